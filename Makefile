@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Compiling every module up front would more than double the time to install.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+
+.PHONY: run test test-system test-all lint format
+
+run: .venv/installed
+	@$(BIN)/abreast run $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -m "not system" $(ARGS)
+
+test-system: .venv/installed-dev
+	$(BIN)/pytest -m system $(ARGS)
+
+test-all: test test-system
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/python .ci/lint_workflow.py
+	$(BIN)/mypy
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/snakefmt Snakefile rules
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Abreast needs Python 3.11 or newer. Name one: make PYTHON=python3.11")'
+	@echo "Installing the workflow's environment into .venv"
+	@$(PYTHON) -m venv .venv
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev]'
+	@touch $@

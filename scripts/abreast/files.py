@@ -1,0 +1,61 @@
+"""Whole-or-nothing writes, records as JSON, and file names made from users' text."""
+
+import dataclasses
+import hashlib
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path to write, which takes the place of `path` only if all goes well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
+def to_json(record: object) -> str:
+    def plain(value: Any) -> Any:
+        return str(value) if isinstance(value, Path) else dataclasses.asdict(value)
+
+    return json.dumps(record, default=plain, indent=1) + "\n"
+
+
+def from_json(text: str | bytes, kind: type[T]) -> T:
+    return TypeAdapter(kind).validate_python(json.loads(text))
+
+
+def save(path: Path, record: object) -> None:
+    write_text(path, to_json(record))
+
+
+def load(path: Path, kind: type[T]) -> T:
+    return from_json(path.read_bytes(), kind)
+
+
+def digest(record: object, length: int = 12) -> str:
+    return hashlib.sha256(to_json(record).encode()).hexdigest()[:length]
+
+
+def slug(name: str) -> str:
+    """A name that is safe in a path, a shell and a wildcard, and that no other name shares."""
+    safe = re.sub(r"[^a-z0-9_.]+", "-", name.lower())[:40].strip("-.")
+    return name if safe == name else f"{safe or 'x'}-{digest(name, 6)}"
