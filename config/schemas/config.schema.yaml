@@ -1,0 +1,96 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+# A `description` finishes the sentence "... is not" in an error message.
+description: a map of settings
+type: object
+additionalProperties: false
+properties:
+  sets:
+    description: a list of one set or more, each a map with a name
+    type: array
+    minItems: 1
+    items:
+      description: a map with a name, and packages or a prefix
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: &text
+          description: text on one line
+          type: string
+          pattern: '^[^\x00-\x1f]*[^\x00-\x20][^\x00-\x1f]*\Z'
+        packages: &texts
+          description: a list of texts
+          type: array
+          items: *text
+        prefix: *text
+        variables:
+          description: a map from the names of environment variables to their values
+          type: object
+          propertyNames:
+            description: the name of an environment variable
+            type: string
+            pattern: '^[A-Za-z_][A-Za-z0-9_]*\Z'
+          additionalProperties:
+            description: text or a whole number
+            type: [string, integer]
+            pattern: '^[^\x00]*\Z'
+        runtime: {enum: [python, torch]}
+        pip_index: *text
+  packages: {<<: *texts, default: []}
+  baseline: *text
+  suites: {<<: *texts, description: a list of one suite or more, minItems: 1}
+  enable: {<<: *texts, default: []}
+  disable: {<<: *texts, default: []}
+  tags: {<<: *texts, default: []}
+  filter: *text
+  preset: {enum: [quick, full], default: quick}
+  devices:
+    description: a list of one device or more
+    type: array
+    minItems: 1
+    items: {enum: [auto, cpu, cuda, xpu, mps]}
+    default: [auto]
+  threads:
+    description: a thread count, or a list of them
+    type: array
+    minItems: 1
+    items: {description: a whole number from 1 up, type: integer, minimum: 1}
+    default: [1]
+  threshold:
+    <<: &fraction
+      description: a fraction between 0 and 1, such as 0.03 or 3%
+      type: number
+      format: fraction
+      exclusiveMinimum: 0
+      exclusiveMaximum: 1
+    default: 0.03
+  budget: &duration
+    description: a length of time, such as 90s, 3m or 1h
+    type: number
+    format: duration
+    exclusiveMinimum: 0
+  timeout: {<<: *duration, default: 5m}
+  results: {<<: *text, default: results}
+  cache: *text
+  run:
+    description: a run's name, made of letters, digits, ".", "_" and "-", that starts with a letter or digit
+    type: string
+    pattern: '^(\d{4}-\d\d-\d\d/)?\w[\w.-]{0,99}\Z'
+  machine: *text
+  data:
+    <<: &named
+      description: a map from names to texts
+      type: object
+      propertyNames: *text
+      additionalProperties: *text
+    default: {}
+  repositories: *named
+  history:
+    description: a map of settings
+    type: object
+    additionalProperties: false
+    properties:
+      threshold: *fraction
+      keep_environments: {}
+      keep_samples: {}
+      on_change: {}

@@ -1,0 +1,1 @@
+"""From config and suites to a plan: every case and job, before any environment exists."""

@@ -1,0 +1,72 @@
+"""What this machine is, found out without any array library."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from abreast.files import digest
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str  # the config's, or a fingerprint of the hardware; never a host name
+    cpu: str
+    cpus: int
+    gpus: tuple[str, ...]
+    memory_bytes: int
+    system: str
+
+
+def this_machine(name: str | None = None) -> Machine:
+    cpu, cpus = _cpu_model(), os.cpu_count() or 1
+    gpus = _nvidia_gpus() or _intel_gpus()
+    # Models only: a cluster shows a job just the cards that it asked for.
+    fingerprint = digest([cpu, cpus, sorted(set(gpus))], 8)
+    memory = psutil.virtual_memory().total
+    return Machine(name or fingerprint, cpu, cpus, gpus, memory, platform.platform())
+
+
+def present_devices() -> list[str]:
+    found = {
+        "cpu": True,
+        "cuda": os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1") and _nvidia_gpus(),
+        "xpu": _intel_gpus(),
+        "mps": (platform.system(), platform.machine()) == ("Darwin", "arm64"),
+    }
+    return [device for device, present in found.items() if present]
+
+
+def _cpu_model() -> str:
+    info = Path("/proc/cpuinfo")
+    if not info.exists():
+        return _ask("sysctl", "-n", "machdep.cpu.brand_string").strip() or platform.machine()
+    text = info.read_text()
+    # Virtual machines shorten the name to as little as "AMD EPYC", so the numbers matter too.
+    fields = dict(re.findall(r"^(model name|cpu family|model|CPU part)\s*: (.*)$", text, re.M))
+    model = fields.pop("model name", platform.machine())
+    details = ", ".join(f"{key.lower().removeprefix('cpu ')} {v}" for key, v in fields.items())
+    return f"{model} ({details})" if details else model
+
+
+def _nvidia_gpus() -> tuple[str, ...]:
+    return tuple(_ask("nvidia-smi", "--query-gpu=name", "--format=csv,noheader").splitlines())
+
+
+def _intel_gpus() -> tuple[str, ...]:
+    return tuple(re.findall(r'"device_name":\s*"([^"]*)"', _ask("xpu-smi", "discovery", "--json")))
+
+
+def _ask(*command: str) -> str:
+    """What the program prints, or nothing if it is absent or fails."""
+    if not shutil.which(command[0]):
+        return ""
+    try:
+        return subprocess.check_output(command, text=True, timeout=30, stderr=subprocess.DEVNULL)
+    except (OSError, subprocess.SubprocessError):
+        return ""

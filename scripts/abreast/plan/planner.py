@@ -1,0 +1,122 @@
+"""Plans a run from a config, or finds the run that the config continues."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from abreast import __version__
+from abreast.errors import UsageError
+from abreast.files import digest
+from abreast.plan.config import Config
+from abreast.plan.machine import present_devices, this_machine
+from abreast.plan.run import FORMAT_VERSION, Plan, Run
+from abreast.plan.selection import selected_suites, shard_of
+from abreast.plan.suites import Suite
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool = False) -> Run:
+    """The run of this config. Nothing is written until `start`."""
+    if not config.sets:
+        raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
+    everything = selected_suites(config)
+    suites = shard_of(everything, *shard)
+    named = [present_devices() if device == "auto" else [device] for device in config.devices]
+    devices = tuple(dict.fromkeys(device for group in named for device in group))
+    machine = this_machine(config.machine)
+    code = [
+        (str(path.relative_to(suite.source.parent)), _file_hash(path))
+        for suite in suites
+        for path in _code_files(suite, config.results)
+    ]
+    fingerprint = digest([replace(config, run=None, results=Path(), cache=Path()), shard, code])
+
+    run_id = config.run or digest([fingerprint, machine.name])
+    if existing := find_run(config.results, run_id, any_day=config.run is not None):
+        if existing.plan.fingerprint != fingerprint:
+            raise UsageError(
+                f"run {existing.plan.name} was started with other settings or other suite code. "
+                "Choose another name, or resume it as it was: abreast run --run "
+                f"{existing.plan.name}"
+            )
+        return existing
+    if "/" in run_id:
+        raise UsageError(f"there is no run {run_id} in {config.results} to resume")
+
+    started_at = now()
+    cases = sum(len(suite.cases) for suite in everything)
+    plan = Plan(
+        format_version=FORMAT_VERSION,
+        abreast_version=__version__,
+        name=f"{started_at[:10]}/{run_id}",
+        fingerprint=fingerprint,
+        started_at=started_at,
+        finished_at=None,
+        config=config,
+        workdir=Path.cwd(),
+        machine=machine,
+        timed_on=(),
+        devices=devices,
+        shard=shard,
+        comparisons=cases * len(devices) * len(config.threads) * len(config.targets),
+        numbered=numbered or len(config.sets) != 2,
+        suites=tuple(suites),
+    )
+    return Run(config.results / plan.name, plan)
+
+
+def find_run(results: Path, name: str, *, any_day: bool = True) -> Run | None:
+    """The run <date>/<id>. A bare id is today's run, or with `any_day` an unfinished older one."""
+    folder = results / (name if "/" in name else f"{now()[:10]}/{name}")
+    if (folder / "run.json").exists():
+        return Run.open(folder)
+    older = sorted(results.glob(f"????-??-??/{name}/run.json")) if any_day else []
+    if older and not (run := Run.open(older[-1].parent)).finished:
+        return run
+    return None
+
+
+def start(run: Run) -> None:
+    """Make the run's folder, with its own copy of the suites."""
+    try:
+        for suite in run.plan.suites:
+            for path in _code_files(suite, run.plan.config.results):
+                copy = run.code(suite) / path.relative_to(suite.source)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+        run.logs.mkdir(exist_ok=True)
+        run.save()
+    except OSError as error:
+        raise UsageError(f"cannot write results to {error.filename}: {error.strerror}") from None
+
+
+def _code_files(suite: Suite, results: Path) -> Sequence[Path]:
+    """All files of a suite but hidden ones, caches, environments and results."""
+    if suite.source.is_file():
+        return [suite.source]
+    found = []
+    for folder, subfolders, names in os.walk(suite.source):
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not name.startswith((".", "__pycache__"))
+            and (path := Path(folder, name)) != results
+            and not any((path / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
+        ]
+        found += [Path(folder, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.is_file())
+
+
+def _file_hash(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,129 @@
+"""A run: its plan, which run.json keeps, and where each of its files lies."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.errors import UsageError
+from abreast.files import load, save, slug
+from abreast.plan.config import Config, Set
+from abreast.plan.machine import Machine
+from abreast.plan.suites import Suite
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    format_version: int
+    abreast_version: str
+    name: str  # <date>/<id>, the `run` of every table
+    fingerprint: str  # of the config and the suites' code
+    started_at: str
+    finished_at: str | None  # once set, the run is sealed
+    config: Config
+    workdir: Path
+    machine: Machine  # where the run was started
+    timed_on: tuple[Machine, ...]
+    devices: tuple[str, ...]  # with `auto` spelt out
+    shard: tuple[int, int]
+    comparisons: int  # in all jobs and shards: the number of chances of a false alarm
+    numbered: bool  # result-1.json onward, not result-baseline.json and result-target.json
+    suites: tuple[Suite, ...]  # with only the selected cases
+
+
+@dataclass(frozen=True)
+class _Version:
+    format_version: int
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    plan: Plan
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        record = folder / "run.json"
+        try:
+            version = load(record, _Version).format_version
+            if version != FORMAT_VERSION:
+                raise UsageError(f"{record}: format {version} needs a newer Abreast")
+            return cls(folder, load(record, Plan))
+        except (OSError, ValueError) as error:
+            raise UsageError(f"{record} cannot be read: {error}") from None
+
+    def save(self) -> None:
+        save(self.folder / "run.json", self.plan)
+
+    @property
+    def started(self) -> bool:
+        return (self.folder / "run.json").exists()
+
+    @property
+    def finished(self) -> bool:
+        return self.plan.finished_at is not None
+
+    @property
+    def sets(self) -> dict[str, Set]:
+        """By slug, which stands for a name in paths and wildcards."""
+        return {slug(each.name): each for each in self.plan.config.sets}
+
+    @property
+    def suites(self) -> dict[str, Suite]:
+        return {slug(suite.name): suite for suite in self.plan.suites}
+
+    @property
+    def work(self) -> Path:
+        """What jobs hand to each other. It goes when the run is sealed."""
+        return self.folder / "work"
+
+    @property
+    def logs(self) -> Path:
+        return self.folder / "logs"
+
+    @property
+    def merged(self) -> Path:
+        return self.work / "merged.json"
+
+    @property
+    def plots(self) -> Path:
+        return self.folder / "plots"
+
+    @property
+    def passed(self) -> Path:
+        """Exists once the run is finished and nothing in it failed."""
+        return self.logs / "passed"
+
+    @property
+    def result_files(self) -> dict[str, Path]:
+        config = self.plan.config
+        if self.plan.numbered:
+            labels = {each.name: str(number) for number, each in enumerate(config.sets, 1)}
+        else:
+            labels = {config.baseline: "baseline", config.targets[0]: "target"}
+        return {name: self.folder / f"result-{label}.json" for name, label in labels.items()}
+
+    def code(self, suite: Suite) -> Path:
+        """The run's own copy of the suite, which is the one that is timed."""
+        return self.folder / "suites" / suite.source.name
+
+    def lock(self, set_slug: str) -> Path:
+        return self.folder / "locks" / f"{set_slug}.json"
+
+    def environment(self, set_slug: str) -> Path:
+        return self.work / "environments" / f"{set_slug}.json"
+
+    def measured(self, set_slug: str, suite_slug: str, device: str) -> Path:
+        return self.work / "measure" / set_slug / suite_slug / f"{device}.parquet"
+
+    def paired(self, suite_slug: str, device: str) -> Path:
+        return self.work / "pair" / suite_slug / f"{device}.parquet"
+
+    def table(self, name: str) -> Path:
+        return self.folder / f"{name}.parquet"
+
+    def report(self, extension: str) -> Path:
+        return self.folder / f"report.{extension}"
+
+    def log(self, *job: str) -> Path:
+        return self.logs / f"{'+'.join(job)}.log"

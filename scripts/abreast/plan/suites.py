@@ -1,0 +1,182 @@
+"""Finds suites and lists their cases, without running any of their code."""
+
+import ast
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abreast.bundle import ROOT
+from abreast.errors import UsageError, suggest
+from abreast.plan.config import absolute
+from abreast.plan.documents import checked, read_yaml
+
+_PREFIX = "bench_"
+_SUPPLIED = {"device", "data"}  # arguments that the worker passes to whoever asks
+
+
+@dataclass(frozen=True)
+class Plot:
+    kind: str = "bars"
+    x: str | None = None
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    title: str
+    plot: Plot = Plot()
+    group: str | None = None
+    tags: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()  # empty: any
+    threshold: float | None = None
+    clock: str = "wall"
+    unstable: str | None = None
+    check: bool = True
+
+
+@dataclass(frozen=True)
+class Case:
+    benchmark: str
+    params: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return f"{self.benchmark}[{spell_params(self.params)}]" if self.params else self.benchmark
+
+    @property
+    def params_json(self) -> str:
+        return json.dumps(self.params, sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    title: str
+    source: Path  # a file or a folder
+    aliases: tuple[str, ...]
+    benchmarks: dict[str, Benchmark]
+    cases: tuple[Case, ...]
+
+
+def spell_params(params: Mapping[str, Any]) -> str:
+    return ",".join(f"{name}={spell(params[name])}" for name in sorted(params))
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, list):
+        return "x".join(map(spell, value))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
+    """The suites that `wanted` names, or all built-in ones, with the cases of the preset."""
+    built_in = [_load(file.parent, preset) for file in sorted(ROOT.glob("suites/*/suite.yaml"))]
+    by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
+    suites: dict[str, Suite] = {}
+    for text in wanted or by_name:
+        if text.lower() in by_name:
+            suite = by_name[text.lower()]
+        elif absolute(text).exists():
+            suite = _load(absolute(text), preset)
+        elif "/" in text or text.endswith(".py"):
+            raise UsageError(f'suites: there is no file or folder "{text}"')
+        else:
+            raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
+        other = suites.setdefault(suite.name.lower(), suite)
+        if other.source != suite.source:
+            raise UsageError(f"suites: {other.source} and {suite.source} share a name. Rename one.")
+    return list(suites.values())
+
+
+def _load(source: Path, preset: str) -> Suite:
+    if source.name == "suite.yaml":
+        source = source.parent
+    if source.is_dir():
+        name, files, description = (
+            source.name,
+            sorted(source.glob("on_*.py")),
+            source / "suite.yaml",
+        )
+        if not description.is_file() or not files:
+            raise UsageError(f"{source}: a suite's folder holds suite.yaml and on_<runtime>.py")
+        settings = checked(read_yaml(description), "suite", str(description))
+    elif source.suffix == ".py":
+        name, files, settings = source.stem, [source], {}
+    else:
+        raise UsageError(f"{source}: a suite is a .py file, or a folder with suite.yaml")
+
+    entries = {key: entry or {} for key, entry in settings.get("benchmarks", {}).items()}
+    for file in files:
+        for benchmark, required in _functions(file).items():
+            for params in _grid(entries.setdefault(benchmark, {}), preset):
+                if missing := sorted(required - _SUPPLIED - set(params)):
+                    raise UsageError(
+                        f'{file}: {_PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
+                        "Give it a default, or values under params in a suite.yaml."
+                    )
+    if not entries:
+        raise UsageError(f"{source}: defines no function named {_PREFIX}<benchmark>")
+
+    cases: dict[str, Case] = {}
+    for benchmark, entry in entries.items():
+        for params in _grid(entry, preset):
+            case = Case(benchmark, params)
+            if cases.setdefault(case.name, case) != case:
+                raise UsageError(f"{source}: two different cases are both named {case.name}")
+    return Suite(
+        name=name,
+        title=settings.get("title", name),
+        source=source,
+        aliases=tuple(settings.get("aliases", ())),
+        benchmarks={key: _benchmark(key, entry, settings) for key, entry in entries.items()},
+        cases=tuple(cases.values()),
+    )
+
+
+def _functions(file: Path) -> dict[str, set[str]]:
+    """Each benchmark that the file defines, with its arguments that have no default."""
+    try:
+        module = ast.parse(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{file}: {error.strerror}") from None
+    except (SyntaxError, ValueError) as error:
+        line = f" line {error.lineno}:" if isinstance(error, SyntaxError) and error.lineno else ""
+        raise UsageError(f"{file}:{line} {error.args[0]}") from None
+    found = {}
+    for node in module.body:
+        if isinstance(node, ast.FunctionDef) and node.name.startswith(_PREFIX):
+            args = node.args
+            required = args.args[: len(args.args) - len(args.defaults)]
+            required += [a for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not d]
+            # A decorator may supply arguments of its own.
+            names = set() if node.decorator_list else {arg.arg for arg in required}
+            found[node.name.removeprefix(_PREFIX)] = names
+    return found
+
+
+def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:
+    maps = entry.get("params", [{}])
+    if preset == "quick" and "quick" in entry:
+        inherited = maps[0] if len(maps) == 1 else {}
+        maps = [inherited | narrowed for narrowed in entry["quick"]]
+    return [
+        dict(zip(axes, values, strict=True))
+        for axes in maps
+        for values in itertools.product(*axes.values())
+    ]
+
+
+def _benchmark(name: str, entry: Mapping[str, Any], suite: Mapping[str, Any]) -> Benchmark:
+    return Benchmark(
+        title=entry.get("title", name),
+        plot=Plot(**entry.get("plot", suite.get("plot", {}))),
+        group=entry.get("group"),
+        tags=(*suite.get("tags", ()), *entry.get("tags", ())),
+        devices=tuple(entry.get("devices", ())),
+        threshold=entry.get("threshold"),
+        clock=entry.get("clock", "wall"),
+        unstable=entry.get("unstable"),
+        check=entry.get("check", True),
+    )
