@@ -1,0 +1,63 @@
+"""The environment variables of a process in a set: its own, and none of the workflow's."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from abreast.environments.records import SetError
+
+# Who the user is, and what it takes to find and use the hardware.
+_INHERITED = (
+    *("HOME", "USER", "LOGNAME", "LANG", "LC_*", "TZ"),
+    *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_*", "ROCR_VISIBLE_DEVICES"),
+    *("ZE_AFFINITY_MASK", "ONEAPI_DEVICE_SELECTOR", "OPENBLAS_CORETYPE"),
+)
+_SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
+
+
+def variables_for(interpreter: Path, own: Mapping[str, str]) -> dict[str, str]:
+    prefix = interpreter.parent.parent
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name, pattern) for pattern in _INHERITED)
+    }
+    variables["PATH"] = os.pathsep.join([str(interpreter.parent), *_foreign("PATH")])
+    if libraries := _foreign("LD_LIBRARY_PATH"):  # containers and clusters name GPU drivers there
+        variables["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
+    variables["PYTHONNOUSERSITE"] = "1"
+    variables["PYTHONDONTWRITEBYTECODE"] = "1"  # an existing environment is never changed
+    if (prefix / "conda-meta").is_dir():
+        variables = _activate(prefix, variables)
+    return variables | dict(own)
+
+
+def _foreign(name: str) -> list[str]:
+    """A search path without the workflow's own environment, and without relative entries."""
+    entries = [Path(entry) for entry in os.environ.get(name, "").split(os.pathsep)]
+    system = sys.prefix in ("/usr", "/usr/local")
+    return [str(e) for e in entries if e.is_absolute() and (system or e.parent != Path(sys.prefix))]
+
+
+def _activate(prefix: Path, variables: dict[str, str]) -> dict[str, str]:
+    """Do what `conda activate` does. MKL, for one, picks its interface from it."""
+    variables = variables | {"CONDA_PREFIX": str(prefix)}
+    for file in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
+        variables |= json.loads(file.read_bytes())
+    if (state := prefix / "conda-meta" / "state").is_file():
+        variables |= json.loads(state.read_bytes() or "{}").get("env_vars", {})
+    scripts = sorted(prefix.glob("etc/conda/activate.d/*.sh"))
+    done = subprocess.run(
+        ["bash", "--norc", "-c", _SOURCE_ALL, "activate", *scripts],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if done.returncode or not done.stdout:
+        raise SetError(f"activating {prefix} failed: {done.stderr.decode(errors='replace')}")
+    entries = (os.fsdecode(entry).partition("=") for entry in done.stdout.split(b"\0") if entry)
+    return {name: value for name, _, value in entries}
