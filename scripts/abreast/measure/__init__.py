@@ -1,0 +1,1 @@
+"""The conductor: it drives workers, owns the schedule and decides the verdicts."""

@@ -1,0 +1,47 @@
+"""The workers of one round: one for each set, replaced when a case has cost it its life."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from abreast.measure.records import CaseError
+from abreast.measure.worker import Worker
+
+Spawn = Callable[[str], Worker]
+
+
+class Crew:
+    def __init__(self, spawn: Spawn) -> None:
+        self._spawn = spawn
+        self._workers: dict[str, Worker] = {}
+        self._cannot_start: dict[str, CaseError] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.dismiss()
+
+    def workers(self, sets: Sequence[str]) -> list[Worker]:
+        starting = []
+        for name in sets:
+            if name not in self._workers and name not in self._cannot_start:
+                try:
+                    self._workers[name] = self._spawn(name)
+                    starting.append(name)
+                except CaseError as error:
+                    self._cannot_start[name] = error
+        for name in starting:
+            try:
+                self._workers[name].await_start()
+            except CaseError as error:
+                self._cannot_start[name] = error
+                self._workers.pop(name).close()
+        for name in sets:
+            if name in self._cannot_start:
+                raise self._cannot_start[name]
+        return [self._workers[name] for name in sets]
+
+    def dismiss(self) -> None:
+        """After a failure no process is trusted: its device or its heap may be broken."""
+        while self._workers:
+            self._workers.popitem()[1].close()

@@ -1,0 +1,51 @@
+"""A timing job's one file: its samples as parquet, with its findings in the footer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abreast.files import from_json, replacing, to_json
+from abreast.measure.records import Findings, Sample
+from abreast.plan.suites import Suite
+from abreast.schemas import SAMPLES
+
+_FINDINGS = b"abreast.findings"
+
+
+def write_job(
+    path: Path, run: str, suite: Suite, stage: str, samples: Sequence[Sample], findings: Findings
+) -> None:
+    cases = {case.name: (case.benchmark, case.params_json) for case in suite.cases}
+    rows = [
+        {
+            "run": run,
+            "suite": suite.name,
+            "benchmark": cases[sample.case][0],
+            "case": sample.case,
+            "device": findings.device,
+            "threads": sample.threads,
+            "clock": clock,
+            "set": sample.set,
+            "stage": stage,
+            "round": sample.round,
+            "iteration": sample.iteration,
+            "device_index": 0,
+            "machine": findings.machine and findings.machine.name,
+            "params": cases[sample.case][1],
+            "pair": sample.iteration if stage == "paired" else None,
+            "started_at": round(sample.turn.started_at * 1e6),
+            "loops": sample.turn.loops,
+            "seconds": seconds,
+        }
+        for sample in samples
+        for clock, seconds in sample.turn.seconds.items()
+    ]
+    table = pa.Table.from_pylist(rows, SAMPLES.with_metadata({_FINDINGS: to_json(findings)}))
+    with replacing(path) as scratch:
+        pq.write_table(table, scratch)
+
+
+def read_findings(path: Path) -> Findings:
+    return from_json(pq.read_schema(path).metadata[_FINDINGS], Findings)

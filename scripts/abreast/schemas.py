@@ -1,0 +1,58 @@
+"""The tables of a run. They are public: docs/results.md describes each column."""
+
+import pyarrow as pa
+
+_TEXT, _COUNT, _REAL = pa.string(), pa.int64(), pa.float64()
+
+
+def _table(**columns: pa.DataType) -> pa.Schema:
+    key = dict.fromkeys(("run", "suite", "benchmark", "case", "device"), _TEXT)
+    return pa.schema(key | {"threads": _COUNT, "clock": _TEXT} | columns)
+
+
+SAMPLES = _table(
+    set=_TEXT,
+    stage=_TEXT,
+    round=_COUNT,
+    iteration=_COUNT,
+    device_index=_COUNT,
+    machine=_TEXT,
+    params=_TEXT,
+    pair=_COUNT,
+    started_at=pa.timestamp("us", tz="UTC"),
+    loops=_COUNT,
+    seconds=_REAL,
+)
+SUMMARY = _table(
+    set=_TEXT,
+    machine=_TEXT,
+    runtime=_TEXT,
+    stage=_TEXT,
+    params=_TEXT,
+    status=_TEXT,
+    error=_TEXT,
+    n=_COUNT,
+    median=_REAL,
+    trimmed_mean=_REAL,
+    min=_REAL,
+    q1=_REAL,
+    q3=_REAL,
+    first_call_seconds=_REAL,
+    peak_bytes=_COUNT,
+)
+COMPARISON = _table(
+    baseline=_TEXT,
+    target=_TEXT,
+    machine=_TEXT,
+    params=_TEXT,
+    paired=pa.bool_(),
+    baseline_seconds=_REAL,
+    target_seconds=_REAL,
+    ratio=_REAL,
+    low=_REAL,
+    high=_REAL,
+    threshold=_REAL,
+    verdict=_TEXT,
+    rounds=_COUNT,
+    note=_TEXT,
+)

@@ -1,0 +1,99 @@
+"""torch, on cpu, cuda, xpu and mps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .python import DeviceAbsent, Runtime
+
+_SAMPLE = 100_000  # elements of an output that its summary looks at
+
+
+class TorchEvents:
+    def __init__(self, backend: Any) -> None:
+        self._begin = backend.Event(enable_timing=True)
+        self._end = backend.Event(enable_timing=True)
+        self.begin = self._begin.record
+        self.end = self._end.record
+
+    def seconds(self) -> float:
+        return float(self._begin.elapsed_time(self._end)) / 1000
+
+
+class Torch(Runtime):
+    def __init__(self, device: str, threads: int) -> None:
+        self.threads = threads
+        self._backend: Any = None
+        if device == "cpu":
+            return
+        # torch.accelerator would serve all three, but older releases lack it.
+        self._backend = getattr(torch, device, None)
+        probe = torch.backends.mps if device == "mps" else self._backend
+        if probe is None or not probe.is_available():
+            raise DeviceAbsent(f"torch {torch.__version__} finds no {device} device")
+        self.asynchronous = True
+        self.events = self._working_events(device)
+
+    def _working_events(self, device: str) -> TorchEvents | None:
+        """Some releases and drivers, xpu's above all, have events but cannot time them."""
+        try:
+            events = TorchEvents(self._backend)
+            events.begin()
+            torch.ones(1, device=device)
+            events.end()
+            self.wait()
+            events.seconds()
+        except (RuntimeError, AttributeError) as error:
+            print(f"There will be no device clock: {error}")
+            return None
+        return events
+
+    def reset(self) -> None:
+        super().reset()
+        torch.manual_seed(0)
+        torch.set_grad_enabled(True)
+        torch.set_default_dtype(torch.float32)
+        torch.set_num_threads(self.threads)
+
+    def threads_in_force(self) -> int:
+        return int(torch.get_num_threads())
+
+    def wait(self) -> None:
+        if self._backend:
+            self._backend.synchronize()
+
+    def release(self) -> None:
+        if self._backend:
+            self._backend.empty_cache()
+
+    def watch_memory(self) -> Callable[[], int | None]:
+        backend = self._backend
+        if backend is None:
+            return super().watch_memory()
+        if not hasattr(backend, "reset_peak_memory_stats"):  # mps keeps no peak
+            return lambda: None
+        backend.reset_peak_memory_stats()
+        held = backend.memory_allocated()
+        return lambda: int(backend.max_memory_allocated() - held)
+
+    def summarise(self, output: Any) -> dict[str, Any] | None:
+        if not isinstance(output, torch.Tensor):
+            return super().summarise(output)
+        inexact = output.is_floating_point() or output.is_complex()
+        try:
+            flat = output.detach().reshape(-1)
+            values = flat[:: len(flat) // _SAMPLE + 1].cpu()
+            values = (values.abs() if values.is_complex() else values).double()
+            numbers = [values.mean(), values.abs().mean(), values.square().mean().sqrt()]
+            # Half the digits: a sum in another order loses some, and is no less right.
+            tolerance = torch.finfo(output.dtype).eps ** 0.5 if inexact else 1e-12
+            numbers = [float(number) for number in numbers]
+        except (RuntimeError, TypeError):  # sparse, quantised, nested and so on
+            return None
+        return {"shape": list(output.shape), "numbers": numbers, "tolerance": tolerance}
+
+
+RUNTIME = Torch

@@ -1,0 +1,118 @@
+"""Answers the conductor's requests, one JSON line for each, on a pipe of their own."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from .loading import Prepared, load_suite, prepare
+from .runtimes.python import DeviceAbsent, Runtime
+from .timing import time_calls
+
+_PR_SET_PDEATHSIG = 1
+_ERROR_CHARACTERS = 2000
+
+
+class Session:
+    """Each public method is one request of the protocol."""
+
+    runtime: Runtime
+    case: Prepared
+
+    def start(
+        self, runtime: str, device: str, threads: int, suite: str, data: dict[str, str]
+    ) -> dict[str, Any]:
+        adapter = importlib.import_module(f".runtimes.{runtime}", __package__)
+        self.runtime = adapter.RUNTIME(device, threads)
+        self.supplied = {"device": device, "data": data}
+        self.suite = load_suite(Path(suite))
+        return {}
+
+    def setup(self, benchmark: str, params: dict[str, Any]) -> dict[str, Any]:
+        self.runtime.reset()
+        self.case = prepare(self.suite, benchmark, params, self.supplied)
+        self.runtime.wait()
+        return {}
+
+    def turn(self, loops: int, warm: bool) -> dict[str, Any]:
+        began = perf_counter()
+        untimed = time_calls(self.case, self.runtime, 1) if warm else {}
+        timed = time_calls(self.case, self.runtime, loops)
+        return {
+            "elapsed": perf_counter() - began,
+            "seconds": {clock: spent / loops for clock, spent in timed.items()},
+            # With the warming call, so that a periodic stall cannot hide in it.
+            "overall": {
+                c: (spent + untimed.get(c, 0)) / (loops + warm) for c, spent in timed.items()
+            },
+            "threads": self.runtime.threads_in_force(),
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """One more call, for its peak memory and its output."""
+        if self.case.before:
+            self.case.before()
+        self.runtime.wait()
+        peak = self.runtime.watch_memory()
+        output = self.case.call()
+        self.runtime.wait()
+        return {"peak_bytes": peak(), "output": self.runtime.summarise(output)}
+
+    def teardown(self) -> dict[str, Any]:
+        self.case.clean_up()
+        del self.case
+        gc.collect(1)  # a full collection takes 50 ms beside torch
+        self.runtime.release()
+        return {}
+
+
+def serve(requests_fd: int, replies_fd: int) -> None:
+    _die_with_parent()
+    for descriptor in (requests_fd, replies_fd):
+        os.set_inheritable(descriptor, False)
+    session = Session()
+    with (
+        os.fdopen(requests_fd, encoding="utf-8") as requests,
+        os.fdopen(replies_fd, "w") as replies,
+    ):
+        for line in requests:
+            reply = _answer(session, json.loads(line))
+            for stream in (sys.stdout, sys.stderr):
+                with suppress(Exception):  # a benchmark may have closed or replaced it
+                    stream.flush()
+            print(json.dumps(reply), file=replies, flush=True)
+
+
+def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
+    action = request.pop("do")
+    try:
+        return {"status": "ok", **getattr(session, action)(**request)}
+    except DeviceAbsent as error:
+        return {"status": "absent", "error": str(error)}
+    except BaseException as error:
+        # Nobody can have raised SkipTest without importing unittest, which is slow to import.
+        skips = (NotImplementedError, getattr(sys.modules.get("unittest"), "SkipTest", ()))
+        if action in ("start", "setup") and isinstance(error, skips):
+            reason = str(error) or type(error).__name__
+            return {"status": "skipped", "error": reason[:_ERROR_CHARACTERS]}
+        traceback.print_exc(file=sys.__stderr__)
+        text = "".join(traceback.format_exception_only(type(error), error)).strip()
+        return {"status": "failed", "error": text[:_ERROR_CHARACTERS]}
+
+
+def _die_with_parent() -> None:
+    """A stopped or hanging worker would never see that its pipe has closed."""
+    if sys.platform == "linux":
+        with suppress(ImportError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

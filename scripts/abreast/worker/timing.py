@@ -1,0 +1,52 @@
+"""The timed loops."""
+
+from __future__ import annotations
+
+from itertools import repeat
+from time import perf_counter
+
+from .loading import Prepared
+from .runtimes.python import Runtime
+
+
+def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
+    """The seconds that `loops` calls take together, on each clock that the device has."""
+    if runtime.asynchronous:
+        return _on_device(case, runtime, loops)
+    call, before = case.call, case.before
+    if before is None:
+        start = perf_counter()
+        for _ in repeat(None, loops):
+            call()
+        return {"wall": perf_counter() - start}
+    wall = 0.0
+    for _ in repeat(None, loops):
+        before()
+        start = perf_counter()
+        call()
+        wall += perf_counter() - start
+    return {"wall": wall}
+
+
+def _on_device(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
+    """Waits after every call, since a full queue would make `submit` wait instead."""
+    call, before, wait, events = case.call, case.before, runtime.wait, runtime.events
+    wall = submit = device = 0.0
+    for _ in repeat(None, loops):
+        if before:
+            before()
+            wait()
+        if events:
+            events.begin()
+        start = perf_counter()
+        output = call()
+        submitted = perf_counter()
+        if events:
+            events.end()
+        wait()
+        wall += perf_counter() - start
+        submit += submitted - start
+        if events:
+            device += events.seconds()
+        del output
+    return {"wall": wall, "submit": submit, **({"device": device} if events else {})}
