@@ -1,0 +1,150 @@
+"""What a run says, in the order and words that the screen and both reports share."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from abreast.plan.run import Plan, Run
+from abreast.report import figures
+from abreast.report.text import printable
+
+Row = dict[str, Any]
+VERDICTS = ("slower", "faster", "same", "inconclusive", "skipped", "failed")
+
+
+@dataclass(frozen=True)
+class Line:
+    where: str  # the suite, and whichever of set, device, threads and clock is not obvious
+    case: str
+    times: str
+    change: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Absence:
+    """Cases that have no measurement, all for one cause."""
+
+    sets: tuple[str, ...]
+    cases: tuple[str, ...]
+    cause: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    counts: dict[str, int]
+    lines: dict[str, list[Line]]  # by verdict, worst first; with one set, under "measured"
+    failures: list[Absence]
+    skips: list[Absence]
+    measured_nothing: bool
+    gating: frozenset[str]  # the verdicts of all benchmarks that are not marked unstable
+
+    @property
+    def tally(self) -> str:
+        said = ", ".join(f"{number:,} {word}" for word, number in self.counts.items())
+        return f"{said}. Nothing was measured." if self.measured_nothing else said
+
+    @property
+    def went_wrong(self) -> bool:
+        return bool(self.failures) or self.measured_nothing
+
+
+def read_rows(run: Run, table: str) -> list[Row]:
+    with pq.ParquetFile(run.table(table)) as file:
+        rows: list[Row] = file.read().to_pylist()
+    return rows
+
+
+def read_answer(run: Run) -> Answer:
+    return make_answer(run.plan, read_rows(run, "summary"), read_rows(run, "comparison"))
+
+
+def make_answer(plan: Plan, summary: Sequence[Row], comparison: Sequence[Row]) -> Answer:
+    config = plan.config
+    summary = [row for row in summary if row["clock"] == "wall"]
+    measured = [row for row in summary if row["status"] == "ok"]
+    if config.targets:
+        title = f"{', '.join(config.targets)} against {config.baseline}"
+        found = Counter(row["verdict"] for row in comparison)
+        counts = {word: found[word] for word in VERDICTS if found[word] or word in VERDICTS[:3]}
+        timed = sorted((row for row in comparison if row["ratio"]), key=lambda row: -row["ratio"])
+        lines = {
+            word: [_compared(plan, row) for row in timed if row["verdict"] == word]
+            for word in ("slower", "faster", "inconclusive", "same")
+        }
+    else:
+        title = config.baseline
+        found = Counter(row["status"] for row in summary)
+        counts = {"measured": found["ok"]} | {w: found[w] for w in VERDICTS[-2:] if found[w]}
+        lines = {"measured": [_alone(plan, row) for row in measured]}
+    unstable = {
+        (s.name, name) for s in plan.suites for name, b in s.benchmarks.items() if b.unstable
+    }
+    return Answer(
+        title=title,
+        counts=counts,
+        lines={word: each for word, each in lines.items() if each},
+        failures=_absences(plan, [*_rows(summary, "failed"), *_lost_pairs(summary, comparison)]),
+        skips=_absences(plan, _rows(summary, "skipped")),
+        measured_nothing=not measured,
+        gating=frozenset(
+            row["verdict"] for row in comparison if (row["suite"], row["benchmark"]) not in unstable
+        ),
+    )
+
+
+def _where(plan: Plan, row: Row) -> str:
+    parts = (
+        row["suite"],
+        len(plan.config.targets) > 1 and row.get("target"),
+        plan.devices != ("cpu",) and row["device"],
+        len(plan.config.threads) > 1 and figures.count(row["threads"], "thread"),
+        row["clock"] != "wall" and f"{row['clock']} clock",
+    )
+    return ", ".join(part for part in parts if part)
+
+
+def _compared(plan: Plan, row: Row) -> Line:
+    notes = (row["verdict"] != "inconclusive" and figures.factor(row["ratio"]), row["note"])
+    return Line(
+        where=_where(plan, row),
+        case=row["case"],
+        times=figures.durations(row["baseline_seconds"], row["target_seconds"]),
+        change=figures.change(row["ratio"], row["low"], row["high"]),
+        note="; ".join(note for note in notes if note),
+    )
+
+
+def _alone(plan: Plan, row: Row) -> Line:
+    return Line(_where(plan, row), row["case"], figures.durations(row["median"]))
+
+
+def _rows(summary: Sequence[Row], status: str) -> list[Row]:
+    return [row for row in summary if row["status"] == status]
+
+
+def _lost_pairs(summary: Sequence[Row], comparison: Sequence[Row]) -> Iterator[Row]:
+    """Comparisons that failed although neither side did."""
+    key = ("suite", "case", "device", "threads")
+    failed = {(row["set"], *map(row.get, key)) for row in _rows(summary, "failed")}
+    for row in comparison:
+        sides = {(row[side], *map(row.get, key)) for side in ("baseline", "target")}
+        if row["verdict"] == "failed" and not sides & failed:
+            yield row | {"set": row["target"], "error": row["note"]}
+
+
+def _absences(plan: Plan, rows: Sequence[Row]) -> list[Absence]:
+    """One entry for a cause and the cases that it cost, with every set in which it did."""
+    cases: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        cases.setdefault((row["error"], row["set"]), []).append(
+            f"{_where(plan, row)}: {row['case']}"
+        )
+    sets: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for (cause, name), lost in cases.items():
+        sets.setdefault((cause, tuple(lost)), []).append(name)
+    return [Absence(tuple(names), lost, printable(cause)) for (cause, lost), names in sets.items()]

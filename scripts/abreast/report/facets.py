@@ -1,0 +1,141 @@
+"""The three kinds of plot, each drawn on one pair of axes."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
+
+from abreast.plan.suites import Plot, spell, spell_params
+from abreast.report.text import printable
+
+Palette = Mapping[str, tuple[float, float, float]]  # by set, the baseline first
+_MARKERS = "osD^vPX"
+_DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
+
+
+def draw_facet(
+    axes: Axes, plot: Plot, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette
+) -> None:
+    """Without ratios, as with one set, each kind shows times instead."""
+    if plot.kind == "bars" or plot.x is None or not all(plot.x in p for p in times["params"]):
+        _bars(axes, times, ratios, palette)
+    elif plot.kind == "relative" and len(ratios):
+        points = _lines(axes, ratios, plot.x, "ratio", palette)
+        colours = [palette[name] for name in points["set"]]
+        axes.vlines(points["x"], *_bounds(points), colors=colours, linewidth=1)
+        _mark_baseline(axes, palette, "y")
+        axes.set_ylabel("time relative to the baseline")
+    else:
+        _lines(axes, times, plot.x, "median", palette)
+        _time_axis(axes, "y", times["median"])
+        axes.set_ylabel("time per call")
+
+
+def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str, palette: Palette) -> pd.DataFrame:
+    values = [params[x] for params in rows["params"]]
+    numeric = all(type(value) in (int, float) for value in values)
+    labels = list(dict.fromkeys(map(spell, values)))
+    places = values if numeric else [labels.index(spell(value)) for value in values]
+    points = rows.assign(x=places, variant=_variants(rows, x))
+    variants = list(dict.fromkeys(points["variant"]))
+    markers = dict(zip(variants, cycle(_MARKERS)))
+    dashes: dict[str, Any] = dict(zip(variants, cycle(_DASHES)))
+    sns.lineplot(
+        points, x="x", y=y, hue="set", style="variant", palette=dict(palette), markers=markers,
+        dashes=dashes, estimator=None, legend=False, ax=axes,
+    )  # fmt: skip
+    if numeric and min(values) > 0:
+        axes.set_xscale("log")
+        axes.set_xticks([], minor=True)
+    ticks = dict(sorted(zip(places, map(_tick, values), strict=True)))
+    step = len(ticks) // 8 + 1
+    axes.set_xticks(list(ticks)[::step], list(ticks.values())[::step])
+    axes.margins(x=0.1)
+    axes.set_xlabel(x)
+    if len(variants) > 1:
+        keys = [
+            Line2D([], [], color="0.35", marker=markers[v], linestyle=(0, dashes[v] or ()))
+            for v in variants
+        ]
+        axes.legend(keys, variants, fontsize=8, handlelength=3)
+    return points
+
+
+def _variants(rows: pd.DataFrame, x: str) -> list[str]:
+    """What tells apart the lines of one set: benchmark, other parameters and clock."""
+    names = []
+    for benchmark, params, clock in zip(
+        rows["benchmark"], rows["params"], rows["clock"], strict=True
+    ):
+        parts = (
+            benchmark if rows["benchmark"].nunique() > 1 else "",
+            spell_params({name: value for name, value in params.items() if name != x}),
+            clock if rows["clock"].nunique() > 1 else "",
+        )
+        names.append(printable(", ".join(filter(None, parts)))[:40] or "-")
+    return names
+
+
+def _bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette) -> None:
+    """Each bar starts at 1, on a log axis, so that half and double are as long as each other."""
+    rows = ratios if len(ratios) else times[times["clock"] == "wall"]
+    cases, sets = list(dict.fromkeys(rows["case"])), list(dict.fromkeys(rows["set"]))
+    height = 0.7 / len(sets)
+    places = [
+        cases.index(case) - 0.35 + height * (sets.index(name) + 0.5)
+        for case, name in zip(rows["case"], rows["set"], strict=True)
+    ]
+    colours = [palette[name] for name in rows["set"]]
+    if len(ratios):
+        axes.barh(places, 1 / rows["ratio"] - 1, height, left=1, color=colours)
+        low, high = _bounds(rows)
+        axes.hlines(places, 1 / high, 1 / low, colors="0.2", linewidth=1)
+        _mark_baseline(axes, palette, "x")
+        if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
+            axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}×"))
+        axes.set_xlabel("speed-up over the baseline (to the right is faster)")
+    else:
+        axes.barh(places, rows["median"], height, color=colours)
+        _time_axis(axes, "x", rows["median"])
+        axes.set_xlabel("time per call")
+    axes.set_yticks(range(len(cases)), [printable(case)[:50] for case in cases])
+    axes.set_ylim(len(cases) - 0.5, -0.5)
+    axes.grid(visible=False, axis="y")
+
+
+def _bounds(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:
+    """The interval, cut short where two or three rounds made it too wide to draw beside others."""
+    ratio = rows["ratio"]
+    low, high = (rows[bound].astype(float).fillna(ratio) for bound in ("low", "high"))
+    return low.clip(lower=ratio / 2), high.clip(upper=ratio * 2)
+
+
+def _mark_baseline(axes: Axes, palette: Palette, axis: str) -> None:
+    line = axes.axhline if axis == "y" else axes.axvline
+    line(1, color=next(iter(palette.values())), linestyle="--", linewidth=1)
+    # Never so narrow that a change of half a percent looks like a cliff.
+    axes.update_datalim([(0.9, 0.9), (1.1, 1.1)], updatex=axis == "x", updatey=axis == "y")
+    axes.use_sticky_edges = False
+    axes.autoscale_view()
+
+
+def _time_axis(axes: Axes, which: str, seconds: "pd.Series[float]") -> None:
+    axis = axes.yaxis if which == "y" else axes.xaxis
+    if seconds.max() > 4 * seconds.min() > 0:
+        axes.set(**{f"{which}scale": "log"})
+        narrow = seconds.max() < 100 * seconds.min()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set(**{f"{which}lim": (0, seconds.max() * 1.1)})
+    axis.set_major_formatter(EngFormatter(unit="s"))
+
+
+def _tick(value: object) -> str:
+    return f"{value:,}" if type(value) is int else printable(spell(value))[:20]

@@ -1,0 +1,96 @@
+"""report.md: the answer, short enough for a pull-request comment."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from abreast.report import figures
+from abreast.report.answer import Absence, Answer, Line
+from abreast.report.text import printable
+
+COMMENT_LIMIT = 65_536
+# Who gets the room first, when there is too little.
+_PRIORITY = ("slower", "failed", "faster", "measured", "inconclusive", "skipped", "same")
+_KEPT_FOR_FAILURES = 8_000
+_FOLDED = ("same", "skipped")
+_LONGEST_CELL = 300
+
+
+@dataclass(frozen=True)
+class _Section:
+    head: str
+    entries: list[str]
+
+
+def render(answer: Answer, run_name: str) -> str:
+    top = f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
+    end = (
+        "\nA change is the target's time against the baseline's, with its 95% interval. "
+        f"Abreast run {_code(run_name)}; its report.html has the plots and the packages.\n"
+    )
+    sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
+    for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
+        if absences:
+            sections[word] = _Section("", [_absence(each) for each in absences])
+
+    # In bytes, which are never fewer than the characters, however those are counted.
+    room = COMMENT_LIMIT - len((top + end).encode()) - 400 * len(sections)
+    texts = {}
+    for word in sorted(sections, key=_PRIORITY.index):
+        reserve = _KEPT_FOR_FAILURES if word == "slower" and "failed" in sections else 0
+        kept = list(_fitting(sections[word].entries, room - reserve))
+        room -= len("".join(kept).encode())
+        texts[word] = _section(word, sections[word], kept)
+    order = ("slower", "faster", "measured", "inconclusive", "failed", "skipped", "same")
+    return top + "".join(texts[word] for word in order if word in texts) + end
+
+
+def _fitting(entries: Sequence[str], room: int) -> Iterator[str]:
+    for entry in entries:
+        room -= len(entry.encode())
+        if room < 0:
+            return
+        yield entry
+
+
+def _section(word: str, section: _Section, kept: Sequence[str]) -> str:
+    body = section.head + "".join(kept) if kept else ""
+    if dropped := len(section.entries) - len(kept):
+        body += f"\n{dropped:,} more did not fit here, and are in report.html.\n"
+    if word in _FOLDED:
+        return f"\n<details><summary>{word.capitalize()}</summary>\n\n{body}\n</details>\n"
+    return f"\n### {word.capitalize()}\n\n{body}"
+
+
+def _table(word: str, lines: Sequence[Line]) -> _Section:
+    def row(line: Line) -> str:
+        cells = [_code(line.where), _code(line.case), line.times]
+        cells += [] if word == "measured" else [line.change, _code(line.note)]
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+
+    head = "| Suite | Case | Time | Change | Note |\n|---|---|--:|--:|---|\n"
+    if word == "measured":
+        head = "| Suite | Case | Time |\n|---|---|--:|\n"
+    return _Section(head, [row(line) for line in lines])
+
+
+def _absence(absence: Absence) -> str:
+    shown, hidden = absence.cases[:5], len(absence.cases) - 5
+    cases = ", ".join(map(_code, shown))
+    cases += f" and {figures.count(hidden, 'more case')}" if hidden > 0 else ""
+    cause = absence.cause[:1000]
+    fence = _backticks(cause, 3)
+    return f"\nIn {_code(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"
+
+
+def _code(text: str) -> str:
+    """Inside a code span nothing is markup, a link or a mention."""
+    text = " ".join(printable(text).split())
+    if len(text) > _LONGEST_CELL:
+        text = text[:_LONGEST_CELL] + "…"
+    fence, pad = _backticks(text, 1), " " if "`" in text else ""
+    return f"{fence}{pad}{text}{pad}{fence}" if text else ""
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

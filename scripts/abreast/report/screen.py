@@ -1,0 +1,70 @@
+"""The answer on one screen."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from abreast.report import figures
+from abreast.report.answer import Absence, Answer, Line
+from abreast.report.text import printable
+
+_STYLES = {"slower": "bold red", "faster": "bold green", "inconclusive": "bold yellow"}
+_MOST_OTHERS = 5  # of the entries in a section that holds no change
+_MOST_FAILURES = 10
+_CAUSE_LINES = 6
+
+
+def show(answer: Answer, report: Path, console: Console) -> None:
+    for text in _texts(answer):
+        text.plain = printable(text.plain)
+        console.print(text, soft_wrap=True)
+    shown = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
+    console.print(Text(f"\nReport: {shown}"), soft_wrap=True)
+
+
+def _texts(answer: Answer) -> Iterator[Text]:
+    yield Text(f"{answer.title}: {answer.tally}", "bold")
+    sections = {word: lines for word, lines in answer.lines.items() if word != "same"}
+    # An unchanged time does not make a changed output any less alarming.
+    if remarked := [line for line in answer.lines.get("same", ()) if line.note]:
+        sections["same, with a note"] = remarked
+    for word, lines in sections.items():
+        most = len(lines) if word in ("slower", "faster", "measured") else _MOST_OTHERS
+        yield Text(f"\n{word.capitalize()}", _STYLES.get(word, "bold"))
+        yield from _aligned(lines[:most])
+        yield from _more(len(lines) - most)
+    if answer.failures:
+        yield Text("\nFailed", "bold red")
+        yield from _absences(answer.failures)
+    elif answer.skips and not answer.lines:
+        yield Text("\nSkipped", "bold")
+        yield from _absences(answer.skips)
+
+
+def _aligned(lines: Sequence[Line]) -> Iterator[Text]:
+    where, case, times = (
+        max(len(getattr(x, f)) for x in lines) for f in ("where", "case", "times")
+    )
+    for line in lines:
+        yield Text.assemble(
+            (f"  {line.where:{where}}", "dim"),
+            f"  {line.case:{case}}  {line.times:>{times}}  {line.change}".rstrip(),
+            (f"  {line.note}" if line.note else "", "dim"),
+        )
+
+
+def _absences(absences: Sequence[Absence]) -> Iterator[Text]:
+    for absence in absences[:_MOST_FAILURES]:
+        first, *others = absence.cases
+        rest = f" and {figures.count(len(others), 'more case')}" if others else ""
+        yield Text(f"  {first}{rest}, in {' and '.join(absence.sets)}")
+        for line in absence.cause.splitlines()[:_CAUSE_LINES]:
+            yield Text(f"      {line[:300]}", "dim")
+    yield from _more(len(absences) - _MOST_FAILURES)
+
+
+def _more(number: int) -> Iterator[Text]:
+    if number > 0:
+        yield Text(f"  and {number:,} more in the report", "dim")

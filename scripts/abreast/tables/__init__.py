@@ -1,0 +1,1 @@
+"""From the jobs' files to the run's three tables."""

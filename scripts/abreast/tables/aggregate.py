@@ -1,0 +1,191 @@
+"""From samples and findings to the summary and the comparison."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abreast.environments.records import Lock
+from abreast.files import load, replacing, save
+from abreast.measure.records import Comparison, Findings, Outcome
+from abreast.plan.run import Run
+from abreast.plan.suites import Case, Suite
+from abreast.schemas import COMPARISON, SUMMARY
+from abreast.tables.remarks import memory_moved, outputs_differ
+
+Row = dict[str, Any]
+Key = tuple[str, str, str, int, str]  # suite, case, device, threads, set
+_TRIM = 0.2  # from each end
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """One case on one device at one thread count."""
+
+    suite: Suite
+    case: Case
+    device: str
+    threads: int
+
+    def key(self, set_name: str) -> Key:
+        return (self.suite.name, self.case.name, self.device, self.threads, set_name)
+
+
+def statistics(seconds: Sequence[float]) -> Row:
+    ordered = np.sort(seconds)
+    cut = int(_TRIM * len(ordered))
+    q1, median, q3 = map(float, np.quantile(ordered, [0.25, 0.5, 0.75]))
+    trimmed = float(ordered[cut : len(ordered) - cut].mean())
+    least = float(ordered[0])
+    return {
+        "n": len(ordered),
+        "median": median,
+        "trimmed_mean": trimmed,
+        "min": least,
+        "q1": q1,
+        "q3": q3,
+    }
+
+
+def aggregate(run: Run) -> None:
+    facts = _Facts(run)
+    config = run.plan.config
+    slots = [
+        _Slot(suite, case, device, threads)
+        for suite in run.plan.suites
+        for case, device, threads in product(suite.cases, run.plan.devices, config.threads)
+    ]
+    summary = [row for slot in slots for s in config.sets for row in facts.summary(slot, s.name)]
+    comparison = [facts.comparison(slot, target) for slot in slots for target in config.targets]
+    tables = {
+        "summary": pa.Table.from_pylist(summary, SUMMARY),
+        "comparison": pa.Table.from_pylist(comparison, COMPARISON),
+    }
+    for name, table in tables.items():
+        with replacing(run.table(name)) as scratch:
+            pq.write_table(table, scratch)
+    rows = tables["summary"].to_pylist()
+    for name, path in run.result_files.items():
+        save(path, [row for row in rows if row["set"] == name])
+
+
+class _Facts:
+    def __init__(self, run: Run) -> None:
+        self._plan = run.plan
+        self._runtimes = {
+            each.name: load(run.lock(slug), Lock).runtime
+            for slug, each in run.sets.items()
+            if run.lock(slug).exists()
+        }
+        self._outcomes: dict[Key, Outcome] = {}
+        self._comparisons: dict[Key, Comparison] = {}
+        self._machines: dict[tuple[Key, str], str] = {}  # by key and stage
+        for job in load(run.merged, list[Findings]):
+            self._take(job)
+        columns = ["suite", "case", "device", "threads", "set", "stage", "clock"]
+        samples = pq.read_table(
+            run.table("samples"), columns=[*columns, "seconds"], partitioning=None
+        )
+        self._seconds: dict[tuple[Key, str], dict[str, list[float]]] = {}
+        for row in samples.group_by(columns).aggregate([("seconds", "list")]).to_pylist():
+            key = (row["suite"], row["case"], row["device"], row["threads"], row["set"])
+            self._seconds.setdefault((key, row["stage"]), {})[row["clock"]] = row["seconds_list"]
+
+    def _take(self, job: Findings) -> None:
+        machine = (job.machine or self._plan.machine).name
+        for outcome in job.outcomes:
+            key = (job.suite, outcome.case, job.device, outcome.threads, outcome.set)
+            if alone := self._outcomes.get(key):  # it went well alone, and then not in a round
+                outcome = replace(alone, status=outcome.status, error=outcome.error)
+            self._outcomes[key] = outcome
+            self._machines[key, "alone"] = machine
+        for each in job.comparisons:
+            for name in (self._plan.config.baseline, each.target):
+                self._machines[(job.suite, each.case, job.device, each.threads, name), "paired"] = (
+                    machine
+                )
+            self._comparisons[job.suite, each.case, job.device, each.threads, each.target] = each
+
+    def _common(self, slot: _Slot, key: Key, stage: str) -> Row:
+        return {
+            "run": self._plan.name,
+            "suite": slot.suite.name,
+            "benchmark": slot.case.benchmark,
+            "case": slot.case.name,
+            "device": slot.device,
+            "threads": slot.threads,
+            "clock": "wall",
+            "params": slot.case.params_json,
+            "machine": self._machines.get((key, stage)) or self._machines[key, "alone"],
+        }
+
+    def summary(self, slot: _Slot, set_name: str) -> Iterator[Row]:
+        key = slot.key(set_name)
+        outcome = self._outcomes[key]
+        stage = "paired" if (key, "paired") in self._seconds else "alone"
+        row = self._common(slot, key, stage) | {
+            "set": set_name,
+            "runtime": self._runtimes.get(set_name),
+            "stage": stage,
+            "status": outcome.status,
+            "error": outcome.error,
+            "first_call_seconds": outcome.first_call_seconds,
+            "peak_bytes": outcome.peak_bytes,
+        }
+        if outcome.status != "ok":
+            yield row | {"n": 0}
+            return
+        for clock, seconds in sorted(self._seconds[key, stage].items(), reverse=True):
+            yield row | {"clock": clock} | statistics(seconds)
+
+    def comparison(self, slot: _Slot, target: str) -> Row:
+        config, benchmark = self._plan.config, slot.suite.benchmarks[slot.case.benchmark]
+        sides = [self._outcomes[slot.key(name)] for name in (config.baseline, target)]
+        row = self._common(slot, slot.key(target), "paired") | {
+            "baseline": config.baseline,
+            "target": target,
+            "threshold": benchmark.threshold or config.threshold,
+            "paired": False,
+            "rounds": 0,
+        }
+        if absent := [side for side in sides if side.status != "ok"]:
+            verdict = "failed" if any(side.status == "failed" for side in absent) else "skipped"
+            note = "; ".join(f"{side.set}: {side.error}" for side in absent)
+            return row | {"verdict": verdict, "note": note}
+        found = self._comparisons.get(slot.key(target))
+        if found is None:
+            note = "the pair job was killed, or never started; the run's logs/ may say why"
+            return row | {"verdict": "failed", "note": note}
+
+        judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
+        paired = seconds is not None and ratio is not None
+        if seconds is None or ratio is None:
+            seconds, other = (
+                statistics(self._seconds[slot.key(side.set), "alone"]["wall"])["median"]
+                for side in sides
+            )
+            ratio = other / seconds
+        notes = (
+            judgement.note,
+            None if paired else "the times are unpaired",
+            benchmark.unstable and f"unstable: {benchmark.unstable}",
+            benchmark.check and outputs_differ(sides[0].output, sides[1].output),
+            memory_moved(*sides),
+        )
+        return row | {
+            "clock": found.clock if paired else "wall",
+            "paired": paired,
+            "baseline_seconds": seconds,
+            # Not a median of its own, which the machine's moods would set against the ratio.
+            "target_seconds": seconds * ratio,
+            "ratio": ratio,
+            "low": judgement.low,
+            "high": judgement.high,
+            "verdict": judgement.verdict,
+            "rounds": judgement.rounds,
+            "note": "; ".join(note for note in notes if note) or None,
+        }

@@ -1,0 +1,39 @@
+"""Joins the jobs' samples, and stands in for each job that wrote nothing."""
+
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from abreast.files import replacing, save
+from abreast.measure.records import Findings, Outcome
+from abreast.measure.store import read_findings
+from abreast.plan.run import Run
+from abreast.schemas import SAMPLES
+
+
+def merge(run: Run) -> None:
+    files: list[Path] = []
+    lost: list[Findings] = []
+    for (suite_slug, suite), device in product(run.suites.items(), run.plan.devices):
+        for set_slug, each in run.sets.items():
+            if (file := run.measured(set_slug, suite_slug, device)).exists():
+                files.append(file)
+                continue
+            error = "its job was killed, or never started; the run's logs/ may say why"
+            outcomes = [
+                Outcome(each.name, case.name, threads, "failed", error)
+                for case, threads in product(suite.cases, run.plan.config.threads)
+            ]
+            lost.append(Findings(suite.name, device, None, outcomes))
+        if (file := run.paired(suite_slug, device)).exists():
+            files.append(file)
+
+    with replacing(run.table("samples")) as scratch, pq.ParquetWriter(scratch, SAMPLES) as writer:
+        for file in files:
+            writer.write_table(pq.read_table(file, partitioning=None).replace_schema_metadata())
+    findings = [read_findings(file) for file in files]
+    save(run.merged, findings + lost)
+    machines = dict.fromkeys(each.machine for each in findings if each.machine)
+    Run(run.folder, replace(run.plan, timed_on=tuple(machines))).save()
