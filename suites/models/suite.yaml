@@ -1,0 +1,24 @@
+# After the Flux suite of FluxMLBenchmarks, and a comparison of ArrayFire with Knet.
+title: Small dense networks
+aliases: [flux]
+tags: [model]
+plot: {kind: lines, x: batch}
+benchmarks:
+  mlp:
+    title: Two-layer perceptron, forward
+    plot: {kind: lines, x: dtype}
+    params: {dtype: [float16, float32, float64]}
+    quick: {dtype: [float32]}
+  predict:
+    title: Five layers, forward
+    params: &batches {batch: [10, 30, 100, 1000, 5000]}
+    quick: &quick {batch: [10, 100]}
+  loss:
+    title: Five layers, loss
+    params: *batches
+    quick: {batch: [100]}
+  gradient:
+    title: Five layers, gradient
+    tags: [autograd]
+    params: *batches
+    quick: *quick
