@@ -1,0 +1,20 @@
+# Copy this folder to add your site's partition, account and limits. See docs/clusters.md.
+executor: slurm
+jobs: 50
+latency-wait: 60
+
+# These work with or without SLURM's accounting; without it, the default polling hangs.
+slurm-status-command: squeue
+slurm-no-account: true
+slurm-init-seconds-before-status-checks: 2
+seconds-between-status-checks: 2
+
+# Otherwise `--resources gpu=1` would mean one GPU job in the whole cluster.
+set-resource-scopes:
+  gpu: local
+
+# Only `measure` and `pair` are submitted. Each gets a node to itself.
+default-resources:
+  slurm_extra: "'--exclusive'"
+  runtime: 120
+  mem_mb: 8000

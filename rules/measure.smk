@@ -1,0 +1,35 @@
+# A job here takes a lock on its machine, which keeps every other job from running beside it.
+
+
+rule measure:
+    input:
+        # An environment that was rebuilt from its lock is no reason to measure again.
+        environment=ancient(rules.environment.output.environment),
+    output:
+        samples=files.measured("{set}", "{suite}", "{device}"),
+    log:
+        files.log("measure", "{set}", "{suite}", "{device}"),
+    threads: cores
+    resources:
+        gpu=gpus,
+    params:
+        job=job("measure"),
+    shell:
+        "{params.job:q} {wildcards.set} {wildcards.suite} {wildcards.device} >{log:q} 2>&1"
+
+
+rule pair:
+    input:
+        environments=ancient(rules.setup.input),
+        alone=expand(rules.measure.output.samples, set=SETS, allow_missing=True),
+    output:
+        samples=files.paired("{suite}", "{device}"),
+    log:
+        files.log("pair", "{suite}", "{device}"),
+    threads: cores
+    resources:
+        gpu=gpus,
+    params:
+        job=job("pair"),
+    shell:
+        "{params.job:q} {wildcards.suite} {wildcards.device} >{log:q} 2>&1"

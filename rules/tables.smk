@@ -1,0 +1,30 @@
+rule merge:
+    input:
+        alone=expand(rules.measure.output.samples, set=SETS, suite=SUITES, device=DEVICES),
+        paired=expand(rules.pair.output.samples, suite=SUITES if SETS[1:] else [], device=DEVICES),
+    output:
+        samples=files.table("samples"),
+        findings=files.merged,
+    log:
+        files.log("merge"),
+    localrule: True
+    params:
+        job=job("merge"),
+    shell:
+        "{params.job:q} >{log:q} 2>&1"
+
+
+rule aggregate:
+    input:
+        rules.merge.output,
+    output:
+        summary=files.table("summary"),
+        comparison=files.table("comparison"),
+        results=list(files.result_files.values()),
+    log:
+        files.log("aggregate"),
+    localrule: True
+    params:
+        job=job("aggregate"),
+    shell:
+        "{params.job:q} >{log:q} 2>&1"

@@ -1,0 +1,5 @@
+import sys
+
+from abreast.cli.main import main
+
+sys.exit(main())

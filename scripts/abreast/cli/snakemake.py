@@ -1,0 +1,122 @@
+"""Runs Snakemake on a run, and shows the jobs' progress in place of its log."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from abreast.bundle import ROOT
+from abreast.plan.run import Run
+from abreast.report.text import printable
+from abreast.workflow.driver import RUN_VARIABLE
+from abreast.workflow.progress import progress_file
+
+# Seldom, and with no spinner: this process is awake while others are being timed.
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    log: str
+    worked: bool  # whether any job started
+    signal: int | None  # that interrupted it
+
+
+def command(run: Run, words: Sequence[str], targets: Sequence[str] = ()) -> list[str]:
+    """`words` are the user's own flags for Snakemake."""
+    passed: list[str] = []
+    words = [
+        part for w in words for part in (w.split("=", 1) if w.startswith("--profile=") else [w])
+    ]
+    for before, word, after in zip(["", *words], words, [*words[1:], "-"], strict=False):
+        bundled = ROOT / "profiles" / word
+        if (
+            before == "--profile"
+            and not Path(word).exists()
+            and "/" not in word
+            and bundled.is_dir()
+        ):
+            word = str(bundled)
+        passed += [word, "all"] if word in ("--cores", "-c") and after.startswith("-") else [word]
+    # On a cluster, the login node's cores are no limit to set.
+    if not any(re.match(r"--(cores|jobs|profile|executor)|-[cje]", word) for word in passed):
+        passed += ["--cores", "all"]
+    # Targets come first, where no flag can swallow them.
+    return [
+        *(sys.executable, "-P", "-m", "snakemake", *targets),
+        *("--snakefile", str(ROOT / "Snakefile"), "--directory", str(run.folder)),
+        *("--workflow-profile", str(ROOT / "profiles" / "default" / "config.yaml")),
+        *passed,
+    ]
+
+
+def launch(
+    run: Run, words: Sequence[str], variables: Mapping[str, str], *, verbose: bool
+) -> Ending:
+    log, progress = run.log("snakemake"), progress_file(run.folder)
+    console = Console(stderr=True)
+    began, latest, worked = time.monotonic(), "starting Snakemake", False
+    with (
+        log.open("a+", encoding="utf-8", errors="replace") as writing,
+        log.open(encoding="utf-8", errors="replace") as reading,
+        progress.open("a+", encoding="utf-8", errors="replace") as lines,
+        Live(console=console, auto_refresh=False, transient=True) as live,
+    ):
+        reading.seek(0, os.SEEK_END)
+        child = subprocess.Popen(
+            words,
+            env={**os.environ, **variables, RUN_VARIABLE: str(run.folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=writing,
+            stderr=writing,
+        )
+        with _passing_signals_to(child) as received:
+            while child.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_POLL_SECONDS)
+                elapsed = "{}:{:02}".format(*divmod(int(time.monotonic() - began), 60))
+                if verbose:
+                    console.out(reading.read(), end="", highlight=False)
+                for line in lines.readlines():
+                    latest, worked = printable(line.rstrip()), True
+                    if not console.is_interactive:
+                        console.out(f"{elapsed}  {latest}", highlight=False)
+                if console.is_interactive:
+                    status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
+                    live.update(status, refresh=True)
+        return Ending(child.returncode, reading.read(), worked, next(iter(received), None))
+
+
+@contextmanager
+def _passing_signals_to(child: "subprocess.Popen[bytes]") -> Iterator[list[int]]:
+    """On SIGTERM Snakemake would wait for its jobs, so all get the SIGINT of a Ctrl-C."""
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        with suppress(psutil.NoSuchProcess):
+            snakemake = psutil.Process(child.pid)
+            for process in (snakemake, *snakemake.children(recursive=True)):
+                with suppress(psutil.Error):
+                    process.send_signal(signal.SIGINT)
+
+    before = {
+        number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,118 @@
+"""All that the Snakefile asks of the package."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from filelock import BaseFileLock
+
+from abreast.errors import UsageError
+from abreast.plan.machine import present_devices
+from abreast.plan.run import Run
+from abreast.workflow import lifecycle
+
+# A cluster job parses the Snakefile again, perhaps on other hardware or on the next day.
+# It learns its run from here, and so does the Snakemake that `abreast` starts.
+RUN_VARIABLE = "ABREAST_RUN"
+# Set by `abreast setup`, which builds for a machine that need not be this one.
+SETUP_VARIABLE = "ABREAST_SETUP"
+
+
+class Driver:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self._launched = RUN_VARIABLE in os.environ
+        self._claim: BaseFileLock | None = None
+        self._interrupted_at: float | None = None
+        try:
+            self.run = self._find_run()
+            if workflow.is_main_process:
+                self._take_up()
+        except UsageError as error:
+            sys.exit(f"abreast: {error}")
+        os.environ[RUN_VARIABLE] = str(self.run.folder)
+        # Relative, so that odd characters higher up never reach Snakemake's patterns.
+        folder = os.path.relpath(self.run.folder)
+        if "{" in folder or "}" in folder:
+            sys.exit(f"abreast: Snakemake cannot have braces in {folder}. Use `abreast run`.")
+        self.files = Run(Path(folder), self.run.plan)
+        self.job = [sys.executable, "-P", "-m", "abreast.workflow.jobs"]
+
+    def build(self, _wildcards: object) -> str:
+        """CUDA builds take gigabytes, so they are fetched only where they could be of use."""
+        elsewhere = self._workflow.non_local_exec or SETUP_VARIABLE in os.environ
+        wanted = "cuda" in self.run.plan.devices and (elsewhere or "cuda" in present_devices())
+        return "cuda" if wanted else "cpu"
+
+    def on_start(self) -> None:
+        from abreast.plan.planner import start
+
+        try:
+            if not self.run.started:
+                start(self.run)
+            if not self.run.finished:
+                self._claim = self._claim or lifecycle.claim(self.run)
+        except UsageError as error:
+            sys.exit(f"abreast: {error}")
+        for number in (signal.SIGINT, signal.SIGTERM):
+            self._watch(number)
+
+    def on_end(self, *, success: bool) -> None:
+        if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
+            return
+        run = Run.open(self.run.folder)
+        if not success and not run.finished:
+            lifecycle.salvage(run)
+        if not self._launched and run.report("html").exists():
+            from rich.console import Console
+
+            from abreast.report.answer import read_answer
+            from abreast.report.screen import show
+
+            show(read_answer(run), run.report("html"), Console())
+
+    def _find_run(self) -> Run:
+        if self._launched:
+            return Run.open(Path(os.environ[RUN_VARIABLE]))
+        from abreast.plan.config import Layer, make_config, read_layers
+        from abreast.plan.planner import plan_run
+
+        settings = self._workflow.config_settings
+        overrides = dict(settings.config)
+        # Snakemake reads `run=1.10` as 1.1, so text is taken from the words as they were typed.
+        for key, _, typed in (word.partition("=") for word in settings.config_args or ()):
+            if key in ("run", "machine", "baseline", "filter", "results", "cache"):
+                overrides[key] = typed
+        layers = [*read_layers(settings.configfiles), Layer.of(overrides, "--config")]
+        return plan_run(make_config(layers))
+
+    def _take_up(self) -> None:
+        name = self.run.plan.name
+        if self.run.finished:
+            self._tell(f"Run {name} is finished. `--config run=NAME` starts another.")
+        elif self.run.started and not self._workflow.output_settings.dryrun:
+            self._tell(f"Resuming run {name}. `--config run=NAME` starts another.")
+            self._claim = lifecycle.claim(self.run)
+            lifecycle.forget_failures(self.run)
+
+    def _tell(self, message: str) -> None:
+        if not self._launched:
+            print(message, file=sys.stderr)
+
+    def _watch(self, number: int) -> None:
+        """Snakemake calls `onerror` after Ctrl-C too, when nobody wants to wait for a report."""
+        handler = signal.getsignal(number)
+
+        def note(received: int, frame: FrameType | None) -> None:
+            last, self._interrupted_at = self._interrupted_at, time.monotonic()
+            # One Ctrl-C comes twice, from the terminal and from `abreast`. The echo would
+            # cut short the cancelling of cluster jobs.
+            if callable(handler) and (last is None or self._interrupted_at - last > 1):
+                handler(received, frame)
+
+        if callable(handler):
+            signal.signal(number, note)
