@@ -2,6 +2,8 @@
 executor: slurm
 jobs: 50
 latency-wait: 60
+# On sbatch's command line, a `$` in a path would be expanded.
+slurm-pass-command-as-script: true
 
 # These work with or without SLURM's accounting; without it, the default polling hangs.
 slurm-status-command: squeue
