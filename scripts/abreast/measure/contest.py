@@ -65,19 +65,13 @@ class Contest:
             elif rounds.baseline:
                 seconds = median(turn.seconds[self._clock] for turn in rounds.baseline)
             if judgement.verdict == "inconclusive":
-                notes = (why_stopped, _resolution(judgement), judgement.note)
+                when = f"after round {judgement.rounds}" if judgement.rounds else "before any round"
+                notes = (f"{why_stopped} {when}", judgement.note)
                 judgement = replace(judgement, note="; ".join(filter(None, notes)))
             found.append(
                 Comparison(target, self.case.name, self.threads, self._clock, seconds, judgement)
             )
         return found
-
-
-def _resolution(judgement: Judgement) -> str | None:
-    if judgement.low is None or judgement.high is None:
-        return None
-    half_width = math.sqrt(judgement.high / judgement.low) - 1
-    return f"{judgement.rounds} rounds give the ratio to ±{half_width:.1%}"
 
 
 def _log(baseline: float, target: float) -> float:

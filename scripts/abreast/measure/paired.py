@@ -9,13 +9,13 @@ from functools import partial
 from abreast.measure.contest import Contest
 from abreast.measure.crew import Crew
 from abreast.measure.records import CaseError, Comparison, Outcome, Sample, Turn
-from abreast.measure.schedule import Schedule, calibrate
+from abreast.measure.schedule import calibrate
 from abreast.measure.verdict import MAX_ROUNDS, rounds_for_change
 from abreast.measure.worker import Worker
 
 # The default budget of a job. The fixed part pays for starting processes.
 _SECONDS_A_JOB = 20
-_SECONDS_A_CASE = 4
+_SECONDS_A_CASE = 3
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Pairing:
                         self._visit(crew, contest, number)
             decided = sum(not contest.undecided for contest in contests)
             self.report(f"round {number}, {decided} of {len(contests)} cases decided")
-        return f"no case gets more than {MAX_ROUNDS} rounds"
+        return "still undecided"
 
     def _visit(self, crew: Crew, contest: Contest, number: int) -> None:
         while contest.undecided:
@@ -76,8 +76,7 @@ class Pairing:
     def _take_turns(self, workers: list[Worker], contest: Contest) -> dict[str, list[Turn]]:
         for worker in workers:
             worker.setup(contest.case)
-        schedule: Schedule = contest.schedule or calibrate(workers)
-        contest.schedule = schedule
+        schedule = contest.schedule = contest.schedule or calibrate(workers)
         if schedule.warm:  # a whole turn, for allocators and the interpreter to settle
             for worker in workers:
                 worker.turn(schedule.loops, warm=True)

@@ -7,12 +7,12 @@ from abreast.measure.worker import Worker
 
 # Short enough that both sides meet the machine in one mood, long enough to dwarf the clock.
 TURN_SECONDS = 0.001
-# Under load, half as many were two to three times noisier.
-PAIRS = 20
+# Pairs cost little beside starting a round's processes, and each makes the round less noisy.
+PAIRS = 40
 # A call this long warms its own caches.
 LONG_CALL_SECONDS = 0.01
 # What one side gets in one round, where PAIRS turns would take longer.
-ROUND_SECONDS = 0.25
+ROUND_SECONDS = 0.2
 _MOST_LOOPS = 1_000_000
 
 
@@ -25,9 +25,10 @@ class Schedule:
 
 def schedule_for(call_seconds: float) -> Schedule:
     call_seconds = max(call_seconds, TURN_SECONDS / _MOST_LOOPS)
-    pairs = min(PAIRS, max(2, 2 * round(ROUND_SECONDS / call_seconds / 2)))
     loops = max(1, round(TURN_SECONDS / call_seconds))
-    return Schedule(loops, call_seconds < LONG_CALL_SECONDS, pairs)
+    warm = call_seconds < LONG_CALL_SECONDS
+    turns = ROUND_SECONDS / (call_seconds * (loops + warm))
+    return Schedule(loops, warm, pairs=min(PAIRS, max(2, 2 * round(turns / 2))))
 
 
 def calibrate(workers: Sequence[Worker]) -> Schedule:
