@@ -6,7 +6,7 @@ plot: {kind: lines, x: batch}
 benchmarks:
   mlp:
     title: Two-layer perceptron, forward
-    plot: {kind: lines, x: dtype}
+    plot: {kind: bars}
     params: {dtype: [float16, float32, float64]}
     quick: {dtype: [float32]}
   predict:
@@ -16,7 +16,7 @@ benchmarks:
   loss:
     title: Five layers, loss
     params: *batches
-    quick: {batch: [100]}
+    quick: *quick
   gradient:
     title: Five layers, gradient
     tags: [autograd]

@@ -1,4 +1,4 @@
-"""The three kinds of plot, each drawn on one pair of axes."""
+"""The kinds of plot, each drawn on one pair of axes."""
 
 from collections.abc import Mapping
 from itertools import cycle
@@ -18,13 +18,12 @@ _MARKERS = "osD^vPX"
 _DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
 
-def draw_facet(
+def draw_lines(
     axes: Axes, plot: Plot, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette
 ) -> None:
-    """Without ratios, as with one set, each kind shows times instead."""
-    if plot.kind == "bars" or plot.x is None or not all(plot.x in p for p in times["params"]):
-        _bars(axes, times, ratios, palette)
-    elif plot.kind == "relative" and len(ratios):
+    """Without ratios, as with one set, a relative plot shows times instead."""
+    assert plot.x
+    if plot.kind == "relative" and len(ratios):
         points = _lines(axes, ratios, plot.x, "ratio", palette)
         colours = [palette[name] for name in points["set"]]
         axes.vlines(points["x"], *_bounds(points), colors=colours, linewidth=1)
@@ -81,7 +80,7 @@ def _variants(rows: pd.DataFrame, x: str) -> list[str]:
     return names
 
 
-def _bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette) -> None:
+def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette) -> None:
     """Each bar starts at 1, on a log axis, so that half and double are as long as each other."""
     rows = ratios if len(ratios) else times[times["clock"] == "wall"]
     cases, sets = list(dict.fromkeys(rows["case"])), list(dict.fromkeys(rows["set"]))

@@ -18,7 +18,7 @@ from abreast.plan.run import Run
 from abreast.plan.suites import Suite
 from abreast.report import figures
 from abreast.report.answer import read_rows
-from abreast.report.facets import Palette, draw_facet
+from abreast.report.facets import Palette, draw_bars, draw_lines
 from abreast.report.text import printable
 from abreast.schemas import COMPARISON, SUMMARY
 
@@ -67,23 +67,25 @@ def draw(
         frame.assign(params=frame["params"].map(json.loads))
         for frame in (times, ratios.assign(set=ratios["target"]))
     )
-    facets = _facets(suite, list(times["benchmark"].unique()))
-    bars_only = all(suite.benchmarks[names[0]].plot.kind == "bars" for names in facets.values())
-    columns = 1 if bars_only else min(_COLUMNS, len(facets))
-    rows = math.ceil(len(facets) / columns)
-    height = max(3.0, 1 + 0.25 * len(times)) / rows if bars_only else 2.9
-    width = 9 if bars_only else max(6, 3.6 * columns)
-    figure = Figure(figsize=(width, min(height * rows + 0.8, 200)), dpi=100, layout="constrained")
+    facets, barred = _facets(suite, times)
+    bars = int(times["benchmark"].isin(barred).sum())
+    rows = math.ceil(len(facets) / _COLUMNS)
+    heights = [2.8 * rows, min(0.9 + 0.16 * bars, 100) if bars else 0]
+    figure = Figure(figsize=(10.5, sum(heights) + 0.8), dpi=100, layout="constrained")
+    heights = [height for height in heights if height]
+    parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+
+    def only(benchmarks: Sequence[str]) -> list[pd.DataFrame]:
+        return [frame[frame["benchmark"].isin(benchmarks)] for frame in (times, ratios)]
+
     for number, (heading, benchmarks) in enumerate(facets.items(), 1):
-        axes = figure.add_subplot(rows, columns, number)
-        draw_facet(
-            axes,
-            suite.benchmarks[benchmarks[0]].plot,
-            times[times["benchmark"].isin(benchmarks)],
-            ratios[ratios["benchmark"].isin(benchmarks)],
-            palette,
-        )
+        axes = parts[0].add_subplot(rows, min(_COLUMNS, len(facets)), number)
+        own_times, own_ratios = only(benchmarks)
+        draw_lines(axes, suite.benchmarks[benchmarks[0]].plot, own_times, own_ratios, palette)
         axes.set_title(textwrap.fill(printable(heading), 40, max_lines=2))
+    if barred:
+        own_times, own_ratios = only(barred)
+        draw_bars(parts[-1].add_subplot(), own_times, own_ratios, palette)
     figure.suptitle(textwrap.shorten(printable(title), 90), fontsize=12, fontweight="bold")
     present = [name for name in palette if name in set(times["set"])]
     figure.legend(
@@ -96,11 +98,18 @@ def draw(
     return figure
 
 
-def _facets(suite: Suite, names: Sequence[str]) -> dict[str, list[str]]:
-    """Benchmarks by the title that they are drawn under. Plain bars all share one facet."""
+def _facets(suite: Suite, times: pd.DataFrame) -> tuple[dict[str, list[str]], list[str]]:
+    """Benchmarks with an x axis, by the title that they are drawn under, and all the others."""
     facets: dict[str, list[str]] = {}
-    for name in names:
-        benchmark = suite.benchmarks[name]
-        own = "" if benchmark.plot.kind == "bars" else benchmark.title
-        facets.setdefault(benchmark.group or own, []).append(name)
-    return facets
+    barred = []
+    for name, rows in times.groupby("benchmark", sort=False):
+        benchmark = suite.benchmarks[str(name)]
+        if benchmark.plot.kind != "bars" and all(benchmark.plot.x in p for p in rows["params"]):
+            facets.setdefault(benchmark.group or benchmark.title, []).append(str(name))
+        else:
+            barred.append(str(name))
+    # A group whose members differ in their x cannot share an axis.
+    for heading, names in list(facets.items()):
+        if len({suite.benchmarks[name].plot.x for name in names}) > 1:
+            barred += facets.pop(heading)
+    return facets, barred
