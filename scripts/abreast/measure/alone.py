@@ -21,7 +21,8 @@ def measure_alone(
                 peak_bytes, output = worker.describe()
                 schedule = calibrate([worker])
                 turns = [
-                    worker.turn(schedule.loops, warm=schedule.warm) for _ in range(schedule.pairs // 2)
+                    worker.turn(schedule.loops, warm=schedule.warm)
+                    for _ in range(schedule.pairs // 2)
                 ]
                 worker.teardown()
             except CaseError as error:

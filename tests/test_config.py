@@ -1,0 +1,156 @@
+import pytest
+
+from abreast.cli import arguments
+from abreast.cli.main import main
+from abreast.plan.packages import parse_package, split_packages
+from helpers import write
+
+SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
+
+
+def config_of(*flags):
+    return arguments.config_of(arguments.parse(["run", *map(str, flags)])[0])
+
+
+def refusal(capsys, *words):
+    """The one line with which `abreast` refuses these words."""
+    assert main(words) == 2
+    out, err = capsys.readouterr()
+    assert out == ""
+    [line] = err.splitlines()
+    return line
+
+
+def test_defaults_are_the_documented_ones(here):
+    config = config_of("--configfile", write(here / "c.yaml", SETS))
+    assert (config.baseline, config.targets) == ("a", ["b"])
+    assert (config.preset, config.devices, config.threads) == ("quick", ("auto",), (1,))
+    assert (config.threshold, config.budget, config.timeout) == (0.03, None, 300)
+    assert config.results == here / "results"
+
+
+def test_without_a_config_two_torch_releases_are_compared(here):
+    assert [each.name for each in config_of().sets] == ["torch 2.10.0", "torch 2.14.1"]
+
+
+def test_the_default_file_is_read_only_when_no_other_is_given(here):
+    write(here / "config/config.yaml", SETS + "threshold: 0.1")
+    assert config_of().threshold == 0.1
+    assert config_of("--configfile", write(here / "other.yaml", SETS)).threshold == 0.03
+
+
+def test_another_programs_config_is_left_alone(here):
+    write(here / "config/config.yaml", "learning_rate: 0.1")
+    assert config_of().baseline == "torch 2.10.0"
+
+
+def test_flags_win_over_files_and_later_files_replace_sets(here):
+    first = write(here / "1.yaml", SETS + "threshold: 0.1\npreset: full")
+    second = write(here / "2.yaml", "sets: [{name: c, packages: [python]}]")
+    config = config_of("--configfile", first, second, "--threshold", "5%", "--budget", "2m")
+    assert [each.name for each in config.sets] == ["c"]
+    assert (config.threshold, config.budget, config.preset) == (0.05, 120, "full")
+
+
+def test_a_file_as_people_write_it_means_the_same_as_a_clean_one(here):
+    clean = write(here / "a.yaml", SETS + "devices: [cpu]\nthreshold: 0.05\ntimeout: 90")
+    typed = here / "b.yaml"
+    text = SETS + "devices: CPU\nthreshold: 5 %\ntimeout: 1.5m\n"
+    typed.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert config_of("--configfile", typed) == config_of("--configfile", clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (SETS + "treshold: 0.1", 'unknown key "treshold". Did you mean "threshold"?'),
+        (SETS + "threshold: 3", "threshold: 3 is not a fraction between 0 and 1"),
+        (SETS + "threshold: .nan", 'threshold: "nan" is not a fraction'),
+        (SETS + "budget: soon", 'budget: "soon" is not a length of time'),
+        (SETS + "devices: [cdua]", 'devices[0]: "cdua" is unknown. Did you mean "cuda"?'),
+        (SETS + "threads: 0", "threads[0]: 0 is not a whole number from 1 up"),
+        (SETS + "baseline: c", 'baseline: no set is "c"'),
+        (SETS + "filter: '('", 'filter: "(" is no regex'),
+        (SETS + "run: ../up", 'run: "../up" is not a run\'s name'),
+        (SETS + "data: {mnist: nowhere}", 'data.mnist: "nowhere" is not a folder'),
+        (SETS + "preset: full\npreset: quick", 'line 3: "preset" is given twice'),
+        ("sets:\n\t- name: a", "Indent with spaces, not tabs."),
+        ("- a", "is not a map of settings"),
+        ("sets: [{name: 1.10, packages: [a]}]", "sets[0].name: 1.1 is not text on one line. Put"),
+        ("sets: [{name: a, packages: [torch@]}]", 'sets[0].packages: "torch@" has no version'),
+        ("sets: [{name: a}]", "sets[0]: needs packages or a prefix"),
+        ("sets: [{packages: [a]}]", 'sets[0]: "name" is missing'),
+        ("sets: [{name: a, prefix: nowhere}]", 'sets[0].prefix: "nowhere" is no interpreter'),
+        ("sets: [{name: a, prefix: ., packages: [b]}]", "has both packages and a prefix"),
+        ("sets: [{name: a, packages: b}, {name: a, packages: c}]", 'two sets are named "a"'),
+    ],
+)
+def test_a_wrong_config_gets_one_message_and_nothing_is_written(here, capsys, text, said):
+    write(here / "c.yaml", text)
+    line = refusal(capsys, "run", "--configfile", "c.yaml")
+    assert line.startswith("abreast: c.yaml:")
+    assert said in line
+    assert [path.name for path in here.iterdir()] == ["c.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["run", "--configfile", "absent.yaml"], "absent.yaml: No such file"),
+        (["run", "--suite", "trainig"], '"trainig" is unknown. Did you mean "training"?'),
+        (["run", "--suite", "absent.py"], 'there is no file or folder "absent.py"'),
+        (["run", "--filter", "nothing at all"], 'no case matches filter "nothing at all"'),
+        (["run", "--enable", "training(mmm)"], 'no benchmark "mmm". Did you mean "mm"?'),
+        (["run", "--enable", "optim"], 'Did you mean "training(optim)"?'),
+        (["run", "--enable", "training(mm"], "cannot read"),
+        (["run", "--tag", "kernal"], 'Did you mean "kernel"?'),
+        (["run", "--target", "torch@2.8.0"], "--target needs a --baseline"),
+        (["run", "--baseline", "./absent", "--target", "x"], "is no interpreter"),
+        (["run", "--deps-list", "a", "--target", "b"], "but not both"),
+        (["run", "--shard", "3/2"], "is not I/N"),
+        (["run", "--run", "2020-01-01/x"], "there is no run 2020-01-01/x"),
+        (["list", "--presets", "full"], 'Did you mean "--preset"?'),
+        (["rn"], "invalid choice"),
+    ],
+)
+def test_wrong_usage_gets_one_message_and_nothing_is_written(here, capsys, words, said):
+    assert said in refusal(capsys, *words)
+    assert not list(here.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("text", "spec"),
+    [
+        ("numpy", "numpy"),
+        ("torch@2.10.0", "pytorch=2.10.0"),
+        ("Torch == 2.8.0", "pytorch==2.8.0"),
+        ("torch>=2.8,<2.9", "pytorch>=2.8,<2.9"),
+        ("pytorch=2.8.0=cpu_mkl*", "pytorch=2.8.0=cpu_mkl*"),
+    ],
+)
+def test_a_package_becomes_a_conda_spec(text, spec):
+    assert parse_package(text).spec == spec
+
+
+def test_a_comma_splits_packages_unless_a_comparison_follows():
+    assert split_packages("python@3.13, torch>=2.8,<2.9,scipy") == [
+        "python@3.13",
+        "torch>=2.8,<2.9",
+        "scipy",
+    ]
+
+
+def test_a_set_on_the_command_line_is_a_name_a_path_or_packages(here, python):
+    file = write(here / "c.yaml", SETS + "packages: [scipy]")
+    sets = config_of("--configfile", file, "--deps-list", f"b;{python.parents[1]};x@1,y").sets
+    assert [(each.name, each.packages, each.interpreter) for each in sets] == [
+        ("b", ("python", "scipy"), None),
+        (str(python.parents[1]), (), python),
+        ("x@1,y", ("x@1", "y", "scipy"), None),
+    ]
+
+
+def test_one_set_may_stand_on_both_sides(here):
+    file = write(here / "c.yaml", SETS)
+    config = config_of("--configfile", file, "--baseline", "b", "--target", "b")
+    assert (config.baseline, config.targets) == ("b", ["b (2)"])

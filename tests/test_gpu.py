@@ -1,0 +1,53 @@
+"""On a real GPU, with the torch of the interpreter that runs pytest."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import pytest
+
+from abreast.environments.activation import variables_for
+from abreast.measure.alone import measure_alone
+from abreast.measure.worker import Launch, Worker
+from abreast.plan.machine import present_devices
+from abreast.plan.suites import Case, load_suites
+from helpers import write
+
+pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu", "mps"])]
+
+
+def measure(device, code, cases):
+    if device not in present_devices():
+        pytest.skip(f"there is no {device} device")
+    python = Path(sys.executable)
+    launch = partial(Launch, interpreter=python, variables=variables_for(python, {}))
+
+    def spawn(name):
+        return Worker(launch(name, runtime="torch", code=code, device=device))
+
+    return measure_alone(spawn, "here", cases, 1, print)
+
+
+def test_a_large_product_is_waited_for(device, tmp_path):
+    source = """
+    import torch
+
+    def bench_product(device):
+        a = torch.randn(4096, 4096, device=device)
+        return lambda: a @ a
+    """
+    [outcome], samples = measure(device, write(tmp_path / "s.py", source), [Case("product", {})])
+    assert outcome.error is None
+    wall, submit, on_device = (
+        median(sample.turn.seconds[clock] for sample in samples)
+        for clock in ("wall", "submit", "device")
+    )
+    assert submit < wall / 3
+    assert on_device == pytest.approx(wall, rel=0.3)
+
+
+def test_every_built_in_case_runs(device):
+    for suite in load_suites([], "quick"):
+        outcomes, _ = measure(device, suite.source / "on_torch.py", suite.cases)
+        assert [each for each in outcomes if each.status == "failed"] == []

@@ -1,0 +1,218 @@
+"""The conductor with real workers, and no Snakemake."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+from itertools import pairwise
+
+import psutil
+import pytest
+
+from abreast.environments.activation import variables_for
+from abreast.measure.alone import measure_alone
+from abreast.measure.contest import Contest
+from abreast.measure.paired import Pairing
+from abreast.measure.worker import Launch, Worker
+from abreast.plan.suites import Case
+from helpers import WORK_SUITE, is_gone, wait_for, write
+
+HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
+
+
+@pytest.fixture
+def spawn(python, tmp_path):
+    """Starts a worker of `source`, in which WORK is the set's name."""
+
+    def spawn(source, threads, name, **more):
+        code = write(tmp_path / "suite.py", source)
+        variables = variables_for(python, {"WORK": name})
+        return Worker(
+            Launch(name, python, variables, "python", code, threads=threads, cwd=tmp_path, **more)
+        )
+
+    return spawn
+
+
+@pytest.fixture
+def alone(spawn):
+    def alone(source, *benchmarks, **more):
+        cases = [Case(name, {}) for name in benchmarks]
+        return measure_alone(partial(spawn, source, 1, **more), "1", cases, 1, print)
+
+    return alone
+
+
+@pytest.fixture
+def paired(spawn):
+    def paired(source, *targets, budget=None):
+        pairing = Pairing(partial(spawn, source), "1", len(targets), budget)
+        return pairing, pairing.run([Contest(Case("work", {}), 1, targets, 0.03, "wall")])
+
+    return paired
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("raise ValueError('no good')", "failed", "ValueError: no good"),
+        ("return lambda: 1 / 0", "failed", "ZeroDivisionError"),
+        ("return lambda: ctypes.string_at(0)", "failed", "killed by SIGSEGV"),
+        ("return lambda: os._exit(7)", "failed", "exited with status 7"),
+        ("return lambda: sys.exit(0)", "failed", "SystemExit"),
+        ("return lambda: time.sleep(600)", "failed", "timed out after 1 s"),
+        ("while True: print('x' * 1000)", "failed", "timed out after 1 s"),
+        ("return input", "failed", "EOFError"),
+        ("return 5", "failed", "must return or yield the function to time"),
+        ("raise unittest.SkipTest('too old')", "skipped", "too old"),
+        ("raise NotImplementedError", "skipped", "NotImplementedError"),
+    ],
+)
+def test_a_bad_case_costs_only_its_own_rows(alone, body, status, cause):
+    source = f"import ctypes, os, sys, time, unittest\ndef bench_bad():\n    {body}\n{HEALTHY}"
+    (bad, healthy), samples = alone(source, "bad", "healthy", timeout=1)
+    assert (bad.status, healthy.status) == (status, "ok")
+    assert cause in bad.error
+    assert {sample.case for sample in samples} == {"healthy"}
+
+
+def test_a_case_may_print_a_lot_and_its_log_stays_small(alone, capsys):
+    source = """
+    def bench_loud():
+        print("first words")
+        return lambda: print('{"status": "failed"}' * 10_000)
+    """
+    [outcome], _ = alone(source, "loud")
+    log = capsys.readouterr().out
+    assert outcome.status == "ok"
+    assert "first words" in log
+    assert "bytes left out" in log
+    assert len(log) < 20_000
+
+
+def test_a_suite_that_cannot_be_imported_fails_each_case_with_the_cause(alone):
+    outcomes, _ = alone("import absent_package", "a", "b")
+    assert [each.error for each in outcomes] == [
+        "ModuleNotFoundError: No module named 'absent_package'"
+    ] * 2
+
+
+@pytest.mark.parametrize("if_absent", ["failed", "skipped"])
+def test_an_absent_device_is_named(alone, if_absent):
+    [outcome], _ = alone(HEALTHY, "healthy", device="cuda", if_absent=if_absent)
+    assert (outcome.status, outcome.error) == (if_absent, "plain Python cannot use cuda")
+
+
+def test_before_runs_ahead_of_every_call_and_clean_up_after_the_last(alone, tmp_path):
+    source = """
+    def bench_steps():
+        steps = []
+        yield {"call": lambda: steps.append("c"), "before": lambda: steps.append("b")}
+        with open("steps", "w") as file:
+            file.write("".join(steps))
+    """
+    alone(source, "steps")
+    steps = (tmp_path / "steps").read_text()
+    assert len(steps) > 20
+    assert steps == "bc" * (len(steps) // 2)
+
+
+def test_a_worker_sees_nothing_of_the_workflows_environment(alone, monkeypatch, tmp_path):
+    write(tmp_path / "stowaway.py", "")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("SECRET_TOKEN", "x")
+    source = """
+    import importlib.util, os
+
+    def bench_look():
+        assert "SECRET_TOKEN" not in os.environ
+        for name in ("abreast", "pandas", "stowaway", "serve", "timing"):
+            assert importlib.util.find_spec(name) is None, name
+        return int
+    """
+    [outcome], _ = alone(source, "look")
+    assert outcome.error is None
+
+
+def test_memory_and_output_are_recorded(alone):
+    source = "def bench_big():\n    return lambda: [len(b'x' * 50_000_000), 0.5]"
+    [outcome], _ = alone(source, "big")
+    assert outcome.peak_bytes == pytest.approx(50_000_000, rel=0.1)
+    assert outcome.output.numbers == (50_000_000, 0.5)
+
+
+def test_each_target_is_judged_against_the_baseline(paired):
+    _, found = paired(WORK_SUITE, "2", "4")
+    assert [(each.target, each.judgement.verdict) for each in found] == [
+        ("2", "slower"),
+        ("4", "slower"),
+    ]
+    assert found[0].judgement.high < found[1].judgement.low
+
+
+def test_rounds_are_fresh_processes_on_one_core_that_take_turns(paired, tmp_path):
+    source = WORK_SUITE + (
+        "with open('started', 'a') as file: print(os.getpid(), file=file)\n"
+        "work = bench_work\n"
+        "def bench_work():\n"
+        "    with open('cores', 'a') as file: print(*os.sched_getaffinity(0), file=file)\n"
+        "    return work()\n"
+    )
+    pairing, [found] = paired(source, "3")
+    assert len(set((tmp_path / "started").read_text().split())) == 2 * found.judgement.rounds
+    assert set((tmp_path / "cores").read_text().split()) == {str(max(os.sched_getaffinity(0)))}
+
+    samples = sorted(pairing.samples, key=lambda sample: sample.turn.started_at)
+    for earlier, later in pairwise(samples):
+        assert earlier.turn.started_at + earlier.turn.elapsed <= later.turn.started_at
+    order = "".join(sample.set for sample in samples)
+    assert {order[at : at + 4] for at in range(0, len(order), 4)} == {"1331", "3113"}
+
+
+def test_a_target_that_fails_in_a_round_leaves_the_others_their_verdict(paired):
+    source = WORK_SUITE + "assert os.environ['WORK'] != '2', 'not in this set'"
+    pairing, found = paired(source, "2", "3")
+    assert [(each.set, each.error) for each in pairing.failures] == [
+        ("2", "AssertionError: not in this set")
+    ]
+    assert [(each.target, each.judgement.verdict) for each in found] == [("3", "slower")]
+
+
+def test_a_spent_budget_is_inconclusive_and_says_so(paired):
+    _, [found] = paired(WORK_SUITE, "3", budget=0.001)
+    assert found.judgement.verdict == "inconclusive"
+    assert "the budget ran out" in found.judgement.note
+
+
+def test_what_a_case_started_ends_with_its_worker(alone, tmp_path):
+    source = """
+    import pathlib, subprocess
+
+    def bench_parent():
+        pathlib.Path("child").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
+        return int
+    """
+    alone(source, "parent")
+    wait_for(lambda: is_gone(int((tmp_path / "child").read_text())))
+
+
+def test_a_stopped_worker_dies_with_its_conductor(python, tmp_path):
+    conductor = f"""
+    import sys, time
+    from pathlib import Path
+    from abreast.measure.worker import Launch, Worker
+
+    worker = Worker(Launch("a", Path({str(python)!r}), {{}}, "python", Path(sys.argv[1])))
+    worker.await_start()
+    print("started", flush=True)
+    time.sleep(600)
+    """
+    command = [sys.executable, write(tmp_path / "c.py", conductor), write(tmp_path / "s.py", "")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={"TMPDIR": tmp_path}) as process:
+        try:
+            assert process.stdout.readline() == b"started\n"
+            [worker] = psutil.Process(process.pid).children()
+            wait_for(lambda: worker.status() == psutil.STATUS_STOPPED)
+        finally:
+            process.kill()
+    wait_for(lambda: is_gone(worker.pid))

@@ -1,0 +1,91 @@
+import pytest
+
+from abreast.cli.main import main
+from helpers import write
+
+FUNCTIONS = """
+raise SystemExit("listing must not run a suite")
+
+def bench_matmul(device, size, dtype="float32"): ...
+def bench_plain(): ...
+"""
+
+
+@pytest.fixture
+def listed(here, capsys):
+    def listed(*flags):
+        assert main(["list", *flags]) == 0
+        return [line.split(maxsplit=1)[1] for line in capsys.readouterr().out.splitlines()]
+
+    return listed
+
+
+def folder_suite(here, description):
+    write(here / "mine/on_python.py", FUNCTIONS)
+    write(here / "mine/suite.yaml", description)
+
+
+def test_one_file_is_a_suite(here, listed):
+    write(here / "mine.py", "import absent\ndef bench_a(device): ...\ndef helper(): ...")
+    assert listed("--suite", "mine.py") == ["a"]
+
+
+def test_parameters_are_crossed_and_sorted_by_name(here, listed):
+    folder_suite(here, "benchmarks: {matmul: {params: {size: [8, [64, 64]], dtype: [a, b]}}}")
+    assert listed("--suite", "mine") == [
+        "matmul[dtype=a,size=8]",
+        "matmul[dtype=b,size=8]",
+        "matmul[dtype=a,size=64x64]",
+        "matmul[dtype=b,size=64x64]",
+        "plain",
+    ]
+
+
+def test_a_list_of_grids_is_their_union(here, listed):
+    folder_suite(here, "benchmarks: {matmul: {params: [{size: [1, 2]}, {size: [2, 3]}]}}")
+    assert listed("--suite", "mine")[:-1] == [f"matmul[size={size}]" for size in (1, 2, 3)]
+
+
+def test_quick_narrows_the_parameters_that_it_names(here, listed):
+    grids = "params: {size: [1, 2], dtype: [a]}, quick: {size: [2]}"
+    folder_suite(here, f"benchmarks: {{matmul: {{{grids}}}}}")
+    assert listed("--suite", "mine") == ["matmul[dtype=a,size=2]", "plain"]
+    assert len(listed("--suite", "mine", "--preset", "full")) == 3
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "said"),
+    [
+        ("suite.yaml", "benchmarks: {matmul: {param: {}}}", 'Did you mean "params"?'),
+        ("suite.yaml", "title: x", 'bench_matmul takes "size", which has no value'),
+        ("suite.yaml", "benchmarks: {matmul: {params: {size: [1, '1']}}}", "both named"),
+        ("suite.yaml", "plot: {kind: lines}", 'plot: "x" is missing'),
+        ("on_python.py", "def bench_a(:", "on_python.py: line 1:"),
+        ("on_python.py", "def a(): ...", "defines no function named bench_"),
+    ],
+)
+def test_a_wrong_suite_is_refused_by_name(here, capsys, file, text, said):
+    folder_suite(here, "")
+    write(here / "mine" / file, text)
+    assert main(["list", "--suite", "mine"]) == 2
+    assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "benchmarks"),
+    [
+        (["--enable", "training(mm,optim);arrays"], {"mm", "optim", "order", "random"}),
+        (["--enable", " Training ( MM ) , FLUX(mlp)"], {"mm", "mlp"}),
+        (["--enable", "arrays", "--disable", "arrays(order)"], {"random"}),
+        (["--tag", "data"], {"dataloader", "images", "mnist"}),
+        (["--filter", "quantile|bfloat16"], {"order", "random"}),
+        (["--suite", "flux"], {"mlp", "predict", "loss", "gradient"}),
+    ],
+)
+def test_a_selection_leaves_what_it_names(listed, flags, benchmarks):
+    assert {case.partition("[")[0] for case in listed(*flags)} == benchmarks
+
+
+def test_shards_hold_every_case_once(listed):
+    shards = [case for index in (1, 2, 3) for case in listed("--shard", f"{index}/3")]
+    assert sorted(shards) == sorted(listed())
