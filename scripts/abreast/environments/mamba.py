@@ -23,7 +23,7 @@ _SEARCH = (str(Path(sys.executable).parent), *os.get_exec_path())
 
 class Mamba:
     def __init__(self, program: Path, cache: Path) -> None:
-        self._program = program
+        self.program = program
         self._cache = cache
 
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
@@ -41,7 +41,7 @@ class Mamba:
         self._create(prefix, specs, {"CONDA_OVERRIDE_CUDA": cuda} if cuda else {})
 
     def _create(self, prefix: Path, arguments: Sequence[str], variables: dict[str, str]) -> Any:
-        command = [str(self._program), "create", "--yes", "--json", "--prefix", str(prefix)]
+        command = [str(self.program), "create", "--yes", "--json", "--prefix", str(prefix)]
         command += ["--override-channels", "--channel", _CHANNEL, *arguments]
         # Packages lie beside the environments, so that those can share files by hard links.
         places = {
@@ -70,7 +70,7 @@ class Mamba:
             if entry["level"] in ("error", "critical")
         ]
         said = errors[0] if errors else (done.stderr.strip() or done.stdout.strip())[-2000:]
-        raise SetError(said or f"{self._program.name} ended with status {done.returncode}")
+        raise SetError(said or f"{self.program.name} ended with status {done.returncode}")
 
 
 @contextmanager

@@ -45,7 +45,8 @@ def forget_failures(run: Run) -> None:
             if job.exists() and any(o.status == "failed" for o in read_findings(job).outcomes):
                 job.unlink()
     # Snakemake would not miss a job's file while what was made from it stands.
-    for salvaged in (run.merged, run.table("samples"), run.report("md"), run.report("html")):
+    tables = map(run.table, ("samples", "summary", "comparison"))
+    for salvaged in (run.merged, *tables, run.report("md"), run.report("html")):
         salvaged.unlink(missing_ok=True)
 
 
