@@ -1,0 +1,79 @@
+"""Each way to install Abreast, in a folder far from the checkout."""
+
+import os
+import shutil
+import sys
+
+import pytest
+
+from abreast.environments.mamba import mamba
+from helpers import ROOT, call, rows, verdicts, write_config
+
+pytestmark = pytest.mark.system
+MAMBAS = ("mamba", "micromamba")
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A git repository of the working tree, with its uncommitted changes."""
+    folder = tmp_path_factory.mktemp("repository")
+    listed = call("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).stdout
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for words in (["init"], ["add", "."], [*author, "commit", "--message", "test"]):
+        succeed("git", *words, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def installed(repository, tmp_path_factory):
+    """The bin folder of a new venv with Abreast's wheel in it."""
+    folder = tmp_path_factory.mktemp("installed")
+    succeed(sys.executable, "-m", "venv", folder, cwd=folder)
+    succeed(folder / "bin/pip", "wheel", "--no-deps", repository, cwd=folder)
+    succeed(folder / "bin/pip", "install", *folder.glob("*.whl"), cwd=folder)
+    return folder / "bin"
+
+
+def succeed(*words, **how):
+    done = call(*words, timeout=1200, **how)
+    assert done.returncode == 0, done.said
+    return done
+
+
+def test_a_wheel_installs_mamba_and_builds_a_set_on_a_machine_without_it(installed, tmp_path):
+    folders = [f for f in os.get_exec_path() if not any(shutil.which(m, path=f) for m in MAMBAS)]
+    bare = {"PATH": os.pathsep.join(folders), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    (tmp_path / "mine.py").write_text(
+        "import sys\ndef bench_a():\n    assert sys.version_info[:2] == (3, 13)\n    return int"
+    )
+    command = (installed / "abreast", "run", "--deps-list", "python@3.13", "--suite", "mine.py")
+    succeed(*command, cwd=tmp_path, env=bare)
+    assert (tmp_path / "cache/abreast/mamba/bin/mamba").exists()
+    assert [row["status"] for row in rows(tmp_path / "results/latest", "summary")] == ["ok"]
+    assert "quantile" in succeed(installed / "abreast", "list", cwd=tmp_path).stdout
+
+
+def test_an_install_from_a_git_url_compares_two_sets(installed, repository, python, tmp_path):
+    succeed(installed / "pip", "uninstall", "--yes", "abreast", cwd=tmp_path)
+    succeed(installed / "pip", "install", f"git+{repository.as_uri()}", cwd=tmp_path)
+    write_config(tmp_path, python)
+    succeed(installed / "abreast", "run", "--configfile", "config.yaml", cwd=tmp_path)
+    assert verdicts(tmp_path / "results/latest") == {"work": "slower"}
+
+
+def test_the_conda_environment_runs_plain_snakemake(repository, python, tmp_path):
+    with mamba(tmp_path / "cache") as found:
+        program = found.program
+    prefix, root = tmp_path / "workflow", {"MAMBA_ROOT_PREFIX": str(tmp_path / "root")}
+    create = (program, "env", "create", "--yes", "--prefix", prefix, "--file", "envs/workflow.yaml")
+    succeed(*create, cwd=repository, env=root)
+    write_config(tmp_path, python, suites=[str(tmp_path / "mine.py")], results=str(tmp_path))
+    command = (program, "run", "--prefix", prefix, "snakemake", "--cores", "all")
+    command += ("--resources", "gpu=1", "--configfile", tmp_path / "config.yaml")
+    succeed(*command, cwd=repository, env=root)
+    assert verdicts(tmp_path / "latest") == {"work": "slower"}
+    assert "Nothing to be done" in succeed(*command, cwd=repository, env=root).said

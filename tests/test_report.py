@@ -1,0 +1,151 @@
+"""The answer on screen, in Markdown and in HTML, from tables that the tests make up."""
+
+import io
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from rich.console import Console
+
+from abreast.environments.records import Lock, Pin
+from abreast.plan.config import Layer, make_config
+from abreast.plan.planner import plan_run
+from abreast.report import figures, html, markdown, plots, screen
+from abreast.report.answer import make_answer
+from abreast.schemas import COMPARISON, SUMMARY
+
+HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
+
+
+def plan_of(*names, suite="arrays"):
+    sets = [{"name": name, "packages": ["torch"]} for name in names or ("old", "new")]
+    settings = {"sets": sets, "suites": [suite], "devices": ["cpu"]}
+    return plan_run(make_config([Layer.of(settings, "test")])).plan
+
+
+def row(case, **columns):
+    common = {"suite": "s", "benchmark": "b", "device": "cpu", "threads": 1, "clock": "wall"}
+    return common | {"case": case} | columns
+
+
+def compared(case, verdict, ratio, **columns):
+    times = {"baseline_seconds": 0.00109, "target_seconds": 0.00109 * ratio, "ratio": ratio}
+    sides = {"baseline": "old", "target": "new", "low": ratio - 0.02, "high": ratio + 0.02}
+    return row(case, verdict=verdict, **{"note": None, **times, **sides, **columns})
+
+
+MEASURED = [row("a", set="old", status="ok")]
+
+
+def on_screen(answer, tmp_path):
+    console = Console(file=io.StringIO(), width=80)
+    screen.show(answer, tmp_path / "report.html", console)
+    return console.file.getvalue()
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
+    comparison = [
+        compared("quick", "faster", 0.2),
+        compared("matmul[size=512]", "slower", 1.11),
+        compared("unchanged", "same", 1.0),
+        compared("worst", "slower", 1.5),
+    ]
+    summary = [*MEASURED, row("broken", set="new", status="failed", error="no good")]
+    shown = on_screen(make_answer(plan_of(), summary, comparison), tmp_path)
+    assert shown.startswith("new against old: 2 slower, 1 faster, 1 same")
+    assert "matmul[size=512]  1.09 → 1.21 ms  +11% [+9, +13]\n" in shown
+    assert "5.0× faster" in shown
+    assert "unchanged" not in shown
+    places = [shown.index(word) for word in ("worst", "matmul", "quick", "no good", "report.html")]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [
+        ((5e-8,), "50.0 ns"),
+        ((0.00099996,), "1.00 ms"),
+        ((0.0021, 0.00035), "2100 → 350 µs"),
+        ((120, 125.4), "120 → 125 s"),
+    ],
+)
+def test_times_have_three_digits_and_one_unit(seconds, text):
+    assert figures.durations(*seconds) == text
+
+
+def test_an_unstable_benchmark_is_shown_but_never_gates():
+    plan = plan_of()
+    benchmarks = plan.suites[0].benchmarks
+    benchmarks["order"] = type(benchmarks["order"])("title", unstable="it swaps")
+    slower = compared("a", "slower", 2, suite="arrays", benchmark="order")
+    answer = make_answer(plan, MEASURED, [slower])
+    assert (answer.counts["slower"], answer.gating) == (1, frozenset())
+
+
+def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
+    comparison = [compared(f"unchanged_{n}_{'é' * 40}", "same", 1.0) for n in range(3000)]
+    comparison += [compared(f"slow_{n}", "slower", 1.2) for n in range(100)]
+    summary = [*MEASURED, row("broken", set="new", status="failed", error="no good " * 9000)]
+    text = markdown.render(make_answer(plan_of(), summary, comparison), "run")
+    assert 60_000 < len(text.encode()) <= 65_536
+    assert text.count("`slow_") == 100
+    assert "no good" in text
+    assert f"{3000 - text.count('`unchanged_'):,} more did not fit" in text
+
+
+def test_names_and_errors_stay_text_everywhere(tmp_path):
+    plan = plan_of("old", HOSTILE)
+    error = f"```\n{HOSTILE}\n\x1b[2J"
+    summary = [*MEASURED, row(HOSTILE, set=HOSTILE, status="failed", error=error)]
+    answer = make_answer(plan, summary, [compared(HOSTILE, "slower", 2, note=HOSTILE)])
+    locks = [Lock("old"), Lock(HOSTILE, packages=(Pin(HOSTILE, "1", ""),))]
+    comment = MarkdownIt().enable("table").render(markdown.render(answer, "run"))
+    for page in (Page(comment), Page(html.render(plan, answer, locks, {HOSTILE: b""}))):
+        assert not page.tags & {"script", "a", "em"}
+        assert page.text.count(HOSTILE) >= 6  # the title, a change and its note, and a failure's 3
+    shown = on_screen(answer, tmp_path)
+    assert shown.count(HOSTILE) == 6
+    assert "\x1b" not in shown
+
+
+def test_every_package_that_differs_is_listed_the_requested_ones_first():
+    old = (Pin("gone", "1", "a"), Pin("mkl", "2", "a"), Pin("pytorch", "2.8", "a"))
+    new = (Pin("mkl", "2", "b"), Pin("pytorch", "2.9", "a"))
+    shared = Pin("zlib", "1", "a")
+    locks = [Lock("old", packages=(*old, shared)), Lock("new", packages=(*new, shared))]
+    text = Page(html.render(plan_of(), make_answer(plan_of(), MEASURED, []), locks, {})).text
+    listed = text.partition("Packages that differ")[2].partition("Machine")[0].split()
+    assert " ".join(listed).endswith("pytorch 2.8 a 2.9 a gone 1 a absent mkl 2 a 2 b")
+
+
+def test_a_relative_plot_draws_each_ratio_against_the_batch_size():
+    [suite] = plan_of(suite="training").suites
+    cases = [
+        row(f"linear[batch={n}]", benchmark="linear", params=f'{{"batch": {n}}}') for n in (32, 64)
+    ]
+    times = [case | {"set": name, "median": 1e-3} for case in cases for name in ("old", "new")]
+    ratios = [case | {"target": "new", "ratio": r} for case, r in zip(cases, (1.5, 2), strict=True)]
+    figure = plots.draw(
+        suite,
+        pd.DataFrame(times, columns=SUMMARY.names),
+        pd.DataFrame(ratios, columns=COMPARISON.names),
+        {"old": (0, 0, 1), "new": (1, 0, 0)},
+        "title",
+    )
+    [axes] = figure.axes
+    assert axes.get_title() == "Linear layer, forward"
+    assert axes.lines[0].get_xydata().tolist() == [[32, 1.5], [64, 2]]

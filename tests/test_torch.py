@@ -1,0 +1,88 @@
+"""Real torch, in environments that mamba builds into the user's cache."""
+
+import gzip
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from abreast.environments.activation import variables_for
+from abreast.measure.alone import measure_alone
+from abreast.measure.worker import Launch, Worker
+from abreast.plan.suites import Case
+from helpers import ROOT, abreast, rows, write
+
+
+@pytest.fixture(scope="module")
+def torch_python(tmp_path_factory):
+    done = abreast("setup", "--device", "cpu", cwd=tmp_path_factory.mktemp("setup"), timeout=1200)
+    assert done.returncode == 0, done.said
+    return Path(done.stdout.splitlines()[-1].partition(": ")[2])
+
+
+def measure(python, code, cases, **more):
+    launch = Launch("torch", python, variables_for(python, {}), "torch", code, **more)
+    return measure_alone(lambda _: Worker(launch), "torch", cases, launch.threads, print)[0]
+
+
+def test_two_releases_are_compared_each_in_its_own_environment(torch_python, tmp_path):
+    suite = """
+    import torch
+
+    def bench_version():
+        assert torch.backends.mkl.is_available()
+        raise NotImplementedError(torch.__version__)
+
+    def bench_product():
+        a = torch.randn(128, 128)
+        repeats = range(1 if torch.__version__.startswith("2.10") else 4)
+        return lambda: [a @ a for _ in repeats][0]
+    """
+    write(tmp_path / "mine.py", suite)
+    done = abreast("run", "--suite", "mine.py", "--device", "cpu", cwd=tmp_path)
+    assert done.returncode == 0, done.said
+    run = tmp_path / "results/latest"
+    found = {row["case"]: row for row in rows(run, "comparison")}
+    assert found["version"]["note"] == "torch 2.10.0: 2.10.0; torch 2.14.1: 2.14.1"
+    assert (found["product"]["verdict"], found["product"]["note"]) == ("slower", None)
+    for lock in run.glob("locks/*.json"):
+        assert "://" not in lock.read_text()
+        assert all(pin["sha256"] for pin in json.loads(lock.read_text())["packages"])
+    assert "<b>pytorch</b>" in (run / "report.html").read_text()
+
+
+def test_every_quick_case_runs_and_is_plotted(torch_python, tmp_path):
+    write(
+        tmp_path / "c.yaml", yaml.safe_dump({"sets": [{"name": "t", "prefix": str(torch_python)}]})
+    )
+    done = abreast("run", "--configfile", "c.yaml", "--device", "cpu", cwd=tmp_path)
+    assert done.returncode == 0, done.said
+    run = tmp_path / "results/latest"
+    assert {(row["runtime"], row["status"]) for row in rows(run, "summary")} == {("torch", "ok")}
+    assert {plot.name.split(".")[0] for plot in run.glob("plots/*.png")} == {
+        suite.name for suite in (ROOT / "suites").iterdir()
+    }
+
+
+def test_a_cpu_build_yields_no_rows_for_a_gpu(torch_python):
+    [outcome] = measure(
+        torch_python, ROOT / "suites/models/on_torch.py", [Case("mlp", {})], device="cuda"
+    )
+    assert (outcome.status, outcome.error) == ("failed", "torch 2.14.1 finds no cuda device")
+
+
+def test_data_folders_are_read_in_place_of_made_up_data(torch_python, tmp_path):
+    (tmp_path / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(bytes(16) + b"\x33" * 784))
+    (tmp_path / "train-labels-idx1-ubyte").write_bytes(bytes(8) + b"\x07")
+    (tmp_path / "only").mkdir()
+    white = "from PIL import Image; Image.new('RGB', (9, 9), 'white').save('only/a.JPEG')"
+    subprocess.run([torch_python, "-c", white], cwd=tmp_path, check=True)
+    cases = [Case("dataloader", {"batch": 2, "vectorized": True}), Case("images", {"batch": 2})]
+    data = {"mnist": tmp_path, "images": tmp_path}
+    digits, images = measure(torch_python, ROOT / "suites/training/on_torch.py", cases, data=data)
+    # An output's numbers are the mean and two norms of each tensor.
+    assert digits.output.numbers[::3] == pytest.approx((0x33 / 255, 7))
+    assert images.output.numbers[::3] == pytest.approx((1, 0))
+    assert images.output.shape == (2, 2, 3, 224, 224, 2)
