@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from abreast.environments.records import Pin, SetError
+from abreast.files import write_text
 
 _MAMBA = "mamba==2.9.0"
 _CHANNEL = "conda-forge"
@@ -78,7 +80,17 @@ def mamba(cache: Path) -> Iterator[Mamba]:
     """Mamba, for one job at a time: parallel calls fight over its package cache."""
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "mamba.lock"):
+        _trust_as_python_does(cache / "root")
         yield Mamba(_find() or _install(cache / "mamba"), cache)
+
+
+def _trust_as_python_does(root: Path) -> None:
+    """conda-forge's mamba trusts only its own certificates, and so no site's proxy.
+
+    The user's own .condarc wins over this file.
+    """
+    certificates = ssl.get_default_verify_paths().cafile
+    write_text(root / ".mambarc", json.dumps({"ssl_verify": certificates or ""}))
 
 
 def is_complete(prefix: Path) -> bool:
