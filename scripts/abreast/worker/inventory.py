@@ -10,10 +10,12 @@ if __name__ == "__main__":
         sys.exit("it is Python " + platform.python_version())
     from importlib import metadata
 
-    packages = {}
+    packages, prefix = {}, sys.prefix
     for found in reversed(list(metadata.distributions())):  # the first on sys.path wins
         installer = (found.read_text("INSTALLER") or "").strip()
-        if found.metadata["Name"] and installer != "conda":
+        if installer == "conda":
+            prefix = sys.base_prefix  # which differs in a venv that sees a conda env's packages
+        elif found.metadata["Name"]:
             packages[re.sub(r"[-_.]+", "-", found.metadata["Name"]).lower()] = found.version
     python = platform.python_version()
-    print(json.dumps({"python": python, "prefix": sys.prefix, "packages": packages}))
+    print(json.dumps({"python": python, "prefix": prefix, "packages": packages}))
