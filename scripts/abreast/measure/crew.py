@@ -21,6 +21,10 @@ class Crew:
     def __exit__(self, *_: object) -> None:
         self.dismiss()
 
+    def __bool__(self) -> bool:
+        """Whether any worker is alive."""
+        return bool(self._workers)
+
     def workers(self, sets: Sequence[str]) -> list[Worker]:
         starting = []
         for name in sets:
@@ -38,6 +42,7 @@ class Crew:
                 self._workers.pop(name).close()
         for name in sets:
             if name in self._cannot_start:
+                self._cannot_start[name].at_start = True
                 raise self._cannot_start[name]
         return [self._workers[name] for name in sets]
 
@@ -45,3 +50,8 @@ class Crew:
         """After a failure no process is trusted: its device or its heap may be broken."""
         while self._workers:
             self._workers.popitem()[1].close()
+
+    def renew(self) -> None:
+        """Dismiss all, and give sets that could not start another try."""
+        self.dismiss()
+        self._cannot_start.clear()

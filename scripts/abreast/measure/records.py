@@ -1,12 +1,19 @@
 """What a timing job finds out, beside its samples."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from abreast.plan.machine import Machine
 
+_LEAST_SECONDS = 1e-10  # a device's clock can read zero
+
 
 @dataclass(frozen=True)
-class Output:
+class Part:
+    """One array, or run of numbers, of what a call returns."""
+
     shape: tuple[int, ...]
     numbers: tuple[float, ...]
     tolerance: float
@@ -23,7 +30,8 @@ class Outcome:
     error: str | None = None
     first_call_seconds: float | None = None
     peak_bytes: int | None = None
-    output: Output | None = None
+    output: tuple[Part, ...] = ()
+    visit_seconds: float = 0  # what its part in a paired round is likely to take
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Judgement:
     high: float | None = None
     by_total: bool = False  # the ratio is that of all time spent, not of typical calls
     note: str | None = None
+    detectable: float | None = None  # the least change that these rounds would likely have shown
 
 
 @dataclass(frozen=True)
@@ -56,19 +65,34 @@ class Findings:
     machine: Machine | None  # None if the job never reported
     outcomes: list[Outcome] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
+    seconds: float = 0  # of the budget
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     started_at: float
     loops: int
     seconds: dict[str, float]  # for each clock, per timed call
-    overall: dict[str, float]  # the same, with the warming call counted in
+    overall: dict[str, float]  # the same, with the warming call, and without other processes
     elapsed: float  # the whole turn, untimed work and all
 
 
-@dataclass(frozen=True)
-class Sample:
+Turns = dict[str, list[Turn]]  # by set
+
+
+def elapsed(turns: Turns) -> float:
+    return sum(turn.elapsed for each in turns.values() for turn in each)
+
+
+def log_ratio(baseline: float, target: float) -> float:
+    return math.log(max(target, _LEAST_SECONDS) / max(baseline, _LEAST_SECONDS))
+
+
+def log_ratios(baseline: Sequence[Turn], target: Sequence[Turn], clock: str) -> list[float]:
+    pairs = zip(baseline, target, strict=False)
+    return [log_ratio(b.seconds[clock], t.seconds[clock]) for b, t in pairs]
+
+
+class Sample(NamedTuple):
     set: str
     case: str
     threads: int
@@ -85,6 +109,7 @@ class CaseError(Exception):
         super().__init__(message.encode(errors="replace").decode())
         self.set = set_name
         self.status = status
+        self.at_start = False  # whether it came before any case
 
     def outcome(self, case: str, threads: int) -> Outcome:
         return Outcome(self.set, case, threads, self.status, str(self))

@@ -1,19 +1,19 @@
-"""Calibration: how long a turn is, and how many a case gets in a round."""
+"""How long a turn is, and how many a case gets in a round."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from abreast.measure.worker import Worker
 
 # Short enough that both sides meet the machine in one mood, long enough to dwarf the clock.
 TURN_SECONDS = 0.001
-# Pairs cost little beside starting a round's processes, and each makes the round less noisy.
-PAIRS = 40
+# Under load, ten pairs are much noisier. Past twenty, processes differ more than turns do.
+PAIRS = 20
 # A call this long warms its own caches.
 LONG_CALL_SECONDS = 0.01
 # What one side gets in one round, where PAIRS turns would take longer.
 ROUND_SECONDS = 0.2
 _MOST_LOOPS = 1_000_000
+_ALIKE = 3
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,14 @@ def schedule_for(call_seconds: float) -> Schedule:
     return Schedule(loops, warm, pairs=min(PAIRS, max(2, 2 * round(turns / 2))))
 
 
-def calibrate(workers: Sequence[Worker]) -> Schedule:
-    """One schedule for all sides, so that each bears the same overhead: that of the slowest."""
-    return schedule_for(max(map(_call_seconds, workers)))
+def schedules_for(call_seconds: Mapping[str, float]) -> dict[str, Schedule]:
+    """By set. Sets of like speed share the slowest one's, so that each bears the same overhead.
 
-
-def _call_seconds(worker: Worker) -> float:
-    """The least of a few tries, since noise only adds. Untimed work before a call counts."""
-    best = worker.turn(1, warm=False).elapsed
-    for _ in range(3):
-        if best > ROUND_SECONDS:
-            break
-        loops = schedule_for(best).loops
-        best = min(best, worker.turn(loops, warm=False).elapsed / loops)
-    return best
+    A much faster set has its own: in a slow set's few loops, it would time only that overhead.
+    """
+    schedules, previous = {}, math.inf
+    for name, seconds in sorted(call_seconds.items(), key=lambda item: -item[1]):
+        if previous > _ALIKE * seconds:
+            schedule = schedule_for(seconds)
+        schedules[name], previous = schedule, seconds
+    return schedules

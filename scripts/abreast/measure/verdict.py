@@ -1,44 +1,86 @@
-"""From one number a round to a verdict. docs/method.md gives the reasoning."""
+"""From two numbers a round to a verdict. docs/method.md gives the reasoning."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from functools import cache
+from itertools import combinations_with_replacement
+from statistics import fmean, median
 
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtrit
 
 from abreast.measure.records import Judgement
 
 MIN_ROUNDS = 4
-MAX_ROUNDS = 20
 # The chance that a run of identical sets holds any `slower` or `faster`.
 FALSE_ALARMS = 0.05
-# Each comparison has this many chances to raise one: two statistics, after each round.
-_LOOKS = 2 * (MAX_ROUNDS - MIN_ROUNDS + 1)
-# Evidence this weak proves nothing, but is enough to withhold a verdict.
-_DOUBT = 0.1
+# The part of that which goes to total time. The typical call has the rest.
+_FOR_TOTAL = 0.2
+_LOOKS, _LATE_ROUND = 8, 12
+# `same` needs total time, which is noisier than a median, within this many thresholds.
+_TOTAL_LEEWAY = 3
+# A change this many standard errors past the critical one is found four times in five.
+_POWER = 0.84
 
 
 @dataclass(frozen=True)
 class Estimate:
-    ratio: float
-    low: float
-    high: float
-    p: float  # of a t test against a ratio of 1
+    """A mean of log ratios."""
+
+    mean: float
+    error: float  # standard
+    rounds: int
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.mean)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        margin = _interval_t(self.rounds) * self.error
+        return math.exp(self.mean - margin), math.exp(self.mean + margin)
+
+    def within(self, threshold: float) -> bool:
+        low, high = self.interval
+        return 1 - threshold <= low and high <= 1 + threshold
 
     def direction(self, threshold: float) -> str:
         if abs(self.ratio - 1) <= threshold:
             return "same"
-        return "slower" if self.ratio > 1 else "faster"
+        return "slower" if self.mean > 0 else "faster"
+
+
+def typical(log_ratios: Sequence[float]) -> float:
+    """The Hodges-Lehmann median of a round's pairs.
+
+    A plain median is as deaf to a few stalls, but jumps about when pairs fall in two heaps, as
+    they do where a turn gains from the caches that its own side has just filled.
+    """
+    return median(map(sum, combinations_with_replacement(log_ratios, 2))) / 2
 
 
 def estimate(log_ratios: Sequence[float]) -> Estimate:
-    """The geometric mean of two or more rounds, with its 95% interval."""
-    mean, freedom = fmean(log_ratios), len(log_ratios) - 1
-    error = max(stdev(log_ratios) / math.sqrt(len(log_ratios)), 1e-12)
-    margin = float(stdtrit(freedom, 0.975)) * error
-    p = 2 * float(stdtr(freedom, -abs(mean) / error))
-    return Estimate(math.exp(mean), math.exp(mean - margin), math.exp(mean + margin), p)
+    rounds, mean = len(log_ratios), fmean(log_ratios)
+    variance = sum((each - mean) ** 2 for each in log_ratios) / (rounds - 1)
+    return Estimate(mean, max(math.sqrt(variance / rounds), 1e-12), rounds)
+
+
+@cache
+def _interval_t(rounds: int) -> float:
+    """A case tends to stop when its rounds agree by luck, and Student's 95% interval then holds
+    the truth too seldom. The 97% one, after stopping, holds it 95 times in 100."""
+    return float(stdtrit(rounds - 1, 1 - 0.03 / 2))
+
+
+@cache
+def critical_t(rounds: int, chance: float) -> float:
+    """What t must exceed, so that with no change it ever does with at most this chance.
+
+    Looks at a growing sample overlap, so that all of them cost less than `_LOOKS` separate ones,
+    provided that late ones get ever less. tests/test_verdicts.py checks that by simulation.
+    """
+    level = chance / _LOOKS * min(1, (_LATE_ROUND / rounds) ** 2)
+    return -float(stdtrit(rounds - 1, level / 2))
 
 
 def rounds_for_change(comparisons: int) -> int:
@@ -51,34 +93,48 @@ def rounds_for_change(comparisons: int) -> int:
 
 
 def judge(
-    typical: Sequence[float], total: Sequence[float], threshold: float, comparisons: int
+    medians: Sequence[float],
+    totals: Sequence[float],
+    threshold: float,
+    comparisons: int,
+    stalls: float = 0,
 ) -> Judgement:
-    """Each round gives the median log ratio of its pairs, and the log ratio of all time spent.
+    """Each round gives the `typical` log ratio of its pairs, and the log ratio of all time spent.
 
-    `comparisons` is the number in the whole run. Inconclusive means that more rounds could help.
+    `comparisons` is the number in the whole run. `stalls` is how far the second usually lies from
+    the first, in rounds long enough to meet a stall. Inconclusive means more rounds could help.
     """
-    rounds = len(typical)
+    rounds = len(medians)
     if rounds < 2:
-        return Judgement("inconclusive", rounds, math.exp(typical[0]) if rounds else None)
-    calls, overall = estimate(typical), estimate(total)
+        return Judgement("inconclusive", rounds, math.exp(medians[0]) if rounds else None)
+    calls, overall = estimate(medians), estimate(totals)
     disagree = (
-        overall.p < _DOUBT
+        abs(overall.mean) > 2 * overall.error  # no proof, but enough to withhold a verdict
         and overall.direction(threshold) not in ("same", calls.direction(threshold))
         and abs(overall.ratio - calls.ratio) > threshold / 2
     )
     note = None
     if disagree:
         note = (
-            f"a typical call moved by {calls.ratio - 1:+.0%} but total time by "
+            f"a typical call moved by {calls.ratio - 1:+z.0%} but total time by "
             f"{overall.ratio - 1:+.0%}: some calls stall, as in garbage collection"
         )
     shown = overall if disagree else calls
     verdict = shown.direction(threshold)
-    if verdict == "same":
-        sure = rounds >= MIN_ROUNDS and 1 - threshold <= shown.low and shown.high <= 1 + threshold
-    else:
-        strict = FALSE_ALARMS / (comparisons * _LOOKS)
-        sure = rounds >= rounds_for_change(comparisons) and shown.p < strict
-    if not sure:
-        return Judgement("inconclusive", rounds, calls.ratio, calls.low, calls.high, note=note)
-    return Judgement(verdict, rounds, shown.ratio, shown.low, shown.high, disagree, note)
+    critical = math.inf
+    if rounds >= rounds_for_change(comparisons):
+        share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
+        critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
+    if verdict != "same":
+        sure = abs(shown.mean) > critical * shown.error
+    elif sure := rounds >= MIN_ROUNDS and calls.within(threshold):
+        # Stalls of the case's own come round after round, and one of the machine's does not.
+        steady = estimate(sorted(totals)[1:-1]) if rounds > MIN_ROUNDS else overall
+        sure = overall.within(leeway := _TOTAL_LEEWAY * threshold) or steady.within(leeway)
+        sure = sure and abs(stalls) <= threshold
+        note = None if sure else "typical calls agree, but total time may not: some calls stall"
+    if sure:
+        return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
+    least = max(critical * calls.error, math.log1p(threshold)) + _POWER * calls.error
+    detectable = math.expm1(least) if least < math.log(100) else None
+    return Judgement("inconclusive", rounds, calls.ratio, *calls.interval, False, note, detectable)

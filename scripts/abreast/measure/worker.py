@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from abreast.measure.process import Process, ProcessDied
-from abreast.measure.records import CaseError, Output, Turn
+from abreast.measure.records import CaseError, Part, Turn
 from abreast.plan.suites import Case
 
 _START = Path(__file__).parents[1] / "worker" / "start.py"
@@ -78,24 +78,21 @@ class Worker:
         first = self.turn(1, warm=False)
         # Again, since a thread pool may reset its affinity when it starts.
         self._process.pin(self._cores)
+        self._check_threads()
         return first
 
     def turn(self, loops: int, *, warm: bool) -> Turn:
         started_at = time.time()
         reply = self._ask(do="turn", loops=loops, warm=warm)
-        if reply["threads"] != self._launch.threads:
-            counts = f"{reply['threads']} threads are in force, not {self._launch.threads}"
-            raise CaseError(self.set, "failed", f"{counts}. Set the count with `threads` alone.")
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"])
 
-    def describe(self) -> tuple[int | None, Output | None]:
+    def describe(self) -> tuple[int | None, tuple[Part, ...]]:
         """The peak memory and the output of one more call."""
         reply = self._ask(do="describe")
-        found = reply["output"]
-        output = found and Output(
-            tuple(found["shape"]), tuple(found["numbers"]), found["tolerance"]
+        parts = (
+            Part(tuple(p["shape"]), tuple(p["numbers"]), p["tolerance"]) for p in reply["output"]
         )
-        return reply["peak_bytes"], output
+        return reply["peak_bytes"], tuple(parts)
 
     def teardown(self) -> None:
         self._ask(do="teardown")
@@ -103,6 +100,13 @@ class Worker:
     def close(self) -> None:
         self._log()
         self._process.close()
+
+    def _check_threads(self) -> None:
+        """So that the `threads` of every row is the count that was in force."""
+        count = self._ask(do="threads")["threads"]
+        if count != self._launch.threads:
+            counts = f"the thread count in force is {count}, not {self._launch.threads}"
+            raise CaseError(self.set, "failed", f"{counts}. Set it with `threads` alone.")
 
     def _ask(self, **request: Any) -> dict[str, Any]:
         self._process.send(request)

@@ -5,13 +5,15 @@ import re
 from collections.abc import Hashable, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jsonschema
 import yaml
 
 from abreast.bundle import ROOT
 from abreast.errors import UsageError, suggest
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _UNITS: dict[str, dict[str, float]] = {
@@ -65,6 +67,8 @@ def schema(name: str) -> dict[str, Any]:
 
 def checked(document: Any, schema_name: str, source: str) -> dict[str, Any]:
     """The document in the schema's own forms, or an error that names `source`, key and value."""
+    import jsonschema  # slow to import, and no job checks a document
+
     rules = schema(schema_name)
     tidy: dict[str, Any] = _tidy(document, rules)
     errors = jsonschema.Draft202012Validator(rules).iter_errors(tidy)
@@ -105,7 +109,7 @@ def _location(path: Iterable[str | int]) -> str:
     return f"{text.lstrip('.')}: " if text else ""
 
 
-def _explain(error: jsonschema.ValidationError) -> str:
+def _explain(error: "ValidationError") -> str:
     rules: Any = error.schema
     value: Any = error.instance
     if error.validator == "additionalProperties":
@@ -113,7 +117,9 @@ def _explain(error: jsonschema.ValidationError) -> str:
         return f'unknown key "{key}". {suggest(key, rules["properties"])}'
     if error.validator == "required":
         return f'"{next(key for key in rules["required"] if key not in value)}" is missing'
-    shown = f'"{value}"' if isinstance(value, str) else "nothing" if value is None else str(value)
+    if value is None:
+        return "the value is missing"
+    shown = f'"{value}"' if isinstance(value, str) else str(value)
     if error.validator == "enum":
         return f"{shown} is unknown. {suggest(str(value), rules['enum'])}"
     wants_text = error.validator == "type" and "string" in rules["type"]

@@ -158,7 +158,7 @@ class _Facts:
             return row | {"verdict": verdict, "note": note}
         found = self._comparisons.get(slot.key(target))
         if found is None:
-            note = "the pair job was killed, or never started; the run's logs/ may say why"
+            note = "the pair job was killed, crashed or never started; see the run's logs/"
             return row | {"verdict": "failed", "note": note}
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio

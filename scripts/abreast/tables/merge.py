@@ -21,7 +21,7 @@ def merge(run: Run) -> None:
             if (file := run.measured(set_slug, suite_slug, device)).exists():
                 files.append(file)
                 continue
-            error = "its job was killed, or never started; the run's logs/ may say why"
+            error = "its job was killed, crashed or never started; see the run's logs/"
             outcomes = [
                 Outcome(each.name, case.name, threads, "failed", error)
                 for case, threads in product(suite.cases, run.plan.config.threads)

@@ -1,26 +1,31 @@
 """What else differs between two sides of a case, beside time."""
 
 import math
+from collections.abc import Sequence
 
-from abreast.measure.records import Outcome, Output
+from abreast.measure.records import Outcome, Part
 
 # Below these, the resident size of a process moves by itself.
 _MEMORY_FACTOR = 1.5
 _MEMORY_BYTES = 4_000_000
 
 
-def outputs_differ(baseline: Output | None, target: Output | None) -> str | None:
-    if baseline is None or target is None:
+def outputs_differ(baseline: Sequence[Part], target: Sequence[Part]) -> str | None:
+    if not baseline or not target:
         return None
-    if baseline.shape != target.shape or len(baseline.numbers) != len(target.numbers):
+    if [part.shape for part in baseline] != [part.shape for part in target]:
         return "the outputs differ in shape"
-    finite = [abs(n) for n in (*baseline.numbers, *target.numbers) if math.isfinite(n)]
+    return None if all(map(_agree, baseline, target)) else "the outputs differ"
+
+
+def _agree(one: Part, other: Part) -> bool:
+    finite = [abs(n) for n in (*one.numbers, *other.numbers) if math.isfinite(n)]
     # Relative to the largest, since a mean near zero has no right digits.
-    allowed = max(baseline.tolerance, target.tolerance) * max(finite, default=0)
-    for a, b in zip(baseline.numbers, target.numbers, strict=True):
-        if not (a == b or abs(a - b) <= allowed or (math.isnan(a) and math.isnan(b))):
-            return "the outputs differ"
-    return None
+    allowed = max(one.tolerance, other.tolerance) * max(finite, default=0)
+    return all(
+        a == b or abs(a - b) <= allowed or (math.isnan(a) and math.isnan(b))
+        for a, b in zip(one.numbers, other.numbers, strict=True)
+    )
 
 
 def memory_moved(baseline: Outcome, target: Outcome) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import inspect
 import json
 import os
 import signal
@@ -15,6 +16,9 @@ from time import perf_counter
 from typing import Any
 
 from .loading import Prepared, load_suite, prepare
+from .neighbours import Neighbours
+from .outputs import summarise
+from .pools import largest_pool
 from .runtimes.python import DeviceAbsent, Runtime
 from .timing import time_calls
 
@@ -31,8 +35,13 @@ class Session:
     def start(
         self, runtime: str, device: str, threads: int, suite: str, data: dict[str, str]
     ) -> dict[str, Any]:
+        gc.disable()  # while importing, which every round waits for
         adapter = importlib.import_module(f".runtimes.{runtime}", __package__)
         self.runtime = adapter.RUNTIME(device, threads)
+        gc.freeze()
+        gc.unfreeze()  # into the oldest generation, where they would have ended up
+        gc.enable()
+        self.neighbours = Neighbours()
         self.supplied = {"device": device, "data": data}
         self.suite = load_suite(Path(suite))
         return {}
@@ -44,18 +53,27 @@ class Session:
         return {}
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
+        self.neighbours.watch()
         began = perf_counter()
         untimed = time_calls(self.case, self.runtime, 1) if warm else {}
         timed = time_calls(self.case, self.runtime, loops)
+        elapsed = perf_counter() - began
+        # A median shrugs off a turn that another process cut into, and a total cannot.
+        own = 1 if self.runtime.asynchronous else 1 - self.neighbours.share_of(elapsed)
         return {
-            "elapsed": perf_counter() - began,
+            "elapsed": elapsed,
             "seconds": {clock: spent / loops for clock, spent in timed.items()},
             # With the warming call, so that a periodic stall cannot hide in it.
             "overall": {
-                c: (spent + untimed.get(c, 0)) / (loops + warm) for c, spent in timed.items()
+                clock: own * (spent + untimed.get(clock, 0)) / (loops + warm)
+                for clock, spent in timed.items()
             },
-            "threads": self.runtime.threads_in_force(),
         }
+
+    def threads(self) -> dict[str, Any]:
+        """A pool smaller than the runtime's is one that the machine has too few cores for."""
+        own = self.runtime.threads_in_force()
+        return {"threads": own if own != self.runtime.threads else max(own, largest_pool())}
 
     def describe(self) -> dict[str, Any]:
         """One more call, for its peak memory and its output."""
@@ -64,8 +82,10 @@ class Session:
         self.runtime.wait()
         peak = self.runtime.watch_memory()
         output = self.case.call()
+        if inspect.iscoroutine(output) or inspect.isgeneratorfunction(self.case.call):
+            raise TypeError("the timed function is async or a generator, so its body never runs")
         self.runtime.wait()
-        return {"peak_bytes": peak(), "output": self.runtime.summarise(output)}
+        return {"peak_bytes": peak(), "output": summarise(output, self.runtime.as_array)}
 
     def teardown(self) -> dict[str, Any]:
         self.case.clean_up()

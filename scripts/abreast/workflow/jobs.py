@@ -4,7 +4,10 @@ Every import beyond the lock waits until the lock is held: importing pandas is i
 a second's work, which must not fall into another job's timing.
 """
 
+import gc
+import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from abreast import timing_lock
@@ -29,5 +32,26 @@ def main(stage: str, folder: str, *wildcards: str) -> int:
         return stages.run_stage(run, stage, wildcards, lambda t: say(run.folder, f"{label}: {t}"))
 
 
+@dataclass(frozen=True)
+class _Hidden:
+    """Makes a package look as if it were not installed."""
+
+    package: str
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == self.package:
+            raise ModuleNotFoundError(f"{name} is hidden from this job", name=name)
+
+
+def _as_process(stage: str, *arguments: str) -> None:
+    """A run waits for a dozen jobs in a row, most of whose time is Python's start and end."""
+    # seaborn and pyarrow import these if they can, for features that Abreast does not use.
+    sys.meta_path.insert(0, _Hidden("scipy" if stage == "plot" else "pandas"))
+    gc.set_threshold(100_000)
+    status = main(stage, *arguments)
+    sys.stdout.flush()
+    os._exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    _as_process(*sys.argv[1:])

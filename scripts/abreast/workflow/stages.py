@@ -36,11 +36,11 @@ def run_stage(
             lock = load(run.lock(set_slug), Lock)
             save(run.environment(set_slug), build_environment(run.sets[set_slug], lock, cache))
         case "measure", [set_slug, suite_slug, device]:
-            from abreast.measure.stages import measure
+            from abreast.measure.measure_job import measure
 
             measure(run, set_slug, suite_slug, device, report)
         case "pair", [suite_slug, device]:
-            from abreast.measure.stages import pair
+            from abreast.measure.pair_job import pair
 
             pair(run, suite_slug, device, report)
         case "merge", []:

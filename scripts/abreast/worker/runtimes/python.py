@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-FLOAT64_TOLERANCE = 1e-7
+from ..outputs import Array, stride
 
 
 class DeviceAbsent(Exception):
@@ -62,19 +62,16 @@ class Runtime:
             return lambda: None
         return lambda: max(0, _resident_peak() - held)
 
-    def summarise(self, output: Any) -> dict[str, Any] | None:
-        """The output's shape, a few numbers, and how far those may differ between right answers."""
-        if isinstance(output, (int, float)) and abs(output) < 1e300:
-            tolerance = FLOAT64_TOLERANCE if isinstance(output, float) else 0
-            return {"shape": [], "numbers": [float(output)], "tolerance": tolerance}
-        if isinstance(output, (list, tuple)):
-            parts = [part for part in map(self.summarise, output[:4]) if part]
-            return {
-                "shape": [len(output), *(size for part in parts for size in part["shape"])],
-                "numbers": [number for part in parts for number in part["numbers"]],
-                "tolerance": max((part["tolerance"] for part in parts), default=0),
-            }
-        return None
+    def as_array(self, output: Any) -> Array | None:
+        """None if the output is none of the arrays that this runtime knows."""
+        numpy = sys.modules.get("numpy")
+        if not (numpy and isinstance(output, (numpy.ndarray, numpy.generic))):
+            return None
+        if output.dtype.kind not in "biufc":
+            return None
+        values = numpy.asarray(output).flat[:: stride(output.size)]
+        epsilon = float(numpy.finfo(output.dtype).eps) if output.dtype.kind in "fc" else 0
+        return Array(output.shape, values.tolist(), epsilon)
 
 
 def _resident_peak() -> int:

@@ -7,9 +7,8 @@ from typing import Any
 
 import torch
 
+from ..outputs import Array, stride
 from .python import DeviceAbsent, Runtime
-
-_SAMPLE = 100_000  # elements of an output that its summary looks at
 
 
 class TorchEvents:
@@ -79,21 +78,12 @@ class Torch(Runtime):
         held = backend.memory_allocated()
         return lambda: int(backend.max_memory_allocated() - held)
 
-    def summarise(self, output: Any) -> dict[str, Any] | None:
+    def as_array(self, output: Any) -> Array | None:
         if not isinstance(output, torch.Tensor):
-            return super().summarise(output)
+            return super().as_array(output)
         inexact = output.is_floating_point() or output.is_complex()
-        try:
-            flat = output.detach().reshape(-1)
-            values = flat[:: len(flat) // _SAMPLE + 1].cpu()
-            values = (values.abs() if values.is_complex() else values).double()
-            numbers = [values.mean(), values.abs().mean(), values.square().mean().sqrt()]
-            # Half the digits: a sum in another order loses some, and is no less right.
-            tolerance = torch.finfo(output.dtype).eps ** 0.5 if inexact else 1e-12
-            numbers = [float(number) for number in numbers]
-        except (RuntimeError, TypeError):  # sparse, quantised, nested and so on
-            return None
-        return {"shape": list(output.shape), "numbers": numbers, "tolerance": tolerance}
+        values = output.detach().reshape(-1)[:: stride(output.numel())].tolist()
+        return Array(output.shape, values, torch.finfo(output.dtype).eps if inexact else 0)
 
 
 RUNTIME = Torch

@@ -1,0 +1,80 @@
+"""Sums up what a call returns in a few numbers, which two sets should agree on."""
+
+from __future__ import annotations
+
+import math
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+_MOST_VALUES = 10_000  # of one array, evenly spread
+_MOST_PARTS = 32
+_MOST_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Array:
+    shape: Sequence[int]
+    values: Sequence[complex]  # every `stride`th one
+    epsilon: float  # of its dtype; 0 if that is exact
+
+
+AsArray = Callable[[Any], "Array | None"]
+
+
+def stride(size: int) -> int:
+    """Odd, so that it does not keep to a few columns of an array whose width is a power of two."""
+    return (size // _MOST_VALUES + 1) | 1 if size > _MOST_VALUES else 1
+
+
+def summarise(output: Any, as_array: AsArray) -> list[dict[str, Any]]:
+    try:
+        return [_part(array) for array in islice(_arrays(output, as_array, 0), _MOST_PARTS)]
+    except Exception as error:  # an odd output is no fault of the benchmark's
+        print(f"The output will not be compared: {error!r}")
+        return []
+
+
+def _arrays(output: Any, as_array: AsArray, depth: int) -> Iterator[Array]:
+    if array := as_array(output):
+        yield array
+    elif isinstance(output, (str, bytes)):
+        raw = output.encode(errors="replace") if isinstance(output, str) else output
+        yield Array([len(output)], [zlib.crc32(raw)], 0)
+    elif _is_number(output):
+        yield _numbers([], [output])
+    elif isinstance(output, (list, tuple, dict)) and depth < _MOST_DEPTH:
+        if isinstance(output, dict):
+            output = [output[key] for key in sorted(output, key=str)]
+        if len(output) > _MOST_PARTS and all(map(_is_number, output)):
+            yield _numbers([len(output)], output[:: stride(len(output))])
+        else:
+            for item in output[:_MOST_PARTS]:
+                yield from _arrays(item, as_array, depth + 1)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (float, complex)) or (isinstance(value, int) and abs(value) < 1e300)
+
+
+def _numbers(shape: list[int], values: Sequence[complex]) -> Array:
+    exact = all(isinstance(value, int) for value in values)
+    return Array(shape, values, 0 if exact else sys.float_info.epsilon)
+
+
+def _part(array: Array) -> dict[str, Any]:
+    values = [float(value.real + value.imag) for value in array.values] or [0]
+    count = len(values)
+    # Weights that follow no pattern, so that a change of order shows. Dividing by the root keeps
+    # the sum about as large as one value, and so keeps one wrong value from drowning.
+    mean = sum(values) / count
+    weighted = sum((v - mean) * math.sin(place * place) for place, v in enumerate(values))
+    return {
+        "shape": list(array.shape),
+        "numbers": [mean, max(map(abs, values)), weighted / math.sqrt(count)],
+        # Half the digits: a sum in another order loses some, and is no less right.
+        "tolerance": math.sqrt(array.epsilon) or 1e-12,
+    }
