@@ -42,17 +42,24 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = _Parser(prog="abreast", allow_abbrev=False, description=_DESCRIPTION)
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    flags = []
+    flags = {}
     for name, summary in _COMMANDS.items():
         epilog = None if name == "list" else _EPILOG
         command = commands.add_parser(
             name, help=summary, description=summary, epilog=epilog, allow_abbrev=False
         )
-        flags = _add_flags(command)
+        flags[name] = _add_flags(command)
+    summary = "show what this machine can detect, by planting slowdowns"
+    selftest = commands.add_parser(
+        "selftest", help=summary, description=summary, allow_abbrev=False
+    )
+    selftest.add_argument("--threshold", metavar="FRACTION", default="3%", help="default: 3%%")
+    selftest.add_argument("--budget", metavar="TIME", default="1m", help="default: 1m")
+    flags["selftest"] = ["--threshold", "--budget"]
     options, others = parser.parse_known_args(words)
-    options.flags = flags
-    if others and options.command == "list":
-        raise UsageError(unknown_flag(others[0], flags))
+    options.flags = flags[options.command]
+    if others and options.command in ("list", "selftest"):
+        raise UsageError(unknown_flag(others[0], options.flags))
     return options, others
 
 

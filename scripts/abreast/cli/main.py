@@ -14,15 +14,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
+from rich.live import Live
 
 from abreast.cli import arguments, snakemake
 from abreast.environments.records import Environment
 from abreast.errors import UsageError
 from abreast.files import load
-from abreast.plan.config import absolute, merged
+from abreast.plan.config import COMMAND_LINE, Layer, absolute, merged
 from abreast.plan.planner import find_run, plan_run, start
 from abreast.plan.run import Run
 from abreast.plan.selection import selected_suites, shard_of
@@ -42,6 +44,8 @@ def main(words: Sequence[str] | None = None) -> int:
         options, others = arguments.parse(sys.argv[1:] if words is None else words)
         if options.command == "list":
             return _list(options)
+        if options.command == "selftest":
+            return _selftest(options)
         return _run(options, others) if options.command == "run" else _setup(options, others)
     except UsageError as error:
         _tell(f"abreast: {error}")
@@ -60,6 +64,20 @@ def _list(options: argparse.Namespace) -> int:
         for case in suite.cases:
             print(printable(f"{suite.name:{width}}  {case.name}"), flush=True)
     return DONE
+
+
+def _selftest(options: argparse.Namespace) -> int:
+    from abreast.selftest.trial import findings, run_trial
+
+    settings = Layer.of({"threshold": options.threshold, "budget": options.budget}, COMMAND_LINE)
+    threshold, budget = settings.settings.values()
+    _tell(f"Timing plain Python against itself, with more work planted, for up to {budget:g} s")
+    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
+        results, failures = run_trial(threshold, budget, partial(live.update, refresh=True))
+    print(*findings(results, threshold), sep="\n")
+    for failure in failures:
+        print(printable(f"Failed: {failure.case}  {failure.error}"))
+    return FAILED if failures or not any(found.rounds for _, found in results) else DONE
 
 
 def _setup(options: argparse.Namespace, others: Sequence[str]) -> int:

@@ -1,0 +1,1 @@
+"""`abreast selftest`: what this machine can detect, found by planting known slowdowns."""
