@@ -26,7 +26,7 @@ def measure(device, code, cases):
     def spawn(name):
         return Worker(launch(name, runtime="torch", code=code, device=device))
 
-    return measure_alone(spawn, "here", cases, 1, print)
+    return measure_alone(spawn, "here", cases, 1)
 
 
 def test_a_large_product_is_waited_for(device, tmp_path):

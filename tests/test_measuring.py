@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise
+from statistics import median
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ import pytest
 from abreast.environments.activation import variables_for
 from abreast.measure.alone import measure_alone
 from abreast.measure.contest import Contest
+from abreast.measure.crew import Crew
 from abreast.measure.paired import Pairing
 from abreast.measure.worker import Launch, Worker
 from abreast.plan.suites import Case
@@ -38,7 +41,7 @@ def spawn(python, tmp_path):
 def alone(spawn):
     def alone(source, *benchmarks, **more):
         cases = [Case(name, {}) for name in benchmarks]
-        return measure_alone(partial(spawn, source, 1, **more), "1", cases, 1, print)
+        return measure_alone(partial(spawn, source, 1, **more), "1", cases, 1)
 
     return alone
 
@@ -47,7 +50,7 @@ def alone(spawn):
 def paired(spawn):
     def paired(source, *targets, budget=None):
         pairing = Pairing(partial(spawn, source), "1", len(targets), budget)
-        return pairing, pairing.run([Contest(Case("work", {}), 1, targets, 0.03, "wall")])
+        return pairing, pairing.run([Contest(Case("work", {}), 1, targets, 0.03, cost=0.1)])
 
     return paired
 
@@ -63,13 +66,16 @@ def paired(spawn):
         ("return lambda: time.sleep(600)", "failed", "timed out after 1 s"),
         ("while True: print('x' * 1000)", "failed", "timed out after 1 s"),
         ("return input", "failed", "EOFError"),
+        ("return lambda: asyncio.sleep(1)", "failed", "its body never runs"),
         ("return 5", "failed", "must return or yield the function to time"),
         ("raise unittest.SkipTest('too old')", "skipped", "too old"),
         ("raise NotImplementedError", "skipped", "NotImplementedError"),
     ],
 )
 def test_a_bad_case_costs_only_its_own_rows(alone, body, status, cause):
-    source = f"import ctypes, os, sys, time, unittest\ndef bench_bad():\n    {body}\n{HEALTHY}"
+    source = (
+        f"import asyncio, ctypes, os, sys, time, unittest\ndef bench_bad():\n    {body}\n{HEALTHY}"
+    )
     (bad, healthy), samples = alone(source, "bad", "healthy", timeout=1)
     assert (bad.status, healthy.status) == (status, "ok")
     assert cause in bad.error
@@ -138,7 +144,147 @@ def test_memory_and_output_are_recorded(alone):
     source = "def bench_big():\n    return lambda: [len(b'x' * 50_000_000), 0.5]"
     [outcome], _ = alone(source, "big")
     assert outcome.peak_bytes == pytest.approx(50_000_000, rel=0.1)
-    assert outcome.output.numbers == (50_000_000, 0.5)
+    assert [part.numbers[0] for part in outcome.output] == [50_000_000, 0.5]
+
+
+@pytest.mark.parametrize("loops", [1, 3, 10])
+@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize("before", ["", ", 'before': lambda: spend(0.02)"])
+def test_5_ms_of_work_reads_5_ms_at_any_loop_count(spawn, loops, warm, before):
+    source = f"""
+    import sys
+
+    now = [0]
+    sys.modules["_abreast_worker.timing"].perf_counter = lambda: now[0]
+
+    def spend(seconds):
+        now[0] += seconds
+
+    def bench_five():
+        return {{"call": lambda: spend(0.005){before}}}
+    """
+    with Crew(partial(spawn, source, 1)) as crew:
+        [worker] = crew.workers(["1"])
+        worker.setup(Case("five", {}))
+        assert worker.turn(loops, warm=warm).seconds == {"wall": pytest.approx(0.005)}
+
+
+def test_a_first_call_and_a_slow_start_are_no_samples_of_one_set(spawn):
+    source = """
+    import time
+
+    def bench_compiled():
+        calls = []
+
+        def call():
+            calls.append(time.monotonic())
+            time.sleep(0.5 if len(calls) == 1 else 0.05 if calls[-1] - calls[1] < 0.3 else 0.001)
+
+        return call
+    """
+    cases = [Case("compiled", {})]
+    [outcome], samples = measure_alone(partial(spawn, source, 1), "1", cases, 1, brief=False)
+    assert outcome.first_call_seconds >= 0.5
+    assert median(sample.turn.seconds["wall"] for sample in samples) < 0.05
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(range(50_000 * (10 if target and next(calls) % 10 == 0 else 1)))",
+        # Both sides make as many lists. Only those that hold themselves are left to collect.
+        "for n in range(1000): a = [*heap]; a.append(a if n % 2 or target else None)",
+    ],
+)
+def test_stalls_and_garbage_are_not_called_same(paired, body):
+    source = f"""
+    import itertools, os
+
+    def bench_work():
+        target, calls, heap = os.environ["WORK"] == "2", itertools.count(), [[]] * 100
+
+        def call():
+            {body}
+
+        return call
+    """
+    _, [found] = paired(source, "2")
+    assert found.judgement.verdict in ("slower", "inconclusive")
+    assert found.judgement.ratio > 1.03 or "total time" in found.judgement.note
+
+
+def test_time_that_another_process_took_is_left_out_of_the_total_but_sleep_is_not(spawn):
+    source = """
+    import time
+
+    def bench_busy():
+        def call():
+            end = time.process_time() + 0.05
+            while time.process_time() < end: pass
+            time.sleep(0.05)
+        return call
+    """
+    hog = "import os; os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\nwhile True: pass"
+    with Crew(partial(spawn, source, 1)) as crew, ExitStack() as stack:
+        stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", hog])).kill)
+        [worker] = crew.workers(["1"])
+        worker.setup(Case("busy", {}))
+        turn = worker.turn(4, warm=False)
+    assert 0.095 < turn.overall["wall"] < 0.9 * turn.seconds["wall"]
+
+
+def test_a_waiting_workers_threads_take_no_cpu(spawn):
+    source = """
+    import threading
+
+    def spin():
+        while True: pass
+
+    def bench_spinning():
+        threading.Thread(target=spin, daemon=True).start()
+        return int
+    """
+    with Crew(partial(spawn, source, 1)) as crew:
+        [idle] = crew.workers(["1"])
+        [process] = (c for c in psutil.Process().children() if "start.py" in c.cmdline()[1])
+        idle.setup(Case("spinning", {}))
+        wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
+        before = process.cpu_times()
+        _, timed = crew.workers(["1", "2"])
+        timed.setup(Case("spinning", {}))
+        timed.turn(3_000_000, warm=False)
+        assert process.cpu_times() == before
+
+
+EXCLUSIVE = """
+import fcntl
+
+def take_the_card():
+    fcntl.flock(card := open("card", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return card
+"""
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "card = take_the_card()\ndef bench_work(): return int",
+        "def bench_work():\n    with take_the_card(): yield int",
+    ],
+    ids=["at start", "in set-up"],
+)
+def test_sets_that_cannot_be_alive_at_once_are_inconclusive_with_the_cause(paired, rest):
+    pairing, [found] = paired(EXCLUSIVE + rest, "2")
+    assert (pairing.failures, found.judgement.verdict) == ([], "inconclusive")
+    assert "work alone, but not side by side" in found.judgement.note
+    assert "BlockingIOError" in found.judgement.note
+
+
+def test_a_crash_that_comes_only_once_is_still_a_failure(paired):
+    once = "if os.environ['WORK'] == '2' and not os.path.exists('x'): os.mkdir('x'); os._exit(9)"
+    pairing, found = paired(WORK_SUITE + once, "2")
+    assert [each.error for each in pairing.failures] == ["the process exited with status 9"]
+    assert found == []
 
 
 def test_each_target_is_judged_against_the_baseline(paired):
@@ -181,7 +327,7 @@ def test_a_target_that_fails_in_a_round_leaves_the_others_their_verdict(paired):
 def test_a_spent_budget_is_inconclusive_and_says_so(paired):
     _, [found] = paired(WORK_SUITE, "3", budget=0.001)
     assert found.judgement.verdict == "inconclusive"
-    assert "the budget ran out" in found.judgement.note
+    assert "the budget had no room" in found.judgement.note
 
 
 def test_what_a_case_started_ends_with_its_worker(alone, tmp_path):

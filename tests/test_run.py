@@ -124,6 +124,48 @@ def test_one_set_is_measured_and_not_compared(python, tmp_path):
     assert json.loads((run / "result-1.json").read_text())[0]["stage"] == "alone"
 
 
+def test_notes_say_what_else_differed_for_each_target_and_thread_count(python, tmp_path):
+    write(tmp_path / "s/suite.yaml", "benchmarks: {unchecked: {check: false}}")
+    source = """
+    import os
+    WORK = int(os.environ["WORK"])
+
+    def bench_wrong():
+        return lambda: [len(b"x" * 20_000_000 * WORK), 0.5]
+
+    def bench_unchecked():
+        return lambda: WORK
+    """
+    write(tmp_path / "s/on_python.py", source)
+    write_config(tmp_path, python, works=(1, 1, 3), suites=["s"], threads=[1, 2], budget=1e-9)
+    done = abreast(*RUN, "--fail-on", "inconclusive", cwd=tmp_path)
+    assert done.returncode == 1, done.said
+    run = tmp_path / "results/latest"
+    found = rows(run, "comparison")
+    assert len({(row["case"], row["target"], row["threads"]) for row in found}) == 2 * 2 * 2
+    for row in found:
+        changed = (row["case"], row["target"]) == ("wrong", "third")
+        assert ("the outputs differ" in row["note"]) == changed
+        assert ("peak memory" in row["note"]) == changed
+    assert "the outputs differ; peak memory" in (run / "report.md").read_text()
+
+
+def test_a_case_that_cannot_be_paired_keeps_its_unpaired_times(python, tmp_path):
+    exclusive = (
+        "import fcntl\nfcntl.flock(card := open('card', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    )
+    write_config(tmp_path, python, WORK_SUITE + exclusive)
+    done = abreast(*RUN, cwd=tmp_path)
+    assert done.returncode == 0, done.said
+    run = tmp_path / "results/latest"
+    [found] = rows(run, "comparison")
+    assert (found["verdict"], found["paired"], found["low"]) == ("inconclusive", False, None)
+    assert [found["baseline_seconds"], found["target_seconds"]] == pytest.approx(
+        [row["median"] for row in rows(run, "summary")]
+    )
+    assert "not side by side" in done.stdout
+
+
 def test_a_run_that_measures_nothing_fails(python, tmp_path):
     write_config(tmp_path, python, "def bench_a():\n    raise NotImplementedError('no')", [1])
     done = abreast(*RUN, cwd=tmp_path)

@@ -9,9 +9,12 @@ import pytest
 import yaml
 
 from abreast.environments.activation import variables_for
+from abreast.environments.resolve import resolve
 from abreast.measure.alone import measure_alone
 from abreast.measure.worker import Launch, Worker
+from abreast.plan.config import Set
 from abreast.plan.suites import Case
+from abreast.tables.remarks import outputs_differ
 from helpers import ROOT, abreast, rows, write
 
 
@@ -22,9 +25,9 @@ def torch_python(tmp_path_factory):
     return Path(done.stdout.splitlines()[-1].partition(": ")[2])
 
 
-def measure(python, code, cases, **more):
-    launch = Launch("torch", python, variables_for(python, {}), "torch", code, **more)
-    return measure_alone(lambda _: Worker(launch), "torch", cases, launch.threads, print)[0]
+def measure(python, code, cases, runtime="torch", **more):
+    launch = Launch("torch", python, variables_for(python, {}), runtime, code, **more)
+    return measure_alone(lambda _: Worker(launch), "torch", cases, launch.threads)[0]
 
 
 def test_two_releases_are_compared_each_in_its_own_environment(torch_python, tmp_path):
@@ -73,6 +76,69 @@ def test_a_cpu_build_yields_no_rows_for_a_gpu(torch_python):
     assert (outcome.status, outcome.error) == ("failed", "torch 2.14.1 finds no cuda device")
 
 
+@pytest.mark.parametrize(
+    ("runtime", "threads", "statement", "error"),
+    [
+        ("torch", 2, "assert torch.get_num_threads() == 2", None),
+        ("torch", 2, "torch.set_num_threads(1)", "the thread count in force is 1, not 2"),
+        ("python", 1, "ctypes.CDLL('libomp.so').omp_set_num_threads(2)", "in force is 2, not 1"),
+    ],
+)
+def test_the_thread_count_in_force_is_checked(
+    torch_python, tmp_path, runtime, threads, statement, error
+):
+    source = f"import ctypes, torch\ndef bench_a():\n    {statement}\n    return int"
+    code = write(tmp_path / "s.py", source)
+    [outcome] = measure(torch_python, code, [Case("a", {})], runtime, threads=threads)
+    assert error in outcome.error if error else outcome.status == "ok"
+
+
+def test_outputs_are_compared_within_their_dtypes_tolerance(torch_python, tmp_path):
+    outputs = {
+        "x": "x",
+        "rounded": "x * (1 + 1e-6)",
+        "scaled": "x * 1.01",
+        "reordered": "x.T.contiguous()",
+        "one_wrong": "x.index_put((torch.tensor(3), torch.tensor(4)), torch.tensor(2.0))",
+        "reshaped": "x.flatten()",
+        "numpy": "x.numpy()",
+        "sparse": "x.to_sparse()",
+        "long": "x.numpy().astype('longdouble')",
+        "half": "x.bfloat16()",
+        "half_rounded": "(x * 1.01).bfloat16()",
+        "double": "x.double()",
+        "double_scaled": "x.double() * (1 + 1e-6)",
+    }
+    source = "import torch\n" + "".join(
+        f"def bench_{name}():\n    x = torch.randn(64, 64)\n    return lambda: {{'y': {code}}}\n"
+        for name, code in outputs.items()
+    )
+    cases = [Case(name, {}) for name in outputs]
+    found = {
+        o.case: o.output for o in measure(torch_python, write(tmp_path / "s.py", source), cases)
+    }
+
+    def differing(name, *others):
+        return [other for other in others if outputs_differ(found[name], found[other])]
+
+    assert all(bool(parts) == (name != "sparse") for name, parts in found.items())
+    wrong = ["scaled", "reordered", "one_wrong", "reshaped"]
+    assert differing("x", "rounded", "numpy", *wrong) == wrong
+    assert differing("half", "half_rounded") == []
+    assert differing("double", "double_scaled") == ["double_scaled"]
+
+
+def test_a_venv_that_sees_a_conda_environments_torch_has_that_runtime(torch_python, tmp_path):
+    subprocess.run(
+        [torch_python, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path],
+        check=True,
+    )
+    assert (
+        resolve(Set("venv", interpreter=tmp_path / "bin/python"), tmp_path, cuda=False).runtime
+        == "torch"
+    )
+
+
 def test_data_folders_are_read_in_place_of_made_up_data(torch_python, tmp_path):
     (tmp_path / "train-images-idx3-ubyte.gz").write_bytes(gzip.compress(bytes(16) + b"\x33" * 784))
     (tmp_path / "train-labels-idx1-ubyte").write_bytes(bytes(8) + b"\x07")
@@ -82,7 +148,7 @@ def test_data_folders_are_read_in_place_of_made_up_data(torch_python, tmp_path):
     cases = [Case("dataloader", {"batch": 2, "vectorized": True}), Case("images", {"batch": 2})]
     data = {"mnist": tmp_path, "images": tmp_path}
     digits, images = measure(torch_python, ROOT / "suites/training/on_torch.py", cases, data=data)
-    # An output's numbers are the mean and two norms of each tensor.
-    assert digits.output.numbers[::3] == pytest.approx((0x33 / 255, 7))
-    assert images.output.numbers[::3] == pytest.approx((1, 0))
-    assert images.output.shape == (2, 2, 3, 224, 224, 2)
+    # The first of a part's numbers is its mean.
+    assert [part.numbers[0] for part in digits.output] == pytest.approx([0x33 / 255, 7])
+    assert [part.numbers[0] for part in images.output] == pytest.approx([1, 0])
+    assert [part.shape for part in images.output] == [(2, 3, 224, 224), (2,)]

@@ -1,9 +1,10 @@
 import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from abreast.measure.verdict import estimate, judge
+from abreast.measure.verdict import critical_t, estimate, judge, typical
 
 JITTER = (0.002, -0.001, 0.0, 0.001, -0.002, 0.0015, -0.0015, 0.0)
 
@@ -16,13 +17,25 @@ def verdict(logs, comparisons=20):
     return judge(logs, logs, 0.03, comparisons).verdict
 
 
-def test_the_interval_and_the_test_are_students():
+def test_a_rounds_number_ignores_a_stall_and_stays_between_two_heaps():
+    assert typical([0.1] * 18 + [5, 9]) == pytest.approx(0.1)
+    assert typical([-0.5] * 9 + [0.5] * 11) == 0
+
+
+def test_the_interval_is_students_widened_for_stopping():
     logs = [0.10, 0.13, 0.08, 0.11, 0.12]
-    expected, found = stats.ttest_1samp(logs, 0), estimate(logs)
-    assert found.p == pytest.approx(expected.pvalue)
-    assert [found.low, found.high] == pytest.approx(
-        [math.exp(end) for end in expected.confidence_interval()]
-    )
+    expected = stats.ttest_1samp(logs, 0).confidence_interval(0.97)
+    assert estimate(logs).interval == pytest.approx(np.exp(expected))
+
+
+@pytest.mark.parametrize("chance", [0.04, 0.002])
+def test_looking_after_every_round_keeps_within_the_chance(chance):
+    values = np.random.default_rng(0).standard_normal((50_000, 200), dtype=np.float32)
+    counts = np.arange(1, 201)
+    means, squares = (each.cumsum(axis=1)[:, 3:] / counts[3:] for each in (values, values**2))
+    t = abs(means) / np.sqrt((squares - means**2) / (counts[3:] - 1))
+    ever = (t > [critical_t(n, chance) for n in counts[3:]]).any(axis=1).mean()
+    assert chance / 2 < ever <= chance
 
 
 @pytest.mark.parametrize(
@@ -42,11 +55,15 @@ def test_noise_is_never_a_pass():
 
 
 def test_a_larger_run_needs_more_evidence_for_a_change():
-    logs = rounds(1.1, spread=20)
+    logs = rounds(1.1, spread=30)
     assert (verdict(logs, comparisons=1), verdict(logs, comparisons=100)) == (
         "slower",
         "inconclusive",
     )
+
+
+def test_a_total_too_noisy_to_rule_out_stalls_is_no_pass():
+    assert judge(rounds(1.0), rounds(1.0, spread=100), 0.03, 20).verdict == "inconclusive"
 
 
 def test_stalls_that_a_median_misses_are_found_in_the_total():

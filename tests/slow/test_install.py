@@ -9,7 +9,7 @@ import pytest
 from abreast.environments.mamba import mamba
 from helpers import ROOT, call, rows, verdicts, write_config
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 MAMBAS = ("mamba", "micromamba")
 
 

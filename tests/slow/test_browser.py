@@ -5,7 +5,7 @@ import pytest
 
 from helpers import WORK_SUITE, abreast, call, write_config
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 QUIET = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import BIN, ROOT, call, rows, write_config
 
-pytestmark = pytest.mark.system
+pytestmark = pytest.mark.slow
 
 
 def on_slurm(*command, cwd):
