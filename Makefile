@@ -2,18 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-system test-all lint format
+.PHONY: run test test-slow test-all benchmark lint format
 
 run: .venv/installed
 	@$(BIN)/abreast run $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -m "not system" $(ARGS)
+	$(BIN)/pytest -m "not slow" $(ARGS)
 
-test-system: .venv/installed-dev
-	$(BIN)/pytest -m system $(ARGS)
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow $(ARGS)
 
-test-all: test test-system
+test-all: test test-slow
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/peers/run.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
