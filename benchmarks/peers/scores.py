@@ -1,4 +1,4 @@
-"""From the tools' answers to the table in docs/method.md."""
+"""From the tools' answers to the table in docs/accuracy.md."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

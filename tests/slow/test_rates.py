@@ -1,6 +1,6 @@
 """The promised rates, by seeded simulation through the real schedule and stopping rule.
 
-`make test-slow ARGS="-k rates -s"` prints the table in docs/method.md.
+`make test-slow ARGS="-k rates -s"` prints the table in docs/accuracy.md.
 """
 
 from concurrent.futures import ProcessPoolExecutor
