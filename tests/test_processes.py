@@ -26,7 +26,8 @@ def bench_held():
 @contextmanager
 def running(folder, *flags):
     """`abreast run`, once a case of it is being timed."""
-    command = [BIN / "abreast", "run", "--configfile", "config.yaml", *flags]
+    as_background_job = ("sh", "-c", 'trap "" INT; exec "$@"', "sh")
+    command = [*as_background_job, BIN / "abreast", "run", "--configfile", "config.yaml", *flags]
     with subprocess.Popen(
         command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as process:

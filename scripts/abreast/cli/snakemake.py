@@ -75,6 +75,8 @@ def launch(
         Live(console=console, auto_refresh=False, transient=True) as live,
     ):
         reading.seek(0, os.SEEK_END)
+        # A shell's background job ignores SIGINT, and Snakemake and its jobs would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         child = subprocess.Popen(
             words,
             env={**os.environ, **variables, RUN_VARIABLE: str(run.folder)},
