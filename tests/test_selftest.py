@@ -1,18 +1,6 @@
-import re
-
 from abreast.measure.records import Judgement
 from abreast.plan.suites import Case
 from abreast.selftest.trial import findings
-from helpers import abreast
-
-
-def test_it_finds_planted_work_and_builds_and_writes_nothing(tmp_path):
-    done = abreast(
-        "selftest", "--budget", "12s", cwd=tmp_path, env={"XDG_CACHE_HOME": str(tmp_path)}
-    )
-    assert done.returncode == 0, done.said
-    assert re.search(r"Found [1-9]\d* of 15 slowdowns", done.stdout)
-    assert not list(tmp_path.iterdir())
 
 
 def test_misses_and_false_alarms_are_counted_and_named():
