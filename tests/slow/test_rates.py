@@ -50,8 +50,7 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
     assert rates[2] >= 0.95
     assert rates[3] >= 0.90
     assert coverage(results) >= 0.95
-    # Where processes differ by 25%, the few such cases alone make a spread of about 1%.
-    assert spread <= 0.01 or NOISES[name].two_speed
+    assert spread <= 0.01
 
 
 @pytest.mark.parametrize("noise", [Noise(offset=0.1), Noise(two_speed=1), Noise(tails=0.3)])
@@ -64,6 +63,6 @@ def test_alarms_stay_rare_where_noise_dwarfs_the_threshold(noise):
 @pytest.mark.parametrize("offset", [0.005, 0.015, 0.03])
 def test_intervals_cover_wherever_the_truth_lies(offset):
     ratios = [0.9, 0.95, 0.97, 0.98, 0.99, 1.01, 1.02, 1.03, 1.04, 1.07] * 2
-    rate = coverage([each for run in runs(Noise(offset=offset), ratios, 100, 10) for each in run])
+    rate = coverage([each for run in runs(Noise(offset=offset), ratios, 300, 10) for each in run])
     print(f"\noffset {offset}: {rate:.1%}")
     assert 0.95 <= rate <= 0.99
