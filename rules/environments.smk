@@ -3,22 +3,23 @@
 # and lets one unsolvable set abort the whole run.
 
 
+# One job for all sets, which must agree in what the user did not vary.
 rule resolve:
     output:
-        lock=files.lock("{set}"),
+        locks=files.resolved,
     log:
-        files.log("resolve", "{set}"),
+        files.log("resolve"),
     localrule: True
     params:
         job=job("resolve"),
         build=driver.build,
     shell:
-        "{params.job:q} {wildcards.set} {params.build} >{log:q} 2>&1"
+        "{params.job:q} {params.build} >{log:q} 2>&1"
 
 
 rule environment:
     input:
-        lock=rules.resolve.output.lock,
+        locks=rules.resolve.output.locks,
     output:
         environment=files.environment("{set}"),
     log:

@@ -1,6 +1,6 @@
 import pytest
 
-from abreast.cli import arguments
+from abreast.cli import arguments, settings
 from abreast.cli.main import main
 from abreast.plan.packages import parse_package, split_packages
 from helpers import write
@@ -9,7 +9,7 @@ SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
 
 
 def config_of(*flags):
-    return arguments.config_of(arguments.parse(["run", *map(str, flags)])[0])
+    return settings.config_of(arguments.parse(["run", *map(str, flags)])[0])
 
 
 def refusal(capsys, *words):

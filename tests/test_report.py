@@ -111,10 +111,10 @@ def test_names_and_errors_stay_text_everywhere(tmp_path):
     plan = plan_of("old", HOSTILE)
     error = f"```\n{HOSTILE}\n\x1b[2J"
     summary = [*MEASURED, row(HOSTILE, set=HOSTILE, status="failed", error=error)]
-    answer = make_answer(plan, summary, [compared(HOSTILE, "slower", 2, note=HOSTILE)])
     locks = [Lock("old"), Lock(HOSTILE, packages=(Pin(HOSTILE, "1", ""),))]
+    answer = make_answer(plan, summary, [compared(HOSTILE, "slower", 2, note=HOSTILE)], locks)
     comment = MarkdownIt().enable("table").render(markdown.render(answer, "run"))
-    for page in (Page(comment), Page(html.render(plan, answer, locks, {HOSTILE: b""}))):
+    for page in (Page(comment), Page(html.render(plan, answer, {HOSTILE: b""}))):
         assert not page.tags & {"script", "a", "em"}
         assert page.text.count(HOSTILE) >= 6  # the title, a change and its note, and a failure's 3
     shown = on_screen(answer, tmp_path)
@@ -127,7 +127,7 @@ def test_every_package_that_differs_is_listed_the_requested_ones_first():
     new = (Pin("mkl", "2", "b"), Pin("pytorch", "2.9", "a"))
     shared = Pin("zlib", "1", "a")
     locks = [Lock("old", packages=(*old, shared)), Lock("new", packages=(*new, shared))]
-    text = Page(html.render(plan_of(), make_answer(plan_of(), MEASURED, []), locks, {})).text
+    text = Page(html.render(plan_of(), make_answer(plan_of(), MEASURED, [], locks), {})).text
     listed = text.partition("Packages that differ")[2].partition("Machine")[0].split()
     assert " ".join(listed).endswith("pytorch 2.8 a 2.9 a gone 1 a absent mkl 2 a 2 b")
 

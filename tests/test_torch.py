@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 from abreast.environments.activation import variables_for
-from abreast.environments.resolve import resolve
+from abreast.environments.conda import runtime_of
+from abreast.environments.existing import installed
 from abreast.measure.alone import measure_alone
 from abreast.measure.worker import Launch, Worker
 from abreast.plan.config import Set
@@ -133,9 +134,10 @@ def test_a_venv_that_sees_a_conda_environments_torch_has_that_runtime(torch_pyth
         [torch_python, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path],
         check=True,
     )
-    assert (
-        resolve(Set("venv", interpreter=tmp_path / "bin/python"), tmp_path, cuda=False).runtime
-        == "torch"
+    names = [pin.name for pin in installed(tmp_path / "bin/python", {})]
+    assert runtime_of(Set("venv"), names) == "torch"
+    assert variables_for(tmp_path / "bin/python", {})["CONDA_PREFIX"] == str(
+        torch_python.parents[1]
     )
 
 

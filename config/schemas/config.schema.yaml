@@ -84,7 +84,7 @@ properties:
       propertyNames: *text
       additionalProperties: *text
     default: {}
-  repositories: *named
+  repositories: {<<: *named, default: {}}
   history:
     description: a map of settings
     type: object

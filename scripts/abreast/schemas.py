@@ -56,3 +56,12 @@ COMPARISON = _table(
     rounds=_COUNT,
     note=_TEXT,
 )
+
+
+def relabelled(table: pa.Table, **values: object) -> pa.Table:
+    """With one value in all rows of each of these columns."""
+    for column, value in values.items():
+        field = table.field(column)
+        filled = pa.repeat(pa.scalar(value, field.type), len(table))
+        table = table.set_column(table.schema.get_field_index(column), field, filled)
+    return table

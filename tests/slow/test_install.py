@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from abreast.environments.mamba import mamba
+from abreast.environments.cache import Cache
+from abreast.environments.mamba import Mamba
 from helpers import ROOT, call, rows, verdicts, write_config
 
 pytestmark = pytest.mark.slow
@@ -66,8 +67,7 @@ def test_an_install_from_a_git_url_compares_two_sets(installed, repository, pyth
 
 
 def test_the_conda_environment_runs_plain_snakemake(repository, python, tmp_path):
-    with mamba(tmp_path / "cache") as found:
-        program = found.program
+    program = Mamba(Cache(tmp_path / "cache")).program
     prefix, root = tmp_path / "workflow", {"MAMBA_ROOT_PREFIX": str(tmp_path / "root")}
     create = (program, "env", "create", "--yes", "--prefix", prefix, "--file", "envs/workflow.yaml")
     succeed(*create, cwd=repository, env=root)

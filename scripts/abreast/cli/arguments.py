@@ -1,4 +1,4 @@
-"""The command line's grammar, and the settings that its flags stand for."""
+"""The command line's grammar."""
 
 import argparse
 import re
@@ -7,34 +7,33 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from abreast import __version__
-from abreast.cli.sets import sets_from_flags
+from abreast.cli.aliases import respelt
+from abreast.credentials import PASSWORD_VARIABLE, redact
 from abreast.errors import UsageError, suggest
-from abreast.plan.config import COMMAND_LINE, Config, Layer, make_config, read_layers
+from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
 
-# Flags that set the config key that is their `dest`.
-_SETTINGS = (
-    *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
-    *("threshold", "budget", "results", "run"),
-)
-_COMMANDS = {
-    "run": "compare sets, and print the answer",
-    "list": "show the cases that a run would measure",
-    "setup": "only build the sets' environments",
-}
 _DESCRIPTION = (
     "Did a change of dependencies make my array code slower, where, and how sure is that?"
 )
 _EPILOG = (
-    "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0, or the path "
-    "of an environment or its interpreter. Other flags, such as --cores and --profile, go to "
-    "Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
+    "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or .#main, or "
+    "the path of an environment or its interpreter. Other flags, such as --cores and --profile, go "
+    "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
     "failed or nothing was measured."
 )
+_FOR_SNAKEMAKE = ("run", "setup")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message}. See `{self.prog} --help`.")
+        raise UsageError(f"{redact(message)}. See `{self.prog} --help`.")
+
+    def add(self, flag: str, metavar: str | None, text: str, **more: Any) -> None:
+        self.add_argument(flag, help=text, **(more | {"metavar": metavar} if metavar else more))
+        self.set_defaults(flags=[*(self.get_default("flags") or ()), flag])
+
+    def switch(self, flag: str, text: str) -> None:
+        self.add(flag, None, text, action="store_true")
 
 
 def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -42,58 +41,57 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     parser = _Parser(prog="abreast", allow_abbrev=False, description=_DESCRIPTION)
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    flags = {}
-    for name, summary in _COMMANDS.items():
-        epilog = None if name == "list" else _EPILOG
+    planning = (_places, _sets, _cases, _run, _outcome, _remote)
+    for name, summary, groups in (
+        ("run", "compare sets, and print the answer", planning),
+        ("list", "show the cases that a run would measure", planning),
+        ("setup", "only build the sets' environments", planning),
+        ("merge", "join shards into one run", (_merge, _places, _outcome, _remote)),
+        ("push", "keep finished runs on a branch of a git remote", (_push, _places, _remote)),
+        ("fetch", "get the runs that such a branch keeps", (_places, _remote)),
+        ("cache", "list the cache of environments, or prune it", (_config, _cache)),
+        ("selftest", "show what this machine can detect, by planting slowdowns", (_selftest,)),
+    ):
+        epilog = _EPILOG if name in _FOR_SNAKEMAKE else None
         command = commands.add_parser(
             name, help=summary, description=summary, epilog=epilog, allow_abbrev=False
         )
-        flags[name] = _add_flags(command)
-    summary = "show what this machine can detect, by planting slowdowns"
-    selftest = commands.add_parser(
-        "selftest", help=summary, description=summary, allow_abbrev=False
-    )
-    selftest.add_argument("--threshold", metavar="FRACTION", default="3%", help="default: 3%%")
-    selftest.add_argument("--budget", metavar="TIME", default="1m", help="default: 1m")
-    flags["selftest"] = ["--threshold", "--budget"]
-    options, others = parser.parse_known_args(words)
-    options.flags = flags[options.command]
-    if others and options.command in ("list", "selftest"):
+        for add_flags in groups:
+            add_flags(command)
+    options, others = parser.parse_known_args(respelt(words))
+    if others and options.command not in _FOR_SNAKEMAKE:
         raise UsageError(unknown_flag(others[0], options.flags))
     return options, others
 
 
 def unknown_flag(word: str, flags: Sequence[str]) -> str:
-    return f'"{word}" is no flag. {suggest(word.partition("=")[0], flags)}'
+    flag = word.partition("=")[0]  # its value may be a password
+    return f'"{redact(flag)}" is no flag. {suggest(flag, flags)}'
 
 
-def _add_flags(parser: argparse.ArgumentParser) -> list[str]:
-    flags = []
+def _config(parser: _Parser) -> None:
+    text = "settings in YAML; default: config/config.yaml"
+    parser.add("--configfile", "FILE", text, type=Path, action="extend", nargs="+")
 
-    def add(flag: str, metavar: str | None, text: str, **more: Any) -> None:
-        flags.append(flag)
-        parser.add_argument(flag, help=text, **(more | {"metavar": metavar} if metavar else more))
 
+def _places(parser: _Parser) -> None:
+    _config(parser)
+    parser.add("--results", "DIR", "where runs are kept; default: results")
+
+
+def _sets(parser: _Parser) -> None:
+    parser.add("--baseline", "SET", "the set to compare with")
+    parser.add("--target", "SET", "a set to judge; may be repeated", action="append")
+    parser.add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')
+    parser.switch("--refresh", "solve pinned sets anew, in place of the locks that they keep")
+    parser.add("--locks", "DIR", "use the locks in this folder, and add those that it lacks")
+
+
+def _cases(parser: _Parser) -> None:
+    add = parser.add
     listed: dict[str, Any] = {"action": "extend", "type": _commas}
-    add(
-        "--configfile",
-        "FILE",
-        "settings in YAML; default: config/config.yaml",
-        type=Path,
-        action="extend",
-        nargs="+",
-    )
-    add("--baseline", "SET", "the set to compare with")
-    add("--target", "SET", "a set to judge; may be repeated", action="append")
-    add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')
-    add(
-        "--suite",
-        "SUITE",
-        "a built-in suite or a path; default: all built-in",
-        dest="suites",
-        action="extend",
-        type=_suites,
-    )
+    text = "a built-in suite or a path; default: all built-in"
+    add("--suite", "SUITE", text, dest="suites", action="extend", type=_suites)
     add("--enable", "NAMES", 'only these, as "training(mm,optim);models"', action="append")
     add("--disable", "NAMES", "not these; wins over --enable", action="append")
     add("--tag", "TAG", "only benchmarks with one of these tags", dest="tags", **listed)
@@ -101,19 +99,53 @@ def _add_flags(parser: argparse.ArgumentParser) -> list[str]:
     add("--preset", "PRESET", "quick (default) or full")
     add("--device", "DEVICE", "cpu, cuda, xpu, mps or auto (default)", dest="devices", **listed)
     add("--threads", "N", "one count or several; default: 1", **listed)
-    add("--threshold", "FRACTION", "the least change that matters; default: 3%%")
-    add("--budget", "TIME", "for the paired stage, as 3m; default: a few seconds a case")
     add("--shard", "I/N", "only the Ith of N parts of the cases", type=_shard)
-    add("--results", "DIR", "where runs are kept; default: results")
-    add("--run", "NAME", "name this run, or resume the one of that name")
-    add(
-        "--fail-on",
-        None,
-        "exit 1 on slower; or on inconclusive and slower",
-        choices=("slower", "inconclusive"),
-    )
-    add("--verbose", None, "show Snakemake's log", action="store_true")
-    return flags
+
+
+def _run(parser: _Parser) -> None:
+    parser.add("--threshold", "FRACTION", "the least change that matters; default: 3%%")
+    parser.add("--budget", "TIME", "for the paired stage, as 3m; default: a few seconds a case")
+    parser.add("--run", "NAME", "name this run, or resume the one of that name")
+    parser.switch("--fetch-result", "reuse a stored baseline that matches; this is unpaired")
+    parser.switch("--verbose", "show Snakemake's log")
+
+
+def _outcome(parser: _Parser) -> None:
+    text = "exit 1 on slower; or on inconclusive and slower"
+    parser.add("--fail-on", None, text, choices=("slower", "inconclusive"))
+    parser.switch("--push-result", "push the run when it is finished")
+
+
+def _remote(parser: _Parser) -> None:
+    text = "the git remote, URL or path that keeps runs; default: %(default)s"
+    parser.add("--remote", "REMOTE", text, default=DEFAULT_REMOTE)
+    parser.add("--branch", "NAME", "its branch; default: %(default)s", default=DEFAULT_BRANCH)
+    parser.add("--push-username", "NAME", "the author of the commit, and the name to log in with")
+    parser.add("--push-useremail", "EMAIL", "the author's address")
+    parser.add("--push-password", "TOKEN", f"{PASSWORD_VARIABLE} in the environment is safer")
+
+
+def _merge(parser: _Parser) -> None:
+    text = "shards, or folders that hold them; default: the results"
+    parser.add_argument("paths", metavar="PATH", nargs="*", type=Path, help=text)
+    parser.add("--run", "NAME", "name the merged run")
+    for flag in ("--baseline", "--target", "--deps-list"):  # FluxMLBenchmarks repeats them
+        parser.add_argument(flag, dest="ignored", help=argparse.SUPPRESS)
+
+
+def _push(parser: _Parser) -> None:
+    text = "a run's folder or name, or `latest`; default: all finished runs"
+    parser.add_argument("runs", metavar="RUN", nargs="*", help=text)
+
+
+def _cache(parser: _Parser) -> None:
+    text = "remove what has not been used for that many days; default: 30"
+    parser.add("--prune", "DAYS", text, nargs="?", const=30, type=_days)
+
+
+def _selftest(parser: _Parser) -> None:
+    parser.add("--threshold", "FRACTION", "default: 3%%", default="3%")
+    parser.add("--budget", "TIME", "default: 1m", default="1m")
 
 
 def _commas(text: str) -> list[str]:
@@ -131,19 +163,7 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def layers_of(options: argparse.Namespace) -> list[Layer]:
-    """The config's files, and then the flags that are not about sets."""
-    given = {key: value for key in _SETTINGS if (value := getattr(options, key)) is not None}
-    return [*read_layers(options.configfile or ()), Layer.of(given, COMMAND_LINE)]
-
-
-def asks_only_to_resume(options: argparse.Namespace) -> bool:
-    shaping = {*_SETTINGS, "configfile", "baseline", "target", "deps_list", "shard"}
-    return all(getattr(options, key) is None for key in shaping - {"run", "results"})
-
-
-def config_of(options: argparse.Namespace) -> Config:
-    layers = layers_of(options)
-    if sets := sets_from_flags(options, layers):
-        layers.append(Layer.of(sets, COMMAND_LINE))
-    return make_config(layers)
+def _days(text: str) -> float:
+    if not re.fullmatch(r"\d+(\.\d+)?d?", text):
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number of days')
+    return float(text.removesuffix("d"))

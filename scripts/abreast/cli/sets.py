@@ -5,22 +5,42 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from abreast.credentials import refuse_credentials
 from abreast.errors import UsageError
-from abreast.plan.config import BUNDLED_DEFAULT, Layer, find_interpreter, merged
-from abreast.plan.packages import parse_package, split_packages
+from abreast.plan.config import (
+    BUNDLED_DEFAULT,
+    Layer,
+    find_interpreter,
+    located,
+    merged,
+    repositories_of,
+)
+from abreast.plan.packages import split_packages
 
 
 def sets_from_flags(options: argparse.Namespace, layers: Sequence[Layer]) -> dict[str, Any]:
     """The `sets` and `baseline` that the flags put in place of the config's."""
     settings = merged(layers)
-    known = {entry["name"]: entry for entry in settings.get("sets", ())}
+    known: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in settings.get("sets", ())}
+
+    def entry_of(text: str, name: str, flag: str) -> dict[str, Any]:
+        if text in known:
+            return known[text]
+        if text.strip() and find_interpreter(text):
+            return {"name": name, "prefix": text}
+        packages = split_packages(text)
+        with located(flag):
+            refuse_credentials(text)  # before a comma in one can split it
+            repositories_of(packages or [text], settings)
+        return {"name": name, "packages": packages}
+
     if options.deps_list is not None:
         if options.baseline is not None or options.target:
             raise UsageError("give --deps-list, or --baseline and --target, but not both")
         texts = [text.strip() for text in options.deps_list.split(";") if text.strip()]
         if not texts:
             raise UsageError("--deps-list names no set")
-        entries = [_set(text, text, "--deps-list", known) for text in texts]
+        entries = [entry_of(text, text, "--deps-list") for text in texts]
     elif options.target:
         # The bundled config's baseline is an example, and no default for the user's own target.
         baseline = options.baseline
@@ -30,8 +50,8 @@ def sets_from_flags(options: argparse.Namespace, layers: Sequence[Layer]) -> dic
         if baseline is None:
             raise UsageError("--target needs a --baseline to be compared with")
         alone = len(options.target) == 1
-        entries = [_set(baseline, "baseline", "--baseline", known)]
-        entries += [_set(t, "target" if alone else t, "--target", known) for t in options.target]
+        entries = [entry_of(baseline, "baseline", "--baseline")]
+        entries += [entry_of(t, "target" if alone else t, "--target") for t in options.target]
     elif options.baseline in known:
         return {"baseline": options.baseline}
     elif options.baseline is not None:
@@ -45,19 +65,3 @@ def sets_from_flags(options: argparse.Namespace, layers: Sequence[Layer]) -> dic
         for i, (name, entry) in enumerate(zip(names, entries, strict=True))
     ]
     return {"sets": numbered, "baseline": names[0]}
-
-
-def _set(text: str, name: str, flag: str, known: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    if text in known:
-        return known[text]
-    if text.strip() and find_interpreter(text):
-        return {"name": name, "prefix": text}
-    if text.startswith(("/", ".", "~")) and "#" not in text:
-        raise UsageError(f'{flag}: "{text}" is no interpreter and holds no bin/python')
-    packages = split_packages(text)
-    try:
-        for package in packages or [text]:
-            parse_package(package)
-    except UsageError as error:
-        raise UsageError(f"{flag}: {error}") from None
-    return {"name": name, "packages": packages}

@@ -17,6 +17,7 @@ from rich.live import Live
 from rich.text import Text
 
 from abreast.bundle import ROOT
+from abreast.credentials import PASSWORD_VARIABLE
 from abreast.plan.run import Run
 from abreast.report.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
@@ -67,6 +68,8 @@ def launch(
 ) -> Ending:
     log, progress = run.log("snakemake"), progress_file(run.folder)
     console = Console(stderr=True)
+    # Jobs run the code of the sets, which may be a stranger's.
+    inherited = {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}
     began, latest, worked = time.monotonic(), "starting Snakemake", False
     with (
         log.open("a+", encoding="utf-8", errors="replace") as writing,
@@ -79,7 +82,7 @@ def launch(
         signal.signal(signal.SIGINT, signal.default_int_handler)
         child = subprocess.Popen(
             words,
-            env={**os.environ, **variables, RUN_VARIABLE: str(run.folder)},
+            env={**inherited, **variables, RUN_VARIABLE: str(run.folder)},
             stdin=subprocess.DEVNULL,
             stdout=writing,
             stderr=writing,

@@ -20,20 +20,31 @@ _SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
 
 
 def variables_for(interpreter: Path, own: Mapping[str, str]) -> dict[str, str]:
-    prefix = interpreter.parent.parent
+    prefix = _conda_prefix(interpreter.parent.parent)
     variables = {
         name: value
         for name, value in os.environ.items()
         if any(fnmatchcase(name, pattern) for pattern in _INHERITED)
     }
-    variables["PATH"] = os.pathsep.join([str(interpreter.parent), *_foreign("PATH")])
+    programs = (str(interpreter.parent), *([str(prefix / "bin")] if prefix else []))
+    variables["PATH"] = os.pathsep.join([*dict.fromkeys(programs), *_foreign("PATH")])
     if libraries := _foreign("LD_LIBRARY_PATH"):  # containers and clusters name GPU drivers there
         variables["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
     variables["PYTHONNOUSERSITE"] = "1"
     variables["PYTHONDONTWRITEBYTECODE"] = "1"  # an existing environment is never changed
-    if (prefix / "conda-meta").is_dir():
+    if prefix:
         variables = _activate(prefix, variables)
     return variables | dict(own)
+
+
+def _conda_prefix(prefix: Path) -> Path | None:
+    """The conda environment that this is, or whose packages this venv sees."""
+    if (prefix / "pyvenv.cfg").is_file():
+        lines = (prefix / "pyvenv.cfg").read_text(errors="replace").splitlines()
+        venv = {key.strip(): v.strip() for key, _, v in (line.partition("=") for line in lines)}
+        if venv.get("include-system-site-packages") == "true":
+            prefix = Path(venv.get("home", "")).parent
+    return prefix if (prefix / "conda-meta").is_dir() else None
 
 
 def _foreign(name: str) -> list[str]:

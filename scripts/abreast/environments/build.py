@@ -1,31 +1,43 @@
 """Builds a lock's environment into the cache, where equal locks share one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.environments.mamba import Mamba, build_once, is_complete, mamba
-from abreast.environments.records import Environment, Lock, SetError
-from abreast.environments.resolve import assumed_cuda, conda_packages
-from abreast.files import digest
+from abreast.environments.conda import assumed_cuda
+from abreast.environments.layer import Layer
+from abreast.environments.mamba import Mamba
+from abreast.environments.records import Environment, Lock, Pin, SetError, key_of
 from abreast.plan.config import Set
 
 
-def build(wanted: Set, lock: Lock, cache: Path) -> Environment:
+def build(wanted: Set, lock: Lock, mamba: Mamba) -> Environment:
     if lock.error:
         return Environment(error=lock.error)
     if wanted.interpreter:
         return Environment(wanted.interpreter)
-    prefix = cache / "environments" / digest(lock.packages, 16)
     try:
-        if not is_complete(prefix):
-            with mamba(cache) as builder:
-                build_once(prefix, lambda: _create(builder, prefix, lock))
+        prefix = base = conda_environment(wanted, lock.conda, mamba)
+        if lock.layer:
+            prefix = mamba.cache.once(
+                f"environments/{lock.key}",
+                _label(wanted, lock.packages),
+                lambda folder: Layer(wanted, base, mamba.cache).install(folder, lock.layer),
+            )
     except (SetError, OSError) as error:
-        return Environment(error=str(error))
+        hint = "\nIf a locked package is gone, --refresh solves anew." if wanted.pinned else ""
+        return Environment(error=f"{error}{hint}")
     return Environment(prefix / "bin" / "python")
 
 
-def _create(builder: Mamba, prefix: Path, lock: Lock) -> None:
-    builder.create(prefix, lock.packages, assumed_cuda())
-    if strays := set(conda_packages(prefix)) ^ set(lock.packages):
-        names = ", ".join(sorted({pin.name for pin in strays}))
-        raise SetError(f"what mamba installed differs from the lock in: {names}")
+def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
+    return mamba.cache.once(
+        f"environments/{key_of(pins)}",
+        _label(wanted, pins),
+        lambda prefix: mamba.create(prefix, pins, assumed_cuda()),
+    )
+
+
+def _label(wanted: Set, pins: Sequence[Pin]) -> str:
+    names = {"python", *(package.name for package in wanted.parsed)}
+    shown = (pin for pin in pins if pin.name in names or pin.build == "git")
+    return ", ".join(f"{pin.name} {(pin.commit or '')[:10] or pin.version}" for pin in shown)

@@ -7,13 +7,13 @@ import shutil
 import ssl
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from abreast.credentials import redact, without_addresses
+from abreast.environments.cache import Cache
 from abreast.environments.records import Pin, SetError
 from abreast.files import write_text
 
@@ -21,17 +21,37 @@ _MAMBA = "mamba==2.9.0"
 _CHANNEL = "conda-forge"
 # A job's Python may be that of a conda environment which was never activated.
 _SEARCH = (str(Path(sys.executable).parent), *os.get_exec_path())
+_DAY = 86_400
 
 
 class Mamba:
-    def __init__(self, program: Path, cache: Path) -> None:
-        self.program = program
-        self._cache = cache
+    """Nothing is looked for, installed or downloaded until the first request."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+        # The first call asks for news, and all later ones see the channel as that one did.
+        self._index_seconds = 0
+        self._solved: dict[tuple[str | None, ...], tuple[Pin, ...] | SetError] = {}
+
+    @cached_property
+    def program(self) -> Path:
+        _trust_as_python_does(self.cache.folder / "root")
+        return _find() or self.cache.once("mamba", _MAMBA, _install) / "bin" / "mamba"
 
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
         """`cuda` is the driver's version to assume, where there is no driver to ask."""
-        variables = {"CONDA_OVERRIDE_CUDA": cuda} if cuda else {}
-        answer = self._create(self._cache / "never-created", ["--dry-run", *specs], variables)
+        key = (cuda, *specs)
+        if key not in self._solved:
+            try:
+                self._solved[key] = self._solve(specs, cuda)
+            except SetError as error:
+                self._solved[key] = error
+        if isinstance(solution := self._solved[key], SetError):
+            raise solution
+        return solution
+
+    def _solve(self, specs: Sequence[str], cuda: str | None) -> tuple[Pin, ...]:
+        answer = self._create(self.cache.folder / "never-created", ["--dry-run", *specs], cuda)
         pins = (
             Pin(each["name"], each["version"], each["build_string"], each.get("sha256") or None)
             for each in answer["actions"]["LINK"]
@@ -39,32 +59,37 @@ class Mamba:
         return tuple(sorted(pins, key=lambda pin: pin.name))
 
     def create(self, prefix: Path, pins: Sequence[Pin], cuda: str | None = None) -> None:
-        specs = [f"{pin.name}=={pin.version}={pin.build}" for pin in pins]
-        self._create(prefix, specs, {"CONDA_OVERRIDE_CUDA": cuda} if cuda else {})
+        self._create(prefix, [f"{pin.name}=={pin.version}={pin.build}" for pin in pins], cuda)
+        if strays := set(conda_packages(prefix)) ^ set(pins):
+            names = ", ".join(sorted({pin.name for pin in strays}))
+            raise SetError(f"what mamba installed differs from the lock in: {names}")
 
-    def _create(self, prefix: Path, arguments: Sequence[str], variables: dict[str, str]) -> Any:
+    def _create(self, prefix: Path, arguments: Sequence[str], cuda: str | None) -> Any:
         command = [str(self.program), "create", "--yes", "--json", "--prefix", str(prefix)]
+        command += ["--repodata-ttl", str(self._index_seconds)]
         command += ["--override-channels", "--channel", _CHANNEL, *arguments]
         # Packages lie beside the environments, so that those can share files by hard links.
         places = {
-            "MAMBA_ROOT_PREFIX": str(self._cache / "root"),
-            "CONDA_PKGS_DIRS": str(self._cache / "packages"),
+            "MAMBA_ROOT_PREFIX": str(self.cache.folder / "root"),
+            "CONDA_PKGS_DIRS": str(self.cache.folder / "packages"),
         }
         print(*command, flush=True)
-        done = subprocess.run(
-            command,
-            env=variables | dict(os.environ) | places,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        print(done.stderr, flush=True)
+        with self.cache.lock:
+            done = subprocess.run(
+                command,
+                env=({"CONDA_OVERRIDE_CUDA": cuda} if cuda else {}) | dict(os.environ) | places,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+        print(redact(done.stderr), flush=True)
         try:
             answer = json.loads(done.stdout)
         except ValueError:
             answer = {}
         if done.returncode == 0 and answer.get("success"):
+            self._index_seconds = _DAY
             return answer
         errors = [
             entry["message"]
@@ -72,16 +97,13 @@ class Mamba:
             if entry["level"] in ("error", "critical")
         ]
         said = errors[0] if errors else (done.stderr.strip() or done.stdout.strip())[-2000:]
-        raise SetError(said or f"{self.program.name} ended with status {done.returncode}")
+        print(redact(said), flush=True)
+        raise SetError(without_addresses(said) or f"mamba ended with status {done.returncode}")
 
 
-@contextmanager
-def mamba(cache: Path) -> Iterator[Mamba]:
-    """Mamba, for one job at a time: parallel calls fight over its package cache."""
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / "mamba.lock"):
-        _trust_as_python_does(cache / "root")
-        yield Mamba(_find() or _install(cache / "mamba"), cache)
+def conda_packages(prefix: Path) -> list[Pin]:
+    records = (json.loads(file.read_bytes()) for file in sorted(prefix.glob("conda-meta/*.json")))
+    return [Pin(r["name"], r["version"], r["build"], r.get("sha256") or None) for r in records]
 
 
 def _trust_as_python_does(root: Path) -> None:
@@ -91,18 +113,6 @@ def _trust_as_python_does(root: Path) -> None:
     """
     certificates = ssl.get_default_verify_paths().cafile
     write_text(root / ".mambarc", json.dumps({"ssl_verify": certificates or ""}))
-
-
-def is_complete(prefix: Path) -> bool:
-    return (prefix / ".abreast-complete").exists()
-
-
-def build_once(prefix: Path, build: Callable[[], None]) -> None:
-    """Environments cannot be moved, so each is built in place and marked when it is whole."""
-    if not is_complete(prefix):
-        shutil.rmtree(prefix, ignore_errors=True)
-        build()
-        (prefix / ".abreast-complete").touch()
 
 
 def _find() -> Path | None:
@@ -116,7 +126,7 @@ def _find() -> Path | None:
     return None
 
 
-def _install(prefix: Path) -> Path:
+def _install(prefix: Path) -> None:
     async def install() -> None:
         import rattler
 
@@ -126,7 +136,7 @@ def _install(prefix: Path) -> Path:
         await rattler.install(records, prefix, show_progress=False)
 
     try:
-        build_once(prefix, lambda: asyncio.run(install()))
+        asyncio.run(install())
     except Exception as error:  # rattler's errors share no narrower base
-        raise SetError(f"mamba 2 is not on PATH, and installing it failed: {error}") from error
-    return prefix / "bin" / "mamba"
+        said = without_addresses(str(error))
+        raise SetError(f"mamba 2 is not on PATH, and installing it failed: {said}") from error

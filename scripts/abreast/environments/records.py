@@ -1,7 +1,11 @@
 """What the resolve and environment stages hand on. A failure travels in them as data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from abreast.files import digest, load
+from abreast.plan.run import Run
 
 
 class SetError(Exception):
@@ -12,8 +16,23 @@ class SetError(Exception):
 class Pin:
     name: str
     version: str
-    build: str  # "pip" for what conda did not install
+    build: str  # conda's; otherwise "pip", "git", "editable", or "" for a Python found in place
     sha256: str | None = None
+    commit: str | None = None
+    source: str | None = None  # as the set or a package's requirements name it
+
+    @property
+    def from_conda(self) -> bool:
+        return self.build not in ("pip", "git", "editable", "")
+
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        """A commit is the same code in any fork, and under any version that its tags give it."""
+        return (self.name, self.commit or self.version, self.build, self.sha256)
+
+
+def key_of(pins: Iterable[Pin]) -> str:
+    return digest([pin.identity for pin in pins], 16)
 
 
 @dataclass(frozen=True)
@@ -22,9 +41,34 @@ class Lock:
 
     set: str
     runtime: str | None = None
-    packages: tuple[Pin, ...] = ()
+    packages: tuple[Pin, ...] = ()  # conda's, and then those that lie over them
     note: str | None = None  # why a device that was asked for will not work
     error: str | None = None
+    requested: tuple[str, ...] = ()  # the set's packages, as they were typed
+    remarks: tuple[str, ...] = ()  # for the report
+
+    @property
+    def conda(self) -> tuple[Pin, ...]:
+        return tuple(pin for pin in self.packages if pin.from_conda)
+
+    @property
+    def layer(self) -> tuple[Pin, ...]:
+        return tuple(pin for pin in self.packages if not pin.from_conda)
+
+    @property
+    def key(self) -> str:
+        return key_of(self.packages)
+
+    @property
+    def exact(self) -> bool:
+        """Whether it says what code the set holds, which an editable install does not."""
+        return not self.error and all(pin.build != "editable" for pin in self.packages)
+
+
+def locks_of(run: Run) -> dict[str, Lock]:
+    """By set, for the sets that have one."""
+    files = {each.name: run.lock(slug) for slug, each in run.sets.items()}
+    return {name: load(file, Lock) for name, file in files.items() if file.exists()}
 
 
 @dataclass(frozen=True)

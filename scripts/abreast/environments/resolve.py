@@ -1,100 +1,80 @@
-"""Turns a set into a lock: by solving its packages, or by looking at its environment."""
+"""Gives each set its lock: one that it has, that of its environment, or a new one."""
 
-import json
-import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import yaml
-
-from abreast.bundle import ROOT
-from abreast.environments.activation import variables_for
-from abreast.environments.mamba import Mamba, mamba
-from abreast.environments.records import Lock, Pin, SetError
-from abreast.plan.config import Set
-from abreast.plan.machine import present_devices
-from abreast.plan.packages import parse_package
-
-# The packages that mark a runtime, by their conda and PyPI names.
-_RUNTIME_OF = {"pytorch": "torch", "torch": "torch"}
-_ASSUMED_CUDA = "12.9"
-_INVENTORY = Path(__file__).parents[1] / "worker" / "inventory.py"
+from abreast.environments.conda import runtime_of
+from abreast.environments.existing import installed
+from abreast.environments.kept import Kept
+from abreast.environments.mamba import Mamba
+from abreast.environments.records import Lock, SetError
+from abreast.environments.solve import disagreements, solve
+from abreast.files import load, save, slug
+from abreast.plan.config import Config, Set
 
 
-def resolve(wanted: Set, cache: Path, *, cuda: bool) -> Lock:
-    """`cuda` asks for builds that can use an NVIDIA GPU."""
+def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: bool) -> list[Lock]:
+    """`have` are those of a run that resumes. `cuda` asks for builds for an NVIDIA GPU."""
+    sets = sorted(config.sets, key=lambda each: each.name != config.baseline)
+    fixed = dict(have)
+    for each in sets:
+        if each.name not in fixed and (lock := _given(each, config)):
+            fixed[each.name] = lock
+    locks = _kept_or_new(sets, fixed, mamba, cuda=cuda, refresh=config.refresh)
+    for each in sets:
+        if config.locks and not (each.name in fixed or locks[each.name].error):
+            save(_file(config.locks, each), locks[each.name])
+    return [locks[each.name] for each in config.sets]
+
+
+def _file(folder: Path, wanted: Set) -> Path:
+    return folder / f"{slug(wanted.name)}.json"
+
+
+def _given(wanted: Set, config: Config) -> Lock | None:
     try:
         if wanted.interpreter:
-            pins = _installed(wanted.interpreter, wanted.variables)
-            return Lock(wanted.name, wanted.runtime or _runtime(p.name for p in pins), pins)
-        with mamba(cache) as solver:
-            return _solve(wanted, solver, cuda)
+            pins = installed(wanted.interpreter, wanted.variables)
+            return Lock(wanted.name, runtime_of(wanted, (pin.name for pin in pins)), pins)
+        if config.locks and not config.refresh and (file := _file(config.locks, wanted)).exists():
+            return _shared(wanted, file)
     except (SetError, OSError) as error:
         return Lock(wanted.name, error=str(error))
+    return None
 
 
-def assumed_cuda() -> str | None:
-    """The CUDA version to solve for on a machine without a GPU, such as a login node."""
-    return None if "cuda" in present_devices() else _ASSUMED_CUDA
-
-
-def conda_packages(prefix: Path) -> list[Pin]:
-    records = (json.loads(file.read_bytes()) for file in sorted(prefix.glob("conda-meta/*.json")))
-    return [Pin(r["name"], r["version"], r["build"], r.get("sha256") or None) for r in records]
-
-
-def _runtime(names: Iterable[str]) -> str:
-    return next((_RUNTIME_OF[name] for name in names if name in _RUNTIME_OF), "python")
-
-
-def _specs(runtime: str, requested: Collection[str]) -> list[str]:
-    base = yaml.safe_load((ROOT / "envs" / f"{runtime}.yaml").read_bytes())["dependencies"]
-    return [parse_package(text).spec for text in (*requested, *base)]
-
-
-def _solve(wanted: Set, solver: Mamba, cuda: bool) -> Lock:
-    packages = [parse_package(text) for text in wanted.packages]
-    runtime = wanted.runtime or _runtime(package.name for package in packages)
-    if runtime == "python":
-        pins = solver.solve(_specs(runtime, wanted.packages))
-        # Another package may have brought a runtime along.
-        runtime = wanted.runtime or _runtime(pin.name for pin in pins)
-        if runtime == "python":
-            return Lock(wanted.name, runtime, pins)
-
-    specs = _specs(runtime, wanted.packages)
-    if any(package.name == "pytorch" and package.build for package in packages):
-        return Lock(wanted.name, runtime, solver.solve(specs, assumed_cuda()))
-    note = None
-    if cuda:
-        try:
-            pins = solver.solve([*specs, "pytorch=*=cuda*"], assumed_cuda())
-            return Lock(wanted.name, runtime, pins)
-        except SetError as error:
-            # The other devices are still worth measuring.
-            print(error, flush=True)
-            note = "no CUDA build fits this set's packages, so it got the CPU build"
-    return Lock(wanted.name, runtime, solver.solve([*specs, "pytorch=*=cpu*"]), note)
-
-
-def _installed(interpreter: Path, variables: dict[str, str]) -> tuple[Pin, ...]:
+def _shared(wanted: Set, file: Path) -> Lock | None:
     try:
-        done = subprocess.run(
-            [interpreter, _INVENTORY],
-            env=variables_for(interpreter, variables),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=300,
-        )
-        found = json.loads(done.stdout.splitlines()[-1])
-    except subprocess.TimeoutExpired:
-        raise SetError(f"{interpreter} did not list its packages within five minutes") from None
-    except (ValueError, IndexError):
-        said = done.stderr.strip()[-2000:] or "it printed no list of packages"
-        raise SetError(f"{interpreter} is not a working Python 3.9 or newer: {said}") from None
-    pins = {"python": Pin("python", found["python"], "")}
-    pins |= {pin.name: pin for pin in conda_packages(Path(found["prefix"]))}
-    pins |= {name: Pin(name, version, "pip") for name, version in found["packages"].items()}
-    return tuple(pins[name] for name in sorted(pins))
+        lock = load(file, Lock)
+    except ValueError:
+        raise SetError(f"{file} is no lock. --refresh replaces it.") from None
+    if lock.error:
+        return None
+    if lock.requested != wanted.packages:
+        asked = ", ".join(lock.requested)
+        raise SetError(f"{file} is the lock of other packages: {asked}. --refresh replaces it.")
+    return replace(lock, set=wanted.name, runtime=wanted.runtime or lock.runtime)
+
+
+def _kept_or_new(
+    sets: Sequence[Set], fixed: Mapping[str, Lock], mamba: Mamba, *, cuda: bool, refresh: bool
+) -> dict[str, Lock]:
+    kept = {
+        each.name: Kept(each, sets, mamba.cache.folder, cuda=cuda)
+        for each in sets
+        if each.pinned and each.name not in fixed
+    }
+    usable = {} if refresh else kept
+    settled = {name: lock for name, k in usable.items() if (lock := k.in_this_company())}
+    older = {n: lock for n, k in usable.items() if n not in settled and (lock := k.latest())}
+    locks = solve(sets, {**fixed, **settled, **older}, mamba, cuda=cuda)
+    # A lock from another comparison gives way only if it is what keeps the sets apart.
+    if older and any(apart := disagreements(locks.values())):
+        anew = solve(sets, {**fixed, **settled}, mamba, cuda=cuda)
+        intact = all(locks[name].error for name in anew if anew[name].error)
+        if intact and disagreements(anew.values()) < apart:
+            locks = anew
+    for name in kept.keys() - settled:
+        kept[name].keep(locks[name], alone=refresh)
+    return locks

@@ -16,7 +16,17 @@ def measure(
 ) -> None:
     config, suite, name = run.plan.config, run.suites[suite_slug], run.sets[set_slug].name
     spawn = spawner(run, suite, device)
-    outcomes: list[Outcome] = []
+    machine, stored = this_machine(config.machine), {}
+    if config.fetch_result and config.targets and name == config.baseline:
+        from abreast.measure.stored import stored_baseline
+
+        stored = stored_baseline(run, suite, device, machine.name)
+        report(
+            f"{len(stored)} of {len(suite.cases) * len(config.threads)} cases match a stored run"
+        )
+    outcomes = [outcome for outcome, _ in stored.values()]
+    # Against a stored baseline, a target's own times are the ones that count.
+    brief = bool(config.targets) and (name == config.baseline or not config.fetch_result)
     samples: list[Sample] = []
     for threads in config.threads:
         cases = []
@@ -25,15 +35,21 @@ def measure(
             if only and device not in only:
                 reason = f"only for {', '.join(only)}"
                 outcomes.append(Outcome(name, case.name, threads, "skipped", reason))
-            else:
+            elif (case.name, threads) not in stored:
                 cases.append(case)
-        found, taken = measure_alone(
-            partial(spawn, threads), name, cases, threads, brief=bool(config.targets)
-        )
+        found, taken = measure_alone(partial(spawn, threads), name, cases, threads, brief=brief)
         outcomes += found
         samples += taken
     if failed := sum(outcome.status == "failed" for outcome in outcomes):
         report(f"{failed} of {len(outcomes)} cases failed")
-    findings = Findings(suite.name, device, this_machine(config.machine), outcomes)
+    findings = Findings(suite.name, device, machine, outcomes)
     path = run.measured(set_slug, suite_slug, device)
-    write_job(path, run.plan.name, suite, "alone", samples, findings)
+    write_job(
+        path,
+        run.plan.name,
+        suite,
+        "alone",
+        samples,
+        findings,
+        [rows for _, rows in stored.values()],
+    )

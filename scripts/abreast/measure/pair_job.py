@@ -32,14 +32,14 @@ def _contests(run: Run, suite_slug: str, device: str) -> Iterator[Contest]:
         (outcome.set, outcome.case, outcome.threads): outcome.visit_seconds
         for set_slug in run.sets
         for outcome in read_findings(run.measured(set_slug, suite_slug, device)).outcomes
-        if outcome.status == "ok"
+        if outcome.status == "ok" and not outcome.stored
     }
     for threads, case in product(config.threads, suite.cases):
         working = [s.name for s in config.sets if (s.name, case.name, threads) in costs]
         targets = [name for name in working if name != config.baseline]
         if targets and config.baseline in working:
             benchmark = suite.benchmarks[case.benchmark]
-            threshold = benchmark.threshold or config.threshold
+            threshold = suite.threshold_of(case, config.threshold)
             cost = sum(costs[name, case.name, threads] for name in working)
             yield Contest(case, threads, targets, threshold, benchmark.clock, cost)
 

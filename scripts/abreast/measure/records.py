@@ -20,6 +20,14 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Stored:
+    """The earlier run that a measurement was taken from."""
+
+    run: str
+    at: float  # seconds since the epoch
+
+
+@dataclass(frozen=True)
 class Outcome:
     """How one case went in one set."""
 
@@ -32,6 +40,7 @@ class Outcome:
     peak_bytes: int | None = None
     output: tuple[Part, ...] = ()
     visit_seconds: float = 0  # what its part in a paired round is likely to take
+    stored: Stored | None = None
 
 
 @dataclass(frozen=True)

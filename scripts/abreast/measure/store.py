@@ -15,16 +15,20 @@ _FINDINGS = b"abreast.findings"
 
 
 def write_job(
-    path: Path, run: str, suite: Suite, stage: str, samples: Sequence[Sample], findings: Findings
+    path: Path,
+    run: str,
+    suite: Suite,
+    stage: str,
+    samples: Sequence[Sample],
+    findings: Findings,
+    stored: Sequence[pa.Table] = (),
 ) -> None:
-    cases = {case.name: (case.benchmark, case.params_json) for case in suite.cases}
+    """`stored` are samples of an earlier run that stand in for this job's own."""
+    cases = {case.name: case.columns(suite.name, findings.device, 0) for case in suite.cases}
     rows = [
         {
+            **cases[sample.case],
             "run": run,
-            "suite": suite.name,
-            "benchmark": cases[sample.case][0],
-            "case": sample.case,
-            "device": findings.device,
             "threads": sample.threads,
             "clock": clock,
             "set": sample.set,
@@ -33,7 +37,6 @@ def write_job(
             "iteration": sample.iteration,
             "device_index": 0,
             "machine": findings.machine and findings.machine.name,
-            "params": cases[sample.case][1],
             "pair": sample.iteration if stage == "paired" else None,
             "started_at": round(sample.turn.started_at * 1e6),
             "loops": sample.turn.loops,
@@ -44,7 +47,7 @@ def write_job(
     ]
     table = pa.Table.from_pylist(rows, SAMPLES.with_metadata({_FINDINGS: to_json(findings)}))
     with replacing(path) as scratch:
-        pq.write_table(table, scratch)
+        pq.write_table(pa.concat_tables([table, *stored]), scratch)
 
 
 def read_findings(path: Path) -> Findings:

@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from abreast.bundle import ROOT
+from abreast.credentials import refuse_credentials
 from abreast.errors import UsageError, suggest
+from abreast.plan.addresses import absolute, address_of, repository_of
 from abreast.plan.documents import checked, read_yaml, schema
-from abreast.plan.packages import parse_package
+from abreast.plan.packages import Package, parse_package
 
 COMMAND_LINE = "command line"
 _LOCAL_DEFAULT = Path("config/config.yaml")
@@ -24,6 +27,16 @@ class Set:
     interpreter: Path | None = None  # of an existing environment
     variables: dict[str, str] = field(default_factory=dict)
     runtime: str | None = None
+    pip_index: str | None = None
+    repositories: dict[str, str] = field(default_factory=dict)  # each package's source → address
+
+    @property
+    def parsed(self) -> list[Package]:
+        return [parse_package(text) for text in self.packages]
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.packages) and all(package.pinned for package in self.parsed)
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,10 @@ class Config:
     run: str | None
     machine: str | None
     data: dict[str, Path]
+    # Only flags set these.
+    refresh: bool = False
+    locks: Path | None = None
+    fetch_result: bool = False
 
     @property
     def targets(self) -> list[str]:
@@ -96,10 +113,14 @@ def make_config(layers: Sequence[Layer]) -> Config:
     def at(key: str) -> str:
         return f"{sources[key]}: {key}"
 
+    for name, address in settings["repositories"].items():
+        with located(f"{at('repositories')}.{name}"):
+            refuse_credentials(address)
     if "packages" in sources:
-        _check_packages(settings["packages"], at("packages"))
+        with located(at("packages")):
+            repositories_of(settings["packages"], settings)
     sets = tuple(
-        _make_set(entry, settings["packages"], f"{at('sets')}[{index}]")
+        _make_set(entry, settings, f"{at('sets')}[{index}]")
         for index, entry in enumerate(settings.get("sets", []))
     )
     names = [each.name for each in sets]
@@ -115,7 +136,6 @@ def make_config(layers: Sequence[Layer]) -> Config:
     for name, folder in settings["data"].items():
         if not absolute(folder).is_dir():
             raise UsageError(f'{at("data")}.{name}: "{folder}" is not a folder')
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
     return Config(
         sets=sets,
         baseline=baseline,
@@ -131,16 +151,16 @@ def make_config(layers: Sequence[Layer]) -> Config:
         budget=settings.get("budget"),
         timeout=settings["timeout"],
         results=absolute(settings["results"]),
-        cache=absolute(settings.get("cache", user_cache / "abreast")),
+        cache=cache_of(settings),
         run=settings.get("run"),
         machine=settings.get("machine"),
         data={name: absolute(folder) for name, folder in settings["data"].items()},
     )
 
 
-def absolute(path: str | Path) -> Path:
-    """Links are not followed: a venv's interpreter is a link to one outside it."""
-    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+def cache_of(settings: Mapping[str, Any]) -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "abreast")
+    return absolute(settings.get("cache", default))
 
 
 def find_interpreter(text: str) -> Path | None:
@@ -150,29 +170,37 @@ def find_interpreter(text: str) -> Path | None:
     return next((c for c in candidates if os.access(c, os.X_OK) and c.is_file()), None)
 
 
-def _check_packages(packages: Sequence[str], where: str) -> None:
-    for package in packages:
-        try:
-            parse_package(package)
-        except UsageError as error:
-            raise UsageError(f"{where}: {error}") from None
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
 
 
-def _make_set(entry: Mapping[str, Any], common: Sequence[str], where: str) -> Set:
+def repositories_of(packages: Sequence[str], settings: Mapping[str, Any]) -> dict[str, str]:
+    """Check the packages, and find the address of each one that is a repository."""
+    sources = filter(None, (parse_package(text).source for text in packages))
+    return {source: repository_of(source, settings["repositories"]) for source in sources}
+
+
+def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) -> Set:
     if "prefix" in entry and "packages" in entry:
         raise UsageError(f"{where}: has both packages and a prefix. A prefix is used as it is.")
-    packages: tuple[str, ...] = ()
-    interpreter = None
+    variables = {name: str(value) for name, value in entry.get("variables", {}).items()}
+    name, runtime = entry["name"], entry.get("runtime")
     if "prefix" in entry:
         interpreter = find_interpreter(entry["prefix"])
         if interpreter is None:
             raise UsageError(
                 f'{where}.prefix: "{entry["prefix"]}" is no interpreter and holds no bin/python'
             )
-    else:
-        _check_packages(entry.get("packages", ()), f"{where}.packages")
-        packages = (*entry.get("packages", ()), *common)
-        if not packages:
-            raise UsageError(f"{where}: needs packages or a prefix")
-    variables = {name: str(value) for name, value in entry.get("variables", {}).items()}
-    return Set(entry["name"], packages, interpreter, variables, entry.get("runtime"))
+        return Set(name, (), interpreter, variables, runtime)
+    packages = tuple(dict.fromkeys((*entry.get("packages", ()), *settings["packages"])))
+    if not packages:
+        raise UsageError(f"{where}: needs packages or a prefix")
+    with located(f"{where}.packages"):
+        repositories = repositories_of(packages, settings)
+    with located(f"{where}.pip_index"):
+        index = address_of(entry["pip_index"]) if "pip_index" in entry else None
+    return Set(name, packages, None, variables, runtime, index, repositories)

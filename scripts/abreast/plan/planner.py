@@ -1,9 +1,7 @@
 """Plans a run from a config, or finds the run that the config continues."""
 
-import hashlib
-import os
+import secrets
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,15 +9,19 @@ from pathlib import Path
 from abreast import __version__
 from abreast.errors import UsageError
 from abreast.files import digest
+from abreast.plan.code import code_files, code_hash
 from abreast.plan.config import Config
 from abreast.plan.machine import present_devices, this_machine
 from abreast.plan.run import FORMAT_VERSION, Plan, Run
 from abreast.plan.selection import selected_suites, shard_of
-from abreast.plan.suites import Suite
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def new_id() -> str:
+    return f"{datetime.now(UTC):%H%M%S}-{secrets.token_hex(2)}"
 
 
 def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool = False) -> Run:
@@ -31,11 +33,7 @@ def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool 
     named = [present_devices() if device == "auto" else [device] for device in config.devices]
     devices = tuple(dict.fromkeys(device for group in named for device in group))
     machine = this_machine(config.machine)
-    code = [
-        (str(path.relative_to(suite.source.parent)), _file_hash(path))
-        for suite in suites
-        for path in _code_files(suite, config.results)
-    ]
+    code = [code_hash(suite.source, config.results) for suite in suites]
     fingerprint = digest([replace(config, run=None, results=Path(), cache=Path()), shard, code])
 
     run_id = config.run or digest([fingerprint, machine.name])
@@ -68,6 +66,7 @@ def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool 
         comparisons=cases * len(devices) * len(config.threads) * len(config.targets),
         numbered=numbered or len(config.sets) != 2,
         suites=tuple(suites),
+        all_suites=tuple(everything) if shard[1] > 1 else (),
     )
     return Run(config.results / plan.name, plan)
 
@@ -86,8 +85,8 @@ def find_run(results: Path, name: str, *, any_day: bool = True) -> Run | None:
 def start(run: Run) -> None:
     """Make the run's folder, with its own copy of the suites."""
     try:
-        for suite in run.plan.suites:
-            for path in _code_files(suite, run.plan.config.results):
+        for suite in run.plan.all_suites or run.plan.suites:
+            for path in code_files(suite.source, run.plan.config.results):
                 copy = run.code(suite) / path.relative_to(suite.source)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
@@ -95,28 +94,3 @@ def start(run: Run) -> None:
         run.save()
     except OSError as error:
         raise UsageError(f"cannot write results to {error.filename}: {error.strerror}") from None
-
-
-def _code_files(suite: Suite, results: Path) -> Sequence[Path]:
-    """All files of a suite but hidden ones, caches, environments and results."""
-    if suite.source.is_file():
-        return [suite.source]
-    found = []
-    for folder, subfolders, names in os.walk(suite.source):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith((".", "__pycache__"))
-            and (path := Path(folder, name)) != results
-            and not any((path / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
-        ]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.is_file())
-
-
-def _file_hash(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """A run: its plan, which run.json keeps, and where each of its files lies."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,11 +30,22 @@ class Plan:
     comparisons: int  # in all jobs and shards: the number of chances of a false alarm
     numbered: bool  # result-1.json onward, not result-baseline.json and result-target.json
     suites: tuple[Suite, ...]  # with only the selected cases
+    all_suites: tuple[Suite, ...] = ()  # in a shard: with the cases of all shards
+    shards: tuple[str | None, ...] = ()  # in a merged run: each shard's run, if it was there
 
 
 @dataclass(frozen=True)
 class _Version:
     format_version: int
+
+
+def stored_runs(results: Path) -> list["Run"]:
+    """The finished runs that this release can read, the newest first."""
+    runs = []
+    for record in results.glob("????-??-??/*/run.json"):
+        with suppress(UsageError):
+            runs.append(Run.open(record.parent))
+    return sorted((run for run in runs if run.finished), key=lambda run: run.order, reverse=True)
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,10 @@ class Run:
         return self.plan.finished_at is not None
 
     @property
+    def order(self) -> tuple[str, str]:
+        return self.plan.finished_at or self.plan.started_at, self.plan.name
+
+    @property
     def sets(self) -> dict[str, Set]:
         """By slug, which stands for a name in paths and wildcards."""
         return {slug(each.name): each for each in self.plan.config.sets}
@@ -76,6 +92,16 @@ class Run:
     def work(self) -> Path:
         """What jobs hand to each other. It goes when the run is sealed."""
         return self.folder / "work"
+
+    @property
+    def claim(self) -> Path:
+        """Locked by the process that works on the run."""
+        return self.work / "claim.lock"
+
+    @property
+    def resolved(self) -> Path:
+        """Stands for the locks, which Snakemake would remove before it retried one of them."""
+        return self.work / "resolved"
 
     @property
     def logs(self) -> Path:

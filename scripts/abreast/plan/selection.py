@@ -43,11 +43,15 @@ def selected_suites(config: Config) -> list[Suite]:
 
 
 def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
+    if dealt := dealt_to(suites, index, count):
+        return dealt
+    raise UsageError(f"--shard {index}/{count}: there are too few cases to give this shard one")
+
+
+def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
     """Every `count`th case, from the `index`th on, which counts from 1."""
     turn = itertools.cycle(range(1, count + 1))
     dealt = [replace(s, cases=tuple(c for c in s.cases if next(turn) == index)) for s in suites]
-    if not any(suite.cases for suite in dealt):
-        raise UsageError(f"--shard {index}/{count}: there are too few cases to give this shard one")
     return [suite for suite in dealt if suite.cases]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from abreast.bundle import ROOT
 from abreast.errors import UsageError, suggest
-from abreast.plan.config import absolute
+from abreast.plan.addresses import absolute
 from abreast.plan.documents import checked, read_yaml
 
 _PREFIX = "bench_"
@@ -45,9 +45,10 @@ class Case:
     def name(self) -> str:
         return f"{self.benchmark}[{spell_params(self.params)}]" if self.params else self.benchmark
 
-    @property
-    def params_json(self) -> str:
-        return json.dumps(self.params, sort_keys=True)
+    def columns(self, suite: str, device: str, threads: int) -> dict[str, Any]:
+        """What names it in every table."""
+        names = {"suite": suite, "benchmark": self.benchmark, "case": self.name, "device": device}
+        return names | {"threads": threads, "params": json.dumps(self.params, sort_keys=True)}
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class Suite:
     aliases: tuple[str, ...]
     benchmarks: dict[str, Benchmark]
     cases: tuple[Case, ...]
+
+    def threshold_of(self, case: Case, default: float) -> float:
+        return self.benchmarks[case.benchmark].threshold or default
 
 
 def spell_params(params: Mapping[str, Any]) -> str:

@@ -7,8 +7,10 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from abreast.environments.records import Lock, locks_of
 from abreast.plan.run import Plan, Run
 from abreast.report import figures
+from abreast.report.differences import Difference, cautions, differences
 from abreast.report.text import printable
 
 Row = dict[str, Any]
@@ -42,6 +44,9 @@ class Answer:
     skips: list[Absence]
     measured_nothing: bool
     gating: frozenset[str]  # the verdicts of all benchmarks that are not marked unstable
+    cautions: list[str]
+    locked: list[str]  # the sets that have a lock, which are the columns of the differences
+    differences: list[Difference]
 
     @property
     def tally(self) -> str:
@@ -60,11 +65,14 @@ def read_rows(run: Run, table: str) -> list[Row]:
 
 
 def read_answer(run: Run) -> Answer:
-    return make_answer(run.plan, read_rows(run, "summary"), read_rows(run, "comparison"))
+    tables = (read_rows(run, "summary"), read_rows(run, "comparison"))
+    return make_answer(run.plan, *tables, list(locks_of(run).values()))
 
 
-def make_answer(plan: Plan, summary: Sequence[Row], comparison: Sequence[Row]) -> Answer:
-    config = plan.config
+def make_answer(
+    plan: Plan, summary: Sequence[Row], comparison: Sequence[Row], locks: Sequence[Lock] = ()
+) -> Answer:
+    config, locks = plan.config, [lock for lock in locks if not lock.error]
     summary = [row for row in summary if row["clock"] == "wall"]
     measured = [row for row in summary if row["status"] == "ok"]
     if config.targets:
@@ -94,6 +102,9 @@ def make_answer(plan: Plan, summary: Sequence[Row], comparison: Sequence[Row]) -
         gating=frozenset(
             row["verdict"] for row in comparison if (row["suite"], row["benchmark"]) not in unstable
         ),
+        cautions=list(cautions(plan, locks)),
+        locked=[lock.set for lock in locks],
+        differences=differences(plan, locks),
     )
 
 

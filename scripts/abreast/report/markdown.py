@@ -9,10 +9,12 @@ from abreast.report.answer import Absence, Answer, Line
 from abreast.report.text import printable
 
 COMMENT_LIMIT = 65_536
+_PACKAGES = "packages that differ"
 # Who gets the room first, when there is too little.
-_PRIORITY = ("slower", "failed", "faster", "measured", "inconclusive", "skipped", "same")
+_PRIORITY = ("slower", "failed", "faster", "measured", "inconclusive", "skipped", _PACKAGES, "same")
 _KEPT_FOR_FAILURES = 8_000
-_FOLDED = ("same", "skipped")
+_FOLDED = ("same", "skipped", _PACKAGES)
+_MOST_CAUTIONS = 10
 _LONGEST_CELL = 300
 
 
@@ -24,24 +26,31 @@ class _Section:
 
 def render(answer: Answer, run_name: str) -> str:
     top = f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
+    top += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
     end = (
         "\nA change is the target's time against the baseline's, with its 95% interval. "
-        f"Abreast run {_code(run_name)}; its report.html has the plots and the packages.\n"
+        f"Abreast run {_code(run_name)}; its report.html has the plots.\n"
     )
     sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
         if absences:
             sections[word] = _Section("", [_absence(each) for each in absences])
+    if answer.differences:
+        sections[_PACKAGES] = _packages(answer)
 
     # In bytes, which are never fewer than the characters, however those are counted.
-    room = COMMENT_LIMIT - len((top + end).encode()) - 400 * len(sections)
+    room = (
+        COMMENT_LIMIT
+        - len((top + end).encode())
+        - sum(300 + len(each.head.encode()) for each in sections.values())
+    )
     texts = {}
     for word in sorted(sections, key=_PRIORITY.index):
         reserve = _KEPT_FOR_FAILURES if word == "slower" and "failed" in sections else 0
         kept = list(_fitting(sections[word].entries, room - reserve))
         room -= len("".join(kept).encode())
         texts[word] = _section(word, sections[word], kept)
-    order = ("slower", "faster", "measured", "inconclusive", "failed", "skipped", "same")
+    order = ("slower", "faster", "measured", "inconclusive", "failed", "skipped", "same", _PACKAGES)
     return top + "".join(texts[word] for word in order if word in texts) + end
 
 
@@ -66,12 +75,22 @@ def _table(word: str, lines: Sequence[Line]) -> _Section:
     def row(line: Line) -> str:
         cells = [_code(line.where), _code(line.case), line.times]
         cells += [] if word == "measured" else [line.change, _code(line.note)]
-        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+        return _row(cells)
 
     head = "| Suite | Case | Time | Change | Note |\n|---|---|--:|--:|---|\n"
     if word == "measured":
         head = "| Suite | Case | Time |\n|---|---|--:|\n"
     return _Section(head, [row(line) for line in lines])
+
+
+def _packages(answer: Answer) -> _Section:
+    head = _row(["Package", *map(_code, answer.locked)]) + "|---" * len(answer.locked) + "|---|\n"
+    cells = ([each.name, *each.shortest] for each in answer.differences)
+    return _Section(head, [_row(list(map(_code, row))) for row in cells])
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 
 def _absence(absence: Absence) -> str:

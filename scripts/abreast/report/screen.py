@@ -26,6 +26,7 @@ def show(answer: Answer, report: Path, console: Console) -> None:
 
 def _texts(answer: Answer) -> Iterator[Text]:
     yield Text(f"{answer.title}: {answer.tally}", "bold")
+    yield from (Text(caution, "yellow") for caution in answer.cautions)
     sections = {word: lines for word, lines in answer.lines.items() if word != "same"}
     # An unchanged time does not make a changed output any less alarming.
     if remarked := [line for line in answer.lines.get("same", ()) if line.note]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import product
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from abreast.environments.records import Lock
+from abreast.environments.records import locks_of
 from abreast.files import load, replacing, save
-from abreast.measure.records import Comparison, Findings, Outcome
+from abreast.measure.records import Comparison, Findings, Judgement, Outcome
 from abreast.plan.run import Run
 from abreast.plan.suites import Case, Suite
 from abreast.schemas import COMPARISON, SUMMARY
 from abreast.tables.remarks import memory_moved, outputs_differ
+from abreast.tables.unpaired import judge_unpaired, unpaired_note
 
 Row = dict[str, Any]
 Key = tuple[str, str, str, int, str]  # suite, case, device, threads, set
@@ -68,7 +70,11 @@ def aggregate(run: Run) -> None:
     for name, table in tables.items():
         with replacing(run.table(name)) as scratch:
             pq.write_table(table, scratch)
-    rows = tables["summary"].to_pylist()
+    write_results(run)
+
+
+def write_results(run: Run) -> None:
+    rows = pq.ParquetFile(run.table("summary")).read().to_pylist()
     for name, path in run.result_files.items():
         save(path, [row for row in rows if row["set"] == name])
 
@@ -76,11 +82,7 @@ def aggregate(run: Run) -> None:
 class _Facts:
     def __init__(self, run: Run) -> None:
         self._plan = run.plan
-        self._runtimes = {
-            each.name: load(run.lock(slug), Lock).runtime
-            for slug, each in run.sets.items()
-            if run.lock(slug).exists()
-        }
+        self._runtimes = {name: lock.runtime for name, lock in locks_of(run).items()}
         self._outcomes: dict[Key, Outcome] = {}
         self._comparisons: dict[Key, Comparison] = {}
         self._machines: dict[tuple[Key, str], str] = {}  # by key and stage
@@ -111,22 +113,16 @@ class _Facts:
             self._comparisons[job.suite, each.case, job.device, each.threads, each.target] = each
 
     def _common(self, slot: _Slot, key: Key, stage: str) -> Row:
-        return {
+        return slot.case.columns(slot.suite.name, slot.device, slot.threads) | {
             "run": self._plan.name,
-            "suite": slot.suite.name,
-            "benchmark": slot.case.benchmark,
-            "case": slot.case.name,
-            "device": slot.device,
-            "threads": slot.threads,
             "clock": "wall",
-            "params": slot.case.params_json,
             "machine": self._machines.get((key, stage)) or self._machines[key, "alone"],
         }
 
     def summary(self, slot: _Slot, set_name: str) -> Iterator[Row]:
         key = slot.key(set_name)
         outcome = self._outcomes[key]
-        stage = "paired" if (key, "paired") in self._seconds else "alone"
+        stage = next((s for s in ("paired", "stored") if (key, s) in self._seconds), "alone")
         row = self._common(slot, key, stage) | {
             "set": set_name,
             "runtime": self._runtimes.get(set_name),
@@ -142,13 +138,21 @@ class _Facts:
         for clock, seconds in sorted(self._seconds[key, stage].items(), reverse=True):
             yield row | {"clock": clock} | statistics(seconds)
 
+    def _unpaired(self, slot: _Slot, sides: Sequence[Outcome]) -> tuple[Row, Row]:
+        baseline, target = (
+            statistics(self._seconds[slot.key(s.set), "stored" if s.stored else "alone"]["wall"])
+            for s in sides
+        )
+        return baseline, target
+
     def comparison(self, slot: _Slot, target: str) -> Row:
         config, benchmark = self._plan.config, slot.suite.benchmarks[slot.case.benchmark]
+        threshold = slot.suite.threshold_of(slot.case, config.threshold)
         sides = [self._outcomes[slot.key(name)] for name in (config.baseline, target)]
         row = self._common(slot, slot.key(target), "paired") | {
             "baseline": config.baseline,
             "target": target,
-            "threshold": benchmark.threshold or config.threshold,
+            "threshold": threshold,
             "paired": False,
             "rounds": 0,
         }
@@ -157,21 +161,23 @@ class _Facts:
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
             return row | {"verdict": verdict, "note": note}
         found = self._comparisons.get(slot.key(target))
-        if found is None:
+        if stored := sides[0].stored:
+            verdict = judge_unpaired(*self._unpaired(slot, sides), threshold)
+            note = unpaired_note(stored, datetime.fromisoformat(self._plan.started_at).timestamp())
+            judgement = Judgement(verdict, 0, note=note)
+            found = Comparison(target, slot.case.name, slot.threads, "wall", None, judgement)
+        elif found is None:
             note = "the pair job was killed, crashed or never started; see the run's logs/"
             return row | {"verdict": "failed", "note": note}
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
         paired = seconds is not None and ratio is not None
         if seconds is None or ratio is None:
-            seconds, other = (
-                statistics(self._seconds[slot.key(side.set), "alone"]["wall"])["median"]
-                for side in sides
-            )
+            seconds, other = (each["median"] for each in self._unpaired(slot, sides))
             ratio = other / seconds
         notes = (
             judgement.note,
-            None if paired else "the times are unpaired",
+            None if paired or stored else "the times are unpaired",
             benchmark.unstable and f"unstable: {benchmark.unstable}",
             benchmark.check and outputs_differ(sides[0].output, sides[1].output),
             memory_moved(*sides),

@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -18,7 +17,7 @@ from abreast.workflow.stages import run_stage
 
 def claim(run: Run) -> BaseFileLock:
     """Unlike Snakemake's lock, this one is for one run, and ends with its process."""
-    lock = FileLock(run.work / "claim.lock")
+    lock = FileLock(run.claim)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -36,6 +35,7 @@ def forget_failures(run: Run) -> None:
         lock, environment = run.lock(slug), run.environment(slug)
         if lock.exists() and load(lock, Lock).error:
             lock.unlink()
+            run.resolved.unlink(missing_ok=True)
         if environment.exists():
             interpreter = load(environment, Environment).interpreter
             if not (interpreter and interpreter.exists()):
@@ -57,15 +57,25 @@ def salvage(run: Run) -> None:
             run_stage(Run.open(run.folder), stage)
 
 
+def mark_latest(run: Run) -> None:
+    with replacing(run.folder.parents[1] / "latest") as link:
+        link.symlink_to(run.folder.relative_to(run.folder.parents[1]))
+
+
+def seal(run: Run) -> Run:
+    mark_latest(run)
+    sealed = Run(run.folder, replace(run.plan, finished_at=now()))
+    sealed.save()
+    shutil.rmtree(run.work, ignore_errors=True)
+    return sealed
+
+
 def finish(run: Run) -> int:
     """Seal the run. The status says whether anything in it failed."""
     from abreast.report.answer import read_answer
 
     if not run.finished:
-        with replacing(run.folder.parents[1] / "latest") as link:
-            link.symlink_to(Path(run.plan.name))
-        Run(run.folder, replace(run.plan, finished_at=now())).save()
-        shutil.rmtree(run.work, ignore_errors=True)
+        seal(run)
     if read_answer(run).went_wrong:
         print(f"The run is finished, but not all was measured: see {run.report('md')}")
         return 1

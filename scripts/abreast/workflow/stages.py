@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from abreast.environments.records import Lock
-from abreast.files import load, save
 from abreast.plan.run import Run
 
 ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
@@ -11,7 +9,7 @@ ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
 
 def label(run: Run, stage: str, wildcards: Sequence[str]) -> str:
     match stage, wildcards:
-        case "resolve" | "environment", [set_slug, *_]:
+        case "environment", [set_slug]:
             return f"{stage} {run.sets[set_slug].name}"
         case "measure", [set_slug, suite_slug, device]:
             return f"measure {run.suites[suite_slug].name} on {device} in {run.sets[set_slug].name}"
@@ -24,17 +22,15 @@ def run_stage(
     run: Run, stage: str, wildcards: Sequence[str] = (), report: Callable[[str], None] = print
 ) -> int:
     """The job's exit status."""
-    cache = run.plan.config.cache
     match stage, wildcards:
-        case "resolve", [set_slug, build]:
-            from abreast.environments.resolve import resolve
+        case "resolve", [build]:
+            from abreast.environments.jobs import resolve_sets
 
-            save(run.lock(set_slug), resolve(run.sets[set_slug], cache, cuda=build == "cuda"))
+            resolve_sets(run, cuda=build == "cuda")
         case "environment", [set_slug]:
-            from abreast.environments.build import build as build_environment
+            from abreast.environments.jobs import build_set
 
-            lock = load(run.lock(set_slug), Lock)
-            save(run.environment(set_slug), build_environment(run.sets[set_slug], lock, cache))
+            build_set(run, set_slug)
         case "measure", [set_slug, suite_slug, device]:
             from abreast.measure.measure_job import measure
 

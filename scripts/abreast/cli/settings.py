@@ -1,0 +1,54 @@
+"""The settings that a command line's flags stand for."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.cli.sets import sets_from_flags
+from abreast.plan.addresses import absolute
+from abreast.plan.config import (
+    COMMAND_LINE,
+    Config,
+    Layer,
+    cache_of,
+    make_config,
+    merged,
+    read_layers,
+)
+
+# Flags that set the config key that is their `dest`.
+_SETTINGS = (
+    *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
+    *("threshold", "budget", "results", "run"),
+)
+
+
+def _layers(options: argparse.Namespace) -> list[Layer]:
+    """The config's files, and then the flags that are not about sets."""
+    given = {key: value for key in _SETTINGS if (value := vars(options).get(key)) is not None}
+    return [*read_layers(options.configfile or ()), Layer.of(given, COMMAND_LINE)]
+
+
+def results_folder(options: argparse.Namespace) -> Path:
+    return absolute(merged(_layers(options))["results"])
+
+
+def cache_folder(options: argparse.Namespace) -> Path:
+    return cache_of(merged(_layers(options)))
+
+
+def asks_only_to_resume(options: argparse.Namespace) -> bool:
+    shaping = {*_SETTINGS, "configfile", "baseline", "target", "deps_list", "shard"}
+    return all(getattr(options, key) is None for key in shaping - {"run", "results"})
+
+
+def config_of(options: argparse.Namespace) -> Config:
+    layers = _layers(options)
+    if sets := sets_from_flags(options, layers):
+        layers.append(Layer.of(sets, COMMAND_LINE))
+    return replace(
+        make_config(layers),
+        refresh=options.refresh,
+        locks=options.locks and absolute(options.locks),
+        fetch_result=options.fetch_result,
+    )

@@ -1,0 +1,81 @@
+"""Makes the solutions of several sets agree wherever the solver lets them."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from abreast.environments.records import Pin, SetError
+
+# Gives the spec that asks for a pin's likeness, or None for a pin that the step is not about.
+Step = Callable[[Pin], str | None]
+# Solves a set again, with further specs.
+Solver = Callable[[Sequence[str]], tuple[Pin, ...]]
+
+
+@dataclass
+class Side:
+    pins: tuple[Pin, ...]
+    solve: Solver | None = None  # None for a set that must stay as it is
+    # The versions of what the user varied. They never give way, or a new release could be missed.
+    varied: Mapping[str, str] = field(default_factory=dict)
+    held: frozenset[str] = frozenset()  # the specs that earlier steps have agreed on
+
+    def specs(self, step: Step) -> dict[str, str]:
+        return {pin.name: spec for pin in self.pins if (spec := step(pin))}
+
+    def shares(self, other: "Side", step: Step) -> set[str]:
+        return set(self.specs(step).values()) & set(other.specs(step).values())
+
+    def lacks(self, other: "Side", step: Step) -> dict[str, str]:
+        """The other's specs for the packages that both hold, but not alike."""
+        own = self.specs(step)
+        return {name: s for name, s in other.specs(step).items() if own.get(name, s) != s}
+
+    def follow(self, other: "Side", step: Step) -> None:
+        """Ask for all that it lacks, and then for less: a refusal names what is in the way."""
+        versions = {pin.name: pin.version for pin in other.pins}
+        wanted = {
+            name: spec
+            for name, spec in self.lacks(other, step).items()
+            if self.varied.get(name, versions[name]) == versions[name]
+        }
+        kept = [f"{name}=={version}" for name, version in self.varied.items()]
+        kept += sorted(self.held | self.shares(other, step))
+        while wanted and self.solve:
+            try:
+                self.pins = self.solve([*kept, *wanted.values()])
+                return
+            except SetError as error:
+                named = set(re.findall(r"[\w.-]+", str(error).lower()))
+                rest = {name: spec for name, spec in wanted.items() if name not in named}
+                wanted = rest if rest != wanted else {}
+
+
+def align(sides: Sequence[Side], steps: Sequence[Step]) -> None:
+    """The first side is the baseline. What an earlier step has agreed, no later one undoes."""
+    baseline, *targets = sides
+    for step in steps:
+        for target in targets:
+            target.follow(baseline, step)
+        for target in targets:
+            _meet(sides, target, step)
+        for target in targets:
+            for side in (baseline, target):
+                side.held |= target.shares(baseline, step)
+
+
+def _meet(sides: Sequence[Side], target: Side, step: Step) -> None:
+    """Where a target could not follow the baseline, move the others to it, if that is better."""
+    baseline = sides[0]
+
+    def disagreements() -> int:
+        return sum(len(side.lacks(baseline, step)) for side in sides)
+
+    before, solutions = disagreements(), [side.pins for side in sides]
+    baseline.follow(target, step)
+    if baseline.pins != solutions[0]:
+        for side in sides[1:]:
+            side.follow(baseline, step)
+    if disagreements() >= before:
+        for side, pins in zip(sides, solutions, strict=True):
+            side.pins = pins

@@ -1,0 +1,34 @@
+"""The lock of an environment that the user already has."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from abreast.environments.activation import variables_for
+from abreast.environments.mamba import conda_packages
+from abreast.environments.records import Pin, SetError
+
+_INVENTORY = Path(__file__).parents[1] / "worker" / "inventory.py"
+
+
+def installed(interpreter: Path, variables: dict[str, str]) -> tuple[Pin, ...]:
+    try:
+        done = subprocess.run(
+            [interpreter, _INVENTORY],
+            env=variables_for(interpreter, variables),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=300,
+        )
+        found = json.loads(done.stdout.splitlines()[-1])
+    except subprocess.TimeoutExpired:
+        raise SetError(f"{interpreter} did not list its packages within five minutes") from None
+    except (ValueError, IndexError):
+        said = done.stderr.strip()[-2000:] or "it printed no list of packages"
+        raise SetError(f"{interpreter} is not a working Python 3.9 or newer: {said}") from None
+    pins = {"python": Pin("python", *found["python"])}
+    pins |= {pin.name: pin for pin in conda_packages(Path(found["prefix"]))}
+    pins |= {name: Pin(name, *facts) for name, facts in found["packages"].items()}
+    return tuple(pins[name] for name in sorted(pins))

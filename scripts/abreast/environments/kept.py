@@ -1,0 +1,51 @@
+"""The locks that pinned sets keep from day to day.
+
+What a set is compared with decides what it must agree with, so it has a lock for each company.
+"""
+
+import platform
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.environments.conda import specs_of
+from abreast.environments.records import Lock
+from abreast.files import digest, load, save
+from abreast.plan.config import Set
+
+
+class Kept:
+    def __init__(self, wanted: Set, sets: Sequence[Set], cache: Path, *, cuda: bool) -> None:
+        self._wanted = wanted
+        own = (sorted(wanted.parsed, key=repr), sorted(specs_of(wanted)), wanted.runtime)
+        where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
+        company = sorted({str(each.interpreter or sorted(specs_of(each))) for each in sets})
+        self._file = cache / "locks" / digest([own, where], 16) / f"{digest(company, 16)}.json"
+
+    def in_this_company(self) -> Lock | None:
+        return self._read(self._file)
+
+    def latest(self) -> Lock | None:
+        files = sorted(self._file.parent.glob("*.json"), key=lambda file: -file.stat().st_mtime)
+        return next(filter(None, map(self._read, files)), None)
+
+    def keep(self, lock: Lock, *, alone: bool) -> None:
+        """`alone` forgets the set's other locks."""
+        # A branch may be named like a commit, and it still moves.
+        commits = {pin.source: pin.commit or "" for pin in lock.packages}
+        named = [p for p in self._wanted.parsed if p.source and not p.tag]
+        if lock.error or not all(
+            commits[p.source].startswith(str(p.revision).lower()) for p in named
+        ):
+            return
+        with suppress(OSError):  # someone else's cache can still be read
+            for other in self._file.parent.glob("*.json") if alone else ():
+                other.unlink()
+            save(self._file, lock)
+
+    def _read(self, file: Path) -> Lock | None:
+        try:
+            return replace(load(file, Lock), set=self._wanted.name, requested=self._wanted.packages)
+        except (OSError, ValueError):
+            return None

@@ -1,0 +1,124 @@
+"""Runs a set's own pip, with the site's settings for it and none of the shell's secrets."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from abreast.credentials import redact, without_addresses
+from abreast.environments.activation import variables_for
+from abreast.environments.records import Pin, SetError
+
+_INHERITED = (
+    "PIP_*",
+    "*_PROXY",
+    "SSL_CERT_*",
+    "*_CA_BUNDLE",
+    "GIT_SSL_*",
+    "NETRC",
+    "XDG_*",
+    "TMPDIR",
+)
+# These would send packages to another place, or hide what they depend on.
+_MISLEADING = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
+_OWN = {
+    "PIP_USER": "0",
+    "PIP_NO_DEPS": "0",
+    "PIP_REQUIRE_VIRTUALENV": "0",
+    "PIP_NO_INPUT": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_ROOT_USER_ACTION": "ignore",
+    "PIP_PROGRESS_BAR": "off",
+}
+
+
+class Pip:
+    def __init__(self, prefix: Path, index: str | None) -> None:
+        self.python = prefix / "bin" / "python"
+        self._index = Path(index).as_uri() if index and index.startswith("/") else index
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in _MISLEADING and any(fnmatchcase(name.upper(), p) for p in _INHERITED)
+        }
+        self._variables = variables_for(self.python, inherited | _OWN)
+
+    def layer(self, prefix: Path) -> "Pip":
+        """Make a venv that sees this environment's packages, and leaves them as they are."""
+        self.run([self.python, "-m", "venv", "--system-site-packages", "--without-pip", prefix])
+        return Pip(prefix, self._index)
+
+    def download(self, requirement: str, folder: Path) -> Path:
+        """The one file that meets it. With an index, from there alone, and pre-releases count."""
+        only = dict.fromkeys(
+            ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), self._index
+        )
+        variables = {name: index for name, index in (only | {"PIP_PRE": "1"}).items() if index}
+        command = (self.python, "-m", "pip", "download", "--no-deps", "--dest", folder, requirement)
+        self.run(command, extra_environ=variables if self._index else None)
+        return next(folder.iterdir())
+
+    def solve(self, requirements: Sequence[str], constraints: Sequence[str]) -> list[Pin]:
+        """What would have to be added to the environment."""
+        with tempfile.NamedTemporaryFile(suffix=".json") as report:
+            self.install(requirements, constraints, "--dry-run", "--report", report.name)
+            return [_pin(item) for item in json.loads(Path(report.name).read_bytes())["install"]]
+
+    def install(self, requirements: Sequence[str], constraints: Sequence[str], *flags: str) -> None:
+        if not requirements:
+            return
+        with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
+            command = [str(self.python), "-m", "pip", "install", *flags]
+            for flag, lines in (("--requirement", requirements), ("--constraint", constraints)):
+                file = Path(scratch, flag.lstrip("-"))
+                file.write_text("\n".join(lines), encoding="utf-8")
+                command += [flag, str(file)]
+            if self._index:
+                command += ["--extra-index-url", self._index, "--find-links", self._index]
+            self.run(command)
+
+    def run(
+        self,
+        cmd: Sequence[str | Path],
+        cwd: str | None = None,
+        extra_environ: Mapping[str, str] | None = None,
+    ) -> None:
+        """Its arguments are named as the `build` package passes them."""
+        print(*cmd, flush=True)
+        done = subprocess.run(
+            cmd,
+            cwd=cwd or self.python.parents[1],  # `-m` imports from there
+            env=self._variables | dict(extra_environ or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        print(said := redact(done.stdout), flush=True)
+        if done.returncode:
+            start = max(said.find("ERROR: "), len(said) - 2000, 0)
+            raise SetError(without_addresses(said[start:].strip()))
+
+
+def _pin(item: Mapping[str, Any]) -> Pin:
+    origin, metadata = item["download_info"], item["metadata"]
+    sha256 = origin.get("archive_info", {}).get("hashes", {}).get("sha256")
+    source, commit = redact(origin["url"]) if item["is_direct"] else None, None
+    if checkout := origin.get("vcs_info"):
+        commit = checkout["commit_id"]
+        source = f"{checkout['vcs']}+{source}@{commit}"
+        source += f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
+    name = canonicalize_name(metadata["name"])
+    return Pin(name, metadata["version"], "pip", sha256, commit, source)
+
+
+def requirement_of(pin: Pin) -> str:
+    wanted = f"{pin.name} @ {pin.source}" if pin.source else f"{pin.name}=={pin.version}"
+    return f"{wanted} --hash=sha256:{pin.sha256}" if pin.sha256 else wanted

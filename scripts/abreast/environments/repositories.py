@@ -1,0 +1,74 @@
+"""From a repository and a revision to a commit, and to its files. The user's own is only read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from abreast.environments.records import SetError
+from abreast.errors import suggest
+from abreast.git import GitError, ask, git, mirror
+from abreast.plan.packages import Package
+
+_FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
+_BRANCHES_AND_TAGS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
+
+
+def find_commit(package: Package, address: str, cache: Path) -> str:
+    revision = package.revision or "HEAD"
+    names = [revision, f"origin/{revision}"]  # a CI checkout has few branches of its own
+    if package.tag:
+        names = [f"refs/tags/{prefix}{package.tag.removeprefix('v')}" for prefix in ("v", "")]
+    with _readable(address, cache, revision) as repository:
+        for name in names:
+            if commit := _commit(repository, name):
+                return commit
+        if not address.startswith("/") and not package.tag:
+            with suppress(GitError):  # HEAD, a pull request's ref, or a commit on no branch
+                git(repository, *_FETCH, "--", address, revision)
+                return _commit(repository, "FETCH_HEAD")
+        known = git(repository, "for-each-ref", "--format=%(refname:short)").split()
+    kind = "tag for the version" if package.tag else "branch, tag or commit"
+    hint = suggest(revision, known)[:300] if known else "It is empty."
+    raise SetError(f'{package.source} has no {kind} "{revision}". {hint}')
+
+
+def has_uncommitted_changes(address: str, commit: str) -> bool:
+    """Whether a local checkout of that commit holds more than the commit does."""
+    if not address.startswith("/") or _commit(Path(address), "HEAD") != commit:
+        return False
+    return bool(ask(Path(address), "status", "--porcelain", "--untracked-files=no"))
+
+
+def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
+    """With the tags, from which many builds take their version, and with submodules."""
+    folder.mkdir()
+    with _readable(address, cache, commit) as repository:
+        if not address.startswith("/") and not _commit(repository, commit):
+            git(repository, *_FETCH, "--", address, commit)
+        git(folder, "init", "--quiet", "--template=")
+        git(folder, *_FETCH, "--tags", "--", repository, commit)
+        git(folder, "checkout", "--quiet", "--detach", commit)
+        git(folder, "remote", "add", "--", "origin", address)
+        local = address.startswith(("/", "file:"))
+        settings = [("protocol.file.allow", "always")] if local else []
+        git(folder, "submodule", "update", "--init", "--recursive", settings=settings)
+
+
+@contextmanager
+def _readable(address: str, cache: Path, revision: str) -> Iterator[Path]:
+    """A local repository itself, or an up-to-date mirror of a remote one."""
+    try:
+        if address.startswith("/"):
+            git(Path(address), "rev-parse", "--git-dir")
+            yield Path(address)
+            return
+        with mirror(cache, address) as repository:
+            if _commit(repository, revision) != revision:
+                git(repository, *_FETCH, "--prune", "--", address, *_BRANCHES_AND_TAGS)
+            yield repository
+    except GitError as error:
+        raise SetError(f"git cannot get {revision} of {address}: {error}") from None
+
+
+def _commit(repository: Path, name: str) -> str:
+    return ask(repository, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")

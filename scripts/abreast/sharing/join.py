@@ -1,0 +1,116 @@
+"""Joins shards into a run of their own, in which a shard without results has failed rows."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from abreast import __version__, timing_lock
+from abreast.errors import UsageError
+from abreast.files import digest, replacing, save, slug
+from abreast.plan.planner import now
+from abreast.plan.run import Run
+from abreast.plan.selection import dealt_to
+from abreast.schemas import COMPARISON, SAMPLES, SUMMARY, relabelled
+from abreast.sharing.shards import common_locks
+from abreast.tables.aggregate import write_results
+from abreast.workflow.lifecycle import seal
+from abreast.workflow.stages import run_stage
+
+_TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON}
+
+
+def join(shards: Mapping[int, Run], results: Path, run_id: str) -> Run:
+    locks = common_locks(list(shards.values()))
+    run = _plan(shards, results, run_id)
+    try:
+        run.folder.mkdir(parents=True)
+    except OSError as error:
+        raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
+    try:
+        with timing_lock.hold(timing=False):
+            for name, lock in locks.items():
+                save(run.lock(slug(name)), lock)
+            _copy_files(run, shards)
+            _join_tables(run, shards)
+            for stage in ("plot", "report"):
+                run_stage(run, stage)
+    except BaseException:
+        shutil.rmtree(run.folder)
+        raise
+    return seal(run)
+
+
+def _plan(shards: Mapping[int, Run], results: Path, run_id: str) -> Run:
+    plans = {number: shard.plan for number, shard in shards.items()}
+    first = next(iter(plans.values()))
+    suites, count = first.all_suites or first.suites, first.shard[1]
+    # With fewer cases than shards, the last ones had nothing to run.
+    expected = range(1, min(count, sum(len(suite.cases) for suite in suites)) + 1)
+    plan = replace(
+        first,
+        abreast_version=__version__,
+        name=f"{now()[:10]}/{run_id}",
+        fingerprint=digest([each.fingerprint for each in plans.values()]),
+        started_at=min(each.started_at for each in plans.values()),
+        finished_at=None,
+        config=replace(first.config, results=results, run=run_id),
+        timed_on=tuple(dict.fromkeys(m for each in plans.values() for m in each.timed_on)),
+        devices=tuple(dict.fromkeys(d for each in plans.values() for d in each.devices)),
+        shard=(1, 1),
+        suites=suites,
+        all_suites=(),
+        shards=tuple(plans[number].name if number in plans else None for number in expected),
+    )
+    return Run(results / plan.name, plan)
+
+
+def _copy_files(run: Run, shards: Mapping[int, Run]) -> None:
+    shutil.copytree(next(iter(shards.values())).folder / "suites", run.folder / "suites", True)
+    run.logs.mkdir()
+    for number, shard in shards.items():
+        if shard.logs.is_dir():
+            shutil.copytree(shard.logs, run.logs / f"shard-{number}", symlinks=True)
+
+
+def _join_tables(run: Run, shards: Mapping[int, Run]) -> None:
+    count = next(iter(shards.values())).plan.shard[1]
+    for name, schema in _TABLES.items():
+        with replacing(run.table(name)) as scratch, pq.ParquetWriter(scratch, schema) as writer:
+            for number in range(1, count + 1):
+                shard = shards.get(number)
+                if shard and (shard.finished or all(shard.table(t).exists() for t in _TABLES)):
+                    table = _read(shard.table(name))
+                else:
+                    cause = "ended before it had results" if shard else "is missing"
+                    rows = _failed(run, name, number, count, f"shard {number}/{count} {cause}")
+                    table = pa.Table.from_pylist(list(rows), schema)
+                writer.write_table(relabelled(table, run=run.plan.name))
+    write_results(run)
+
+
+def _read(file: Path) -> pa.Table:
+    try:
+        return pq.ParquetFile(file).read()
+    except (OSError, pa.ArrowException) as error:
+        raise UsageError(f"{file} cannot be read: {error}") from None
+
+
+def _failed(run: Run, table: str, number: int, count: int, cause: str) -> Iterator[dict[str, Any]]:
+    plan, config = run.plan, run.plan.config
+    for suite in dealt_to(plan.suites, number, count):
+        for case, device, threads in product(suite.cases, plan.devices, config.threads):
+            row = case.columns(suite.name, device, threads) | {"clock": "wall"}
+            if table == "summary":
+                row |= {"stage": "alone", "status": "failed", "error": cause, "n": 0}
+                yield from (row | {"set": each.name} for each in config.sets)
+            elif table == "comparison":
+                row |= {"baseline": config.baseline, "paired": False, "rounds": 0}
+                row |= {"verdict": "failed", "note": cause}
+                row["threshold"] = suite.threshold_of(case, config.threshold)
+                yield from (row | {"target": name} for name in config.targets)

@@ -1,0 +1,66 @@
+"""The git remote that keeps runs: where it is, and what git needs to be let in."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.credentials import PASSWORD_VARIABLE
+from abreast.errors import UsageError
+from abreast.git import Settings, ask
+from abreast.plan.addresses import address_of
+
+DEFAULT_REMOTE, DEFAULT_BRANCH = "origin", "abreast-results"
+_USERNAME_VARIABLE = "ABREAST_GIT_USERNAME"
+# The work is done in a repository of the cache, which lacks these settings of the user's own.
+_CARRIED = r"^(http\.|credential\.|url\.|user\.(name|email)$|core\.(sshcommand|askpass)$)"
+_HELPER = (
+    "!f() { printf 'username=%s\\npassword=%s\\n' "
+    f'"${{{_USERNAME_VARIABLE}:-x-access-token}}" "${PASSWORD_VARIABLE}"; }}; f'
+)
+
+
+@dataclass(frozen=True)
+class Remote:
+    name: str  # as the user gave it, and so fit to be shown
+    branch: str
+    settings: Settings  # under which the remote is git's `results`
+    variables: dict[str, str]
+
+
+def find_remote(
+    name: str, branch: str, username: str | None, email: str | None, password: str | None
+) -> Remote:
+    """`name` is a remote of the working directory's repository, a URL or a path."""
+    here = Path()
+    if branch.startswith("-") or not ask(
+        here, "check-ref-format", "--normalize", f"heads/{branch}"
+    ):
+        raise UsageError(f'--branch: "{branch}" is no name for a branch')
+    if url := ask(here, "config", "--get", f"remote.{name}.url"):
+        urls = [url, ask(here, "config", "--get", f"remote.{name}.pushurl") or url]
+        top = Path(ask(here, "rev-parse", "--show-toplevel")).absolute()
+        urls = [each if ":" in each else str(top / Path(each).expanduser()) for each in urls]
+    elif "/" in name or ":" in name or Path(name).is_dir():
+        urls = [address_of(name)] * 2
+    else:
+        raise UsageError(
+            f'there is no git remote "{name}" here. Give one, or a URL, with --remote.'
+        )
+
+    own = ask(here, "config", "--local", "--includes", "--null", "--get-regexp", _CARRIED)
+    settings = [
+        (key, value if given else "true")
+        for key, given, value in (entry.partition("\n") for entry in own.split("\0") if entry)
+    ]
+    settings += zip(("remote.results.url", "remote.results.pushurl"), urls, strict=True)
+    for key, given, default in (
+        ("name", username, "Abreast"),
+        ("email", email, "abreast@localhost"),
+    ):
+        settings.append((f"user.{key}", given or ask(here, "config", f"user.{key}") or default))
+    variables = {_USERNAME_VARIABLE: os.environ.get(_USERNAME_VARIABLE) or username or ""}
+    if password:
+        variables[PASSWORD_VARIABLE] = password
+        # The empty one silences the user's own helpers, which would store the password.
+        settings += [("credential.helper", ""), ("credential.helper", _HELPER)]
+    return Remote(name, branch, settings, variables)
