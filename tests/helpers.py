@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 import time
+from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -85,3 +88,50 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def git(folder, *words):
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    done = call("git", *author, *words, cwd=folder)
+    assert done.returncode == 0, done.said
+    return done.stdout.strip()
+
+
+def commit(repository, files):
+    """Write the files, in a repository that is made if need be, and return the new commit."""
+    for name, text in files.items():
+        write(repository / name, text)
+    git(repository, "init", "--quiet", "--initial-branch=main")
+    git(repository, "add", ".")
+    git(repository, "commit", "--message", "change")
+    return git(repository, "rev-parse", "HEAD")
+
+
+def library(work, dependencies=()):
+    """The files of the package `lib`, version 1.0, whose function does that much work."""
+    project = f"""
+    [build-system]
+    requires = ["flit_core"]
+    build-backend = "flit_core.buildapi"
+
+    [project]
+    name = "lib"
+    version = "1.0"
+    description = "Work"
+    dependencies = {list(dependencies)}
+    """
+    code = f"WORK = {work}\ndef work():\n    return sum(range(20_000 * WORK)) > 0\n"
+    return {"pyproject.toml": project, "lib.py": code}
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_ctime_ns, path.stat().st_size) for path in folder.rglob("*")}
+
+
+@contextmanager
+def serving(handler):
+    """The address of a server on this machine."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()

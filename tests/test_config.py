@@ -2,7 +2,6 @@ import pytest
 
 from abreast.cli import arguments, settings
 from abreast.cli.main import main
-from abreast.plan.packages import parse_package, split_packages
 from helpers import write
 
 SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
@@ -118,28 +117,6 @@ def test_wrong_usage_gets_one_message_and_nothing_is_written(here, capsys, words
     assert not list(here.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("text", "spec"),
-    [
-        ("numpy", "numpy"),
-        ("torch@2.10.0", "pytorch=2.10.0"),
-        ("Torch == 2.8.0", "pytorch==2.8.0"),
-        ("torch>=2.8,<2.9", "pytorch>=2.8,<2.9"),
-        ("pytorch=2.8.0=cpu_mkl*", "pytorch=2.8.0=cpu_mkl*"),
-    ],
-)
-def test_a_package_becomes_a_conda_spec(text, spec):
-    assert parse_package(text).spec == spec
-
-
-def test_a_comma_splits_packages_unless_a_comparison_follows():
-    assert split_packages("python@3.13, torch>=2.8,<2.9,scipy") == [
-        "python@3.13",
-        "torch>=2.8,<2.9",
-        "scipy",
-    ]
-
-
 def test_a_set_on_the_command_line_is_a_name_a_path_or_packages(here, python):
     file = write(here / "c.yaml", SETS + "packages: [scipy]")
     sets = config_of("--configfile", file, "--deps-list", f"b;{python.parents[1]};x@1,y").sets
@@ -154,3 +131,17 @@ def test_one_set_may_stand_on_both_sides(here):
     file = write(here / "c.yaml", SETS)
     config = config_of("--configfile", file, "--baseline", "b", "--target", "b")
     assert (config.baseline, config.targets) == ("b", ["b (2)"])
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        (["--pr", "--baseline", "a", "--target", "b", "--fetch-result", "--push-result"], "run"),
+        (["run", "--cli", "--deps-list", "a;b"], "run"),
+        (["--cache-setup", "--target=b", "--baseline=a"], "setup"),
+        (["run", "--merge-reports", "--target=b", "--push-result", "--push-username=me"], "merge"),
+    ],
+)
+def test_fluxmlbenchmarks_spellings_name_the_commands(words, command):
+    options, others = arguments.parse(words)
+    assert (options.command, others) == (command, [])

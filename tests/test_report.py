@@ -122,14 +122,14 @@ def test_names_and_errors_stay_text_everywhere(tmp_path):
     assert "\x1b" not in shown
 
 
-def test_every_package_that_differs_is_listed_the_requested_ones_first():
+def test_every_package_that_differs_is_listed_the_requested_ones_and_then_the_core_first():
     old = (Pin("gone", "1", "a"), Pin("mkl", "2", "a"), Pin("pytorch", "2.8", "a"))
     new = (Pin("mkl", "2", "b"), Pin("pytorch", "2.9", "a"))
     shared = Pin("zlib", "1", "a")
     locks = [Lock("old", packages=(*old, shared)), Lock("new", packages=(*new, shared))]
     text = Page(html.render(plan_of(), make_answer(plan_of(), MEASURED, [], locks), {})).text
     listed = text.partition("Packages that differ")[2].partition("Machine")[0].split()
-    assert " ".join(listed).endswith("pytorch 2.8 a 2.9 a gone 1 a absent mkl 2 a 2 b")
+    assert " ".join(listed).endswith("pytorch 2.8 a 2.9 a mkl 2 a 2 b gone 1 a absent")
 
 
 def test_a_relative_plot_draws_each_ratio_against_the_batch_size():

@@ -48,9 +48,10 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
         git(folder, "init", "--quiet", "--template=")
         git(folder, *_FETCH, "--tags", "--", repository, commit)
         git(folder, "checkout", "--quiet", "--detach", commit)
-        git(folder, "remote", "add", "--", "origin", address)
-        local = address.startswith(("/", "file:"))
-        settings = [("protocol.file.allow", "always")] if local else []
+        # As a URL, or git would make hard links to the objects of a local submodule.
+        origin = Path(address).as_uri() if address.startswith("/") else address
+        git(folder, "remote", "add", "--", "origin", origin)
+        settings = [("protocol.file.allow", "always")] if origin.startswith("file:") else []
         git(folder, "submodule", "update", "--init", "--recursive", settings=settings)
 
 

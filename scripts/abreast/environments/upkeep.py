@@ -49,6 +49,9 @@ def prune(cache: Cache, idle_seconds: float) -> Iterator[Entry]:
                 (entry.folder / COMPLETE).unlink(missing_ok=True)
                 shutil.rmtree(entry.folder)
                 yield entry
+        shutil.rmtree(
+            cache.folder / "packages" / "cache", ignore_errors=True
+        )  # the channel's index
         needed = {file.stem for file in cache.folder.glob("environments/*/conda-meta/*.json")}
         for package in list(_packages(cache.folder / "packages")):
             if package.name not in needed:

@@ -8,7 +8,8 @@ from abreast.report import figures
 from abreast.report.answer import Absence, Answer, Line
 from abreast.report.text import printable
 
-COMMENT_LIMIT = 65_536
+# GitHub takes 65,536 characters, and a workflow adds a line or two.
+COMMENT_LIMIT = 65_000
 _PACKAGES = "packages that differ"
 # Who gets the room first, when there is too little.
 _PRIORITY = ("slower", "failed", "faster", "measured", "inconclusive", "skipped", _PACKAGES, "same")

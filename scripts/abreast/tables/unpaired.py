@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from abreast.measure.records import Stored
 
 # docs/ci.md says why it is so wide.
-MARGIN = 2.5
+MARGIN = 3
 _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
