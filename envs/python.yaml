@@ -1,3 +1,4 @@
-# Added to every set of the plain python runtime that Abreast builds.
+# Plain Python. docs/development.md describes the keys of these files.
+marks: []
 dependencies:
   - python>=3.9

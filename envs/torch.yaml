@@ -1,6 +1,10 @@
-# Added to every set of the torch runtime that Abreast builds.
+marks: [pytorch, torch]
+devices: [cpu, cuda, xpu, mps]
 dependencies:
   - python>=3.9
   - pytorch
   - numpy
   - pillow # training's `images` decodes JPEGs
+builds:
+  cpu: pytorch=*=cpu*
+  cuda: pytorch=*=cuda*

@@ -155,10 +155,10 @@ def test_a_branch_that_moved_or_went_is_noticed(origin):
     assert find("#feature") == first
     git(folder, "branch", "--move", "feature", "features")
     with pytest.raises(
-        SetError, match='no branch, tag or commit "feature". Did you mean "features"'
+        SetError, match=r'no branch, tag or commit "feature"\. Did you mean "features"'
     ):
         find("#feature")
-    with pytest.raises(SetError, match='no tag for the version "2.0"'):
+    with pytest.raises(SetError, match=r'no tag for the version "2\.0"'):
         find("@2.0")
 
 

@@ -15,7 +15,7 @@ COLUMNS = {
     "samples": "set stage round iteration device_index machine params pair started_at loops "
     "seconds",
     "summary": "set machine runtime stage params status error n median trimmed_mean min q1 q3 "
-    "first_call_seconds peak_bytes",
+    "first_call_seconds peak_bytes allocations",
     "comparison": "baseline target machine params paired baseline_seconds target_seconds ratio "
     "low high threshold verdict rounds note",
 }

@@ -135,7 +135,7 @@ def test_a_venv_that_sees_a_conda_environments_torch_has_that_runtime(torch_pyth
         check=True,
     )
     names = [pin.name for pin in installed(tmp_path / "bin/python", {})]
-    assert runtime_of(Set("venv"), names) == "torch"
+    assert runtime_of(Set("venv"), names).name == "torch"
     assert variables_for(tmp_path / "bin/python", {})["CONDA_PREFIX"] == str(
         torch_python.parents[1]
     )

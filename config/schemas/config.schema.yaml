@@ -34,7 +34,9 @@ properties:
             description: text or a whole number
             type: [string, integer]
             pattern: '^[^\x00]*\Z'
-        runtime: {enum: [python, torch]}
+        # A set that names none gets the first of its language that its packages mark.
+        runtime:
+          enum: [torch, cupy, jax, sycl, opencl, numpy, python, rtorch, reticulate, r, julia]
         pip_index: *text
   packages: {<<: *texts, default: []}
   baseline: *text

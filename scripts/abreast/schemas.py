@@ -39,6 +39,7 @@ SUMMARY = _table(
     q3=_REAL,
     first_call_seconds=_REAL,
     peak_bytes=_COUNT,
+    allocations=_COUNT,
 )
 COMPARISON = _table(
     baseline=_TEXT,

@@ -16,15 +16,29 @@ _INHERITED = (
     *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_*", "ROCR_VISIBLE_DEVICES"),
     *("ZE_AFFINITY_MASK", "ONEAPI_DEVICE_SELECTOR", "OPENBLAS_CORETYPE"),
 )
+_FOR_DOWNLOADS = (
+    "*_PROXY",
+    "*_proxy",
+    "SSL_CERT_*",
+    "*_CA_BUNDLE",
+    "GIT_SSL_*",
+    "NETRC",
+    "XDG_*",
+    "TMPDIR",
+)
 _SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
 
 
-def variables_for(interpreter: Path, own: Mapping[str, str]) -> dict[str, str]:
+def variables_for(
+    interpreter: Path, own: Mapping[str, str], *, downloads: bool = False
+) -> dict[str, str]:
+    """`downloads` for a process that installs packages, and so must find its way to them."""
+    inherited = (*_INHERITED, *(_FOR_DOWNLOADS if downloads else ()))
     prefix = _conda_prefix(interpreter.parent.parent)
     variables = {
         name: value
         for name, value in os.environ.items()
-        if any(fnmatchcase(name, pattern) for pattern in _INHERITED)
+        if any(fnmatchcase(name, pattern) for pattern in inherited)
     }
     programs = (str(interpreter.parent), *([str(prefix / "bin")] if prefix else []))
     variables["PATH"] = os.pathsep.join([*dict.fromkeys(programs), *_foreign("PATH")])

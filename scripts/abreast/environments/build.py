@@ -1,32 +1,71 @@
 """Builds a lock's environment into the cache, where equal locks share one."""
 
+import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from abreast.credentials import redact
+from abreast.environments.activation import variables_for
 from abreast.environments.conda import assumed_cuda
-from abreast.environments.layer import Layer
+from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.records import Environment, Lock, Pin, SetError, key_of
 from abreast.plan.config import Set
+from abreast.plan.runtimes import LANGUAGES, runtimes
+
+_PREPARE_SECONDS = 3600
 
 
 def build(wanted: Set, lock: Lock, mamba: Mamba) -> Environment:
-    if lock.error:
+    if lock.error or lock.runtime is None:
         return Environment(error=lock.error)
     if wanted.interpreter:
         return Environment(wanted.interpreter)
+    runtime = runtimes()[lock.runtime]
     try:
-        prefix = base = conda_environment(wanted, lock.conda, mamba)
-        if lock.layer:
-            prefix = mamba.cache.once(
-                f"environments/{lock.key}",
-                _label(wanted, lock.packages),
-                lambda folder: Layer(wanted, base, mamba.cache).install(folder, lock.layer),
-            )
+        environment = _layered(wanted, lock, mamba, LANGUAGES[runtime.language].programs[0])
+        if runtime.prepare:
+            with mamba.cache.lock:
+                _prepare(environment, runtime.prepare, wanted)
     except (SetError, OSError) as error:
         hint = "\nIf a locked package is gone, --refresh solves anew." if wanted.pinned else ""
         return Environment(error=f"{error}{hint}")
-    return Environment(prefix / "bin" / "python")
+    return environment
+
+
+def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment:
+    base = conda_environment(wanted, lock.conda, mamba)
+    if not (registries := dict.fromkeys(pin.registry for pin in lock.layered)):
+        return Environment(base / "bin" / program)
+
+    def install(folder: Path) -> None:
+        for registry in registries:
+            pins = [pin for pin in lock.layered if pin.registry == registry]
+            layer_of(registry)(wanted, base, mamba.cache).install(folder, pins)
+
+    folder = mamba.cache.once(f"environments/{lock.key}", _label(wanted, lock.packages), install)
+    variables: dict[str, str] = {}
+    for registry in registries:
+        variables |= layer_of(registry).variables(folder, base)
+    own = folder / "bin" / program
+    return Environment(own if own.exists() else base / "bin" / program, variables=variables)
+
+
+def _prepare(environment: Environment, arguments: Sequence[str], wanted: Set) -> None:
+    """It may fail, as without a network. The worker then says what is missing, case by case."""
+    assert environment.interpreter
+    own = environment.variables | wanted.variables
+    with suppress(subprocess.TimeoutExpired):
+        done = subprocess.run(
+            [environment.interpreter, *arguments],
+            env=variables_for(environment.interpreter, own, downloads=True),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_PREPARE_SECONDS,
+        )
+        print(redact(done.stdout.decode(errors="replace")), flush=True)
 
 
 def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
@@ -38,6 +77,6 @@ def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
 
 
 def _label(wanted: Set, pins: Sequence[Pin]) -> str:
-    names = {"python", *(package.name for package in wanted.parsed)}
-    shown = (pin for pin in pins if pin.name in names or pin.build == "git")
+    names = {"python", "r-base", "julia", *(package.name for package in wanted.parsed)}
+    shown = (pin for pin in pins if pin.name in names or pin.commit)
     return ", ".join(f"{pin.name} {(pin.commit or '')[:10] or pin.version}" for pin in shown)

@@ -1,26 +1,22 @@
 """The part of a set that comes from conda-forge: what to ask the solver, and what to keep equal."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
-import yaml
-
-from abreast.bundle import ROOT
 from abreast.environments.align import Side, Step, align
 from abreast.environments.mamba import Mamba
 from abreast.environments.records import Pin, SetError
 from abreast.plan.config import Set
 from abreast.plan.machine import present_devices
-from abreast.plan.packages import parse_package
+from abreast.plan.packages import Package, parse_package
+from abreast.plan.runtimes import Runtime, marked_runtime, runtimes
 
-# The packages that mark a runtime, by their conda and PyPI names.
-_RUNTIME_OF = {"pytorch": "torch", "torch": "torch"}
 _ASSUMED_CUDA = "12.9"
 _PIP = "pip>=23"  # the first whose reports are stable
 _LIBRARIES = ("libblas", "mkl", "libopenblas", "blis", "llvm-openmp", "libgomp", "intel-openmp")
 # What moves times the most, when nobody asked for it to differ.
-CORE = ("python", "numpy", "_openmp_mutex", *_LIBRARIES)
+CORE = ("python", "r-base", "julia", "numpy", "_openmp_mutex", *_LIBRARIES)
 
 
 @dataclass(frozen=True)
@@ -39,40 +35,51 @@ def assumed_cuda() -> str | None:
     return None if "cuda" in present_devices() else _ASSUMED_CUDA
 
 
-def runtime_of(wanted: Set, names: Iterable[str]) -> str:
-    marked = (_RUNTIME_OF[name] for name in names if name in _RUNTIME_OF)
-    return wanted.runtime or next(marked, "python")
+def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
+    """`held` are the names of the packages that it turned out to have."""
+    names = {*held, *(package.conda_name for package in wanted.parsed)}
+    return runtimes()[wanted.runtime] if wanted.runtime else marked_runtime(names, wanted.language)
 
 
-def specs_of(wanted: Set, runtime: str | None = None) -> tuple[str, ...]:
-    """The set's own, and its runtime's but for those that pip or a repository provides."""
-    runtime = runtime or runtime_of(wanted, (package.name for package in wanted.parsed))
-    listed = yaml.safe_load((ROOT / "envs" / f"{runtime}.yaml").read_bytes())["dependencies"]
-    provided = {package.conda_name for package in wanted.parsed if package.registry != "conda"}
-    own = [package.spec for package in wanted.parsed if package.registry == "conda"]
-    base = [each.spec for each in map(parse_package, listed) if each.name not in provided]
-    return (*own, *base, *([_PIP] if provided else []))
+def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
+    """The set's own, and its runtime's but for those that it takes from another registry."""
+    own = wanted.parsed
+    registries = {package.conda_name: package.registry for package in own}
+    base = [
+        package
+        for package in runtime_of(wanted, held).packages
+        if package.conda_name not in registries
+        or package.registry == registries[package.conda_name] == "conda"
+    ]
+    pip = any(package.registry == "pip" for package in (*own, *base))
+    return [*own, *base, *([parse_package(_PIP)] if pip else [])]
+
+
+def specs_of(wanted: Set, held: Iterable[str] = ()) -> tuple[str, ...]:
+    return tuple(each.spec for each in packages_of(wanted, held) if each.registry == "conda")
 
 
 def request_for(wanted: Set, mamba: Mamba, *, cuda: bool) -> Request:
     """One that can be solved. `cuda` asks for builds that can use an NVIDIA GPU."""
-    request = Request(specs_of(wanted))
-    if "pytorch" not in request.specs:  # then another package may bring a runtime along
-        names = [*(p.name for p in wanted.parsed), *(pin.name for pin in request.solve(mamba))]
-        request = Request(specs_of(wanted, runtime_of(wanted, names)))
-    if "pytorch" not in request.specs:
-        return request
-    if any(package.name == "pytorch" and package.build for package in wanted.parsed):
-        return replace(request, cuda=assumed_cuda())
+    runtime, specs = runtime_of(wanted), specs_of(wanted)
+    if runtime.devices == ["cpu"]:  # then another package may bring a runtime along
+        held = [pin.name for pin in mamba.solve(specs)]
+        runtime, specs = runtime_of(wanted, held), specs_of(wanted, held)
+    library = parse_package(runtime.builds["cpu"]).name if runtime.builds else None
+    chosen = any(package.name == library and package.build for package in wanted.parsed)
+    if chosen or "cpu" not in runtime.devices:
+        return Request(specs, assumed_cuda())
+    if library not in specs:
+        return Request(specs)
     note = None
     if cuda:
-        for_gpu = Request((*request.specs, "pytorch=*=cuda*"), assumed_cuda())
+        for_gpu = Request((*specs, runtime.builds["cuda"]), assumed_cuda())
         try:
             for_gpu.solve(mamba)
             return for_gpu
         except SetError:  # the other devices are still worth measuring
             note = "no CUDA build fits this set's packages, so it got the CPU build"
-    return Request((*request.specs, "pytorch=*=cpu*"), note=note)
+    return Request((*specs, runtime.builds["cpu"]), note=note)
 
 
 def _version(pin: Pin) -> str:
@@ -105,7 +112,7 @@ KINDS = (
 )
 _VERSIONS = (
     *KINDS,
-    _of(["python"], _version),
+    _of(["python", "r-base", "julia"], _version),
     _of(_LIBRARIES, _version),
     lambda pin: _version(pin) if pin.from_conda and pin.name not in CORE else None,
 )

@@ -7,11 +7,16 @@ from pathlib import Path
 from abreast.environments.activation import variables_for
 from abreast.environments.mamba import conda_packages
 from abreast.environments.records import Pin, SetError
+from abreast.plan.runtimes import language_of_program
 
 _INVENTORY = Path(__file__).parents[1] / "worker" / "inventory.py"
 
 
 def installed(interpreter: Path, variables: dict[str, str]) -> tuple[Pin, ...]:
+    if (language := language_of_program(interpreter)) != "python":
+        # What R's and Julia's own package managers have added is not listed.
+        unlisted = Pin(f"{language} packages", "unlisted", "editable")
+        return (*conda_packages(interpreter.parents[1]), unlisted)
     try:
         done = subprocess.run(
             [interpreter, _INVENTORY],

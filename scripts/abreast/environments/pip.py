@@ -5,7 +5,6 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +14,6 @@ from abreast.credentials import redact, without_addresses
 from abreast.environments.activation import variables_for
 from abreast.environments.records import Pin, SetError
 
-_INHERITED = (
-    "PIP_*",
-    "*_PROXY",
-    "SSL_CERT_*",
-    "*_CA_BUNDLE",
-    "GIT_SSL_*",
-    "NETRC",
-    "XDG_*",
-    "TMPDIR",
-)
 # These would send packages to another place, or hide what they depend on.
 _MISLEADING = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
 _OWN = {
@@ -45,9 +34,9 @@ class Pip:
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if name not in _MISLEADING and any(fnmatchcase(name.upper(), p) for p in _INHERITED)
+            if name not in _MISLEADING and name.startswith("PIP_")
         }
-        self._variables = variables_for(self.python, inherited | _OWN)
+        self._variables = variables_for(self.python, inherited | _OWN, downloads=True)
 
     def layer(self, prefix: Path) -> "Pip":
         """Make a venv that sees this environment's packages, and leaves them as they are."""

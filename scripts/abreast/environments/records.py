@@ -1,11 +1,19 @@
 """What the resolve and environment stages hand on. A failure travels in them as data."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from abreast.files import digest, load
 from abreast.plan.run import Run
+
+_REGISTRIES = {
+    **dict.fromkeys(("pip", "git"), "pip"),
+    **dict.fromkeys(("cran", "cran-git"), "cran"),
+    **dict.fromkeys(("julia", "julia-git"), "julia"),
+    # Found in an existing environment: its interpreter, and what may change in place.
+    **dict.fromkeys(("", "editable"), "none"),
+}
 
 
 class SetError(Exception):
@@ -16,14 +24,18 @@ class SetError(Exception):
 class Pin:
     name: str
     version: str
-    build: str  # conda's; otherwise "pip", "git", "editable", or "" for a Python found in place
+    build: str  # conda's, or else a key of _REGISTRIES
     sha256: str | None = None
     commit: str | None = None
     source: str | None = None  # as the set or a package's requirements name it
 
     @property
+    def registry(self) -> str:
+        return _REGISTRIES.get(self.build, "conda")
+
+    @property
     def from_conda(self) -> bool:
-        return self.build not in ("pip", "git", "editable", "")
+        return self.registry == "conda"
 
     @property
     def identity(self) -> tuple[str | None, ...]:
@@ -52,7 +64,7 @@ class Lock:
         return tuple(pin for pin in self.packages if pin.from_conda)
 
     @property
-    def layer(self) -> tuple[Pin, ...]:
+    def layered(self) -> tuple[Pin, ...]:
         return tuple(pin for pin in self.packages if not pin.from_conda)
 
     @property
@@ -75,3 +87,4 @@ def locks_of(run: Run) -> dict[str, Lock]:
 class Environment:
     interpreter: Path | None = None
     error: str | None = None
+    variables: dict[str, str] = field(default_factory=dict)  # that lead to its layers

@@ -36,7 +36,7 @@ def _given(wanted: Set, config: Config) -> Lock | None:
     try:
         if wanted.interpreter:
             pins = installed(wanted.interpreter, wanted.variables)
-            return Lock(wanted.name, runtime_of(wanted, (pin.name for pin in pins)), pins)
+            return Lock(wanted.name, runtime_of(wanted, (pin.name for pin in pins)).name, pins)
         if config.locks and not config.refresh and (file := _file(config.locks, wanted)).exists():
             return _shared(wanted, file)
     except (SetError, OSError) as error:

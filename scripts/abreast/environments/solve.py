@@ -1,4 +1,4 @@
-"""Solves the sets of a run together: first what conda provides, and then what pip adds."""
+"""Solves the sets of a run together: first what conda provides, and then the other registries."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from functools import partial
 from abreast.environments import conda
 from abreast.environments.align import Side, Solver, align
 from abreast.environments.build import conda_environment
-from abreast.environments.layer import Layer
+from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.records import Lock, Pin, SetError
 from abreast.plan.config import Set
@@ -30,29 +30,50 @@ def solve(
     if sides:
         conda.align_conda([sides[each.name] for each in sets if each.name in sides])
 
-    solved = [each for each in sets if each.name in sides and each.name not in fixed]
-    over = {name: Side(side.pins) for name, side in sides.items() if name in fixed}
-    layers = {}
-    for wanted in (each for each in solved if any(p.registry != "conda" for p in each.parsed)):
-        try:
-            base = conda_environment(wanted, sides[wanted.name].pins, mamba)
-            layers[wanted.name] = Layer(wanted, base, mamba.cache)
-            over[wanted.name] = _side(wanted, sets, "pip", layers[wanted.name].solve)
-        except (SetError, OSError) as error:
-            locks[wanted.name] = replace(locks[wanted.name], error=str(error))
-    if over:
-        align([over[each.name] for each in sets if each.name in over], [_pip_version])
-
-    for wanted in (each for each in solved if not locks[each.name].error):
-        added = over[wanted.name].pins if wanted.name in layers else ()
-        pins = (*sides[wanted.name].pins, *added)
-        locks[wanted.name] = replace(
-            locks[wanted.name],
-            runtime=conda.runtime_of(wanted, (pin.name for pin in pins)),
-            packages=pins,
-            remarks=layers[wanted.name].remarks(added) if added else (),
-        )
+    solved = {each.name: each for each in sets if each.name in sides and each.name not in fixed}
+    for name in solved:
+        locks[name] = replace(locks[name], packages=sides[name].pins)
+    for registry in ("pip", "cran", "julia"):
+        locks |= _add_layer(registry, sets, solved.keys(), locks, mamba)
+    for name, wanted in solved.items():
+        if not locks[name].error:
+            runtime = conda.runtime_of(wanted, (pin.name for pin in locks[name].packages))
+            locks[name] = replace(locks[name], runtime=runtime.name)
     return locks
+
+
+def _add_layer(
+    registry: str,
+    sets: Sequence[Set],
+    new: Collection[str],
+    locks: Mapping[str, Lock],
+    mamba: Mamba,
+) -> dict[str, Lock]:
+    """Those of the `new` locks that take something from this registry, with that."""
+    sides, layers, changed = {}, {}, {}
+    for wanted in (each for each in sets if not locks[each.name].error):
+        lock = locks[wanted.name]
+        if wanted.name not in new:
+            sides[wanted.name] = Side(lock.packages)
+        elif any(package.registry == registry for package in conda.packages_of(wanted)):
+            try:
+                base = conda_environment(wanted, lock.conda, mamba)
+                layer = layer_of(registry)(wanted, base, mamba.cache)
+                sides[wanted.name] = _side(wanted, sets, registry, layer.solve)
+                layers[wanted.name] = layer
+            except (SetError, OSError) as error:
+                changed[wanted.name] = replace(lock, packages=(), error=str(error))
+
+    def version(pin: Pin) -> str | None:
+        return f"{pin.name}=={pin.version}" if pin.build == registry and not pin.source else None
+
+    if layers:
+        align(list(sides.values()), [version])
+    for name, layer in layers.items():
+        lock, pins = locks[name], sides[name].pins
+        remarks = (*lock.remarks, *layer.remarks(pins))
+        changed[name] = replace(lock, packages=(*lock.packages, *pins), remarks=remarks)
+    return changed
 
 
 def disagreements(locks: Collection[Lock]) -> list[int]:
@@ -69,7 +90,3 @@ def _side(wanted: Set, sets: Sequence[Set], registry: str, solver: Solver) -> Si
     shared = own.intersection(*(other.parsed for other in sets))
     varied = {package.name for package in own - shared if package.registry == registry}
     return Side(pins, solver, {pin.name: pin.version for pin in pins if pin.name in varied})
-
-
-def _pip_version(pin: Pin) -> str | None:
-    return f"{pin.name}=={pin.version}" if pin.build == "pip" and not pin.source else None

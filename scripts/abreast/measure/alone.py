@@ -27,7 +27,7 @@ def measure_alone(
                 first = worker.setup(case).seconds["wall"]
                 setting_up = time.monotonic() - began
                 # Before calibration, so that both sides have made as many calls.
-                peak_bytes, output = worker.describe()
+                peak_bytes, allocations, output = worker.describe()
                 schedule = warm_up([worker], BRIEF_SECONDS if brief else WAIT_SECONDS)[1][set_name]
                 count = schedule.pairs // 2 if brief else schedule.pairs
                 turns = [worker.turn(schedule.loops, warm=schedule.warm) for _ in range(count)]
@@ -39,7 +39,18 @@ def measure_alone(
                 continue
             visit = setting_up + (schedule.pairs + 1) * min(turn.elapsed for turn in turns)
             outcomes.append(
-                Outcome(set_name, case.name, threads, "ok", None, first, peak_bytes, output, visit)
+                Outcome(
+                    set_name,
+                    case.name,
+                    threads,
+                    "ok",
+                    None,
+                    first,
+                    peak_bytes,
+                    output,
+                    visit,
+                    allocations,
+                )
             )
             samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
     return outcomes, samples

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 
 from abreast.environments.activation import variables_for
-from abreast.environments.records import Environment, Lock, SetError
+from abreast.environments.records import Environment, Lock, SetError, locks_of
 from abreast.files import load, slug
 from abreast.measure.records import CaseError
 from abreast.measure.worker import Launch, Worker
 from abreast.plan.run import Run
+from abreast.plan.runtimes import runtimes
 from abreast.plan.suites import Suite
 
 
@@ -24,13 +24,24 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
     environment = load(run.environment(slug(name)), Environment)
     if environment.interpreter is None or lock.runtime is None:
         raise CaseError(name, "failed", f"the set has no environment: {environment.error}")
+    own = environment.variables | run.sets[slug(name)].variables
     try:
-        variables = variables_for(environment.interpreter, run.sets[slug(name)].variables)
+        variables = variables_for(environment.interpreter, own)
     except SetError as error:
         raise CaseError(name, "failed", str(error)) from None
-    code = _implementation(run.code(suite), lock.runtime)
+    runtime = runtimes()[lock.runtime]
+    code = runtime.implementation(run.code(suite))
     if code is None:
-        raise CaseError(name, "skipped", f"the suite has no on_{lock.runtime}.py")
+        raise CaseError(name, "skipped", f"the suite has no file for the runtime {runtime.name}")
+    if_absent = "failed" if device in config.devices else "skipped"
+    if device not in runtime.devices:
+        # As with NumPy beside CuPy, where each device was named for the sake of one set.
+        others = (runtimes()[each.runtime] for each in locks_of(run).values() if each.runtime)
+        status = "skipped" if any(device in each.devices for each in others) else if_absent
+        reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
+        if not set(runtime.devices) & set(run.plan.devices) and "auto" in config.devices:
+            reason += ", which this machine lacks"
+        raise CaseError(name, status, reason)
     return Launch(
         set=name,
         interpreter=environment.interpreter,
@@ -42,11 +53,6 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
         timeout=config.timeout,
         cwd=run.plan.workdir if run.plan.workdir.is_dir() else run.folder,
         data=config.data,
-        if_absent="failed" if device in config.devices else "skipped",
+        if_absent=if_absent,
         why_absent=lock.note,
     )
-
-
-def _implementation(code: Path, runtime: str) -> Path | None:
-    candidates = (code, code / f"on_{runtime}.py", code / "on_python.py")
-    return next((file for file in candidates if file.is_file()), None)

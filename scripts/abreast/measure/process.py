@@ -1,5 +1,6 @@
 """A worker's operating-system process: its pipes, its cores, its output and its end."""
 
+import ctypes
 import json
 import os
 import random
@@ -12,12 +13,18 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 _CHUNK = 1 << 16
 _LOG_BYTES = 16_000  # of what one case prints in one process, half from its start and end each
 _CHECK_SECONDS = 0.5  # a forked child may hold the pipes open after the worker has died
+# A stopped or hanging worker would never see that its pipe has closed. R has no prctl.
+_PR_SET_PDEATHSIG = 1
+_DIE_WITH_PARENT = None
+if sys.platform == "linux":
+    _DIE_WITH_PARENT = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 class ProcessDied(Exception):
@@ -46,6 +53,7 @@ class Process:
                 stderr=their_output,
                 pass_fds=(their_requests, their_replies),
                 process_group=0,
+                preexec_fn=_DIE_WITH_PARENT,
             )
         except OSError:
             self._free()

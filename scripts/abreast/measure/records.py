@@ -40,6 +40,7 @@ class Outcome:
     peak_bytes: int | None = None
     output: tuple[Part, ...] = ()
     visit_seconds: float = 0  # what its part in a paired round is likely to take
+    allocations: int | None = None
     stored: Stored | None = None
 
 
@@ -80,7 +81,7 @@ class Findings:
 class Turn(NamedTuple):
     started_at: float
     loops: int
-    seconds: dict[str, float]  # for each clock, per timed call
+    seconds: dict[str, float]  # per timed call, by clock; "device:1" is a second device's
     overall: dict[str, float]  # the same, with the warming call, and without other processes
     elapsed: float  # the whole turn, untimed work and all
 

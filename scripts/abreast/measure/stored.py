@@ -74,7 +74,18 @@ def _measurements(
             origin = Stored(other.plan.name, pc.max(own["started_at"]).value / 1e6)
             facts = (row["first_call_seconds"], row["peak_bytes"])
             own = relabelled(own, run=run.plan.name, set=baseline, stage="stored", pair=None)
-            found[key] = Outcome(baseline, *key, "ok", None, *facts, stored=origin), own
+            found[key] = (
+                Outcome(
+                    baseline,
+                    *key,
+                    "ok",
+                    None,
+                    *facts,
+                    allocations=row.get("allocations"),
+                    stored=origin,
+                ),
+                own,
+            )
     return found
 
 

@@ -9,15 +9,22 @@ from typing import Any
 
 from abreast.measure.process import Process, ProcessDied
 from abreast.measure.records import CaseError, Part, Turn
+from abreast.plan.runtimes import runtimes
 from abreast.plan.suites import Case
 
-_START = Path(__file__).parents[1] / "worker" / "start.py"
+_WORKERS = Path(__file__).parents[1] / "worker"
+# What follows the interpreter. None of it reads the user's own start-up files.
+_ARGUMENTS = {
+    "python": [str(_WORKERS / "start.py")],
+    "r": ["--vanilla", str(_WORKERS / "r" / "start.R")],
+    "julia": ["--startup-file=no", "--history-file=no", str(_WORKERS / "julia" / "start.jl")],
+}
 # Importing a runtime is no part of a case, and can be slow on a cold network disk.
 _START_SECONDS = 120
 # torch.set_num_threads alone misses a BLAS that keeps threads of its own.
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
-    *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS"),
+    *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "JULIA_NUM_THREADS"),
 )
 
 
@@ -45,12 +52,13 @@ class Worker:
     def __init__(self, launch: Launch) -> None:
         self.set = launch.set
         self._launch = launch
-        self._cores = _cores(launch)
+        self._cores = _cores(launch, submitting=launch.device != "cpu")
         self._doing = "start"
         self._limit = self._left = max(launch.timeout, _START_SECONDS)
         variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads)) | launch.variables
+        command = [str(launch.interpreter), *_ARGUMENTS[runtimes()[launch.runtime].language]]
         try:
-            self._process = Process([str(launch.interpreter), str(_START)], variables, launch.cwd)
+            self._process = Process(command, variables, launch.cwd)
         except OSError as error:
             raise CaseError(self.set, "failed", f"cannot start a worker: {error}") from None
         self._process.send(
@@ -66,7 +74,8 @@ class Worker:
 
     def await_start(self) -> None:
         """Apart from the constructor, so that a round's workers can import side by side."""
-        self._reply()
+        if self._reply().get("asynchronous"):
+            self._cores = _cores(self._launch, submitting=True)
 
     def setup(self, case: Case) -> Turn:
         """Set the case up and call it once. That call may compile, so it is never a sample."""
@@ -86,13 +95,14 @@ class Worker:
         reply = self._ask(do="turn", loops=loops, warm=warm)
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"])
 
-    def describe(self) -> tuple[int | None, tuple[Part, ...]]:
-        """The peak memory and the output of one more call."""
+    def describe(self) -> tuple[int | None, int | None, tuple[Part, ...]]:
+        """The peak memory, the number of allocations and the output of one more call."""
         reply = self._ask(do="describe")
         parts = (
-            Part(tuple(p["shape"]), tuple(p["numbers"]), p["tolerance"]) for p in reply["output"]
+            Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
+            for p in reply["output"]
         )
-        return reply["peak_bytes"], tuple(parts)
+        return reply["peak_bytes"], reply.get("allocations"), tuple(parts)
 
     def teardown(self) -> None:
         self._ask(do="teardown")
@@ -137,7 +147,7 @@ class Worker:
         return printed
 
 
-def _cores(launch: Launch) -> list[int]:
+def _cores(launch: Launch, *, submitting: bool) -> list[int]:
     """The same for every set. The last ones, because the first serves most interrupts."""
     if sys.platform == "linux":
         allowed = sorted(os.sched_getaffinity(0))
@@ -146,5 +156,4 @@ def _cores(launch: Launch) -> list[int]:
     if launch.threads > len(allowed):
         message = f"{launch.threads} threads need as many cores, and there are {len(allowed)}"
         raise CaseError(launch.set, "failed", message)
-    submitting = launch.device != "cpu"
     return allowed[-(launch.threads + submitting) :]

@@ -12,15 +12,20 @@ _WELL_KNOWN = {
     name: f"https://github.com/{project}"
     for name, project in {
         "cupy": "cupy/cupy",
+        "flux.jl": "FluxML/Flux.jl",
         "jax": "jax-ml/jax",
+        "nnlib.jl": "FluxML/NNlib.jl",
         "numpy": "numpy/numpy",
         "pillow": "python-pillow/Pillow",
         "pyopencl": "inducer/pyopencl",
         "pytorch": "pytorch/pytorch",
+        "r-torch": "mlverse/torch",
+        "reticulate": "rstudio/reticulate",
         "scipy": "scipy/scipy",
         "torch": "pytorch/pytorch",
         "torchaudio": "pytorch/audio",
         "torchvision": "pytorch/vision",
+        "zygote.jl": "FluxML/Zygote.jl",
     }.items()
 }
 # Not git's `ext::`, which runs a command, nor a host that ssh would read as an option.

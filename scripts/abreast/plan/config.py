@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from abreast.errors import UsageError, suggest
 from abreast.plan.addresses import absolute, address_of, repository_of
 from abreast.plan.documents import checked, read_yaml, schema
 from abreast.plan.packages import Package, parse_package
+from abreast.plan.runtimes import LANGUAGES, language_of_packages, language_of_program, runtimes
 
 COMMAND_LINE = "command line"
 _LOCAL_DEFAULT = Path("config/config.yaml")
@@ -32,7 +33,18 @@ class Set:
 
     @property
     def parsed(self) -> list[Package]:
-        return [parse_package(text) for text in self.packages]
+        """A repository that names no registry holds a package of the set's language."""
+        registry = LANGUAGES[self.language].registry
+        packages = map(parse_package, self.packages)
+        return [each if each.registry else replace(each, registry=registry) for each in packages]
+
+    @property
+    def language(self) -> str:
+        if self.runtime:
+            return runtimes()[self.runtime].language
+        if self.interpreter:
+            return language_of_program(self.interpreter)
+        return language_of_packages(map(parse_package, self.packages))
 
     @property
     def pinned(self) -> bool:
@@ -163,10 +175,11 @@ def cache_of(settings: Mapping[str, Any]) -> Path:
     return absolute(settings.get("cache", default))
 
 
-def find_interpreter(text: str) -> Path | None:
-    """The interpreter that the path `text` is or holds."""
+def find_interpreter(text: str, runtime: str | None = None) -> Path | None:
+    """The interpreter that the path `text` is or holds. Of several, Python's or the runtime's."""
     path = absolute(text)
-    candidates = (path, path / "bin" / "python", path / "bin" / "python3")
+    languages = [LANGUAGES[runtimes()[runtime].language]] if runtime else LANGUAGES.values()
+    candidates = (path, *(path / "bin" / name for each in languages for name in each.programs))
     return next((c for c in candidates if os.access(c, os.X_OK) and c.is_file()), None)
 
 
@@ -190,10 +203,10 @@ def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str)
     variables = {name: str(value) for name, value in entry.get("variables", {}).items()}
     name, runtime = entry["name"], entry.get("runtime")
     if "prefix" in entry:
-        interpreter = find_interpreter(entry["prefix"])
+        interpreter = find_interpreter(entry["prefix"], runtime)
         if interpreter is None:
             raise UsageError(
-                f'{where}.prefix: "{entry["prefix"]}" is no interpreter and holds no bin/python'
+                f'{where}.prefix: "{entry["prefix"]}" is no interpreter and holds none in bin/'
             )
         return Set(name, (), interpreter, variables, runtime)
     packages = tuple(dict.fromkeys((*entry.get("packages", ()), *settings["packages"])))
@@ -203,4 +216,14 @@ def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str)
         repositories = repositories_of(packages, settings)
     with located(f"{where}.pip_index"):
         index = address_of(entry["pip_index"]) if "pip_index" in entry else None
-    return Set(name, packages, None, variables, runtime, index, repositories)
+    made = Set(name, packages, None, variables, runtime, index, repositories)
+    # Through reticulate, R can use what pip installs.
+    usable = {
+        "conda",
+        LANGUAGES[made.language].registry,
+        *(["pip"] if made.language == "r" else []),
+    }
+    for text, package in zip(packages, made.parsed, strict=True):
+        if package.registry not in usable:
+            raise UsageError(f'{where}.packages: "{text}" is of no use to a set in {made.language}')
+    return made

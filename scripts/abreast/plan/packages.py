@@ -24,7 +24,7 @@ _SSH = re.compile(r"\w[\w.-]*@\w[\w.-]*:")
 
 @dataclass(frozen=True)
 class Package:
-    registry: str  # conda or pip
+    registry: str  # conda, pip, cran or julia; "" for a repository whose set decides
     name: str  # as the registry has it; for a repository, as its address suggests
     constraint: str = ""  # for pip, with any extras in front
     source: str | None = None  # a repository: its URL, its path, or a name that stands for one
@@ -37,6 +37,8 @@ class Package:
 
     @property
     def conda_name(self) -> str:
+        if self.registry == "cran":
+            return f"r-{self.name.lower()}"
         return _CONDA_NAMES.get(self.name, self.name)
 
     @property
@@ -54,15 +56,17 @@ class Package:
 
 def parse_package(text: str) -> Package:
     refuse_credentials(text)
-    prefix = re.match(r"\s*(?:(pip)\s*:(?!//))?", text, re.IGNORECASE)
+    prefix = re.match(r"\s*(?:(pip|cran|julia)\s*:(?!//))?", text, re.IGNORECASE)
     assert prefix
     registry, rest = (prefix[1] or "").lower(), text[prefix.end() :].strip()
     if rest.startswith("-"):
         raise UsageError(f'"{text}" is not a package: it starts with "-"')
     if "#" in rest or "/" in rest or rest.startswith((".", "~")) or _SSH.match(rest):
-        return _repository(text, rest)
+        return _repository(text, rest, registry)
     if ":" in rest:
         raise UsageError(f'"{text}" names no registry. Write torch for conda-forge, or pip:torch.')
+    if registry in ("cran", "julia"):
+        return _by_name_and_version(text, rest, registry)
     compact = re.sub(r"\s*([@<>=!~,\[\]])\s*", r"\1", rest.lower())
     match = re.fullmatch(rf"({_NAME})(\[[\w,.-]+\])?([@<>=!~].*)?", compact)
     if not match or (match[2] and not registry):
@@ -94,7 +98,17 @@ def _from_pip(text: str, name: str, extras: str, constraint: str) -> Package:
     return Package("pip", canonicalize_name(name), constraint)
 
 
-def _repository(text: str, rest: str) -> Package:
+def _by_name_and_version(text: str, rest: str, registry: str) -> Package:
+    """In these registries, the case of a name's letters matters."""
+    match = re.fullmatch(
+        r"([A-Za-z][\w.]*?)(?:\.jl)?(?:\s*(?:@|==?)\s*v?(\d[\w.+-]*))?", rest, re.A
+    )
+    if not match:
+        raise UsageError(f'"{text}" is not a package. Write it like {registry}:Name@1.2.')
+    return Package(registry, match[1], f"={match[2]}" if match[2] else "")
+
+
+def _repository(text: str, rest: str, registry: str) -> Package:
     source, has_revision, revision = (part.strip() for part in rest.partition("#"))
     source, tag = source.removeprefix("git+"), None
     if not has_revision and (at := re.fullmatch(r"(.+)@([^/:@]*)", source)):
@@ -105,7 +119,13 @@ def _repository(text: str, rest: str) -> Package:
     if has_revision and not _REVISION.fullmatch(revision):
         raise UsageError(f'"{text}" has no valid revision. Name a branch, a tag or a commit.')
     name = re.split("[/:]", source.rstrip("/"))[-1].removesuffix(".git").lower()
-    return Package("pip", name, source=source, revision=revision or None, tag=tag)
+    if not registry and name.endswith(".jl"):
+        registry = "julia"
+    if source.lower() == "r-torch":  # on CRAN it is `torch`, a name that Python's has taken
+        registry, name = "cran", "torch"
+    if source.lower() == "reticulate":
+        registry = "cran"
+    return Package(registry, name, source=source, revision=revision or None, tag=tag)
 
 
 def split_packages(text: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Finds suites and lists their cases, without running any of their code."""
 
-import ast
 import itertools
 import json
 from collections.abc import Mapping, Sequence
@@ -12,9 +11,11 @@ from abreast.bundle import ROOT
 from abreast.errors import UsageError, suggest
 from abreast.plan.addresses import absolute
 from abreast.plan.documents import checked, read_yaml
+from abreast.plan.functions import PREFIX, benchmarks_in
+from abreast.plan.runtimes import LANGUAGES
 
-_PREFIX = "bench_"
-_SUPPLIED = {"device", "data"}  # arguments that the worker passes to whoever asks
+_SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
+_SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes to whoever asks
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
             suite = by_name[text.lower()]
         elif absolute(text).exists():
             suite = _load(absolute(text), preset)
-        elif "/" in text or text.endswith(".py"):
+        elif "/" in text or text.endswith(_SUFFIXES):
             raise UsageError(f'suites: there is no file or folder "{text}"')
         else:
             raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
@@ -100,28 +101,30 @@ def _load(source: Path, preset: str) -> Suite:
     if source.is_dir():
         name, files, description = (
             source.name,
-            sorted(source.glob("on_*.py")),
+            sorted(file for file in source.glob("on_*") if file.suffix in _SUFFIXES),
             source / "suite.yaml",
         )
         if not description.is_file() or not files:
             raise UsageError(f"{source}: a suite's folder holds suite.yaml and on_<runtime>.py")
         settings = checked(read_yaml(description), "suite", str(description))
-    elif source.suffix == ".py":
+    elif source.suffix in _SUFFIXES:
         name, files, settings = source.stem, [source], {}
     else:
-        raise UsageError(f"{source}: a suite is a .py file, or a folder with suite.yaml")
+        raise UsageError(f"{source}: a suite is a .py, .R or .jl file, or a folder with suite.yaml")
 
+    # A runtime's name is a tag of every suite that has a file for it.
+    settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
     entries = {key: entry or {} for key, entry in settings.get("benchmarks", {}).items()}
     for file in files:
-        for benchmark, required in _functions(file).items():
+        for benchmark, required in benchmarks_in(file).items():
             for params in _grid(entries.setdefault(benchmark, {}), preset):
                 if missing := sorted(required - _SUPPLIED - set(params)):
                     raise UsageError(
-                        f'{file}: {_PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
+                        f'{file}: {PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
                         "Give it a default, or values under params in a suite.yaml."
                     )
     if not entries:
-        raise UsageError(f"{source}: defines no function named {_PREFIX}<benchmark>")
+        raise UsageError(f"{source}: defines no function named {PREFIX}<benchmark>")
 
     cases: dict[str, Case] = {}
     for benchmark, entry in entries.items():
@@ -137,27 +140,6 @@ def _load(source: Path, preset: str) -> Suite:
         benchmarks={key: _benchmark(key, entry, settings) for key, entry in entries.items()},
         cases=tuple(cases.values()),
     )
-
-
-def _functions(file: Path) -> dict[str, set[str]]:
-    """Each benchmark that the file defines, with its arguments that have no default."""
-    try:
-        module = ast.parse(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{file}: {error.strerror}") from None
-    except (SyntaxError, ValueError) as error:
-        line = f" line {error.lineno}:" if isinstance(error, SyntaxError) and error.lineno else ""
-        raise UsageError(f"{file}:{line} {error.args[0]}") from None
-    found = {}
-    for node in module.body:
-        if isinstance(node, ast.FunctionDef) and node.name.startswith(_PREFIX):
-            args = node.args
-            required = args.args[: len(args.args) - len(args.defaults)]
-            required += [a for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not d]
-            # A decorator may supply arguments of its own.
-            names = set() if node.decorator_list else {arg.arg for arg in required}
-            found[node.name.removeprefix(_PREFIX)] = names
-    return found
 
 
 def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:

@@ -24,7 +24,7 @@ class Difference:
 def differences(plan: Plan, locks: Sequence[Lock]) -> list[Difference]:
     """Each package that is not the same in all locks: the requested ones first, then the core."""
     requested = {package.name for each in plan.config.sets for package in each.parsed}
-    requested |= {pin.name for lock in locks for pin in lock.packages if pin.build == "git"}
+    requested |= {pin.name for lock in locks for pin in lock.packages if pin.commit}
     held = [{pin.name: pin for pin in lock.packages} for lock in locks]
     found = []
     for name in sorted({name for pins in held for name in pins}):

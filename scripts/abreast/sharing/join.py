@@ -85,7 +85,9 @@ def _join_tables(run: Run, shards: Mapping[int, Run]) -> None:
             for number in range(1, count + 1):
                 shard = shards.get(number)
                 if shard and (shard.finished or all(shard.table(t).exists() for t in _TABLES)):
-                    table = _read(shard.table(name))
+                    # An earlier release's table may lack a column.
+                    parts = [schema.empty_table(), _read(shard.table(name))]
+                    table = pa.concat_tables(parts, promote_options="default")
                 else:
                     cause = "ended before it had results" if shard else "is missing"
                     rows = _failed(run, name, number, count, f"shard {number}/{count} {cause}")

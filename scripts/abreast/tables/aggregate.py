@@ -16,7 +16,7 @@ from abreast.measure.records import Comparison, Findings, Judgement, Outcome
 from abreast.plan.run import Run
 from abreast.plan.suites import Case, Suite
 from abreast.schemas import COMPARISON, SUMMARY
-from abreast.tables.remarks import memory_moved, outputs_differ
+from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
 from abreast.tables.unpaired import judge_unpaired, unpaired_note
 
 Row = dict[str, Any]
@@ -131,6 +131,7 @@ class _Facts:
             "error": outcome.error,
             "first_call_seconds": outcome.first_call_seconds,
             "peak_bytes": outcome.peak_bytes,
+            "allocations": outcome.allocations,
         }
         if outcome.status != "ok":
             yield row | {"n": 0}
@@ -181,6 +182,7 @@ class _Facts:
             benchmark.unstable and f"unstable: {benchmark.unstable}",
             benchmark.check and outputs_differ(sides[0].output, sides[1].output),
             memory_moved(*sides),
+            allocations_moved(*sides),
         )
         return row | {
             "clock": found.clock if paired else "wall",

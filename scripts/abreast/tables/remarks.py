@@ -35,3 +35,12 @@ def memory_moved(baseline: Outcome, target: Outcome) -> str | None:
     if more < less * _MEMORY_FACTOR or more - less < _MEMORY_BYTES:
         return None
     return f"peak memory {baseline.peak_bytes / 1e6:.1f} → {target.peak_bytes / 1e6:.1f} MB"
+
+
+def allocations_moved(baseline: Outcome, target: Outcome) -> str | None:
+    if baseline.allocations is None or target.allocations is None:
+        return None
+    less, more = sorted((baseline.allocations, target.allocations))
+    if more <= less * _MEMORY_FACTOR:
+        return None
+    return f"allocations {baseline.allocations:,} → {target.allocations:,}"

@@ -7,7 +7,6 @@ import importlib
 import inspect
 import json
 import os
-import signal
 import sys
 import traceback
 from contextlib import suppress
@@ -22,7 +21,6 @@ from .pools import largest_pool
 from .runtimes.python import DeviceAbsent, Runtime
 from .timing import time_calls
 
-_PR_SET_PDEATHSIG = 1
 _ERROR_CHARACTERS = 2000
 
 
@@ -42,14 +40,14 @@ class Session:
         gc.unfreeze()  # into the oldest generation, where they would have ended up
         gc.enable()
         self.neighbours = Neighbours()
-        self.supplied = {"device": device, "data": data}
+        self.supplied = {"device": device, "data": data, **self.runtime.supplied()}
         self.suite = load_suite(Path(suite))
-        return {}
+        return {"asynchronous": self.runtime.asynchronous}
 
     def setup(self, benchmark: str, params: dict[str, Any]) -> dict[str, Any]:
         self.runtime.reset()
         self.case = prepare(self.suite, benchmark, params, self.supplied)
-        self.runtime.wait()
+        self.runtime.settle()
         return {}
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
@@ -78,13 +76,12 @@ class Session:
     def describe(self) -> dict[str, Any]:
         """One more call, for its peak memory and its output."""
         if self.case.before:
-            self.case.before()
-        self.runtime.wait()
+            self.runtime.wait(self.case.before())
         peak = self.runtime.watch_memory()
         output = self.case.call()
         if inspect.iscoroutine(output) or inspect.isgeneratorfunction(self.case.call):
             raise TypeError("the timed function is async or a generator, so its body never runs")
-        self.runtime.wait()
+        self.runtime.wait(output)
         return {"peak_bytes": peak(), "output": summarise(output, self.runtime.as_array)}
 
     def teardown(self) -> dict[str, Any]:
@@ -96,7 +93,6 @@ class Session:
 
 
 def serve(requests_fd: int, replies_fd: int) -> None:
-    _die_with_parent()
     for descriptor in (requests_fd, replies_fd):
         os.set_inheritable(descriptor, False)
     session = Session()
@@ -127,12 +123,3 @@ def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
         traceback.print_exc(file=sys.__stderr__)
         text = "".join(traceback.format_exception_only(type(error), error)).strip()
         return {"status": "failed", "error": text[:_ERROR_CHARACTERS]}
-
-
-def _die_with_parent() -> None:
-    """A stopped or hanging worker would never see that its pipe has closed."""
-    if sys.platform == "linux":
-        with suppress(ImportError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))

@@ -31,11 +31,11 @@ def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
 def _on_device(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
     """Waits after every call, since a full queue would make `submit` wait instead."""
     call, before, wait, events = case.call, case.before, runtime.wait, runtime.events
-    wall = submit = device = 0.0
+    wall = submit = 0.0
+    devices: dict[str, float] = {}
     for _ in repeat(None, loops):
         if before:
-            before()
-            wait()
+            wait(before())
         if events:
             events.begin()
         start = perf_counter()
@@ -43,10 +43,12 @@ def _on_device(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
         submitted = perf_counter()
         if events:
             events.end()
-        wait()
+        wait(output)
         wall += perf_counter() - start
         submit += submitted - start
         if events:
-            device += events.seconds()
+            for index, seconds in enumerate(events.seconds()):
+                clock = f"device:{index}" if index else "device"
+                devices[clock] = devices.get(clock, 0) + seconds
         del output
-    return {"wall": wall, "submit": submit, **({"device": device} if events else {})}
+    return {"wall": wall, "submit": submit, **devices}

@@ -18,11 +18,12 @@ class DeviceAbsent(Exception):
 
 
 class Events(Protocol):
-    """The device's own clock."""
+    """The devices' own clocks."""
 
     def begin(self) -> None: ...
     def end(self) -> None: ...
-    def seconds(self) -> float: ...
+    def seconds(self) -> list[float]:
+        """From `begin` to `end` on each device that the case uses, once its work has finished."""
 
 
 class Runtime:
@@ -43,8 +44,16 @@ class Runtime:
     def threads_in_force(self) -> int:
         return self.threads
 
-    def wait(self) -> None:
-        """Return when all work that was submitted has finished."""
+    def supplied(self) -> dict[str, Any]:
+        """Arguments for the benchmarks that ask for them, beside `device` and `data`."""
+        return {}
+
+    def settle(self) -> None:
+        """A case has been set up: finish that work, and see which devices or queues it uses."""
+        self.wait(None)
+
+    def wait(self, output: Any) -> None:
+        """Return when all work that was submitted has finished. The call gave `output`."""
 
     def release(self) -> None:
         """Give back memory that another worker may need."""

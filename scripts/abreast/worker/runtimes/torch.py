@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -12,20 +12,28 @@ from .python import DeviceAbsent, Runtime
 
 
 class TorchEvents:
-    def __init__(self, backend: Any) -> None:
-        self._begin = backend.Event(enable_timing=True)
-        self._end = backend.Event(enable_timing=True)
-        self.begin = self._begin.record
-        self.end = self._end.record
+    def __init__(self, backend: Any, cards: Sequence[int]) -> None:
+        """Without `cards`, on the current device."""
+        self._streams = [[backend.current_stream(card)] for card in cards] or [[]]
+        self._pairs = [[backend.Event(enable_timing=True) for _ in range(2)] for _ in self._streams]
 
-    def seconds(self) -> float:
-        return float(self._begin.elapsed_time(self._end)) / 1000
+    def begin(self) -> None:
+        for stream, (event, _) in zip(self._streams, self._pairs):
+            event.record(*stream)
+
+    def end(self) -> None:
+        for stream, (_, event) in zip(self._streams, self._pairs):
+            event.record(*stream)
+
+    def seconds(self) -> list[float]:
+        return [float(begin.elapsed_time(end)) / 1000 for begin, end in self._pairs]
 
 
 class Torch(Runtime):
     def __init__(self, device: str, threads: int) -> None:
         self.threads = threads
         self._backend: Any = None
+        self._cards: list[int] = []  # those that the case uses, if it uses more than the first
         if device == "cpu":
             return
         # torch.accelerator would serve all three, but older releases lack it.
@@ -39,11 +47,11 @@ class Torch(Runtime):
     def _working_events(self, device: str) -> TorchEvents | None:
         """Some releases and drivers, xpu's above all, have events but cannot time them."""
         try:
-            events = TorchEvents(self._backend)
+            events = TorchEvents(self._backend, [])
             events.begin()
             torch.ones(1, device=device)
             events.end()
-            self.wait()
+            self.wait(None)
             events.seconds()
         except (RuntimeError, AttributeError) as error:
             print(f"There will be no device clock: {error}")
@@ -60,9 +68,21 @@ class Torch(Runtime):
     def threads_in_force(self) -> int:
         return int(torch.get_num_threads())
 
-    def wait(self) -> None:
+    def settle(self) -> None:
+        """Only cards that hold its tensors: touching another would take memory from its users."""
+        backend = self._backend
+        if hasattr(backend, "current_stream"):  # mps has one device, and no streams
+            others = [n for n in range(1, backend.device_count()) if backend.memory_allocated(n)]
+            self._cards = [0, *others] if others else []
+            if self.events:
+                self.events = TorchEvents(backend, self._cards)
+        self.wait(None)
+
+    def wait(self, output: Any) -> None:
         if self._backend:
             self._backend.synchronize()
+            for card in self._cards:
+                self._backend.synchronize(card)
 
     def release(self) -> None:
         if self._backend:

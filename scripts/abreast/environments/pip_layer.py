@@ -10,29 +10,28 @@ from pathlib import Path
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 
 from abreast.environments.cache import Cache
+from abreast.environments.conda import packages_of
+from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.records import Pin, SetError
-from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
+from abreast.environments.repositories import check_out, find_commit
 from abreast.files import digest
 from abreast.plan.code import file_hash
 from abreast.plan.config import Set
 from abreast.plan.packages import Package
 
 
-class Layer:
+class PipLayer(Layer):
     def __init__(self, wanted: Set, base: Path, cache: Cache) -> None:
-        self._wanted, self._base, self._cache = wanted, base, cache
+        super().__init__(wanted, base, cache)
         self._pip = Pip(base, wanted.pip_index)
         self._downloads = tempfile.TemporaryDirectory(prefix="abreast-")
-        folders = [str(folder) for folder in base.glob("lib/python*/site-packages")]
-        # By PyPI's names.
-        self._below: dict[str, str] = {
-            canonicalize_name(found.name): found.version
-            for found in metadata.distributions(path=folders)
-        }
-        indexed = [p for p in wanted.parsed if p.registry == "pip" and not p.source]
+        self._below = _held(base)
+        indexed = [p for p in packages_of(wanted) if p.registry == "pip" and not p.source]
         # Left to itself, pip would take these from any index, or be content with conda's.
-        self._forced = [p for p in indexed if wanted.pip_index or p.name in self._below]
+        self._forced = [
+            p for p in indexed if (wanted.pip_index and p in wanted.parsed) or p.name in self._below
+        ]
         self._free = [p for p in indexed if p not in self._forced]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
@@ -50,16 +49,13 @@ class Layer:
             for pin in pins
             if pin.name not in asked and (below := self._below.get(pin.name))
         ]
-        moving = {p.source for p in self._wanted.parsed if p.source and not p.pinned}
-        dirty = [
-            f"only what is committed in {pin.source} was built, and it has uncommitted changes"
-            for pin in pins
-            if pin.source in moving
-            and has_uncommitted_changes(self._wanted.repositories[pin.source], str(pin.commit))
-        ]
-        return (*replaced, *dirty)
+        return (*replaced, *super().remarks(pins))
 
-    def install(self, prefix: Path, pins: Sequence[Pin]) -> None:
+    @staticmethod
+    def variables(folder: Path, base: Path) -> dict[str, str]:
+        return {"RETICULATE_PYTHON": str(folder / "bin" / "python")}
+
+    def install(self, folder: Path, pins: Sequence[Pin]) -> None:
         forced = [pin for pin in pins if any(pin.name == p.name for p in self._forced)]
         lines = [
             self._wheel(str(pin.source), str(pin.commit), forced).as_uri()
@@ -67,21 +63,19 @@ class Layer:
             else requirement_of(pin)
             for pin in pins
         ]
-        pip = self._pip.layer(prefix)
+        pip = self._pip.layer(folder)
         for hashed in (True, False):  # pip wants a hash for all or for none
             some = [line for line in lines if (" --hash=" in line) == hashed]
             pip.install(some, [], "--no-deps", "--ignore-installed")
-        folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
-        held = {canonicalize_name(found.name) for found in metadata.distributions(path=folders)}
-        if strays := held ^ {pin.name for pin in pins}:
+        if strays := _held(folder).keys() ^ {pin.name for pin in pins}:
             raise SetError(f"what pip installed differs from the lock in: {', '.join(strays)}")
 
     @cached_property
     def _protected(self) -> list[str]:
         """Constraints that hold each package which the set asks of conda."""
-        asked = {package.name for package in self._wanted.parsed if package.registry == "conda"}
+        asked = {package.name for package in self.wanted.parsed if package.registry == "conda"}
         names = set(map(canonicalize_name, asked))
-        for file in self._base.glob("conda-meta/*.json"):
+        for file in self.base.glob("conda-meta/*.json"):
             if file.stem.rsplit("-", 2)[0] in asked:
                 parts = {p for f in json.loads(file.read_bytes())["files"] for p in f.split("/")}
                 infos = (part for part in parts if part.endswith((".dist-info", ".egg-info")))
@@ -100,10 +94,10 @@ class Layer:
         """Each requested package that is one particular file, and the requirement for it."""
         files = [self._download(package) for package in self._forced]
         forced = [pin for pin, _ in files]
-        for package in self._wanted.parsed:
-            if package.source:
-                address = self._wanted.repositories[package.source]
-                commit = find_commit(package, address, self._cache.folder)
+        for package in self.wanted.parsed:
+            if package.source and package.registry == "pip":
+                address = self.wanted.repositories[package.source]
+                commit = find_commit(package, address, self.cache.folder)
                 wheel = self._wheel(package.source, commit, forced)
                 pin = Pin(*_named(wheel), "git", commit=commit, source=package.source)
                 files.append((pin, wheel.as_uri()))
@@ -125,21 +119,30 @@ class Layer:
             from abreast.environments.wheels import build_wheel
 
             with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
-                files, address = Path(scratch, "source"), self._wanted.repositories[source]
-                check_out(address, commit, files, self._cache.folder)
+                files, address = Path(scratch, "source"), self.wanted.repositories[source]
+                check_out(address, commit, files, self.cache.folder)
                 try:
                     pip = self._pip.layer(Path(scratch, "tools"))
                     build_wheel(pip, files, folder, [*self._protected, *beside])
                 except SetError as error:
                     raise SetError(f"{source} at {commit[:10]} does not build: {error}") from None
 
-        key = digest([self._base.name, commit, beside], 16)
+        key = digest([self.base.name, commit, beside], 16)
         return next(
-            self._cache.once(f"wheels/{key}", f"{source}#{commit[:10]}", build).glob("*.whl")
+            self.cache.once(f"wheels/{key}", f"{source}#{commit[:10]}", build).glob("*.whl")
         )
+
+
+def _held(prefix: Path) -> dict[str, str]:
+    """The versions of its Python packages, by PyPI's names."""
+    folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
+    return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
 
 
 def _named(file: Path) -> tuple[str, str]:
     parse = parse_wheel_filename if file.suffix == ".whl" else parse_sdist_filename
     name, version, *_ = parse(file.name)
     return name, str(version)
+
+
+LAYER = PipLayer

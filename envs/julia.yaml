@@ -1,0 +1,4 @@
+language: julia
+marks: [julia]
+dependencies:
+  - julia

@@ -1,0 +1,4 @@
+marks: [numpy]
+dependencies:
+  - python>=3.9
+  - numpy

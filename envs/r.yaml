@@ -1,0 +1,6 @@
+language: r
+marks: [r-base]
+dependencies:
+  - r-base
+  - r-jsonlite
+  - r-microbenchmark

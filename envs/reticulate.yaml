@@ -1,0 +1,15 @@
+language: r
+marks: [r-reticulate, reticulate]
+devices: [cpu, cuda, xpu, mps]
+dependencies:
+  - r-base
+  - r-jsonlite
+  - r-microbenchmark
+  - r-reticulate
+  - python>=3.9
+  - pytorch
+  - numpy
+  - pillow
+builds:
+  cpu: pytorch=*=cpu*
+  cuda: pytorch=*=cuda*

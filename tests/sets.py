@@ -1,0 +1,58 @@
+"""A real environment for each runtime, built into the user's cache, and workers in it."""
+
+from functools import cache
+
+from abreast.environments.activation import variables_for
+from abreast.environments.build import build
+from abreast.environments.cache import Cache
+from abreast.environments.mamba import Mamba
+from abreast.environments.resolve import resolve
+from abreast.measure.alone import measure_alone
+from abreast.measure.worker import Launch, Worker
+from abreast.plan.config import Layer, make_config
+from abreast.plan.runtimes import runtimes
+from abreast.plan.suites import load_suites
+
+# As in the example configs, so that all tests share their environments.
+PACKAGES = {
+    "python": ["python@3.13"],
+    "torch": ["python@3.13", "torch@2.14.1"],
+    "numpy": ["python@3.13", "numpy@2.5"],
+    "cupy": ["python@3.12", "cupy@14.0.1"],
+    "jax": ["python@3.12", "jax"],
+    "opencl": ["python@3.12", "pyopencl"],
+    "sycl": ["python@3.11", "pip:dpctl@0.22.1"],
+    "r": ["r-base@4.5"],
+    "reticulate": ["r-base@4.5", "r-reticulate", "python@3.12", "torch@2.13.0"],
+    "rtorch": ["r-torch@0.13.0"],
+    "julia": ["julia@1.12.5"],
+}
+
+
+@cache
+def environment(runtime):
+    settings = {"sets": [{"name": runtime, "packages": PACKAGES[runtime]}]}
+    config = make_config([Layer.of(settings, "test")])
+    mamba = Mamba(Cache(config.cache))
+    [lock] = resolve(config, {}, mamba, cuda=False)
+    built = build(config.sets[0], lock, mamba)
+    assert (built.error, lock.runtime) == (None, runtime)
+    return built
+
+
+def launch(runtime, code, variables=None, **more):
+    """`code` is a suite's file or folder."""
+    built, file = environment(runtime), runtimes()[runtime].implementation(code)
+    own = variables_for(built.interpreter, built.variables | (variables or {}))
+    return Launch(runtime, built.interpreter, own, runtime, file, **more)
+
+
+def measure(runtime, code, cases, **more):
+    """The outcomes and the samples."""
+    how = launch(runtime, code, **more)
+    return measure_alone(lambda _: Worker(how), runtime, cases, how.threads)
+
+
+def built_in(name, preset="quick"):
+    [suite] = load_suites([name], preset)
+    return suite
