@@ -6,30 +6,35 @@ from types import SimpleNamespace
 
 import pytest
 
+from abreast.measure.records import Findings, Sample, Turn
+from abreast.measure.store import write_job
+from abreast.plan.suites import Case, Suite
 from abreast.worker import timing
 from abreast.worker.loading import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
+from helpers import rows
 
 ADAPTER = "abreast.worker.runtimes.torch"
 SUBMIT, KERNEL = 0.000_01, 0.005
 
 
 class Card:
-    """A queue of kernels, and the clock that the host and the card share."""
+    """A queue of kernels. The first card also keeps the clock that the host and all cards share."""
 
-    def __init__(self):
+    def __init__(self, host=None):
+        self.host = host or self
         self.now = self.busy_until = 0.0
         self.present = self.timers_work = True
 
     def launch(self):
-        self.now += SUBMIT
-        self.busy_until = max(self.busy_until, self.now) + KERNEL
+        self.host.now += SUBMIT
+        self.busy_until = max(self.busy_until, self.host.now) + KERNEL
 
     def is_available(self):
         return self.present
 
     def synchronize(self):
-        self.now = max(self.now, self.busy_until)
+        self.host.now = max(self.host.now, self.busy_until)
 
     def Event(self, enable_timing):
         assert enable_timing
@@ -40,8 +45,8 @@ class Event:
     def __init__(self, card):
         self.card = card
 
-    def record(self):
-        self.at = max(self.card.now, self.card.busy_until)
+    def record(self, stream=None):
+        self.at = max(self.card.now, (stream or self.card).busy_until)
 
     def elapsed_time(self, end):
         if end.at > self.card.now or not self.card.timers_work:
@@ -70,6 +75,32 @@ def test_wall_waits_for_the_device_and_submit_does_not(rig, untimed_kernel):
     assert timing.time_calls(case, runtime(), 10) == pytest.approx(
         {"wall": 10 * (SUBMIT + KERNEL), "submit": 10 * SUBMIT, "device": 10 * (SUBMIT + KERNEL)}
     )
+
+
+def test_each_card_that_a_case_uses_is_waited_for_and_gets_rows_of_its_own(rig, tmp_path):
+    first, runtime = rig
+    adapter, second = runtime(), Card(first)
+    cards = [first, second, None]  # the third holds no tensor, and must not be touched
+    first.device_count, first.current_stream = lambda: 3, cards.__getitem__
+    first.memory_allocated = lambda number: number < 2
+    first.synchronize = lambda number=0: Card.synchronize(cards[number])
+    adapter.settle()
+
+    def call():
+        for card in (first, second, second):
+            card.launch()
+
+    seconds = timing.time_calls(Prepared(call, None, print), adapter, 1)
+    assert seconds["wall"] == pytest.approx(2 * SUBMIT + 2 * KERNEL)
+    suite = Suite("s", "s", tmp_path, (), {}, (Case("a", {}),))
+    sample = Sample("set", "a", 1, 1, 0, Turn(0, 1, seconds, seconds, 0))
+    write_job(
+        tmp_path / "job.parquet", "run", suite, "alone", [sample], Findings("s", "cuda", None)
+    )
+    found = {
+        r["device_index"]: r["seconds"] for r in rows(tmp_path, "job") if r["clock"] == "device"
+    }
+    assert found == pytest.approx({0: SUBMIT + KERNEL, 1: 2 * SUBMIT + 2 * KERNEL})
 
 
 def test_a_device_without_working_timers_keeps_the_other_clocks(rig):

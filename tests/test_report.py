@@ -1,6 +1,7 @@
 """The answer on screen, in Markdown and in HTML, from tables that the tests make up."""
 
 import io
+import json
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -14,6 +15,7 @@ from abreast.plan.planner import plan_run
 from abreast.report import figures, html, markdown, plots, screen
 from abreast.report.answer import make_answer
 from abreast.schemas import COMPARISON, SUMMARY
+from helpers import write
 
 HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
 
@@ -149,3 +151,59 @@ def test_a_relative_plot_draws_each_ratio_against_the_batch_size():
     [axes] = figure.axes
     assert axes.get_title() == "Linear layer, forward"
     assert axes.lines[0].get_xydata().tolist() == [[32, 1.5], [64, 2]]
+
+
+def drawn(tmp_path, description, times, ratios=()):
+    """The axes of the plot of a suite with one benchmark, `b`."""
+    write(tmp_path / "s/on_python.py", "def bench_b(): ...")
+    [suite] = plan_of(suite=str(write(tmp_path / "s/suite.yaml", description))).suites
+    if not isinstance(ratios, pd.DataFrame):
+        ratios = pd.DataFrame(ratios, columns=COMPARISON.names)
+    palette = {"old": (0, 0, 1), "new": (1, 0, 0)}
+    return plots.draw(suite, pd.DataFrame(times, columns=SUMMARY.names), ratios, palette, "").axes
+
+
+def timed(name, median, clock="wall", device="cpu", peak_bytes=None, **params):
+    facts = {"set": name, "median": median, "peak_bytes": peak_bytes, "params": json.dumps(params)}
+    return row(f"b{params}", clock=clock, device=device, **facts)
+
+
+def test_lines_show_each_clock_and_peak_memory_beside_them(tmp_path):
+    times = [
+        timed("old", n * scale, clock, peak_bytes=8 * n, n=n)
+        for n in (10, 100)
+        for clock, scale in (("wall", 2), ("submit", 1))
+    ]
+    time, memory, _ = drawn(tmp_path, "plot: {kind: lines, x: n, memory: true}", times)
+    assert [text.get_text() for text in time.get_legend().get_texts()] == ["wall", "submit"]
+    assert [line.get_ydata().tolist() for line in time.lines] == [[20, 200], [10, 100]]
+    assert [line.get_ydata().tolist() for line in memory.lines] == [[80, 800]]
+
+
+def test_too_many_lines_are_split_by_their_most_varied_parameter(tmp_path):
+    times = [timed("old", 1, n=n, f=f, t=t) for n in (1, 2) for f in "xyz" for t in "uv"]
+    *facets, _ = drawn(tmp_path, "plot: {kind: lines, x: n}", times)
+    assert [(a.get_title(), len(a.lines)) for a in facets] == [(f"b: {f}", 2) for f in "xyz"]
+
+
+def test_bars_with_an_x_set_the_sets_side_by_side_on_the_judged_clock(tmp_path):
+    seconds = {("old", "small"): 1, ("old", "large"): 2, ("new", "small"): 3, ("new", "large"): 4}
+    times = [timed(name, s, "submit", variant=v) for (name, v), s in seconds.items()]
+    times += [timed(name, 9, variant=v) for name, v in seconds]
+    description = "plot: {kind: bars, x: variant}\nbenchmarks: {b: {clock: submit}}"
+    [axes] = drawn(tmp_path, description, times)
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["small", "large"]
+    assert [bar.get_height() for bar in sorted(axes.patches, key=lambda b: b.get_x())] == [
+        1,
+        3,
+        2,
+        4,
+    ]
+
+
+def test_a_gpus_speed_up_over_a_cpu_baseline_compares_finished_work(tmp_path):
+    on_gpu = [timed("new", 2, device="cuda"), timed("new", 0.01, "submit", device="cuda")]
+    both = pd.DataFrame([timed("old", 10), *on_gpu], columns=SUMMARY.names)
+    [axes] = drawn(tmp_path, "", on_gpu, plots.against_cpu(both, "cuda", "old"))
+    assert [bar.get_x() + bar.get_width() for bar in axes.patches] == [5]
+    assert axes.get_xlabel().startswith("speed-up over old on the CPU")

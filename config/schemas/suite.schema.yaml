@@ -15,6 +15,7 @@ properties:
     properties:
       kind: {enum: [relative, lines, bars]}
       x: *text
+      memory: {description: true or false, type: boolean}
     if: {properties: {kind: {enum: [relative, lines]}}, required: [kind]}
     then: {required: [x]}
   benchmarks:

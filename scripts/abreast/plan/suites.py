@@ -22,6 +22,7 @@ _SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes 
 class Plot:
     kind: str = "bars"
     x: str | None = None
+    memory: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
 
-from abreast.plan.suites import Plot, spell, spell_params
+from abreast.plan.suites import spell, spell_params
+from abreast.report.layout import Facet
 from abreast.report.text import printable
 
 Palette = Mapping[str, tuple[float, float, float]]  # by set, the baseline first
@@ -19,11 +20,18 @@ _DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
 
 def draw_lines(
-    axes: Axes, plot: Plot, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette
+    axes: Axes, facet: Facet, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette
 ) -> None:
     """Without ratios, as with one set, a relative plot shows times instead."""
+    plot = facet.plot
     assert plot.x
-    if plot.kind == "relative" and len(ratios):
+    if facet.memory:
+        peaks = times[(times["clock"] == "wall") & times["peak_bytes"].notna()]
+        _lines(axes, peaks, plot.x, "peak_bytes", palette)
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter(EngFormatter(unit="B"))
+        axes.set_ylabel("peak memory of a call")
+    elif plot.kind == "relative" and len(ratios):
         points = _lines(axes, ratios, plot.x, "ratio", palette)
         colours = [palette[name] for name in points["set"]]
         axes.vlines(points["x"], *_bounds(points), colors=colours, linewidth=1)
@@ -68,16 +76,35 @@ def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str, palette: Palette) -> 
 def _variants(rows: pd.DataFrame, x: str) -> list[str]:
     """What tells apart the lines of one set: benchmark, other parameters and clock."""
     names = []
+    every = [{name: spell(value) for name, value in params.items()} for params in rows["params"]]
+    varied = {n for params in every for n in params if params[n] != every[0].get(n) and n != x}
     for benchmark, params, clock in zip(
         rows["benchmark"], rows["params"], rows["clock"], strict=True
     ):
         parts = (
             benchmark if rows["benchmark"].nunique() > 1 else "",
-            spell_params({name: value for name, value in params.items() if name != x}),
+            spell_params({name: value for name, value in params.items() if name in varied}),
             clock if rows["clock"].nunique() > 1 else "",
         )
         names.append(printable(", ".join(filter(None, parts)))[:40] or "-")
     return names
+
+
+def draw_groups(axes: Axes, x: str, times: pd.DataFrame, clock: str, palette: Palette) -> None:
+    """The sets' times side by side, for each value of `x`."""
+    clock = clock if clock in set(times["clock"]) else "wall"
+    rows = times[times["clock"] == clock]
+    variants = _variants(rows, x)
+    labels = [
+        _tick(params[x]) + (f"\n{variant}" if len(set(variants)) > 1 else "")
+        for params, variant in zip(rows["params"], variants, strict=True)
+    ]
+    sns.barplot(
+        rows.assign(x=labels), x="x", y="median", hue="set", palette=dict(palette), saturation=1,
+        errorbar=None, legend=False, ax=axes,
+    )  # fmt: skip
+    _time_axis(axes, "y", rows["median"])
+    axes.set(xlabel=x, ylabel="time per call" if clock == "wall" else f"{clock} time per call")
 
 
 def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette) -> None:
@@ -98,7 +125,8 @@ def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Pa
         if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
             axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}×"))
-        axes.set_xlabel("speed-up over the baseline (to the right is faster)")
+        baseline = printable(str(rows["baseline"].iloc[0]))[:60]
+        axes.set_xlabel(f"speed-up over {baseline} (to the right is faster)")
     else:
         axes.barh(places, rows["median"], height, color=colours)
         _time_axis(axes, "x", rows["median"])

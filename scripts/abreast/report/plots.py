@@ -18,7 +18,8 @@ from abreast.plan.run import Run
 from abreast.plan.suites import Suite
 from abreast.report import figures
 from abreast.report.answer import read_rows
-from abreast.report.facets import Palette, draw_bars, draw_lines
+from abreast.report.facets import Palette, draw_bars, draw_groups, draw_lines
+from abreast.report.layout import lay_out
 from abreast.report.text import printable
 from abreast.schemas import COMPARISON, SUMMARY
 
@@ -51,12 +52,27 @@ def write_plots(run: Run) -> None:
                     & (comparison["threads"] == threads)
                     & comparison["ratio"].notna()
                 ]
+                if device != "cpu" and ratios.empty:
+                    ratios = against_cpu(
+                        timed[timed["threads"] == threads], str(device), config.baseline
+                    )
                 caption = f"{suite.title} ({device}, {figures.count(int(str(threads)), 'thread')})"
                 name = f"{slug(suite.name)}.{device}.{threads}.png"
                 with replacing(run.plots / name) as scratch:
                     draw(suite, times, ratios, palette, caption).savefig(scratch, format="png")
                 captions[name] = caption
     save(run.plots / "captions.json", captions)
+
+
+def against_cpu(times: pd.DataFrame, device: str, baseline: str) -> pd.DataFrame:
+    """Ratios to a baseline that has only the CPU, as NumPy beside CuPy. They are unpaired."""
+    finished = times[times["clock"] == "wall"]
+    own = finished[finished["set"] == baseline]
+    seconds = own[own["device"] == "cpu"].set_index("case")["median"]
+    rows = finished[(finished["device"] == device) & (finished["set"] != baseline)]
+    ratio = rows["median"] / rows["case"].map(seconds)
+    found = rows.assign(baseline=f"{baseline} on the CPU", target=rows["set"], ratio=ratio)
+    return found[ratio.notna()].reindex(columns=COMPARISON.names)
 
 
 def draw(
@@ -67,22 +83,26 @@ def draw(
         frame.assign(params=frame["params"].map(json.loads))
         for frame in (times, ratios.assign(set=ratios["target"]))
     )
-    facets, barred = _facets(suite, times)
-    bars = int(times["benchmark"].isin(barred).sum())
+    facets, barred = lay_out(suite, times)
+    bars = int((times["case"].isin(barred) & (times["clock"] == "wall")).sum())
     rows = math.ceil(len(facets) / _COLUMNS)
-    heights = [2.8 * rows, min(0.9 + 0.16 * bars, 100) if bars else 0]
+    heights = [2.8 * rows, min(0.9 + 0.13 * bars, 100) if bars else 0]
     figure = Figure(figsize=(10.5, sum(heights) + 0.8), dpi=100, layout="constrained")
     heights = [height for height in heights if height]
     parts = figure.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
 
-    def only(benchmarks: Sequence[str]) -> list[pd.DataFrame]:
-        return [frame[frame["benchmark"].isin(benchmarks)] for frame in (times, ratios)]
+    def only(cases: Sequence[str]) -> list[pd.DataFrame]:
+        return [frame[frame["case"].isin(cases)] for frame in (times, ratios)]
 
-    for number, (heading, benchmarks) in enumerate(facets.items(), 1):
+    for number, facet in enumerate(facets, 1):
         axes = parts[0].add_subplot(rows, min(_COLUMNS, len(facets)), number)
-        own_times, own_ratios = only(benchmarks)
-        draw_lines(axes, suite.benchmarks[benchmarks[0]].plot, own_times, own_ratios, palette)
-        axes.set_title(textwrap.fill(printable(heading), 40, max_lines=2))
+        own_times, own_ratios = only(facet.cases)
+        if facet.plot.kind == "bars":
+            clock = suite.benchmarks[own_times["benchmark"].iloc[0]].clock
+            draw_groups(axes, str(facet.plot.x), own_times, clock, palette)
+        else:
+            draw_lines(axes, facet, own_times, own_ratios, palette)
+        axes.set_title(textwrap.fill(printable(facet.heading), 40, max_lines=2))
     if barred:
         own_times, own_ratios = only(barred)
         draw_bars(parts[-1].add_subplot(), own_times, own_ratios, palette)
@@ -96,20 +116,3 @@ def draw(
         frameon=False,
     )
     return figure
-
-
-def _facets(suite: Suite, times: pd.DataFrame) -> tuple[dict[str, list[str]], list[str]]:
-    """Benchmarks with an x axis, by the title that they are drawn under, and all the others."""
-    facets: dict[str, list[str]] = {}
-    barred = []
-    for name, rows in times.groupby("benchmark", sort=False):
-        benchmark = suite.benchmarks[str(name)]
-        if benchmark.plot.kind != "bars" and all(benchmark.plot.x in p for p in rows["params"]):
-            facets.setdefault(benchmark.group or benchmark.title, []).append(str(name))
-        else:
-            barred.append(str(name))
-    # A group whose members differ in their x cannot share an axis.
-    for heading, names in list(facets.items()):
-        if len({suite.benchmarks[name].plot.x for name in names}) > 1:
-            barred += facets.pop(heading)
-    return facets, barred

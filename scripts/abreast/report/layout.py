@@ -1,0 +1,62 @@
+"""Which of a suite's cases go on which pair of axes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from abreast.plan.suites import Plot, Suite, spell, spell_params
+
+_MOST_LINES = 4  # of one set on one clock: there are no more styles that read well
+
+
+@dataclass(frozen=True)
+class Facet:
+    heading: str
+    plot: Plot
+    cases: tuple[str, ...]
+    memory: bool = False  # peak memory, in place of time
+
+
+def lay_out(suite: Suite, times: pd.DataFrame) -> tuple[list[Facet], list[str]]:
+    """The facets that have an x axis, and the cases of the one chart of bars."""
+    cases = times.drop_duplicates("case")
+    headings = [(b := suite.benchmarks[name]).group or b.title for name in cases["benchmark"]]
+    facets, barred = [], []
+    for heading, rows in cases.groupby(pd.Series(headings, cases.index), sort=False):
+        plot, *others = {suite.benchmarks[name].plot for name in rows["benchmark"]}
+        # A group whose members differ in their plots cannot share an axis.
+        if others or plot.x is None or not all(plot.x in params for params in rows["params"]):
+            barred += list(rows["case"])
+            continue
+        if plot.kind != "lines":
+            facets.append(Facet(str(heading), plot, tuple(rows["case"])))
+            continue
+        # Lines show times, so each also gets a bar of its speed-up, where its x is largest.
+        lines = rows.groupby(_lines_of(rows, plot.x), sort=False)
+        barred += list(lines.tail(1)["case"])
+        if lines.size().max() > 1:
+            facets += _split(str(heading), plot, rows)
+    measured = times.loc[times["peak_bytes"].notna(), "case"]
+    memory = [f for f in facets if f.plot.memory and measured.isin(f.cases).any()]
+    return [*facets, *(replace(facet, memory=True) for facet in memory)], barred
+
+
+def _lines_of(rows: pd.DataFrame, x: str | None) -> "pd.Series[str]":
+    others = [
+        spell_params({k: v for k, v in params.items() if k != x}) for params in rows["params"]
+    ]
+    return rows["benchmark"] + pd.Series(others, rows.index, dtype=str)
+
+
+def _split(heading: str, plot: Plot, rows: pd.DataFrame) -> Iterator[Facet]:
+    """A facet with too many lines becomes one for each value of its most varied parameter."""
+    names = sorted({name for params in rows["params"] for name in params} - {plot.x})
+    values = [
+        rows["params"].map(lambda params, name=name: spell(params.get(name))) for name in names
+    ]
+    if not values or _lines_of(rows, plot.x).nunique() <= _MOST_LINES:
+        yield Facet(heading, plot, tuple(rows["case"]))
+        return
+    for value, part in rows.groupby(max(values, key=lambda each: each.nunique()), sort=False):
+        yield Facet(f"{heading}: {value}", plot, tuple(part["case"]))

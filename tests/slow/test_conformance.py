@@ -1,0 +1,212 @@
+"""One set of demands on the workers of all three languages."""
+
+import math
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from abreast.measure.records import CaseError
+from abreast.measure.worker import Worker
+from abreast.plan.functions import benchmarks_in
+from abreast.plan.suites import Case
+from helpers import is_gone, wait_for, write
+from sets import launch
+
+pytestmark = pytest.mark.slow
+SUITES = {
+    "python": (
+        "suite.py",
+        """
+        import os, time, unittest
+
+        def note(word):
+            with open("notes", "a") as file:
+                print(word, file=file)
+
+        def bench_sleep():
+            return {"call": lambda: time.sleep(0.02), "before": lambda: time.sleep(0.2)}
+
+        def bench_steps():
+            yield {"call": lambda: note("call"), "before": lambda: note("before")}
+            note("after")
+
+        def bench_echo(device, data, text, shape, flag, rate):
+            note(f"{device} {data['images']} {text} {sum(shape)} {int(flag)} {rate}")
+            return lambda: print('{"status": "failed"}')
+
+        def bench_numbers():
+            return lambda: [n * n / 8 for n in range(100)]
+
+        def bench_infinite():
+            return lambda: float("inf")
+
+        def bench_skips():
+            raise unittest.SkipTest("not today")
+
+        def bench_raises():
+            return lambda: int('na\\u00efve "x"')
+
+        def bench_wrong():
+            return 5
+
+        def bench_exits():
+            return lambda: os._exit(7)
+
+        def bench_hangs():
+            note(os.getpid())
+            return lambda: time.sleep(600)
+        """,
+    ),
+    "r": (
+        "suite.R",
+        """
+        note <- function(word) cat(word, "\\n", file = "notes", append = TRUE, sep = "")
+
+        bench_sleep <- function() {
+          list(call = function() Sys.sleep(0.02), before = function() Sys.sleep(0.2))
+        }
+        bench_steps <- function() {
+          list(
+            call = function() note("call"),
+            before = function() note("before"),
+            after = function() note("after")
+          )
+        }
+        bench_echo <- function(device, data, text, shape, flag, rate) {
+          note(paste(device, data$images, text, sum(shape), as.integer(flag), rate))
+          function() cat('{"status": "failed"}\\n')
+        }
+        bench_numbers <- function() function() (0:99)^2 / 8
+        bench_infinite <- function() function() Inf
+        bench_skips <- function() skip("not today")
+        bench_raises <- function() function() stop('na\\u00efve "x"')
+        bench_wrong <- function() 5
+        bench_exits <- function() function() quit(status = 7)
+        bench_hangs <- function() {
+          note(Sys.getpid())
+          function() Sys.sleep(600)
+        }
+        """,
+    ),
+    "julia": (
+        "suite.jl",
+        """
+        note(word) = open(file -> println(file, word), "notes", "a")
+
+        bench_sleep() = (call = () -> Libc.systemsleep(0.02), before = () -> Libc.systemsleep(0.2))
+        function bench_steps()
+            (call = () -> note("call"), before = () -> note("before"), after = () -> note("after"))
+        end
+        function bench_echo(; device, data, text, shape, flag, rate)
+            note("$device $(data["images"]) $text $(sum(shape)) $(Int(flag)) $rate")
+            () -> println("{\\"status\\": \\"failed\\"}")
+        end
+        bench_numbers() = () -> [n * n / 8 for n in 0:99]
+        bench_infinite() = () -> Inf
+        bench_skips() = skip("not today")
+        bench_raises() = () -> error("na\\u00efve \\"x\\"")
+        bench_wrong() = 5
+        bench_exits() = () -> exit(7)
+        function bench_hangs()
+            note(getpid())
+            () -> sleep(600)
+        end
+        """,
+    ),
+}
+
+
+@pytest.fixture(params=SUITES)
+def how(request, tmp_path):
+    name, source = SUITES[request.param]
+    code = write(tmp_path / "a folder" / name, source)
+    return lambda **more: launch(request.param, code, cwd=tmp_path, **more)
+
+
+def started(how):
+    worker = Worker(how)
+    worker.await_start()
+    return closing(worker)
+
+
+def refusal(worker, benchmark):
+    with pytest.raises(CaseError) as caught:
+        worker.setup(Case(benchmark, {}))
+    return caught.value.status, str(caught.value)
+
+
+def test_the_planner_finds_the_same_benchmarks_in_each_language(how):
+    assert " ".join(benchmarks_in(how().code)) == (
+        "sleep steps echo numbers infinite skips raises wrong exits hangs"
+    )
+
+
+def test_a_worker_sets_up_times_describes_and_cleans_up(how, tmp_path):
+    notes = tmp_path / "notes"
+    with started(how(data={"images": "/pictures"}, threads=2)) as worker:
+        worker.setup(Case("sleep", {}))
+        turn = worker.turn(2, warm=True)
+        assert 0.019 < turn.seconds["wall"] < 0.19
+        assert 0.005 < turn.overall["wall"] < 0.19  # less what other processes took
+        assert turn.elapsed > 3 * 0.21
+        worker.teardown()
+
+        worker.setup(Case("steps", {}))
+        worker.turn(2, warm=True)
+        worker.describe()
+        worker.teardown()
+        assert notes.read_text().split() == ["before", "call"] * 5 + ["after"]
+
+        notes.unlink()
+        params = {"text": 'é "😀" \\ $(x)', "shape": [2, 3], "flag": True, "rate": 0.5}
+        worker.setup(Case("echo", params))
+        worker.teardown()
+        assert notes.read_text() == 'cpu /pictures é "😀" \\ $(x) 5 1 0.5\n'
+
+        worker.setup(Case("numbers", {}))
+        peak_bytes, _, [part] = worker.describe()
+        worker.teardown()
+        mean = 99 * 199 / 6 / 8
+        weighted = sum((n * n / 8 - mean) * math.sin(n * n) for n in range(100)) / 10
+        assert (part.shape, part.numbers) == ((100,), pytest.approx((mean, 99**2 / 8, weighted)))
+        assert part.tolerance == pytest.approx(2**-26)
+        assert peak_bytes >= 0
+
+        worker.setup(Case("infinite", {}))
+        assert worker.describe()[2][0].numbers[0] == math.inf
+
+
+def test_a_worker_says_why_a_case_has_no_time(how):
+    with started(how()) as worker:
+        assert refusal(worker, "skips") == ("skipped", "not today")
+        assert refusal(worker, "absent")[0] == "skipped"
+        for benchmark, cause in (("wrong", "must return"), ("raises", 'naïve "x"')):
+            status, error = refusal(worker, benchmark)
+            assert (status, cause in error) == ("failed", True), error
+        assert "exited with status 7" in refusal(worker, "exits")[1]
+
+
+def test_a_worker_names_a_device_that_it_lacks(how):
+    worker = Worker(how(device="cuda", if_absent="skipped"))
+    with closing(worker), pytest.raises(CaseError, match="cuda") as caught:
+        worker.await_start()
+    assert caught.value.status == "skipped"
+
+
+def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
+    launched = how()
+    script = f"""
+    from pathlib import Path, PosixPath
+    from abreast.measure.worker import Launch, Worker
+    from abreast.plan.suites import Case
+    worker = Worker({launched!r})
+    worker.await_start()
+    worker.setup(Case("hangs", {{}}))
+    """
+    with subprocess.Popen([sys.executable, write(tmp_path / "c.py", script)]) as conductor:
+        notes = tmp_path / "notes"
+        pid = int(wait_for(lambda: notes.exists() and notes.read_text()))
+        conductor.kill()
+    wait_for(lambda: is_gone(pid))

@@ -1,0 +1,76 @@
+"""The example configs, each on a few of its cases, and JAX's way of returning early."""
+
+from statistics import median
+
+import pytest
+
+from abreast.plan.suites import Case
+from helpers import ROOT, abreast, rows, write
+from sets import measure
+
+pytestmark = pytest.mark.slow
+
+
+def example(name, cases, folder):
+    """Its run. A wide threshold ends it in the fewest rounds."""
+    words = ("--configfile", ROOT / "config" / f"{name}.yaml", "--filter", cases)
+    done = abreast("run", *words, "--threshold", "50%", cwd=folder, timeout=1200)
+    assert done.returncode == 0, done.said
+    run = folder / "results/latest"
+    assert list(run.glob("plots/*.png"))
+    return run
+
+
+def test_r_takes_turns_with_python(tmp_path):
+    run = example("r-against-python", r"^mm\[batch=32,", tmp_path)
+    assert [row["runtime"] for row in rows(run, "summary")] == ["torch", "reticulate"]
+    [found] = rows(run, "comparison")
+    assert found["paired"]
+    assert "outputs differ" not in (found["note"] or "")
+
+
+def test_array_libraries_are_paired_where_both_have_the_case(tmp_path):
+    run = example("array-libraries", "quantile", tmp_path)
+    found = {row["target"]: row for row in rows(run, "comparison") if row["device"] == "cpu"}
+    assert [found[name]["paired"] for name in ("torch", "JAX", "CuPy")] == [True, True, False]
+    assert found["CuPy"]["verdict"] == "skipped"
+    assert "cupy cannot use cpu, only cuda" in found["CuPy"]["note"]
+    assert {row["clock"] for row in rows(run, "summary") if row["set"] == "JAX"} == {
+        "wall",
+        "submit",
+    }
+
+
+def test_opencl_takes_turns_with_sycl(tmp_path):
+    run = example("queues", "small", tmp_path)
+    found = rows(run, "comparison")
+    assert [row["paired"] for row in found] == [True] * 4
+    assert {row["clock"] for row in found} == {"wall", "submit"}
+
+
+def test_a_jax_product_reads_its_full_time_on_wall_and_far_less_on_submit(tmp_path):
+    source = """
+    import jax
+
+    a = jax.random.normal(jax.random.key(0), (1024, 1024), "float32")
+    kept = {}
+
+    def bench_waited():
+        return lambda: (a @ a).block_until_ready()
+
+    def bench_returned():
+        return lambda: {"product": a @ a}
+
+    def bench_kept():
+        return lambda: kept.update(product=a @ a)
+    """
+    cases = [Case(name, {}) for name in ("waited", "returned", "kept")]
+    _, samples = measure("jax", write(tmp_path / "s.py", source), cases)
+
+    def seconds(case, clock):
+        return median(sample.turn.seconds[clock] for sample in samples if sample.case == case)
+
+    full = seconds("waited", "submit")
+    for case in ("returned", "kept"):
+        assert seconds(case, "wall") > full / 3
+        assert seconds(case, "submit") < seconds(case, "wall") / 10
