@@ -1,0 +1,26 @@
+# Starts a Julia worker, which needs only the standard library of Julia 1.10.
+# docs/development.md describes the protocol.
+
+# Julia writes caches and logs to its first depot, and a set's environment is to stay as it is.
+pushfirst!(DEPOT_PATH, string(tempdir(), "/abreast-depot"))
+
+include("outputs.jl")
+include("timing.jl")
+
+module AbreastWorker
+
+# Every round waits for a new worker, and compiling this code takes far longer than running it.
+Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
+
+import LinearAlgebra, Random
+using ..AbreastOutputs: summarise
+using ..AbreastTiming: time_calls, watch_call
+
+include("json.jl")
+include("loading.jl")
+include("neighbours.jl")
+include("serve.jl")
+
+end
+
+AbreastWorker.serve(parse(Int, ARGS[1]), parse(Int, ARGS[2]))
