@@ -2,5 +2,4 @@ language: r
 marks: [r-base]
 dependencies:
   - r-base
-  - r-jsonlite
-  - r-microbenchmark
+  - r-microbenchmark # for its monotonic clock

@@ -3,8 +3,7 @@ marks: [r-reticulate, reticulate]
 devices: [cpu, cuda, xpu, mps]
 dependencies:
   - r-base
-  - r-jsonlite
-  - r-microbenchmark
+  - r-microbenchmark # for its monotonic clock
   - r-reticulate
   - python>=3.9
   - pytorch

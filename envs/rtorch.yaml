@@ -3,6 +3,6 @@ marks: [r-torch]
 devices: [cpu, cuda, mps]
 dependencies:
   - r-base
-  - r-jsonlite
-  - r-microbenchmark
+  - r-microbenchmark # for its monotonic clock
   - r-torch
+  - r-jpeg # training's `images` decodes JPEGs
