@@ -5,17 +5,28 @@ from typing import Any
 from unittest import SkipTest
 
 import torch
+from models_common import Draws
 from torch import nn
 
 Call = Callable[[], Any]
-WIDTHS = (784, 300, 200, 100, 50, 10)
+
+
+def _draws() -> Draws:
+    return Draws(torch.arange, torch.Tensor.float)
+
+
+def _linear(weight: Any, bias: Any) -> Any:
+    layer = nn.Linear(weight.shape[1], weight.shape[0])
+    layer.load_state_dict({"weight": weight, "bias": bias})
+    return layer
 
 
 def bench_mlp(device: str, dtype: str) -> Call:
-    network = nn.Sequential(nn.Flatten(), nn.Linear(1024, 64), nn.ReLU(), nn.Linear(64, 10))
+    (hidden, last), x = _draws().mlp()
+    network = nn.Sequential(nn.Flatten(), _linear(*hidden), nn.ReLU(), _linear(*last))
     try:
         network.requires_grad_(False).to(device, getattr(torch, dtype))
-        x = torch.randn(5, 1, 32, 32).to(device, getattr(torch, dtype))
+        x = x.to(device, getattr(torch, dtype))
         network(x)
     except (TypeError, RuntimeError) as error:
         if "not implemented" in str(error) or "support" in str(error):
@@ -25,10 +36,9 @@ def bench_mlp(device: str, dtype: str) -> Call:
 
 
 def _problem(device: str, batch: int, *, differentiable: bool = False) -> tuple[Any, Any, Any]:
-    layers = (nn.Linear(WIDTHS[i], WIDTHS[i + 1]) for i in range(len(WIDTHS) - 1))
-    network = nn.Sequential(*layers).requires_grad_(differentiable).to(device)
-    x, labels = torch.randn(batch, WIDTHS[0]), torch.randint(WIDTHS[-1], (batch,))
-    return network, x.to(device), labels.to(device)
+    layers, x, labels = _draws().five_layers(batch)
+    network = nn.Sequential(*(_linear(*layer) for layer in layers))
+    return network.requires_grad_(differentiable).to(device), x.to(device), labels.to(device)
 
 
 def bench_predict(device: str, batch: int) -> Call:

@@ -12,13 +12,13 @@ benchmarks:
   predict:
     title: Five layers, forward
     params: &batches {batch: [10, 30, 100, 1000, 5000]}
-    quick: &quick {batch: [10, 100]}
+    quick: {batch: [10, 100]}
   loss:
     title: Five layers, loss
     params: *batches
-    quick: *quick
+    quick: &large {batch: [100]}
   gradient:
     title: Five layers, gradient
     tags: [autograd]
     params: *batches
-    quick: *quick
+    quick: *large
