@@ -1,0 +1,21 @@
+# After the Torch MultiQueue benchmarks of Intel's compute-benchmarks.
+title: Kernels on two queues
+tags: [pytorch]
+plot: {kind: bars}
+benchmarks:
+  pattern:
+    title: Two queues, then a kernel that depends on both
+    params: &variants {variant: [small, medium, large]}
+  dependent:
+    title: Submitting the dependent kernel
+    clock: submit
+    params: *variants
+    quick: &quick {variant: [small]}
+  single:
+    title: One kernel on one queue
+    params: *variants
+    quick: *quick
+  event:
+    title: One queue waits for the other's event
+    params: *variants
+    quick: *quick
