@@ -1,4 +1,4 @@
 language: julia
 marks: [julia]
 dependencies:
-  - julia
+  - julia>=1.10

@@ -1,8 +1,8 @@
 # Starts a Julia worker, which needs only the standard library of Julia 1.10.
 # docs/development.md describes the protocol.
 
-# Julia writes caches and logs to its first depot, and a set's environment is to stay as it is.
-pushfirst!(DEPOT_PATH, string(tempdir(), "/abreast-depot"))
+# Julia writes caches to its first depot. One that is the user's, or conda's, is to stay as it is.
+haskey(ENV, "ABREAST_OWN_DEPOT") || pushfirst!(DEPOT_PATH, string(tempdir(), "/abreast-depot"))
 
 include("outputs.jl")
 include("timing.jl")
