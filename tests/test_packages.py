@@ -1,11 +1,16 @@
 """The package grammar, and the commits that revisions stand for."""
 
+import shutil
+import venv
+
 import pytest
 
 from abreast.cli.main import main
 from abreast.credentials import redact
-from abreast.environments.records import SetError
+from abreast.environments.existing import installed
+from abreast.environments.records import Lock, SetError
 from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
+from abreast.files import to_json
 from abreast.plan.config import Layer, make_config
 from abreast.plan.packages import parse_package, split_packages
 from helpers import commit, git, snapshot, write
@@ -86,6 +91,7 @@ def test_a_name_stands_for_a_well_known_repository_or_the_configs(here):
         ("torch#../../x", "has no valid revision"),
         ("torch#main:other", "has no valid revision"),
         ("torch#", "has no valid revision"),
+        ("./" + "x" * 300, "not the top of a git repository"),
         ("#main", "names no repository"),
         ("troch#main", 'Did you mean "torch"?'),
         ("npm:torch", "names no registry"),
@@ -109,13 +115,14 @@ def test_text_that_could_act_is_refused_before_anything_is_built(here, capsys, t
     "config",
     [
         "sets: [{name: a, packages: [pip:a], pip_index: 'https://me:s3cret@host/simple'}]",
+        "sets: [{name: a, packages: [a], variables: {HF_TOKEN: a-long-s3cret}}]",
         "sets: [{name: a, packages: [a]}]\nrepositories: {a: 'ssh://me:s3cret@host/a'}",
     ],
 )
 def test_a_credential_in_the_config_is_refused_and_not_repeated(here, capsys, config):
     assert main(["run", "--configfile", str(write(here / "c.yaml", config))]) == 2
     error = capsys.readouterr().err
-    assert "may hold a credential" in error
+    assert "a credential, which would be stored" in error
     assert "s3cret" not in error
 
 
@@ -182,3 +189,39 @@ def test_a_checkout_has_the_commit_tags_and_submodules_and_leaves_the_users_alon
     ]
     assert git(tmp_path / "copy", "describe").startswith("v1.0-2-")
     assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize("flags", [["--recursive"], ["--filter=blob:none"], ["--depth=1"]])
+def test_a_clone_of_any_kind_gives_its_files_and_submodules(tmp_path, flags):
+    allow = ("-c", "protocol.file.allow=always")
+    commit(tmp_path / "host/part", {"inner": "inner"})
+    commit(tmp_path / "host/lib", {"file": "first"})
+    git(tmp_path / "host/lib", *allow, "submodule", "add", "../part")
+    git(tmp_path / "host/lib", "config", "uploadpack.allowFilter", "true")
+    wanted = commit(tmp_path / "host/lib", {"file": "second"})
+    if flags != ["--depth=1"]:
+        commit(tmp_path / "host/lib", {"file": "third"})
+    git(tmp_path, *allow, "clone", *flags, (tmp_path / "host/lib").as_uri(), "clone")
+    if flags == ["--recursive"]:
+        shutil.rmtree(tmp_path / "host")
+    before = snapshot(tmp_path / "clone")
+    check_out(str(tmp_path / "clone"), wanted, tmp_path / "copy", tmp_path / "cache")
+    files = [(tmp_path / "copy" / name).read_text() for name in ("file", "part/inner")]
+    assert (files, snapshot(tmp_path / "clone")) == (["second", "inner"], before)
+
+
+def test_a_variable_can_be_passed_from_the_shell_without_being_stored(monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "s3cret")
+    sets = [{"name": "a", "packages": ["a"], "variables": {"HF_TOKEN": None, "UNSET": None}}]
+    config = make_config([Layer.of({"sets": sets}, "test")])
+    assert config.sets[0].all_variables == {"HF_TOKEN": "s3cret"}
+    assert "s3cret" not in to_json(config)
+
+
+def test_code_on_a_path_outside_an_environment_makes_its_lock_inexact(tmp_path):
+    venv.create(tmp_path / "venv", symlinks=True)
+    python = tmp_path / "venv/bin/python"
+    assert Lock("a", packages=installed(python, {})).exact
+    assert not Lock("a", packages=installed(python, {"PYTHONPATH": str(tmp_path)})).exact
+    write(next(tmp_path.glob("venv/lib/*/site-packages")) / "dev.pth", str(tmp_path))
+    assert not Lock("a", packages=installed(python, {})).exact

@@ -134,6 +134,13 @@ def test_a_kept_lock_gives_way_in_new_company_only_to_keep_the_core_equal(channe
     assert channel.versions("torch@2;torch@3", "python", "zlib")[0] == "3.13.1 2"
 
 
+def test_two_sets_that_were_locked_on_different_days_still_agree(channel):
+    assert channel.versions("torch@2", "python") == ["3.13.1"]
+    channel.publish("python 3.14.1 a")
+    assert channel.versions("torch==2", "python") == ["3.14.1"]
+    assert channel.versions("torch@2;torch==2", "python") == ["3.14.1", "3.14.1"]
+
+
 def test_shards_get_the_locks_of_a_folder_and_not_the_news(channel, tmp_path):
     shared = tmp_path / "locks"
     first = channel.locks("numpy", locks=shared)

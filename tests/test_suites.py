@@ -89,3 +89,9 @@ def test_a_selection_leaves_what_it_names(listed, flags, benchmarks):
 def test_shards_hold_every_case_once(listed):
     shards = [case for index in (1, 2, 3) for case in listed("--shard", f"{index}/3")]
     assert sorted(shards) == sorted(listed())
+
+
+def test_a_shard_beyond_the_cases_has_nothing_to_do(here, capsys):
+    assert main(["run", "--enable", "models(mlp)", "--shard", "2/2"]) == 0
+    assert "too few cases" in capsys.readouterr().err
+    assert not list(here.iterdir())

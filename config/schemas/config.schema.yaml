@@ -31,8 +31,8 @@ properties:
             type: string
             pattern: '^[A-Za-z_][A-Za-z0-9_]*\Z'
           additionalProperties:
-            description: text or a whole number
-            type: [string, integer]
+            description: text, a whole number, or null for the shell's own value
+            type: [string, integer, "null"]
             pattern: '^[^\x00]*\Z'
         # A set that names none gets the first of its language that its packages mark.
         runtime:

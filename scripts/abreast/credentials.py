@@ -1,6 +1,7 @@
 """Keeps credentials out of settings, and out of what other programs print."""
 
 import re
+from collections.abc import Mapping
 
 from abreast.errors import UsageError
 
@@ -12,6 +13,7 @@ _IN_ADDRESS = re.compile(
     r"|(?<=/t/)[\w-]{16,}(?=/)",  # a conda channel's token
     re.IGNORECASE,
 )
+_SHORTEST_SECRET = 8
 _QUERY = re.compile(r"(https?://[^\s?]+\?)[^\s'\"]+", re.IGNORECASE)
 
 
@@ -30,3 +32,13 @@ def refuse_credentials(address: str) -> None:
             f'"{redact(address)}" may hold a credential, which would be stored with the run. '
             "Give it to git's credential helper or put it in ~/.netrc, and leave it out here."
         )
+
+
+def refuse_secret_values(variables: Mapping[str, str]) -> None:
+    for name, value in variables.items():
+        named = re.search(r"(^|_)(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$", name.upper())
+        if (named and len(value) >= _SHORTEST_SECRET) or _IN_ADDRESS.search(value):
+            raise UsageError(
+                f"{name} may be a credential, which would be stored with the run. "
+                f"Write `{name}: null`, and it is taken from your shell."
+            )

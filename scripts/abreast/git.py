@@ -29,6 +29,7 @@ def git(
     *words: str | Path,
     settings: Settings = (),
     variables: Mapping[str, str] | None = None,
+    stdin: str = "",
 ) -> str:
     """What the command prints. `settings` go by the environment, where `ps` does not show them."""
     environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER}
@@ -42,7 +43,7 @@ def git(
         done = subprocess.run(
             ["git", "-C", folder, *words],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            input=os.fsencode(stdin),
             capture_output=True,
         )
     except FileNotFoundError:

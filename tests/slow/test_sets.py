@@ -159,6 +159,8 @@ def test_a_pip_dependency_never_silently_replaces_a_conda_package(tmp_path, own_
     commit(tmp_path / "needy", library(1, ["six==1.16.0"]))
     commit(tmp_path / "content", library(1, ["six"]))
     wheel(tmp_path / "index", "six", "1.17.0")
+    fork = library(1)["pyproject.toml"] + '[tool.flit.module]\n    name = "six"'
+    commit(tmp_path / "fork", {"pyproject.toml": fork, "six.py": ""})
     found = set_up(
         tmp_path,
         own_cache,
@@ -167,10 +169,12 @@ def test_a_pip_dependency_never_silently_replaces_a_conda_package(tmp_path, own_
         content={"packages": ["six@1.17", "./content"]},
         twice={"packages": ["six@1.17", "pip:six"]},
         unasked={"packages": ["python-dateutil", "./needy"]},
+        hidden={"packages": ["six@1.17", "./fork"]},
         forced={"packages": ["python-dateutil", "pip:six"], "pip_index": "index"},
     )
     assert "six==1.16.0" in found["refused"]
     assert "(constraint) six==1.17.0" in found["refused"]
+    assert "a pip package brings six.py" in found["hidden"]
     assert "pip would replace six" in found["twice"]
     assert version(found["content"], "six") == "1.17.0"
     assert version(found["forced"], "six") == "indexed 1.17.0"
@@ -186,16 +190,14 @@ def test_a_build_sees_the_sets_packages_and_none_of_the_shells_secrets(tmp_path,
     open("built.py", "w").write(f"__version__ = {six.__version__!r}")
     setuptools.setup(name="built", version="1", py_modules=["built"])
     """
-    requires = '[build-system]\nrequires = ["setuptools", "six"]'
-    commit(tmp_path / "extension", {"setup.py": script, "pyproject.toml": requires})
+    commit(tmp_path / "extension", {"setup.py": script})
     commit(tmp_path / "broken", {"setup.py": "raise SystemExit('no compiler')"})
-    found = set_up(
-        tmp_path,
-        own_cache | {"TOKEN": "s3cret"},
-        built={"packages": ["pip:six@1.16", "./extension"]},
-        broken={"packages": ["./broken"]},
-    )
-    assert version(found["built"], "built") == "1.16.0"
+    env = own_cache | {"TOKEN": "s3cret", "PIP_FIND_LINKS": str(tmp_path / "links/six")}
+    for release in ("98", "99"):
+        wheel(tmp_path / "links", "six", release)
+        found = set_up(tmp_path, env, built={"packages": ["pip:six", "./extension"]})
+        assert version(found["built"], "built") == f"indexed {release}"
+    found = set_up(tmp_path, env, broken={"packages": ["./broken"]})
     assert "does not build" in found["broken"]
     assert "no compiler" in found["broken"]
 

@@ -106,7 +106,7 @@ def test_a_shard_without_results_shows_as_failed_cases(shards, tmp_path, cause):
 def test_shards_that_do_not_belong_together_are_refused(shards, tmp_path, difference):
     if difference == "lock":
         edit(shards[1] / "locks/new.json", lambda lock: lock["packages"][0].update(version="9"))
-        said = "its set new has python 9"
+        said = "its set new has python"
     elif difference == "code":
         write(shards[1] / "suites/mine.py", "# other")
         said = "differs in its suites' code"
@@ -123,6 +123,21 @@ def test_shards_that_do_not_belong_together_are_refused(shards, tmp_path, differ
     assert done.returncode == 2
     assert said in done.stderr
     assert not list(tmp_path.glob("results/*/*"))
+
+
+@pytest.mark.parametrize("news", ["interrupted", "another commit"])
+def test_an_older_shard_does_not_stand_in_for_a_newer_one(shards, tmp_path, news):
+    newer = shutil.copytree(shards[1], tmp_path / "artifacts/newer")
+    edit(newer / "run.json", lambda plan: plan.update(started_at="2999-01-01T00:00:00+00:00"))
+    if news == "interrupted":
+        edit(newer / "run.json", lambda plan: plan.update(finished_at=None))
+        (newer / "summary.parquet").unlink()
+    else:
+        edit(newer / "locks/new.json", lambda lock: lock["packages"][0].update(version="9"))
+    write(tmp_path / "artifacts/damaged/run.json", "{")
+    done = abreast("merge", "artifacts", cwd=tmp_path)
+    assert done.returncode == 3, done.said
+    assert ("shard 2/2 ended" if news == "interrupted" else "shard 1/2 is missing") in done.stdout
 
 
 def test_pushes_at_once_all_arrive(shards, tmp_path):
@@ -207,6 +222,22 @@ def test_a_password_gets_in_by_flag_variable_or_git_and_is_kept_nowhere(shards, 
     assert all("Fetched 1 new run" in done.stderr for done in (fetched, cloned))
     assert not any("s3cret" in done.said for done in calls)
     assert not any(b"s3cret" in content for content in contents(tmp_path).values())
+
+
+def test_a_password_does_not_follow_a_redirect(shards, tmp_path):
+    class Redirect(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(
+                f"HTTP/1.0 302 Go\r\nLocation: http://{other}{self.path}\r\n\r\n".encode()
+            )
+
+    env = {"ABREAST_GIT_USERNAME": "me", "ABREAST_GIT_PASSWORD": "s3cret"}
+    with git_server(tmp_path, b"me:s3cret") as other, serving(Redirect) as first:
+        done = abreast(
+            "push", shards[0], "--remote", f"http://{first}/remote.git", cwd=tmp_path, env=env
+        )
+    assert done.returncode == 3
+    assert "could not read Username" in done.stderr
 
 
 def test_a_stored_baseline_is_reused_unpaired_and_only_a_wide_change_counts(python, tmp_path):

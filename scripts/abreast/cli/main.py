@@ -20,7 +20,7 @@ from abreast.cli.share import fetch, merge, push
 from abreast.credentials import PASSWORD_VARIABLE
 from abreast.errors import UsageError
 from abreast.plan.config import COMMAND_LINE, Layer
-from abreast.plan.selection import selected_suites, shard_of
+from abreast.plan.selection import EmptyShard, selected_suites, shard_of
 from abreast.report.text import printable
 
 
@@ -37,6 +37,9 @@ def main(words: Sequence[str] | None = None) -> int:
             return (compare if options.command == "run" else setup)(options, others)
         simple = {"list": _list, "selftest": _selftest, "cache": cache}
         return (simple | {"merge": merge, "push": push, "fetch": fetch})[options.command](options)
+    except EmptyShard as news:
+        tell(str(news))
+        return DONE
     except UsageError as error:
         tell(f"abreast: {error}")
         return BAD_USAGE

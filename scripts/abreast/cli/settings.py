@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.cli.sets import sets_from_flags
+from abreast.errors import UsageError
 from abreast.plan.addresses import absolute
 from abreast.plan.config import (
     COMMAND_LINE,
@@ -43,6 +44,8 @@ def asks_only_to_resume(options: argparse.Namespace) -> bool:
 
 
 def config_of(options: argparse.Namespace) -> Config:
+    if options.locks and absolute(options.locks).is_file():
+        raise UsageError(f'--locks: "{options.locks}" is a file, and locks lie in a folder')
     layers = _layers(options)
     if sets := sets_from_flags(options, layers):
         layers.append(Layer.of(sets, COMMAND_LINE))

@@ -32,7 +32,7 @@ def merge(options: argparse.Namespace) -> int:
     remote = remote_of(options) if options.push_result else None
     shards = find_shards(options.paths or [results], tell)
     run = join(shards, results, (options.run or new_id()).rpartition("/")[2])
-    tell(f"Run {run.plan.name}: {count(len(shards), 'shard')} of {len(run.plan.shards)}")
+    tell(f"Run {run.plan.name} joins {', '.join(each.plan.name for each in shards.values())}")
     status = show_answer(run, options.fail_on)
     return max(status, push_runs([run], remote, cache_folder(options))) if remote else status
 

@@ -55,7 +55,7 @@ def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment
 def _prepare(environment: Environment, arguments: Sequence[str], wanted: Set) -> None:
     """It may fail, as without a network. The worker then says what is missing, case by case."""
     assert environment.interpreter
-    own = environment.variables | wanted.variables
+    own = environment.variables | wanted.all_variables
     with suppress(subprocess.TimeoutExpired):
         done = subprocess.run(
             [environment.interpreter, *arguments],

@@ -20,7 +20,7 @@ class Kept:
         self._wanted = wanted
         own = (sorted(wanted.parsed, key=repr), sorted(specs_of(wanted)), wanted.runtime)
         where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
-        company = sorted({str(each.interpreter or sorted(specs_of(each))) for each in sets})
+        company = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
         self._file = cache / "locks" / digest([own, where], 16) / f"{digest(company, 16)}.json"
 
     def in_this_company(self) -> Lock | None:

@@ -1,8 +1,10 @@
 """The part of a set that pip installs, from an index or a repository, in a venv over conda's."""
 
 import json
+import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
@@ -20,6 +22,8 @@ from abreast.plan.code import file_hash
 from abreast.plan.config import Set
 from abreast.plan.packages import Package
 
+_TOP_LEVEL = re.compile(r"lib/[^/]+/site-packages/(?!tests?/)\w+(/__init__)?\.py")
+
 
 class PipLayer(Layer):
     def __init__(self, wanted: Set, base: Path, cache: Cache) -> None:
@@ -27,19 +31,26 @@ class PipLayer(Layer):
         self._pip = Pip(base, wanted.pip_index)
         self._downloads = tempfile.TemporaryDirectory(prefix="abreast-")
         self._below = _held(base)
-        indexed = [p for p in packages_of(wanted) if p.registry == "pip" and not p.source]
+        self._indexed = [p for p in packages_of(wanted) if p.registry == "pip" and not p.source]
+        self._sources = [p for p in wanted.parsed if p.registry == "pip" and p.source]
         # Left to itself, pip would take these from any index, or be content with conda's.
         self._forced = [
-            p for p in indexed if (wanted.pip_index and p in wanted.parsed) or p.name in self._below
+            package
+            for package in self._indexed
+            if (wanted.pip_index and package in wanted.parsed) or package.name in self._below
         ]
-        self._free = [p for p in indexed if p not in self._forced]
+        self._free = [package for package in self._indexed if package not in self._forced]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
         """`more` are constraints."""
-        requirements = [*(line for _, line in self._files), *(p.spec for p in self._free)]
-        found = self._pip.solve(requirements, [*self._protected, *more])
-        pins = {pin.name: pin for pin in (*found, *(pin for pin, _ in self._files))}
-        self._refuse_replacing(list(pins))
+        pins = self._solve(self._files, [*self._beside, *more])
+        self._refuse_replacing([pin.name for pin in pins])
+        return pins
+
+    def _solve(self, files: Sequence[tuple[Pin, str]], more: Sequence[str]) -> tuple[Pin, ...]:
+        requirements = [*(line for _, line in files), *(package.spec for package in self._free)]
+        found = self._pip.solve(requirements, [*self._protected, *more]) if requirements else []
+        pins = {pin.name: pin for pin in (*found, *(pin for pin, _ in files))}
         return tuple(pins[name] for name in sorted(pins))
 
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
@@ -56,9 +67,9 @@ class PipLayer(Layer):
         return {"RETICULATE_PYTHON": str(folder / "bin" / "python")}
 
     def install(self, folder: Path, pins: Sequence[Pin]) -> None:
-        forced = [pin for pin in pins if any(pin.name == p.name for p in self._forced)]
+        beside = self._exactly(pins)
         lines = [
-            self._wheel(str(pin.source), str(pin.commit), forced).as_uri()
+            self._wheel(str(pin.source), str(pin.commit), beside).as_uri()
             if pin.build == "git"
             else requirement_of(pin)
             for pin in pins
@@ -69,17 +80,27 @@ class PipLayer(Layer):
             pip.install(some, [], "--no-deps", "--ignore-installed")
         if strays := _held(folder).keys() ^ {pin.name for pin in pins}:
             raise SetError(f"what pip installed differs from the lock in: {', '.join(strays)}")
+        for file in self._asked_of_conda[1]:
+            # Only a module or a regular package hides another, as pillow-simd does pillow.
+            if _TOP_LEVEL.fullmatch(file) and (folder / file).exists():
+                module = file.partition("site-packages/")[2]
+                raise SetError(f"a pip package brings {module}, which the set asks of conda-forge")
+
+    @cached_property
+    def _asked_of_conda(self) -> tuple[set[str], list[str]]:
+        """The names of those packages, and their files."""
+        asked = {package.name for package in self.wanted.parsed if package.registry == "conda"}
+        records = (
+            f for f in self.base.glob("conda-meta/*.json") if f.stem.rsplit("-", 2)[0] in asked
+        )
+        return asked, [file for each in records for file in json.loads(each.read_bytes())["files"]]
 
     @cached_property
     def _protected(self) -> list[str]:
-        """Constraints that hold each package which the set asks of conda."""
-        asked = {package.name for package in self.wanted.parsed if package.registry == "conda"}
-        names = set(map(canonicalize_name, asked))
-        for file in self.base.glob("conda-meta/*.json"):
-            if file.stem.rsplit("-", 2)[0] in asked:
-                parts = {p for f in json.loads(file.read_bytes())["files"] for p in f.split("/")}
-                infos = (part for part in parts if part.endswith((".dist-info", ".egg-info")))
-                names |= {canonicalize_name(info.partition("-")[0]) for info in infos}
+        """Constraints that hold each of them, by PyPI's name for it."""
+        asked, files = self._asked_of_conda
+        infos = re.findall(r"([\w.]+)-[^/\n]+\.(?:dist|egg)-info", "\n".join(files))
+        names = set(map(canonicalize_name, (*asked, *infos)))
         return [f"{name}=={self._below[name]}" for name in sorted(names & self._below.keys())]
 
     def _refuse_replacing(self, names: Sequence[str]) -> None:
@@ -90,17 +111,31 @@ class PipLayer(Layer):
                 raise SetError(f"the set asks for {name} twice")
 
     @cached_property
+    def _downloaded(self) -> list[tuple[Pin, str]]:
+        return [self._download(package) for package in self._forced]
+
+    @cached_property
+    def _beside(self) -> list[str]:
+        """An extension must be built against the very torch or NumPy that it will run with."""
+        if not self._sources:
+            return []
+        with suppress(SetError):  # one of them may need what is yet to be built
+            return self._exactly(self._solve(self._downloaded, []))
+        return self._exactly([self._download(package)[0] for package in self._indexed])
+
+    def _exactly(self, pins: Sequence[Pin]) -> list[str]:
+        names = {package.name for package in self._indexed}
+        return sorted(f"{pin.name}=={pin.version}" for pin in pins if pin.name in names)
+
+    @cached_property
     def _files(self) -> list[tuple[Pin, str]]:
         """Each requested package that is one particular file, and the requirement for it."""
-        files = [self._download(package) for package in self._forced]
-        forced = [pin for pin, _ in files]
-        for package in self.wanted.parsed:
-            if package.source and package.registry == "pip":
-                address = self.wanted.repositories[package.source]
-                commit = find_commit(package, address, self.cache.folder)
-                wheel = self._wheel(package.source, commit, forced)
-                pin = Pin(*_named(wheel), "git", commit=commit, source=package.source)
-                files.append((pin, wheel.as_uri()))
+        files = list(self._downloaded)
+        for package in self._sources:
+            source = str(package.source)
+            commit = find_commit(package, self.wanted.repositories[source], self.cache.folder)
+            wheel = self._wheel(source, commit, self._beside)
+            files.append((Pin(*_named(wheel), "git", commit=commit, source=source), wheel.as_uri()))
         self._refuse_replacing([*(pin.name for pin, _ in files), *(p.name for p in self._free)])
         return files
 
@@ -110,11 +145,7 @@ class PipLayer(Layer):
         pin = Pin(*_named(file), "pip", file_hash(file))
         return pin, f"{package.name}{extras} @ {file.as_uri()}"
 
-    def _wheel(self, source: str, commit: str, forced: Sequence[Pin]) -> Path:
-        """An extension must be built against the very torch or NumPy that it will run with."""
-        beside = sorted(f"{pin.name}=={pin.version}" for pin in forced)
-        beside += [p.name + p.constraint.rpartition("]")[2] for p in self._free]
-
+    def _wheel(self, source: str, commit: str, beside: Sequence[str]) -> Path:
         def build(folder: Path) -> None:
             from abreast.environments.wheels import build_wheel
 
@@ -123,6 +154,10 @@ class PipLayer(Layer):
                 check_out(address, commit, files, self.cache.folder)
                 try:
                     pip = self._pip.layer(Path(scratch, "tools"))
+                    try:
+                        pip.install(beside, self._protected)
+                    except SetError:
+                        pip.install(beside, [], "--no-deps")
                     build_wheel(pip, files, folder, [*self._protected, *beside])
                 except SetError as error:
                     raise SetError(f"{source} at {commit[:10]} does not build: {error}") from None

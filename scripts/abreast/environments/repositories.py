@@ -1,15 +1,19 @@
 """From a repository and a revision to a commit, and to its files. The user's own is only read."""
 
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from abreast.environments.records import SetError
 from abreast.errors import suggest
+from abreast.files import write_text
 from abreast.git import GitError, ask, git, mirror
 from abreast.plan.packages import Package
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
+_SUBMODULE = re.compile(r"160000 commit (\w+)\t(.+)")
 _BRANCHES_AND_TAGS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
 
 
@@ -41,18 +45,52 @@ def has_uncommitted_changes(address: str, commit: str) -> bool:
 
 def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
     """With the tags, from which many builds take their version, and with submodules."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     with _readable(address, cache, commit) as repository:
         if not address.startswith("/") and not _commit(repository, commit):
             git(repository, *_FETCH, "--", address, commit)
-        git(folder, "init", "--quiet", "--template=")
-        git(folder, *_FETCH, "--tags", "--", repository, commit)
-        git(folder, "checkout", "--quiet", "--detach", commit)
+        _borrow(repository, folder)
+        # Relative submodules, and what a partial clone lacks, are where the checkout came from.
+        origin = address.startswith("/") and ask(repository, "config", "remote.origin.url")
+        origin = origin or address
         # As a URL, or git would make hard links to the objects of a local submodule.
-        origin = Path(address).as_uri() if address.startswith("/") else address
+        origin = origin if ":" in origin else (repository / origin).resolve().as_uri()
         git(folder, "remote", "add", "--", "origin", origin)
+        if ask(repository, "config", "remote.origin.promisor"):
+            git(folder, "config", "remote.origin.promisor", "true")
+        git(folder, "checkout", "--quiet", "--detach", commit)
+    entries = git(folder, "ls-tree", "-r", "-z", commit).split("\0")
+    for inner, path in (m.groups() for m in map(_SUBMODULE.fullmatch, entries) if m):
+        own = Path(address, path)
+        if address.startswith("/") and (own / ".git").exists() and _commit(own, inner):
+            check_out(str(own), inner, folder / path, cache)
+            continue
         settings = [("protocol.file.allow", "always")] if origin.startswith("file:") else []
-        git(folder, "submodule", "update", "--init", "--recursive", settings=settings)
+        try:
+            git(
+                folder,
+                "submodule",
+                "update",
+                "--init",
+                "--recursive",
+                "--",
+                path,
+                settings=settings,
+            )
+        except GitError as error:
+            raise SetError(f"git cannot get the submodule {path}: {error}") from None
+
+
+def _borrow(repository: Path, folder: Path) -> None:
+    """Make a repository that reads the other's objects in place, and has its tags."""
+    facts = git(repository, "rev-parse", "--show-object-format", "--git-common-dir")
+    kind, _, common = facts.partition("\n")
+    git(folder, "init", "--quiet", "--template=", f"--object-format={kind}")
+    write_text(folder / ".git/objects/info/alternates", str(repository / common / "objects"))
+    if (shallow := repository / common / "shallow").exists():
+        shutil.copyfile(shallow, folder / ".git/shallow")
+    tags = git(repository, "for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
+    git(folder, "update-ref", "--stdin", stdin=tags and f"{tags}\n")
 
 
 @contextmanager

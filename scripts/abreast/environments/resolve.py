@@ -35,7 +35,7 @@ def _file(folder: Path, wanted: Set) -> Path:
 def _given(wanted: Set, config: Config) -> Lock | None:
     try:
         if wanted.interpreter:
-            pins = installed(wanted.interpreter, wanted.variables)
+            pins = installed(wanted.interpreter, wanted.all_variables)
             return Lock(wanted.name, runtime_of(wanted, (pin.name for pin in pins)).name, pins)
         if config.locks and not config.refresh and (file := _file(config.locks, wanted)).exists():
             return _shared(wanted, file)

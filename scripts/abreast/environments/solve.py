@@ -78,7 +78,8 @@ def _add_layer(
 
 def disagreements(locks: Collection[Lock]) -> list[int]:
     """How many kinds of Python, NumPy, BLAS and OpenMP there are beyond one of each."""
-    kinds = ({step(pin) for lock in locks for pin in lock.conda} - {None} for step in conda.KINDS)
+    sides = [Side(lock.packages) for lock in locks]
+    kinds = ({spec for side in sides for spec in side.specs(step).values()} for step in conda.KINDS)
     return [max(0, len(each) - 1) for each in kinds]
 
 

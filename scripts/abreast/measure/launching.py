@@ -24,7 +24,7 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
     environment = load(run.environment(slug(name)), Environment)
     if environment.interpreter is None or lock.runtime is None:
         raise CaseError(name, "failed", f"the set has no environment: {environment.error}")
-    own = environment.variables | run.sets[slug(name)].variables
+    own = environment.variables | run.sets[slug(name)].all_variables
     try:
         variables = variables_for(environment.interpreter, own)
     except SetError as error:

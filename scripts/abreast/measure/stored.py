@@ -23,8 +23,7 @@ def stored_baseline(run: Run, suite: Suite, device: str, machine: str) -> Found:
     config, found = run.plan.config, Found()
     baseline = next(each for each in config.sets if each.name == config.baseline)
     lock = locks_of(run)[baseline.name]
-    # A lock does not say what lies on that path.
-    if not lock.exact or "PYTHONPATH" in baseline.variables:
+    if not lock.exact:
         return found
     wanted = {(case.name, threads) for case in suite.cases for threads in config.threads}
     for other in stored_runs(run.folder.parents[1]):

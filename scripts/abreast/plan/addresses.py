@@ -42,7 +42,7 @@ def address_of(text: str) -> str:
     refuse_credentials(text)
     if _URL.fullmatch(text):
         return text
-    if absolute(text).is_dir():
+    if os.path.isdir(absolute(text)):  # noqa: PTH112
         return str(absolute(text))
     raise UsageError(f'"{text}" is no folder, and no https, ssh, git or file URL')
 
@@ -63,4 +63,5 @@ def repository_of(source: str, named: Mapping[str, str]) -> str:
 
 
 def _is_repository(folder: Path) -> bool:
-    return (folder / ".git").exists() or all((folder / n).exists() for n in ("HEAD", "objects"))
+    exists = os.path.exists  # Path.exists raises for a name that is too long
+    return exists(folder / ".git") or all(exists(folder / name) for name in ("HEAD", "objects"))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from abreast.bundle import ROOT
-from abreast.credentials import refuse_credentials
+from abreast.credentials import refuse_credentials, refuse_secret_values
 from abreast.errors import UsageError, suggest
 from abreast.plan.addresses import absolute, address_of, repository_of
 from abreast.plan.documents import checked, read_yaml, schema
@@ -30,6 +30,7 @@ class Set:
     runtime: str | None = None
     pip_index: str | None = None
     repositories: dict[str, str] = field(default_factory=dict)  # each package's source → address
+    passed: tuple[str, ...] = ()  # variables that get the shell's values, which are never stored
 
     @property
     def parsed(self) -> list[Package]:
@@ -45,6 +46,10 @@ class Set:
         if self.interpreter:
             return language_of_program(self.interpreter)
         return language_of_packages(map(parse_package, self.packages))
+
+    @property
+    def all_variables(self) -> dict[str, str]:
+        return self.variables | {n: os.environ[n] for n in self.passed if n in os.environ}
 
     @property
     def pinned(self) -> bool:
@@ -200,7 +205,11 @@ def repositories_of(packages: Sequence[str], settings: Mapping[str, Any]) -> dic
 def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) -> Set:
     if "prefix" in entry and "packages" in entry:
         raise UsageError(f"{where}: has both packages and a prefix. A prefix is used as it is.")
-    variables = {name: str(value) for name, value in entry.get("variables", {}).items()}
+    given = entry.get("variables", {})
+    variables = {name: str(value) for name, value in given.items() if value is not None}
+    passed = tuple(name for name in given if name not in variables)
+    with located(f"{where}.variables"):
+        refuse_secret_values(variables)
     name, runtime = entry["name"], entry.get("runtime")
     if "prefix" in entry:
         interpreter = find_interpreter(entry["prefix"], runtime)
@@ -208,7 +217,7 @@ def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str)
             raise UsageError(
                 f'{where}.prefix: "{entry["prefix"]}" is no interpreter and holds none in bin/'
             )
-        return Set(name, (), interpreter, variables, runtime)
+        return Set(name, (), interpreter, variables, runtime, passed=passed)
     packages = tuple(dict.fromkeys((*entry.get("packages", ()), *settings["packages"])))
     if not packages:
         raise UsageError(f"{where}: needs packages or a prefix")
@@ -216,7 +225,7 @@ def _make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str)
         repositories = repositories_of(packages, settings)
     with located(f"{where}.pip_index"):
         index = address_of(entry["pip_index"]) if "pip_index" in entry else None
-    made = Set(name, packages, None, variables, runtime, index, repositories)
+    made = Set(name, packages, None, variables, runtime, index, repositories, passed)
     # Through reticulate, R can use what pip installs.
     usable = {
         "conda",

@@ -12,6 +12,10 @@ from abreast.plan.suites import Case, Suite, load_suites
 _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
 
 
+class EmptyShard(Exception):
+    """No error: a CI job's number of shards is fixed, and its suite's number of cases is not."""
+
+
 def selected_suites(config: Config) -> list[Suite]:
     suites = load_suites(config.suites, config.preset)
     enabled = _named("enable", config.enable, suites)
@@ -45,7 +49,7 @@ def selected_suites(config: Config) -> list[Suite]:
 def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
     if dealt := dealt_to(suites, index, count):
         return dealt
-    raise UsageError(f"--shard {index}/{count}: there are too few cases to give this shard one")
+    raise EmptyShard(f"There are too few cases to give shard {index}/{count} one.")
 
 
 def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:

@@ -51,7 +51,8 @@ def cautions(plan: Plan, locks: Sequence[Lock]) -> Iterator[str]:
     for baseline in (lock for lock in locks if lock.set == plan.config.baseline):
         for target in (lock for lock in locks if lock is not baseline):
             one, other = sets[baseline.set], sets[target.set]
-            alike = (baseline.runtime, one.variables) == (target.runtime, other.variables)
+            alike = baseline.runtime == target.runtime and one.variables == other.variables
+            alike = alike and one.passed == other.passed
             known = baseline.exact or one.interpreter == other.interpreter
             if alike and known and baseline.key == target.key:
                 yield (

@@ -131,7 +131,7 @@ def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Pa
         axes.barh(places, rows["median"], height, color=colours)
         _time_axis(axes, "x", rows["median"])
         axes.set_xlabel("time per call")
-    axes.set_yticks(range(len(cases)), [printable(case)[:50] for case in cases])
+    axes.set_yticks(range(len(cases)), [printable(case)[:90] for case in cases])
     axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.grid(visible=False, axis="y")
 

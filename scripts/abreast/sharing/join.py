@@ -26,7 +26,7 @@ _TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON}
 
 
 def join(shards: Mapping[int, Run], results: Path, run_id: str) -> Run:
-    locks = common_locks(list(shards.values()))
+    locks = common_locks(shards.values())
     run = _plan(shards, results, run_id)
     try:
         run.folder.mkdir(parents=True)

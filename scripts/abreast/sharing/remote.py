@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from abreast.credentials import PASSWORD_VARIABLE
 from abreast.errors import UsageError
@@ -32,9 +33,8 @@ def find_remote(
 ) -> Remote:
     """`name` is a remote of the working directory's repository, a URL or a path."""
     here = Path()
-    if branch.startswith("-") or not ask(
-        here, "check-ref-format", "--normalize", f"heads/{branch}"
-    ):
+    ref = f"refs/heads/{branch}"
+    if branch.startswith("-") or ask(here, "check-ref-format", "--normalize", ref) != ref:
         raise UsageError(f'--branch: "{branch}" is no name for a branch')
     if url := ask(here, "config", "--get", f"remote.{name}.url"):
         urls = [url, ask(here, "config", "--get", f"remote.{name}.pushurl") or url]
@@ -62,5 +62,10 @@ def find_remote(
     if password:
         variables[PASSWORD_VARIABLE] = password
         # The empty one silences the user's own helpers, which would store the password.
-        settings += [("credential.helper", ""), ("credential.helper", _HELPER)]
+        settings.append(("credential.helper", ""))
+        # For the remote's own host, and not for one that it redirects to.
+        for parts in (urlsplit(ask(here, "ls-remote", "--get-url", "--", each)) for each in urls):
+            if parts.scheme in ("http", "https"):
+                host = parts.netloc.rpartition("@")[2]
+                settings.append((f"credential.{parts.scheme}://{host}.helper", _HELPER))
     return Remote(name, branch, settings, variables)

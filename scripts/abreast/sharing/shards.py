@@ -1,6 +1,7 @@
 """Finds the shards of one run, and checks that they belong together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from abreast.environments.records import Lock, locks_of
@@ -11,7 +12,7 @@ from abreast.report.differences import differences
 
 
 def find_shards(paths: Sequence[Path], tell: Callable[[str], None]) -> dict[int, Run]:
-    """By number: the newest shard in these folders, and the best one found of each of its fellows.
+    """By number: the newest shard in these folders, and the newest of each of its fellows.
 
     A run that is named, and not just found, must be one of them.
     """
@@ -19,28 +20,50 @@ def find_shards(paths: Sequence[Path], tell: Callable[[str], None]) -> dict[int,
         if not path.is_dir():
             raise UsageError(f'there is no folder "{path}" to look for shards in')
     named = {path.resolve() for path in paths if (path / "run.json").exists()}
-    found = {file.parent.resolve() for path in paths for file in path.rglob("run.json")}
-    runs = [Run.open(folder) for folder in found]
-    candidates = [run for run in runs if run.plan.shard[1] > 1 or run.folder in named]
-    if len(runs) == 1:  # --shard 1/1
-        candidates = runs
-    if not candidates:
+
+    def leave_out(folder: Path, why: object) -> None:
+        if folder in named:
+            raise UsageError(f"cannot merge {folder}: {why}")
+        tell(f"Left out {folder}: {why}")
+
+    runs = []
+    for folder in {file.parent.resolve() for path in paths for file in path.rglob("run.json")}:
+        try:
+            runs.append(Run.open(folder))
+        except UsageError as error:
+            leave_out(folder, error)
+    if len(runs) > 1:  # one alone may be --shard 1/1
+        runs = [run for run in runs if run.plan.shard[1] > 1 or run.folder in named]
+    if not runs:
         where = ", ".join(map(str, paths))
         raise UsageError(f"{where} holds no shards. `abreast run --shard I/N` makes them.")
 
-    candidates.sort(key=lambda run: (run.folder in named, run.order), reverse=True)
-    expected, shards = _settings(candidates[0]), dict[int, Run]()
-    for run in sorted(candidates, key=lambda run: not run.finished):
-        unlike = [name for name, value in _settings(run).items() if value != expected[name]]
-        number, count = run.plan.shard
-        if not unlike and shards.setdefault(number, run) is run:
-            continue
-        why = f"it differs in its {unlike[0]} from {candidates[0].folder}" if unlike else None
-        why = why or f"{shards[number].folder} is shard {number}/{count} too"
-        if run.folder in named:
-            raise UsageError(f"cannot merge {run.folder}: {why}")
-        tell(f"Left out {run.folder}: {why}.")
+    shards: dict[int, Run] = {}
+    for run in sorted(runs, key=lambda r: (r.folder in named, r.plan.started_at), reverse=True):
+        if why := next(_objections(run, shards), None):
+            leave_out(run.folder, why)
+        else:
+            shards[run.plan.shard[0]] = run
     return dict(sorted(shards.items()))
+
+
+def _objections(run: Run, shards: Mapping[int, Run]) -> Iterator[str]:
+    for first in islice(shards.values(), 1):
+        own, theirs = _settings(run), _settings(first)
+        yield from (
+            f"it differs in its {n} from {first.folder}" for n in own if own[n] != theirs[n]
+        )
+    number, count = run.plan.shard
+    if number in shards:
+        yield f"{shards[number].folder} is shard {number}/{count} too"
+    common = common_locks(shards.values())
+    for name, lock in locks_of(run).items():
+        if name in common and not (lock.error or common[name].error):
+            for each in differences(run.plan, [common[name], lock]):
+                yield (
+                    f"its set {name} has {each.name} {each.shortest[1]}, and another shard's has "
+                    f"{each.shortest[0]}. Give all shards the same --locks."
+                )
 
 
 def _settings(run: Run) -> dict[str, object]:
@@ -59,17 +82,7 @@ def _settings(run: Run) -> dict[str, object]:
     }
 
 
-def common_locks(shards: Sequence[Run]) -> dict[str, Lock]:
+def common_locks(shards: Iterable[Run]) -> dict[str, Lock]:
     """By set. One that failed in some shards has the lock that it had in the others."""
-    common: dict[str, Lock] = {}
-    for shard in shards:
-        for name, lock in locks_of(shard).items():
-            if name not in common or common[name].error:
-                common[name] = lock
-            elif not lock.error and (unlike := differences(shard.plan, [common[name], lock])):
-                raise UsageError(
-                    f"cannot merge {shard.folder}: its set {name} has {unlike[0].name} "
-                    f"{unlike[0].shortest[1]}, and another shard's has {unlike[0].shortest[0]}. "
-                    "Give all shards the --locks that `abreast setup --locks DIR` writes."
-                )
-    return common
+    locks = [each for shard in shards for each in locks_of(shard).items()]
+    return dict(sorted(locks, key=lambda each: not each[1].error))

@@ -42,5 +42,8 @@ if __name__ == "__main__":
             prefix = sys.base_prefix  # which differs in a venv that sees a conda env's packages
         elif found.metadata["Name"]:
             packages[re.sub(r"[-_.]+", "-", found.metadata["Name"]).lower()] = _facts(found)
+    # As by a .pth file or PYTHONPATH. The first entry is this script's folder.
+    if outside := [p for p in sys.path[1:] if not p.startswith((sys.prefix, sys.base_prefix))]:
+        packages["sys.path"] = [":".join(outside), "editable"]
     python = [platform.python_version(), "", _sha256(sys.version)]
     print(json.dumps({"python": python, "prefix": prefix, "packages": packages}))
