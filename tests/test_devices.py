@@ -77,6 +77,14 @@ def test_wall_waits_for_the_device_and_submit_does_not(rig, untimed_kernel):
     )
 
 
+def test_a_busy_call_is_submitted_behind_the_work_before_it(rig):
+    card, runtime = rig
+    case = Prepared(card.launch, card.launch, print, busy=True)
+    assert timing.time_calls(case, runtime(), 1) == pytest.approx(
+        {"wall": 2 * KERNEL, "submit": SUBMIT, "device": KERNEL}
+    )
+
+
 def test_each_card_that_a_case_uses_is_waited_for_and_gets_rows_of_its_own(rig, tmp_path):
     first, runtime = rig
     adapter, second = runtime(), Card(first)

@@ -9,7 +9,7 @@ import pyopencl as cl
 import queues_common as common
 from pyopencl.array import to_device
 
-NewQueue = Callable[..., Any]
+NewQueue = Callable[[], Any]
 SOURCE = """
 kernel void add(global const int *a, global const int *b, global int *c) {
     size_t i = get_global_id(0);
@@ -54,8 +54,8 @@ class Lane:
         cl.enqueue_barrier(self.queue, wait_for=[event])
 
 
-def _lanes(new_queue: NewQueue, variant: str, *, watched: bool = True) -> list[Lane]:
-    return [Lane(new_queue(watched=watched), variant, index) for index in range(2)]
+def _lanes(new_queue: NewQueue, variant: str) -> list[Lane]:
+    return [Lane(new_queue(), variant, index) for index in range(2)]
 
 
 def bench_pattern(new_queue: NewQueue, variant: str) -> Any:
@@ -63,8 +63,7 @@ def bench_pattern(new_queue: NewQueue, variant: str) -> Any:
 
 
 def bench_dependent(new_queue: NewQueue, variant: str) -> Any:
-    # Watched queues would be drained after `before`, and leave nothing to depend on.
-    return common.dependent(variant, *_lanes(new_queue, variant, watched=False))
+    return common.dependent(variant, *_lanes(new_queue, variant))
 
 
 def bench_single(new_queue: NewQueue, variant: str) -> Any:

@@ -10,7 +10,7 @@ import dpctl.memory
 import dpctl.program
 import queues_common as common
 
-NewQueue = Callable[..., Any]
+NewQueue = Callable[[], Any]
 
 
 @cache
@@ -59,8 +59,8 @@ class Lane:
         self.queue.submit_barrier([event])
 
 
-def _lanes(new_queue: NewQueue, variant: str, *, watched: bool = True) -> list[Lane]:
-    return [Lane(new_queue(watched=watched), variant, index) for index in range(2)]
+def _lanes(new_queue: NewQueue, variant: str) -> list[Lane]:
+    return [Lane(new_queue(), variant, index) for index in range(2)]
 
 
 def bench_pattern(new_queue: NewQueue, variant: str) -> Any:
@@ -68,8 +68,7 @@ def bench_pattern(new_queue: NewQueue, variant: str) -> Any:
 
 
 def bench_dependent(new_queue: NewQueue, variant: str) -> Any:
-    # Watched queues would be drained after `before`, and leave nothing to depend on.
-    return common.dependent(variant, *_lanes(new_queue, variant, watched=False))
+    return common.dependent(variant, *_lanes(new_queue, variant))
 
 
 def bench_single(new_queue: NewQueue, variant: str) -> Any:

@@ -51,7 +51,7 @@ def buffers(variant: str, lane: int) -> Any:
     return numpy.random.RandomState(lane).randint(-(2**28), 2**28, (3, groups * size), "int32")
 
 
-def dependent(variant: str, first: Lane, second: Lane) -> dict[str, Call]:
+def dependent(variant: str, first: Lane, second: Lane) -> dict[str, Any]:
     kernels = VARIANTS[variant].kernels
     last = None
 
@@ -66,7 +66,8 @@ def dependent(variant: str, first: Lane, second: Lane) -> dict[str, Call]:
         first.add_after(last, second.c)
         return first.c
 
-    return {"before": before, "call": call}
+    # Drained queues would leave nothing to depend on.
+    return {"before": before, "call": call, "busy": True}
 
 
 def pattern(variant: str, first: Lane, second: Lane) -> Call:

@@ -1,7 +1,7 @@
 # After the Torch MultiQueue benchmarks of Intel's compute-benchmarks.
 title: Kernels on two queues
 tags: [pytorch]
-plot: {kind: bars}
+plot: {kind: bars, x: variant}
 benchmarks:
   pattern:
     title: Two queues, then a kernel that depends on both

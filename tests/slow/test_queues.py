@@ -131,9 +131,9 @@ def test_both_runtimes_give_the_outputs_that_numpy_does(tmp_path):
 
 
 @each_runtime
-def test_the_device_clock_is_recorded_where_queues_are_watched(runtime):
+def test_the_device_clock_is_recorded(runtime):
     times = quick(runtime)[1]
-    assert [case for case in times if "device" not in times[case]] == ["dependent[variant=small]"]
+    assert [case for case in times if "device" not in times[case]] == []
     large = times["pattern[variant=large]"]
     assert large["device"] == pytest.approx(large["wall"], rel=0.5)
 
@@ -151,7 +151,7 @@ def test_the_first_queue_waits_for_the_second(runtime, tmp_path):
     source = """
     def check(bench, seeds, new_queue):
         first, second = unused = [new_queue(), new_queue()]
-        made = bench(lambda **_: unused.pop(0), "small")
+        made = bench(lambda: unused.pop(0), "small")
         steps = made if isinstance(made, dict) else {"call": made, "before": lambda: None}
         spin, _ = spinner(second)
         # A first launch compiles, which would give the second queue time to catch up.

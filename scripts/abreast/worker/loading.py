@@ -17,6 +17,7 @@ class Prepared:
     call: Callable[[], Any]
     before: Callable[[], Any] | None
     clean_up: Callable[[], Any]
+    busy: bool = False  # whether the call comes while the work of `before` is still under way
 
 
 def load_suite(file: Path) -> ModuleType:
@@ -42,10 +43,11 @@ def prepare(
     steps = made if inspect.isgenerator(made) else None
     if steps:
         made = next(steps, None)
-    parts = made if isinstance(made, dict) else {"call": made}
+    parts = dict(made) if isinstance(made, dict) else {"call": made}
+    busy = bool(parts.pop("busy", False))
     if not ({"call"} <= set(parts) <= {"call", "before"} and all(map(callable, parts.values()))):
         raise TypeError(
             f'{name} must return or yield the function to time, or {{"call": f, "before": g}}, '
             f"and not a {type(made).__name__}"
         )
-    return Prepared(parts["call"], parts.get("before"), lambda: steps and next(steps, None))
+    return Prepared(parts["call"], parts.get("before"), lambda: steps and next(steps, None), busy)

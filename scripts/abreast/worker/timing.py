@@ -35,7 +35,9 @@ def _on_device(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
     devices: dict[str, float] = {}
     for _ in repeat(None, loops):
         if before:
-            wait(before())
+            made = before()
+            if not case.busy:
+                wait(made)
         if events:
             events.begin()
         start = perf_counter()

@@ -76,12 +76,10 @@ class Queued(Runtime):
         if queue not in self._queues:  # a second time would only add to `wall`
             self.drain(queue)
 
-    def new_queue(self, *, watched: bool = True) -> Any:
-        """For one case. One that is not `watched` is waited for only through what is returned."""
-        queue = self.make_queue()
-        if watched:
-            self._queues.append(queue)
-        return queue
+    def new_queue(self) -> Any:
+        """For one case. Any other queue is waited for only through what the call returns."""
+        self._queues.append(self.make_queue())
+        return self._queues[-1]
 
     def _markers_work(self) -> bool:
         queue = self.make_queue()
