@@ -62,7 +62,8 @@ function turn(session, request)
     own = 1.0 - share_of_neighbours(elapsed, worked, queued)
     # With the warming call, so that a periodic stall cannot hide in it.
     overall = entries("wall", own * (timed + untimed) / (loops + warm))
-    return entries("elapsed", elapsed, "seconds", entries("wall", timed / loops), "overall", overall)
+    seconds = entries("wall", timed / loops)
+    return entries("elapsed", elapsed, "seconds", seconds, "overall", overall)
 end
 
 "A smaller BLAS pool is no fault: code that uses Julia's own threads often asks for one."
