@@ -47,7 +47,7 @@ class Side:
                 return
             except SetError as error:
                 named = set(re.findall(r"[\w.-]+", str(error).lower()))
-                rest = {name: spec for name, spec in wanted.items() if name not in named}
+                rest = {name: spec for name, spec in wanted.items() if name.lower() not in named}
                 wanted = rest if rest != wanted else {}
 
 
