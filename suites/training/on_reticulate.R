@@ -46,7 +46,10 @@ image_batches <- function(pictures, batch) {
   # Unconverted, so that the pixels are not copied to R and back.
   pillow <- import("PIL.Image", convert = FALSE)
   bytearray <- import_builtins(convert = FALSE)$bytearray
+  decoded <- 0
   items <- dataset(function(index) {
+    # Each picture leaves 3 MB to R's collector, which cannot see them: 6 GB in the largest batch.
+    if (batch > 64 && (decoded <<- decoded + 1) %% 64 == 0) gc(full = FALSE)
     picture <- with(pillow$open(pictures$files[[index + 1]]) %as% opened, opened$convert("RGB"))
     pixels <- torch$frombuffer(bytearray(picture$tobytes()), dtype = torch$uint8)
     tensor <- pixels$reshape(1L, picture$height, picture$width, 3L)$permute(0L, 3L, 1L, 2L) / 255
