@@ -31,7 +31,9 @@ PACKAGES = {
 
 @cache
 def environment(runtime):
-    settings = {"sets": [{"name": runtime, "packages": PACKAGES[runtime]}]}
+    entry = {"name": runtime, "packages": PACKAGES[runtime]}
+    # R torch is tested without its libraries, whether or not they could be downloaded.
+    settings = {"sets": [entry | {"variables": {"TORCH_INSTALL": "0"}}]}
     config = make_config([Layer.of(settings, "test")])
     mamba = Mamba(Cache(config.cache))
     [lock] = resolve(config, {}, mamba, cuda=False)
@@ -43,8 +45,14 @@ def environment(runtime):
 def launch(runtime, code, variables=None, **more):
     """`code` is a suite's file or folder."""
     built, file = environment(runtime), runtimes()[runtime].implementation(code)
-    own = variables_for(built.interpreter, built.variables | (variables or {}))
+    own = _activated(runtime) | (variables or {})
     return Launch(runtime, built.interpreter, own, runtime, file, **more)
+
+
+@cache
+def _activated(runtime):
+    built = environment(runtime)
+    return variables_for(built.interpreter, built.variables)
 
 
 def measure(runtime, code, cases, **more):

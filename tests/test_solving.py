@@ -26,6 +26,7 @@ pytorch 1 cpu_a python=3.12 libblas=*=*mkl mkl=1 zlib=1 proto=1
 pytorch 2 cpu_a python>=3.12 zlib proto=2
 pytorch 2 cuda_a python>=3.12 __cuda>=12
 pytorch 3 cpu_a python=3.13
+pytorch 0 cuda_a python>=3.12 __cuda>=13
 """
 
 
@@ -155,6 +156,7 @@ def test_cuda_is_solved_for_without_a_gpu_and_a_cpu_build_says_so(channel):
     locks = channel.locks("torch@2;torch@3", cuda=True) + channel.locks("torch@2")
     builds = [next(p.build for p in lock.packages if p.name == "pytorch") for lock in locks]
     assert builds == ["cuda_a", "cpu_a", "cpu_a"]
+    assert channel.versions("torch@0", "pytorch", cuda=True) == ["0"]
     assert ["no CUDA build" in (lock.note or "") for lock in locks] == [False, True, False]
 
 

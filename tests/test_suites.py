@@ -3,6 +3,7 @@ import pytest
 from abreast.cli.main import main
 from helpers import write
 
+QUEUES = {"pattern", "dependent", "single", "event"}
 FUNCTIONS = """
 raise SystemExit("listing must not run a suite")
 
@@ -74,9 +75,11 @@ def test_a_wrong_suite_is_refused_by_name(here, capsys, file, text, said):
 @pytest.mark.parametrize(
     ("flags", "benchmarks"),
     [
-        (["--enable", "training(mm,optim);arrays"], {"mm", "optim", "order", "random"}),
+        (["--enable", "training(mm,optim);queues"], {"mm", "optim", *QUEUES}),
         (["--enable", " Training ( MM ) , FLUX(mlp)"], {"mm", "mlp"}),
-        (["--enable", "arrays", "--disable", "arrays(order)"], {"random"}),
+        (["--enable", "queues", "--disable", "queues(single)"], QUEUES - {"single"}),
+        (["--enable", "NNlib(gemm, Conv)"], {"gemm", "conv"}),
+        (["--tag", "sycl"], QUEUES),
         (["--tag", "data"], {"dataloader", "images", "mnist"}),
         (["--filter", "quantile|bfloat16"], {"order", "random"}),
         (["--suite", "flux"], {"mlp", "predict", "loss", "gradient"}),

@@ -2,7 +2,7 @@
 title: Small dense networks
 aliases: [flux]
 tags: [model]
-plot: {kind: lines, x: batch}
+plot: {kind: lines, x: batch, memory: true}
 benchmarks:
   mlp:
     title: Two-layer perceptron, forward

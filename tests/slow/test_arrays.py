@@ -183,9 +183,8 @@ def test_order_and_random_need_no_numpy_beside_torch(tmp_path):
 
 
 @pytest.fixture
-def cupy(monkeypatch):
+def cupy():
     """Real CuPy, which sees no card."""
-    monkeypatch.setenv("CONDA_OVERRIDE_CUDA", "13.0")  # the driver that this release's builds need
     return launch("cupy", FULL.source, {"CUDA_VISIBLE_DEVICES": ""}, device="cuda")
 
 

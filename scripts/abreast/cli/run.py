@@ -45,7 +45,8 @@ def setup(options: argparse.Namespace, others: Sequence[str]) -> int:
             built = Environment(error=f"its job was lost\n{ending.log[-2000:]}")
             if run.environment(slug).exists():
                 built = load(run.environment(slug), Environment)
-            print(printable(f"{each.name}: {built.interpreter or f'failed: {built.error}'}"))
+            missing = f"failed: {built.error}" if built.error else "not needed on these devices"
+            print(printable(f"{each.name}: {built.interpreter or missing}"))
             status = FAILED if built.error else status
         return status
 

@@ -23,6 +23,7 @@ _FOR_DOWNLOADS = (
     "*_CA_BUNDLE",
     "GIT_SSL_*",
     "NETRC",
+    "TORCH_INSTALL",
     "XDG_*",
     "TMPDIR",
 )

@@ -72,7 +72,7 @@ def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
     return mamba.cache.once(
         f"environments/{key_of(pins)}",
         _label(wanted, pins),
-        lambda prefix: mamba.create(prefix, pins, assumed_cuda()),
+        lambda prefix: mamba.create(prefix, pins, assumed_cuda()[-1]),
     )
 
 

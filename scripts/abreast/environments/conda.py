@@ -1,6 +1,7 @@
 """The part of a set that comes from conda-forge: what to ask the solver, and what to keep equal."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,7 +13,7 @@ from abreast.plan.machine import present_devices
 from abreast.plan.packages import Package, parse_package
 from abreast.plan.runtimes import Runtime, marked_runtime, runtimes
 
-_ASSUMED_CUDA = "12.9"
+_ASSUMED_CUDA = ("12.9", "13.0")  # the older first, since its builds run on more drivers
 _PIP = "pip>=23"  # the first whose reports are stable
 _LIBRARIES = ("libblas", "mkl", "libopenblas", "blis", "llvm-openmp", "libgomp", "intel-openmp")
 # What moves times the most, when nobody asked for it to differ.
@@ -30,9 +31,9 @@ class Request:
 
 
 @cache
-def assumed_cuda() -> str | None:
-    """The CUDA version to solve for on a machine without a GPU, such as a login node."""
-    return None if "cuda" in present_devices() else _ASSUMED_CUDA
+def assumed_cuda() -> tuple[str | None, ...]:
+    """The CUDA versions to solve for on a machine without a GPU, such as a login node."""
+    return (None,) if "cuda" in present_devices() else _ASSUMED_CUDA
 
 
 def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
@@ -68,18 +69,26 @@ def request_for(wanted: Set, mamba: Mamba, *, cuda: bool) -> Request:
     library = parse_package(runtime.builds["cpu"]).name if runtime.builds else None
     chosen = any(package.name == library and package.build for package in wanted.parsed)
     if chosen or "cpu" not in runtime.devices:
-        return Request(specs, assumed_cuda())
+        return _for_gpu(specs, mamba)
     if library not in specs:
         return Request(specs)
     note = None
     if cuda:
-        for_gpu = Request((*specs, runtime.builds["cuda"]), assumed_cuda())
         try:
-            for_gpu.solve(mamba)
-            return for_gpu
+            return _for_gpu((*specs, runtime.builds["cuda"]), mamba)
         except SetError:  # the other devices are still worth measuring
             note = "no CUDA build fits this set's packages, so it got the CPU build"
     return Request((*specs, runtime.builds["cpu"]), note=note)
+
+
+def _for_gpu(specs: tuple[str, ...], mamba: Mamba) -> Request:
+    *older, newest = (Request(specs, version) for version in assumed_cuda())
+    for request in older:
+        with suppress(SetError):
+            request.solve(mamba)
+            return request
+    newest.solve(mamba)
+    return newest
 
 
 def _version(pin: Pin) -> str:

@@ -3,10 +3,11 @@
 from abreast.environments.build import build
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import Lock, locks_of
+from abreast.environments.records import Environment, Lock, locks_of
 from abreast.environments.resolve import resolve
 from abreast.files import load, save, slug, write_text
 from abreast.plan.run import Run
+from abreast.plan.runtimes import runtimes
 
 
 def resolve_sets(run: Run, *, cuda: bool) -> None:
@@ -17,7 +18,10 @@ def resolve_sets(run: Run, *, cuda: bool) -> None:
 
 def build_set(run: Run, set_slug: str) -> None:
     lock = load(run.lock(set_slug), Lock)
-    save(run.environment(set_slug), build(run.sets[set_slug], lock, _mamba(run)))
+    # CuPy takes gigabytes, and without a GPU all of its cases are skipped.
+    idle = lock.runtime and not set(runtimes()[lock.runtime].devices) & set(run.plan.devices)
+    built = Environment() if idle else build(run.sets[set_slug], lock, _mamba(run))
+    save(run.environment(set_slug), built)
 
 
 def _mamba(run: Run) -> Mamba:

@@ -85,6 +85,8 @@ def locks_of(run: Run) -> dict[str, Lock]:
 
 @dataclass(frozen=True)
 class Environment:
+    """With neither an interpreter nor an error, it was of no use on the run's devices."""
+
     interpreter: Path | None = None
     error: str | None = None
     variables: dict[str, str] = field(default_factory=dict)  # that lead to its layers

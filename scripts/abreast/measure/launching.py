@@ -22,26 +22,26 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
     config = run.plan.config
     lock = load(run.lock(slug(name)), Lock)
     environment = load(run.environment(slug(name)), Environment)
-    if environment.interpreter is None or lock.runtime is None:
+    if lock.runtime is None or environment.error:
         raise CaseError(name, "failed", f"the set has no environment: {environment.error}")
-    own = environment.variables | run.sets[slug(name)].all_variables
-    try:
-        variables = variables_for(environment.interpreter, own)
-    except SetError as error:
-        raise CaseError(name, "failed", str(error)) from None
     runtime = runtimes()[lock.runtime]
     code = runtime.implementation(run.code(suite))
     if code is None:
         raise CaseError(name, "skipped", f"the suite has no file for the runtime {runtime.name}")
     if_absent = "failed" if device in config.devices else "skipped"
-    if device not in runtime.devices:
+    if device not in runtime.devices or environment.interpreter is None:
         # As with NumPy beside CuPy, where each device was named for the sake of one set.
         others = (runtimes()[each.runtime] for each in locks_of(run).values() if each.runtime)
         status = "skipped" if any(device in each.devices for each in others) else if_absent
         reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
-        if not set(runtime.devices) & set(run.plan.devices) and "auto" in config.devices:
+        if environment.interpreter is None and "auto" in config.devices:
             reason += ", which this machine lacks"
         raise CaseError(name, status, reason)
+    own = environment.variables | run.sets[slug(name)].all_variables
+    try:
+        variables = variables_for(environment.interpreter, own)
+    except SetError as error:
+        raise CaseError(name, "failed", str(error)) from None
     return Launch(
         set=name,
         interpreter=environment.interpreter,
