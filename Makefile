@@ -11,7 +11,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile $(ARGS)
 
 test-all: test test-slow
 

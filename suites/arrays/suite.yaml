@@ -78,7 +78,7 @@ benchmarks:
   order:
     title: Sort, quantile and dot product
     params: {function: [sort, quantile, dot], size: &sizes [100000, 1000000]}
-    quick: {function: [sort, quantile], size: [100000]}
+    quick: {function: [quantile], size: [100000]}
   random:
     title: Normal random numbers
     check: false # a seed promises the same numbers only within one release

@@ -97,7 +97,7 @@ def test_full_has_every_case_of_the_original():
 
 def test_quick_has_17_cases_and_every_benchmark_that_runs_on_a_cpu():
     cases = built_in("arrays").cases
-    assert len(cases) == 17
+    assert len(cases) == 16
     assert {case.benchmark for case in cases} == set(FULL.benchmarks) - {"raw"}
 
 

@@ -19,6 +19,7 @@ class Side:
     # The versions of what the user varied. They never give way, or a new release could be missed.
     varied: Mapping[str, str] = field(default_factory=dict)
     held: frozenset[str] = frozenset()  # the specs that earlier steps have agreed on
+    refused: set[str] = field(default_factory=set)  # specs that the solver has turned down
 
     def specs(self, step: Step) -> dict[str, str]:
         return {pin.name: spec for pin in self.pins if (spec := step(pin))}
@@ -38,6 +39,7 @@ class Side:
             name: spec
             for name, spec in self.lacks(other, step).items()
             if self.varied.get(name, versions[name]) == versions[name]
+            and f"{name}=={versions[name]}" not in self.refused  # then no build of it will do
         }
         kept = [f"{name}=={version}" for name, version in self.varied.items()]
         kept += sorted(self.held | self.shares(other, step))
@@ -48,6 +50,7 @@ class Side:
             except SetError as error:
                 named = set(re.findall(r"[\w.-]+", str(error).lower()))
                 rest = {name: spec for name, spec in wanted.items() if name.lower() not in named}
+                self.refused |= set(wanted.values()) - set(rest.values())
                 wanted = rest if rest != wanted else {}
 
 

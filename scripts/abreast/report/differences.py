@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from string import digits
 
 from abreast.environments.conda import CORE
 from abreast.environments.records import Lock, Pin
@@ -13,6 +14,11 @@ class Difference:
     name: str
     requested: bool
     builds: list[tuple[str, str] | None]  # version and build, for each set that has a lock
+
+    @property
+    def rebuilt(self) -> bool:
+        """Whether it is one version and one variant, such as `mkl`, in all sets."""
+        return len({b and (b[0], b[1].rpartition("_")[2].lstrip(digits)) for b in self.builds}) == 1
 
     @property
     def shortest(self) -> list[str]:
@@ -62,7 +68,7 @@ def cautions(plan: Plan, locks: Sequence[Lock]) -> Iterator[str]:
             unasked = [
                 f"{each.name} {' → '.join(each.shortest)}"
                 for each in differences(plan, [baseline, target])
-                if each.name in CORE and not each.requested
+                if each.name in CORE and not each.requested and not each.rebuilt
             ]
             if unasked and other.packages and one.packages:
                 yield f"From {baseline.set} to {target.set}, also changed: {', '.join(unasked)}."

@@ -124,7 +124,7 @@ def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Pa
         _mark_baseline(axes, palette, "x")
         if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
             axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}×"))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}×"))
         baseline = printable(str(rows["baseline"].iloc[0]))[:60]
         axes.set_xlabel(f"speed-up over {baseline} (to the right is faster)")
     else:

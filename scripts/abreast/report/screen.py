@@ -14,6 +14,7 @@ _STYLES = {"slower": "bold red", "faster": "bold green", "inconclusive": "bold y
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
 _MOST_FAILURES = 10
 _CAUSE_LINES = 6
+_WIDEST = 50  # a longer name pushes only its own line to the right
 
 
 def show(answer: Answer, report: Path, console: Console) -> None:
@@ -46,7 +47,7 @@ def _texts(answer: Answer) -> Iterator[Text]:
 
 def _aligned(lines: Sequence[Line]) -> Iterator[Text]:
     where, case, times = (
-        max(len(getattr(x, f)) for x in lines) for f in ("where", "case", "times")
+        min(_WIDEST, max(len(getattr(x, f)) for x in lines)) for f in ("where", "case", "times")
     )
     for line in lines:
         yield Text.assemble(
