@@ -70,5 +70,5 @@ def cautions(plan: Plan, locks: Sequence[Lock]) -> Iterator[str]:
                 for each in differences(plan, [baseline, target])
                 if each.name in CORE and not each.requested and not each.rebuilt
             ]
-            if unasked and other.packages and one.packages:
+            if unasked and other.packages and one.packages and baseline.runtime == target.runtime:
                 yield f"From {baseline.set} to {target.set}, also changed: {', '.join(unasked)}."
