@@ -14,6 +14,9 @@ envvars:
     RUN_VARIABLE,
 
 
+report: "rules/captions/workflow.rst"
+
+
 include: "rules/common.smk"
 
 

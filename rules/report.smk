@@ -3,7 +3,13 @@ rule plot:
         summary=files.table("summary"),
         comparison=files.table("comparison"),
     output:
-        plots=directory(files.plots),
+        plots=report(
+            directory(files.plots),
+            patterns=["{suite}.{device,[a-z]+}.{threads,[0-9]+}.png"],
+            caption="captions/plot.rst",
+            category="Plots",
+            labels={"suite": "{suite}", "device": "{device}", "threads": "{threads}"},
+        ),
     log:
         files.log("plot"),
     localrule: True
@@ -18,8 +24,18 @@ rule report:
         rules.plot.input,
         plots=rules.plot.output.plots,
     output:
-        markdown=files.report("md"),
-        html=files.report("html"),
+        markdown=report(
+            files.report("md"),
+            caption="captions/comment.rst",
+            category="Answer",
+            labels={"form": "comment"},
+        ),
+        html=report(
+            files.report("html"),
+            caption="captions/page.rst",
+            category="Answer",
+            labels={"form": "page"},
+        ),
     log:
         files.log("report"),
     localrule: True

@@ -1,8 +1,10 @@
-"""The answer on screen, in Markdown and in HTML, from tables that the tests make up."""
+"""The answer on screen and in Markdown, and the plots, from tables that the tests make up."""
 
 import io
 import json
+import re
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import pandas as pd
 import pytest
@@ -12,8 +14,9 @@ from rich.console import Console
 from abreast.environments.records import Lock, Pin
 from abreast.plan.config import Layer, make_config
 from abreast.plan.planner import plan_run
-from abreast.report import figures, html, markdown, plots, screen
+from abreast.report import figures, markdown, plots, screen
 from abreast.report.answer import make_answer
+from abreast.report.excerpts import find_source
 from abreast.schemas import COMPARISON, SUMMARY
 from helpers import write
 
@@ -109,16 +112,15 @@ def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
     assert f"{3000 - text.count('`unchanged_'):,} more did not fit" in text
 
 
-def test_names_and_errors_stay_text_everywhere(tmp_path):
+def test_names_and_errors_stay_text_on_screen_and_in_markdown(tmp_path):
     plan = plan_of("old", HOSTILE)
     error = f"```\n{HOSTILE}\n\x1b[2J"
     summary = [*MEASURED, row(HOSTILE, set=HOSTILE, status="failed", error=error)]
     locks = [Lock("old"), Lock(HOSTILE, packages=(Pin(HOSTILE, "1", ""),))]
     answer = make_answer(plan, summary, [compared(HOSTILE, "slower", 2, note=HOSTILE)], locks)
     comment = MarkdownIt().enable("table").render(markdown.render(answer, "run"))
-    for page in (Page(comment), Page(html.render(plan, answer, {HOSTILE: b""}))):
-        assert not page.tags & {"script", "a", "em"}
-        assert page.text.count(HOSTILE) >= 6  # the title, a change and its note, and a failure's 3
+    assert not Page(comment).tags & {"script", "a", "em"}
+    assert Page(comment).text.count(HOSTILE) >= 6  # the title, a change, its note, a failure's 3
     shown = on_screen(answer, tmp_path)
     assert shown.count(HOSTILE) == 6
     assert "\x1b" not in shown
@@ -129,9 +131,10 @@ def test_every_package_that_differs_is_listed_the_requested_ones_and_then_the_co
     new = (Pin("mkl", "2", "b"), Pin("pytorch", "2.9", "a"))
     shared = Pin("zlib", "1", "a")
     locks = [Lock("old", packages=(*old, shared)), Lock("new", packages=(*new, shared))]
-    text = Page(html.render(plan_of(), make_answer(plan_of(), MEASURED, [], locks), {})).text
-    listed = text.partition("Packages that differ")[2].partition("Machine")[0].split()
-    assert " ".join(listed).endswith("pytorch 2.8 a 2.9 a mkl 2 a 2 b gone 1 a absent")
+    text = markdown.render(make_answer(plan_of(), MEASURED, [], locks), "run")
+    listed = re.findall("`([^`]+)`", text.partition("Packages that differ")[2])[2:-1]
+    assert listed == ["pytorch", "2.8", "2.9", "mkl", "2 a", "2 b", "gone", "1", "absent"]
+    assert "From old to new, also changed: mkl 2 a → 2 b." in text
 
 
 def test_a_relative_plot_draws_each_ratio_against_the_batch_size():
@@ -207,3 +210,42 @@ def test_a_gpus_speed_up_over_a_cpu_baseline_compares_finished_work(tmp_path):
     [axes] = drawn(tmp_path, "", on_gpu, plots.against_cpu(both, "cuda", "old"))
     assert [bar.get_x() + bar.get_width() for bar in axes.patches] == [5]
     assert axes.get_xlabel().startswith("speed-up over old on the CPU")
+
+
+def test_bars_are_named_by_their_title_and_the_parameters_that_tell_them_apart(tmp_path):
+    same = {"k": 1, "m": 1, "dtype": "f32"}
+    times = [timed("old", 1, part=part, n=n, **same) for part, n in (("up", 1), ("down", 2))]
+    [axes] = drawn(tmp_path, "benchmarks: {b: {title: Pooling}}", times)
+    labels = [label.get_text() for label in axes.get_yticklabels()]
+    assert labels == ["Pooling: up, n 1", "Pooling: down, n 2"]
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "own", "after"),
+    [
+        ("s.py", "def bench_ab(): ...", "def bench_a(\n    n,\n):\n\n    return n", "x = 1"),
+        ("s.R", "n <- 1", "bench_a <- function() {\n  function() n\n}", "bench_b <- bench_a"),
+        ("s.jl", "# bench_a()", "function bench_a()\n    () -> 1\nend", "bench_b() = 1"),
+    ],
+)
+def test_a_benchmarks_own_lines_are_found_in_each_language(tmp_path, name, before, own, after):
+    file = write(tmp_path / name, f"{before}\n{own}\n{after}\n")
+    found = find_source(file, "a", in_folder=False)
+    assert file.read_text().split("\n")[found.start : found.end] == own.split("\n")
+
+
+@pytest.mark.parametrize(
+    ("values", "first"),
+    [
+        ([100, 200, 300, 400, 500, 5000, 10_000], ["100", "200"]),
+        ([0, 100_000, 200_000, 300_000, 400_000], ["0", "100k"]),
+        ([[0], [1, 1], [100] * 2, [100] * 3, [100] * 4], ["0", "1²"]),
+    ],
+)
+def test_the_labels_of_an_axis_never_overlap(tmp_path, values, first):
+    times = [timed("old", 1, n=n, f=f) for n in values for f in "abcde"]
+    axes = drawn(tmp_path, "plot: {kind: lines, x: n}", times)[0]
+    axes.get_figure(root=True).draw_without_rendering()
+    labels = axes.get_xticklabels()
+    assert [label.get_text() for label in labels[:2]] == first
+    assert all(a.get_window_extent().x1 < b.get_window_extent().x0 for a, b in pairwise(labels))

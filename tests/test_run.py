@@ -88,6 +88,18 @@ def test_a_finished_run_is_not_measured_again_and_fail_on_reads_it(slowed):
     assert (run / "samples.parquet").read_bytes() == before
 
 
+def test_report_redraws_a_copy_of_a_run_and_leaves_its_tables(slowed, tmp_path):
+    _, run, _ = slowed
+    copy = shutil.copytree(
+        run, tmp_path / "copy", ignore=shutil.ignore_patterns("report.*", "plots")
+    )
+    done = abreast("report", "copy", cwd=tmp_path)
+    assert (done.returncode, "1 slower" in done.stdout) == (0, True), done.said
+    for name in ("report.md", "report.html", "samples.parquet", "run.json"):
+        assert (copy / name).read_bytes() == (run / name).read_bytes()
+    assert 'there is no run "other"' in abreast("report", "other", cwd=tmp_path).stderr
+
+
 def test_a_name_is_not_reused_for_other_settings(slowed):
     folder, *_ = slowed
     done = abreast(*RUN, "--run", "first", "--threshold", "10%", cwd=folder)

@@ -24,6 +24,12 @@ def test_a_second_call_does_nothing_and_a_forced_one_only_redraws(python, tmp_pa
     assert "`--config run=NAME` starts another" in done.said
     assert stamps(run) == before
 
+    done = snakemake(*PLAIN, "--report", "snakemake.html", cwd=tmp_path)
+    assert done.returncode == 0, done.said
+    page = (tmp_path / "snakemake.html").read_text()
+    for text in ('"Answer"', '"Plots"', "mine.cpu.1.png", "It works offline", "same colour"):
+        assert text in page
+
     assert snakemake(*PLAIN, "--forceall", cwd=tmp_path).returncode == 0
     changed = {path.name for path, stamp in stamps(run).items() if before.get(path) != stamp}
     assert "report.html" in changed

@@ -64,10 +64,12 @@ def test_every_quick_case_runs_and_is_plotted(torch_python, tmp_path):
     done = abreast("run", "--configfile", "c.yaml", "--device", "cpu", cwd=tmp_path)
     assert done.returncode == 0, done.said
     run = tmp_path / "results/latest"
-    assert {(row["runtime"], row["status"]) for row in rows(run, "summary")} == {("torch", "ok")}
-    assert {plot.name.split(".")[0] for plot in run.glob("plots/*.png")} == {
-        suite.name for suite in (ROOT / "suites").iterdir()
+    on_cpu = {"training", "nn", "arrays", "models"}
+    assert {(row["runtime"], row["suite"], row["status"]) for row in rows(run, "summary")} == {
+        ("torch", "queues", "skipped"),
+        *(("torch", suite, "ok") for suite in on_cpu),
     }
+    assert {plot.name.split(".")[0] for plot in run.glob("plots/*.png")} == on_cpu
 
 
 def test_a_cpu_build_yields_no_rows_for_a_gpu(torch_python):

@@ -1,30 +1,277 @@
-import os
+"""report.html in a real Chromium, offline. Any request or console message fails a test."""
+
 import re
+import shlex
+import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from helpers import WORK_SUITE, abreast, call, write_config
+from abreast.workflow.stages import run_stage
+from helpers import WORK_SUITE, abreast, rows, write_config
+from made_up import made_up_run, thousand_cases, write_suite
 
 pytestmark = pytest.mark.slow
+MARKUP = "</script><img src=x onerror=alert(1)> & <b>#?%"
+PHONE = {"viewport": {"width": 360, "height": 700}}
 
-QUIET = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        assert shutil.which("chromium")
+        flags = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a copy of a run's page, far from the run's other files."""
+    trouble, contexts = [], []
+
+    def visit(run, address="", **how):
+        file = shutil.copy(getattr(run, "folder", run) / "report.html", tmp_path / "moved.html")
+        contexts.append(browser.new_context(offline=True, **how))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: trouble.append(happening))
+        page.on(
+            "request", lambda r: r.url.startswith((file.as_uri(), "data:")) or trouble.append(r)
+        )
+        page.goto(file.as_uri() + address)
+        return page
+
+    yield visit
+    for context in contexts:
+        context.close()
+    assert trouble == []
+
+
+def drawn(run):
+    for stage in ("plot", "report"):
+        run_stage(run, stage)
+    return run
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mixed")
+    suites = [
+        write_suite(folder / "dense", {"mm": {"params": {"n": [2, 10]}, "tags": ["kernel"]}}),
+        write_suite(folder / "io", {"load": {"title": "Loading"}, "save": None}),
+    ]
+    fates = {("new", "mm[n=10]"): 1.5, ("new", "mm[n=2]"): 1.1, ("new", "load"): 0.25}
+    fates |= {("third", "save"): "OSError: disk full", ("third", "mm[n=2]"): 2}
+    sets = ["old", "new", "third"]
+    return drawn(made_up_run(folder, sets, suites, fates, devices=["cpu", "cuda"]))
+
+
+def listed(page):
+    return page.locator("#rows a").all_inner_texts()
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_the_first_screen_has_the_counts_and_the_worst_change(visit, mixed, how):
+    page = visit(mixed, **how)
+    assert page.locator(".counts a").all_inner_texts() == [
+        "6 slower",
+        "2 faster",
+        "6 same",
+        "2 failed",
+    ]
+    worst = page.locator(".worst li").first
+    expect(worst).to_contain_text(re.compile(r"\+(99|100|101)% .*mm\[n=2\]", re.DOTALL))
+    expect(worst).to_be_in_viewport(ratio=1)
+    expect(page.locator(".absence")).to_contain_text("OSError: disk full")
+    assert fits(page)
+
+
+def test_filters_act_on_table_forest_and_overview_and_travel_in_the_address(visit, mixed):
+    page = visit(mixed)
+    assert len(listed(page)) == 16
+    for name, value, left in (("device", "cpu", 8), ("suite", "dense", 4), ("set", "new", 2)):
+        page.select_option(f"[name={name}]", value)
+        assert (len(listed(page)), page.locator(".forest .point").count() <= left) == (left, True)
+    page.get_by_label("regex").fill(r"N=\d\d")
+    for each in (page, visit(mixed, page.evaluate("location.hash"))):
+        assert listed(each) == ["mm[n=10]"]
+        assert each.locator(".forest .point").count() == each.locator("#overview a").count() == 1
+        expect(each.locator("[name=suite]")).to_have_value("dense")
+
+    page.get_by_role("button", name="Clear").click()
+    page.select_option("[name=tag]", "kernel")
+    assert set(listed(page)) == {"mm[n=2]", "mm[n=10]"}
+    page.select_option("[name=tag]", "numpy")  # a set's runtime
+    page.get_by_role("link", name="2 faster").click()
+    assert listed(page) == ["load", "load"]
+    assert "tag=numpy&verdict=faster" in page.evaluate("location.hash")
+
+
+@pytest.mark.parametrize(
+    ("address", "left"),
+    [("#regex=mm[n%3D1", 4), ("#suite=gone", 0), ("#sort=constructor&case=gone&x=%", 16)],
 )
+def test_an_odd_address_does_no_harm(visit, mixed, address, left):
+    page = visit(mixed, address)
+    assert len(listed(page)) == left
+    expect(page.locator("#matches")).to_have_text(f"{left} of 16" if left else "No case matches.")
 
 
-def test_the_page_stands_alone_and_shows_markup_as_text(python, tmp_path):
-    markup = "<script>document.title = 'ran'</script><img src=x>"
-    write_config(tmp_path, python, f"{WORK_SUITE}\ndef bench_bad():\n    raise OSError({markup!r})")
+def test_columns_sort_both_ways_with_missing_values_last(visit, mixed):
+    page = visit(mixed, "#device=cpu&set=third")
+    assert listed(page)[:2] == ["mm[n=2]", "save"]
+    page.get_by_role("button", name="Change").click()
+    assert listed(page)[2:] == ["mm[n=2]", "save"]
+    page.get_by_role("button", name="Change").click()
+    assert listed(page)[::3] == ["mm[n=2]", "save"]
+    page.get_by_role("button", name="Case", exact=True).click()
+    page.reload()
+    assert listed(page) == ["mm[n=2]", "mm[n=10]", "load", "save"]
+
+
+def test_the_forest_puts_each_ratio_on_its_side_of_the_band(visit, mixed):
+    page = visit(mixed, "#device=cpu&set=new&sort=change")
+    assert listed(page) == ["load", "save", "mm[n=2]", "mm[n=10]"]
+    band = page.locator(".forest .band").first.bounding_box()
+    boxes = [each.bounding_box() for each in page.locator(".forest .point").all()]
+    faster, same, slower, slowest = (box["x"] + box["width"] / 2 for box in boxes)
+    assert faster < band["x"] < same < band["x"] + band["width"] < slower < slowest
+    ticks = {each.inner_text(): each.bounding_box() for each in page.locator("#axis span").all()}
+    assert slower < ticks["+25%"]["x"] + ticks["+25%"]["width"] / 2 < slowest
+
+
+def test_the_overview_has_a_cell_for_each_case_and_set(visit, mixed):
+    page = visit(mixed, "#device=cpu")
+    means, *lines = (
+        row.split("\t") for row in page.locator("#overview tbody tr").all_inner_texts()
+    )
+    assert [line[0].split()[0] for line in lines] == ["mm[n=2]", "mm[n=10]", "load", "save"]
+    assert (lines[2][1].strip(), lines[3][2].strip()) == ("÷4", "failed")
+    # The cube root of 1.1 × 1.5 × 0.25 is 0.744.
+    assert (means[0], means[1][1:3] in ("25", "26")) == (
+        "Geometric mean of the 3 that all have",
+        True,
+    )
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_a_case_opens_and_closes_by_keyboard_and_has_an_address(visit, mixed, how):
+    page = visit(mixed, "#device=cpu&set=new&suite=io", **how)
+    page.get_by_role("button", name="Verdict").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#case")).to_be_visible()
+    for each in (page, visit(mixed, page.evaluate("location.hash"), **how)):
+        case = each.locator("#case")
+        for text in ("Loading", "faster", "4.0× faster", "250 ms", "1.50 MB", "return load_work"):
+            expect(case).to_contain_text(text)
+        assert "save_work" not in case.inner_text()
+        assert (case.locator(".sample").count(), case.locator(".round").count()) == (400, 10)
+        assert case.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+    page.keyboard.press("Escape")
+    expect(page.locator("#rows a").first).to_be_focused()
+    expect(page).not_to_have_url(re.compile("case="))
+    page.keyboard.press("Enter")
+    expect(page.locator("#case")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#case")).to_be_hidden()
+
+
+def test_it_says_what_differed_and_how_noisy_the_machine_was(visit, mixed):
+    page = visit(mixed, "#suite=io")
+    page.get_by_role("link", name="What differed").click()
+    expect(page.locator("#sets")).to_be_in_viewport()
+    assert page.evaluate("location.hash") == "#suite=io"
+    packages = page.locator("h3:text('Packages that differ') + div tbody td:first-child")
+    assert packages.all_inner_texts() == ["numpy", "mkl"]
+    # The made-up turns have an sd of 2%, and each round's mood is up to 30%.
+    within, between = re.search(
+        r"(?s)within ([\d.]+)%.*moved by (\d+)%", page.inner_text("main")
+    ).groups()
+    assert (2 < float(within) < 3.5, 15 < int(between) < 31) == (True, True)
+    assert page.locator("#noise circle").count() == 8 * 10
+    for image in page.locator("figure img").all():
+        image.scroll_into_view_if_needed()
+        expect(image).to_have_js_property("naturalWidth", 1050)
+
+
+def test_it_follows_a_dark_screen(visit, mixed):
+    def brightness(scheme):
+        body = visit(mixed, color_scheme=scheme).locator("body")
+        colours = body.evaluate(
+            "b => [getComputedStyle(b).backgroundColor, getComputedStyle(b).color]"
+        )
+        return [int(re.search(r"\d+", colour)[0]) > 128 for colour in colours]
+
+    assert (brightness("light"), brightness("dark")) == ([True, False], [False, True])
+
+
+def test_markup_in_names_and_errors_stays_text(visit, tmp_path):
+    benchmark = {"title": MARKUP, "tags": [MARKUP], "params": {"text": [MARKUP, "b"]}}
+    suites = [write_suite(tmp_path / "s", {"a": benchmark})]
+    fates = {(MARKUP, f"a[text={MARKUP}]"): 2, (MARKUP, "a[text=b]"): MARKUP}
+    run = drawn(made_up_run(tmp_path, ["old", MARKUP, "__proto__"], suites, fates))
+    page = visit(run, **PHONE)
+    assert MARKUP in page.title()
+    expect(page.locator(".absence pre")).to_have_text(MARKUP)
+    page.select_option("[name=set]", MARKUP)
+    page.locator(".worst a").click()
+    page.reload()
+    expect(page.locator("#case-name")).to_have_text(f"a[text={MARKUP}]")
+    assert page.locator("img:not(figure > img)").count() == 0
+    assert fits(page)
+
+
+@pytest.mark.parametrize(
+    ("sets", "fates", "counts"),
+    [
+        (["old", "new"], {}, "1 same"),
+        (["only"], {}, "1 measured"),
+        (["old", "new"], {("old", "a"): "no good", ("new", "a"): "no good"}, "1 failed"),
+        (["only"], {("only", "a"): "no good"}, "1 failed"),
+    ],
+)
+def test_one_case_one_set_or_only_failures_still_make_a_page(visit, tmp_path, sets, fates, counts):
+    page = visit(
+        drawn(made_up_run(tmp_path, sets, [write_suite(tmp_path / "s", {"a": None})], fates))
+    )
+    expect(page.locator(".counts")).to_contain_text(counts)
+    assert page.locator("#filters select:visible, #overview").count() <= 1
+    page.locator("#rows a").click()
+    expect(page.locator("#case")).to_contain_text("no good" if fates else "First call")
+    assert not re.search(
+        r"\b(NaN|undefined|null|None|false)\b", page.inner_text("body").replace("None:", "")
+    )
+
+
+def test_a_thousand_cases_show_the_changes_first_and_the_rest_on_request(visit, tmp_path):
+    run = thousand_cases(tmp_path)
+    run.plots.mkdir()  # the benchmark draws them
+    (run.plots / "captions.json").write_text("{}")
+    run_stage(run, "report")
+    page = visit(run)
+    assert (len(listed(page)), listed(page)[0]) == (100, "b94[kind=a,size=100]")
+    page.get_by_role("button", name="Show all 1,000").click()
+    assert len(listed(page)) == 1000
+
+
+def test_a_real_failure_has_its_log_and_a_case_has_a_command_that_runs_only_it(
+    visit, python, tmp_path
+):
+    bad = f"def bench_bad():\n    print('last words')\n    raise OSError({MARKUP!r})\n"
+    write_config(tmp_path, python, WORK_SUITE + bad)
     assert abreast("run", "--configfile", "config.yaml", cwd=tmp_path).returncode == 3
-    page = (tmp_path / "results/latest/report.html").rename(tmp_path / "moved.html")
+    page = visit(tmp_path / "results/latest")
+    page.get_by_text("From logs/measure").click()
+    expect(page.locator(".absence details pre")).to_contain_text("last words")
+    expect(page.locator(".absence details pre")).to_contain_text("in bench_bad")
 
-    profile = f"--user-data-dir={tmp_path / 'profile'}"
-    words = (*QUIET, profile, "--enable-logging=stderr", "--dump-dom", page.as_uri())
-    done = call("chromium", *words, cwd=tmp_path, timeout=120)
-    assert "<title>new against old · Abreast</title>" in done.stdout
-    assert "&lt;script&gt;document.title" in done.stdout
-    assert re.findall(r'(?:src|href)="([^,"]*)', done.stdout) == ["data:image/png;base64"]
-    assert "CONSOLE" not in done.stderr  # where a blocked or failed request would show
+    page.locator(".worst a").click()
+    program, *words = shlex.split(page.locator("#case pre").last.inner_text())
+    assert (program, abreast(*words, cwd=tmp_path).returncode) == ("abreast", 0)
+    assert [row["case"] for row in rows(tmp_path / "results/latest", "comparison")] == ["work"]

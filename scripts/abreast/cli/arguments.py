@@ -46,6 +46,7 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         ("run", "compare sets, and print the answer", planning),
         ("list", "show the cases that a run would measure", planning),
         ("setup", "only build the sets' environments", planning),
+        ("report", "redraw a stored run's plots and reports", (_report, _places)),
         ("merge", "join shards into one run", (_merge, _places, _outcome, _remote)),
         ("push", "keep finished runs on a branch of a git remote", (_push, _places, _remote)),
         ("fetch", "get the runs that such a branch keeps", (_places, _remote)),
@@ -123,6 +124,11 @@ def _remote(parser: _Parser) -> None:
     parser.add("--push-username", "NAME", "the author of the commit, and the name to log in with")
     parser.add("--push-useremail", "EMAIL", "the author's address")
     parser.add("--push-password", "TOKEN", f"{PASSWORD_VARIABLE} in the environment is safer")
+
+
+def _report(parser: _Parser) -> None:
+    text = "its folder or name; default: latest"
+    parser.add_argument("name", metavar="RUN", nargs="?", default="latest", help=text)
 
 
 def _merge(parser: _Parser) -> None:

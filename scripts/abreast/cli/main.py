@@ -14,6 +14,7 @@ from rich.live import Live
 from abreast.cli import arguments
 from abreast.cli.cache import cache
 from abreast.cli.outcome import BAD_USAGE, DONE, FAILED, tell
+from abreast.cli.report import report
 from abreast.cli.run import compare, setup
 from abreast.cli.settings import config_of
 from abreast.cli.share import fetch, merge, push
@@ -35,7 +36,7 @@ def main(words: Sequence[str] | None = None) -> int:
             )
         if options.command in ("run", "setup"):
             return (compare if options.command == "run" else setup)(options, others)
-        simple = {"list": _list, "selftest": _selftest, "cache": cache}
+        simple = {"list": _list, "selftest": _selftest, "cache": cache, "report": report}
         return (simple | {"merge": merge, "push": push, "fetch": fetch})[options.command](options)
     except EmptyShard as news:
         tell(str(news))

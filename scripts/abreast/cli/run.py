@@ -13,7 +13,7 @@ from pathlib import Path
 
 from abreast.cli import arguments, snakemake
 from abreast.cli.outcome import DONE, FAILED, show_answer, tell
-from abreast.cli.settings import asks_only_to_resume, config_of, results_folder
+from abreast.cli.settings import asks_only_to_resume, config_of, naming_words, results_folder
 from abreast.cli.share import fetch_runs, push_runs, remote_of
 from abreast.environments.records import Environment
 from abreast.errors import UsageError
@@ -124,7 +124,12 @@ def _new_or_named_run(options: argparse.Namespace) -> Run:
     config = config_of(options)
     name = config.run or new_id()
     numbered = options.deps_list is not None
-    return plan_run(replace(config, run=name), shard=options.shard or (1, 1), numbered=numbered)
+    return plan_run(
+        replace(config, run=name),
+        shard=options.shard or (1, 1),
+        numbered=numbered,
+        words=naming_words(options),
+    )
 
 
 def _without_jobs(ending: snakemake.Ending, options: argparse.Namespace) -> int:

@@ -43,6 +43,18 @@ def asks_only_to_resume(options: argparse.Namespace) -> bool:
     return all(getattr(options, key) is None for key in shaping - {"run", "results"})
 
 
+def naming_words(options: argparse.Namespace) -> list[str]:
+    """The flags that say which config, sets and suites are meant."""
+    given = {
+        "--configfile": options.configfile,
+        "--baseline": options.baseline and [options.baseline],
+        "--target": options.target,
+        "--deps-list": options.deps_list and [options.deps_list],
+        "--suite": options.suites,
+    }
+    return [f"{flag}={value}" for flag, values in given.items() for value in values or ()]
+
+
 def config_of(options: argparse.Namespace) -> Config:
     if options.locks and absolute(options.locks).is_file():
         raise UsageError(f'--locks: "{options.locks}" is a file, and locks lie in a folder')

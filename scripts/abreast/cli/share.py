@@ -10,7 +10,7 @@ from abreast.cli.settings import cache_folder, results_folder
 from abreast.credentials import PASSWORD_VARIABLE
 from abreast.errors import UsageError
 from abreast.git import GitError
-from abreast.plan.planner import new_id
+from abreast.plan.planner import named_run, new_id
 from abreast.plan.run import Run, stored_runs
 from abreast.report.figures import count
 from abreast.sharing.branch import Transfer, open_branch
@@ -39,20 +39,12 @@ def merge(options: argparse.Namespace) -> int:
 
 def push(options: argparse.Namespace) -> int:
     results = results_folder(options)
-    runs = [_finished_run(text, results) for text in options.runs] or stored_runs(results)
+    runs = [named_run(text, results) for text in options.runs] or stored_runs(results)
     if not runs:
         raise UsageError(f"{results} holds no finished run to push")
+    for run in (each for each in runs if not each.finished):
+        raise UsageError(f"run {run.plan.name} is unfinished. Resume it first.")
     return push_runs(runs, remote_of(options), cache_folder(options))
-
-
-def _finished_run(text: str, results: Path) -> Run:
-    newest_first = sorted(results.glob("????-??-??"), reverse=True)
-    for folder in (Path(text), results / text, *(day / text for day in newest_first)):
-        if (folder / "run.json").exists():
-            if not (run := Run.open(folder.resolve())).finished:
-                raise UsageError(f"run {run.plan.name} is unfinished. Resume it first.")
-            return run
-    raise UsageError(f'there is no run "{text}" in {results}')
 
 
 def push_runs(runs: Sequence[Run], remote: Remote, cache: Path) -> int:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from abreast.environments.activation import variables_for
 from abreast.environments.records import Environment, Lock, SetError, locks_of
 from abreast.files import load, slug
-from abreast.measure.records import CaseError
+from abreast.measure.records import NO_ENVIRONMENT, CaseError
 from abreast.measure.worker import Launch, Worker
 from abreast.plan.run import Run
 from abreast.plan.runtimes import runtimes
@@ -23,7 +23,7 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
     lock = load(run.lock(slug(name)), Lock)
     environment = load(run.environment(slug(name)), Environment)
     if lock.runtime is None or environment.error:
-        raise CaseError(name, "failed", f"the set has no environment: {environment.error}")
+        raise CaseError(name, "failed", f"{NO_ENVIRONMENT}: {environment.error}")
     runtime = runtimes()[lock.runtime]
     code = runtime.implementation(run.code(suite))
     if code is None:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from abreast.plan.machine import Machine
 
+# How the errors begin that are about no one case.
+NO_ENVIRONMENT = "the set has no environment"
+LOST = "job was killed, crashed or never started; see the run's logs/"
 _LEAST_SECONDS = 1e-10  # a device's clock can read zero
 
 

@@ -1,7 +1,9 @@
 """Plans a run from a config, or finds the run that the config continues."""
 
+import os
 import secrets
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,7 +26,13 @@ def new_id() -> str:
     return f"{datetime.now(UTC):%H%M%S}-{secrets.token_hex(2)}"
 
 
-def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool = False) -> Run:
+def plan_run(
+    config: Config,
+    *,
+    shard: tuple[int, int] = (1, 1),
+    numbered: bool = False,
+    words: Sequence[str] = (),
+) -> Run:
     """The run of this config. Nothing is written until `start`."""
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
@@ -67,6 +75,7 @@ def plan_run(config: Config, *, shard: tuple[int, int] = (1, 1), numbered: bool 
         numbered=numbered or len(config.sets) != 2,
         suites=tuple(suites),
         all_suites=tuple(everything) if shard[1] > 1 else (),
+        words=tuple(words),
     )
     return Run(config.results / plan.name, plan)
 
@@ -80,6 +89,15 @@ def find_run(results: Path, name: str, *, any_day: bool = True) -> Run | None:
     if older and not (run := Run.open(older[-1].parent)).finished:
         return run
     return None
+
+
+def named_run(text: str, results: Path) -> Run:
+    """By its folder, its name, its id or `latest`."""
+    newest_first = sorted(results.glob("????-??-??"), reverse=True)
+    for folder in (Path(text), results / text, *(day / text for day in newest_first)):
+        if os.path.exists(folder / "run.json"):  # noqa: PTH110  (Path's raises for a long name)
+            return Run.open(folder.resolve())
+    raise UsageError(f'there is no run "{text}" in {results}')
 
 
 def start(run: Run) -> None:

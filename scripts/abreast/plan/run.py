@@ -32,6 +32,7 @@ class Plan:
     suites: tuple[Suite, ...]  # with only the selected cases
     all_suites: tuple[Suite, ...] = ()  # in a shard: with the cases of all shards
     shards: tuple[str | None, ...] = ()  # in a merged run: each shard's run, if it was there
+    words: tuple[str, ...] | None = None  # the flags that name its config, sets and suites
 
 
 @dataclass(frozen=True)

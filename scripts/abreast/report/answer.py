@@ -24,6 +24,8 @@ class Line:
     times: str
     change: str = ""
     note: str = ""
+    id: str = ""
+    factor: str | None = None  # as "4.0× faster", which the note begins with
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Absence:
     sets: tuple[str, ...]
     cases: tuple[str, ...]
     cause: str
+    example: Row
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,14 @@ def make_answer(
         counts = {word: found[word] for word in VERDICTS if found[word] or word in VERDICTS[:3]}
         timed = sorted((row for row in comparison if row["ratio"]), key=lambda row: -row["ratio"])
         lines = {
-            word: [_compared(plan, row) for row in timed if row["verdict"] == word]
+            word: [line_of(plan, row) for row in timed if row["verdict"] == word]
             for word in ("slower", "faster", "inconclusive", "same")
         }
     else:
         title = config.baseline
         found = Counter(row["status"] for row in summary)
         counts = {"measured": found["ok"]} | {w: found[w] for w in VERDICTS[-2:] if found[w]}
-        lines = {"measured": [_alone(plan, row) for row in measured]}
+        lines = {"measured": [line_of(plan, row) for row in measured]}
     unstable = {
         (s.name, name) for s in plan.suites for name, b in s.benchmarks.items() if b.unstable
     }
@@ -108,7 +111,7 @@ def make_answer(
     )
 
 
-def _where(plan: Plan, row: Row) -> str:
+def where_of(plan: Plan, row: Row) -> str:
     parts = (
         row["suite"],
         len(plan.config.targets) > 1 and row.get("target"),
@@ -119,19 +122,23 @@ def _where(plan: Plan, row: Row) -> str:
     return ", ".join(part for part in parts if part)
 
 
-def _compared(plan: Plan, row: Row) -> Line:
-    notes = (row["verdict"] != "inconclusive" and figures.factor(row["ratio"]), row["note"])
-    return Line(
-        where=_where(plan, row),
-        case=row["case"],
-        times=figures.durations(row["baseline_seconds"], row["target_seconds"]),
-        change=figures.change(row["ratio"], row["low"], row["high"]),
-        note="; ".join(note for note in notes if note),
-    )
+def row_id(row: Row) -> str:
+    """Names a row of the comparison, or of a lone set's summary, in the page's address."""
+    parts = (row["suite"], row["case"], row["device"], row["threads"], row.get("target"))
+    return "/".join(str(part) for part in parts if part)
 
 
-def _alone(plan: Plan, row: Row) -> Line:
-    return Line(_where(plan, row), row["case"], figures.durations(row["median"]))
+def line_of(plan: Plan, row: Row) -> Line:
+    """From a row of the comparison or of the summary."""
+    ratio, times, change, factor = row.get("ratio"), "", "", None
+    if ratio:
+        times = figures.durations(row["baseline_seconds"], row["target_seconds"])
+        change = figures.change(ratio, row["low"], row["high"])
+        factor = None if row["verdict"] == "inconclusive" else figures.factor(ratio)
+    elif row.get("median") is not None:
+        times = figures.durations(row["median"])
+    note = "; ".join(each for each in (factor, row.get("note"), row.get("error")) if each)
+    return Line(where_of(plan, row), row["case"], times, change, note, row_id(row), factor)
 
 
 def _rows(summary: Sequence[Row], status: str) -> list[Row]:
@@ -150,12 +157,14 @@ def _lost_pairs(summary: Sequence[Row], comparison: Sequence[Row]) -> Iterator[R
 
 def _absences(plan: Plan, rows: Sequence[Row]) -> list[Absence]:
     """One entry for a cause and the cases that it cost, with every set in which it did."""
-    cases: dict[tuple[str, str], list[str]] = {}
+    lost: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
-        cases.setdefault((row["error"], row["set"]), []).append(
-            f"{_where(plan, row)}: {row['case']}"
-        )
-    sets: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-    for (cause, name), lost in cases.items():
-        sets.setdefault((cause, tuple(lost)), []).append(name)
-    return [Absence(tuple(names), lost, printable(cause)) for (cause, lost), names in sets.items()]
+        lost.setdefault((row["error"], row["set"]), []).append(row)
+    alike: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
+    for (cause, _), own in lost.items():
+        cases = tuple(f"{where_of(plan, row)}: {row['case']}" for row in own)
+        alike.setdefault((cause, cases), []).append(own[0])
+    return [
+        Absence(tuple(row["set"] for row in firsts), cases, printable(cause), firsts[0])
+        for (cause, cases), firsts in alike.items()
+    ]

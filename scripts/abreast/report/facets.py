@@ -8,13 +8,15 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
 from abreast.plan.suites import spell, spell_params
 from abreast.report.layout import Facet
+from abreast.report.palette import Palette
 from abreast.report.text import printable
+from abreast.report.ticks import set_ticks, speed_up, tick, time_axis
 
-Palette = Mapping[str, tuple[float, float, float]]  # by set, the baseline first
+_ONE_SCREEN = 25  # cases
 _MARKERS = "osD^vPX"
 _DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
@@ -39,7 +41,7 @@ def draw_lines(
         axes.set_ylabel("time relative to the baseline")
     else:
         _lines(axes, times, plot.x, "median", palette)
-        _time_axis(axes, "y", times["median"])
+        time_axis(axes, "y", times["median"])
         axes.set_ylabel("time per call")
 
 
@@ -59,11 +61,9 @@ def _lines(axes: Axes, rows: pd.DataFrame, x: str, y: str, palette: Palette) -> 
     if numeric and min(values) > 0:
         axes.set_xscale("log")
         axes.set_xticks([], minor=True)
-    ticks = dict(sorted(zip(places, map(_tick, values), strict=True)))
-    step = len(ticks) // 8 + 1
-    axes.set_xticks(list(ticks)[::step], list(ticks.values())[::step])
     axes.margins(x=0.1)
-    axes.set_xlabel(x)
+    set_ticks(axes, dict(sorted(zip(places, map(tick, values), strict=True))))
+    axes.set_xlabel(x.replace("_", " "))
     if len(variants) > 1:
         keys = [
             Line2D([], [], color="0.35", marker=markers[v], linestyle=(0, dashes[v] or ()))
@@ -96,18 +96,26 @@ def draw_groups(axes: Axes, x: str, times: pd.DataFrame, clock: str, palette: Pa
     rows = times[times["clock"] == clock]
     variants = _variants(rows, x)
     labels = [
-        _tick(params[x]) + (f"\n{variant}" if len(set(variants)) > 1 else "")
+        tick(params[x]) + (f"\n{variant}" if len(set(variants)) > 1 else "")
         for params, variant in zip(rows["params"], variants, strict=True)
     ]
     sns.barplot(
         rows.assign(x=labels), x="x", y="median", hue="set", palette=dict(palette), saturation=1,
         errorbar=None, legend=False, ax=axes,
     )  # fmt: skip
-    _time_axis(axes, "y", rows["median"])
+    time_axis(axes, "y", rows["median"])
+    if axes.get_yscale() == "log":  # or the shortest bar would have next to no height
+        axes.set_ylim(bottom=rows["median"].min() / 10)
     axes.set(xlabel=x, ylabel="time per call" if clock == "wall" else f"{clock} time per call")
 
 
-def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette) -> None:
+def draw_bars(
+    axes: Axes,
+    titles: Mapping[str, str],
+    times: pd.DataFrame,
+    ratios: pd.DataFrame,
+    palette: Palette,
+) -> None:
     """Each bar starts at 1, on a log axis, so that half and double are as long as each other."""
     rows = ratios if len(ratios) else times[times["clock"] == "wall"]
     cases, sets = list(dict.fromkeys(rows["case"])), list(dict.fromkeys(rows["set"]))
@@ -124,16 +132,17 @@ def draw_bars(axes: Axes, times: pd.DataFrame, ratios: pd.DataFrame, palette: Pa
         _mark_baseline(axes, palette, "x")
         if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
             axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}×"))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: speed_up(value)))
         baseline = printable(str(rows["baseline"].iloc[0]))[:60]
         axes.set_xlabel(f"speed-up over {baseline} (to the right is faster)")
     else:
         axes.barh(places, rows["median"], height, color=colours)
-        _time_axis(axes, "x", rows["median"])
+        time_axis(axes, "x", rows["median"])
         axes.set_xlabel("time per call")
-    axes.set_yticks(range(len(cases)), [printable(case)[:90] for case in cases])
+    axes.set_yticks(range(len(cases)), [printable(titles[case])[:95] for case in cases])
     axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.grid(visible=False, axis="y")
+    axes.tick_params(labeltop=len(cases) > _ONE_SCREEN)
 
 
 def _bounds(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:
@@ -150,19 +159,3 @@ def _mark_baseline(axes: Axes, palette: Palette, axis: str) -> None:
     axes.update_datalim([(0.9, 0.9), (1.1, 1.1)], updatex=axis == "x", updatey=axis == "y")
     axes.use_sticky_edges = False
     axes.autoscale_view()
-
-
-def _time_axis(axes: Axes, which: str, seconds: "pd.Series[float]") -> None:
-    axis = axes.yaxis if which == "y" else axes.xaxis
-    if seconds.max() > 4 * seconds.min() > 0:
-        axes.set(**{f"{which}scale": "log"})
-        narrow = seconds.max() < 100 * seconds.min()
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
-        axis.set_minor_formatter(NullFormatter())
-    else:
-        axes.set(**{f"{which}lim": (0, seconds.max() * 1.1)})
-    axis.set_major_formatter(EngFormatter(unit="s"))
-
-
-def _tick(value: object) -> str:
-    return f"{value:,}" if type(value) is int else printable(spell(value))[:20]

@@ -29,6 +29,13 @@ def factor(ratio: float) -> str | None:
     return f"{times:.1f}× {'slower' if ratio > 1 else 'faster'}" if times >= 1.95 else None
 
 
+def size(number: int) -> str:
+    scale, unit = next(
+        each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (0, "B")) if number >= each[0]
+    )
+    return f"{_three_digits(number / scale) if scale else number} {unit}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

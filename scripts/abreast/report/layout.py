@@ -1,5 +1,6 @@
 """Which of a suite's cases go on which pair of axes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import pandas as pd
 
 from abreast.plan.suites import Plot, Suite, spell, spell_params
 
+_FEW_PARAMETERS = 3
 _MOST_LINES = 4  # of one set on one clock: there are no more styles that read well
 
 
@@ -60,3 +62,21 @@ def _split(heading: str, plot: Plot, rows: pd.DataFrame) -> Iterator[Facet]:
         return
     for value, part in rows.groupby(max(values, key=lambda each: each.nunique()), sort=False):
         yield Facet(f"{heading}: {value}", plot, tuple(part["case"]))
+
+
+def titles_of(suite: Suite, times: pd.DataFrame) -> dict[str, str]:
+    """By case: its benchmark's title, and the parameters that tell it from the others here."""
+    titles = {}
+    for name, rows in times.drop_duplicates("case").groupby("benchmark"):
+        every = [{key: spell(value) for key, value in params.items()} for params in rows["params"]]
+        varied = {key for one in every for key in one if any(one[key] != p.get(key) for p in every)}
+        for case, params in zip(rows["case"], every, strict=True):
+            # Words such as "forward" speak for themselves, and numbers and switches do not.
+            shown = [
+                value if re.fullmatch(r"(?!true|false)[a-z].*", value) else f"{key} {value}"
+                for key, value in params.items()
+                if key in varied or len(params) <= _FEW_PARAMETERS
+            ]
+            title = suite.benchmarks[str(name)].title
+            titles[case] = f"{title}: {', '.join(shown)}" if shown else title
+    return titles

@@ -18,8 +18,9 @@ from abreast.plan.run import Run
 from abreast.plan.suites import Suite
 from abreast.report import figures
 from abreast.report.answer import read_rows
-from abreast.report.facets import Palette, draw_bars, draw_groups, draw_lines
-from abreast.report.layout import lay_out
+from abreast.report.facets import draw_bars, draw_groups, draw_lines
+from abreast.report.layout import lay_out, titles_of
+from abreast.report.palette import Palette, palette_of
 from abreast.report.text import printable
 from abreast.schemas import COMPARISON, SUMMARY
 
@@ -32,9 +33,7 @@ def write_plots(run: Run) -> None:
     summary = pd.DataFrame(read_rows(run, "summary"), columns=SUMMARY.names)
     comparison = pd.DataFrame(read_rows(run, "comparison"), columns=COMPARISON.names)
     config = run.plan.config
-    names = [config.baseline, *config.targets]
-    colours = sns.color_palette("colorblind" if len(names) <= 10 else "husl", len(names))
-    palette = dict(zip(names, colours, strict=True))
+    palette = palette_of(config)
     captions = {}
     matplotlib.use("agg")
     # A missing glyph draws as a box, and is not worth a warning.
@@ -105,7 +104,9 @@ def draw(
         axes.set_title(textwrap.fill(printable(facet.heading), 40, max_lines=2))
     if barred:
         own_times, own_ratios = only(barred)
-        draw_bars(parts[-1].add_subplot(), own_times, own_ratios, palette)
+        draw_bars(
+            parts[-1].add_subplot(), titles_of(suite, own_times), own_times, own_ratios, palette
+        )
     figure.suptitle(textwrap.shorten(printable(title), 90), fontsize=12, fontweight="bold")
     present = [name for name in palette if name in set(times["set"])]
     figure.legend(

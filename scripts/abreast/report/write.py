@@ -11,4 +11,4 @@ def write_reports(run: Run) -> None:
     captions = load(run.plots / "captions.json", dict[str, str])
     plots = {caption: (run.plots / name).read_bytes() for name, caption in captions.items()}
     write_text(run.report("md"), markdown.render(answer, run.plan.name))
-    write_text(run.report("html"), html.render(run.plan, answer, plots))
+    write_text(run.report("html"), html.render(run, answer, plots))

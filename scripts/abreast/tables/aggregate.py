@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from abreast.environments.records import locks_of
 from abreast.files import load, replacing, save
-from abreast.measure.records import Comparison, Findings, Judgement, Outcome
+from abreast.measure.records import LOST, Comparison, Findings, Judgement, Outcome
 from abreast.plan.run import Run
 from abreast.plan.suites import Case, Suite
 from abreast.schemas import COMPARISON, SUMMARY
@@ -168,8 +168,7 @@ class _Facts:
             judgement = Judgement(verdict, 0, note=note)
             found = Comparison(target, slot.case.name, slot.threads, "wall", None, judgement)
         elif found is None:
-            note = "the pair job was killed, crashed or never started; see the run's logs/"
-            return row | {"verdict": "failed", "note": note}
+            return row | {"verdict": "failed", "note": f"the pair {LOST}"}
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
         paired = seconds is not None and ratio is not None

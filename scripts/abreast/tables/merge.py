@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from abreast.files import replacing, save
-from abreast.measure.records import Findings, Outcome
+from abreast.measure.records import LOST, Findings, Outcome
 from abreast.measure.store import read_findings
 from abreast.plan.run import Run
 from abreast.schemas import SAMPLES
@@ -21,7 +21,7 @@ def merge(run: Run) -> None:
             if (file := run.measured(set_slug, suite_slug, device)).exists():
                 files.append(file)
                 continue
-            error = "its job was killed, crashed or never started; see the run's logs/"
+            error = f"its {LOST}"
             outcomes = [
                 Outcome(each.name, case.name, threads, "failed", error)
                 for case, threads in product(suite.cases, run.plan.config.threads)

@@ -88,7 +88,9 @@ class Driver:
             if key in ("run", "machine", "baseline", "filter", "results", "cache"):
                 overrides[key] = typed
         layers = [*read_layers(settings.configfiles), Layer.of(overrides, "--config")]
-        return plan_run(make_config(layers))
+        return plan_run(
+            make_config(layers), words=[f"--configfile={f}" for f in settings.configfiles]
+        )
 
     def _take_up(self) -> None:
         name = self.run.plan.name

@@ -1,0 +1,133 @@
+"""What the page's script is given: every case, with all that it shows when it is opened."""
+
+import math
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from abreast.plan.run import Plan, Run
+from abreast.plan.runtimes import runtimes
+from abreast.report import figures
+from abreast.report.answer import Row, line_of, where_of
+from abreast.report.excerpts import find_source, read_source
+from abreast.report.palette import palette_of
+from abreast.report.text import printable
+from abreast.report.traces import Key, Trace, round_ratios
+
+Data = dict[str, Any]
+Slot = tuple[str, str, str, int]  # suite, case, device, threads
+_MOST_SAMPLES = 300  # of one side: a chart has no room for more
+
+
+def _slot(row: Row) -> Slot:
+    return row["suite"], row["case"], row["device"], row["threads"]
+
+
+class Cases:
+    def __init__(self, run: Run, summary: Sequence[Row], traces: Mapping[Key, Trace]) -> None:
+        self._run, self._traces = run, traces
+        self._suites = {suite.name: suite for suite in run.plan.suites}
+        self._summary: dict[Slot, dict[str, list[Row]]] = {}
+        for row in summary:
+            self._summary.setdefault(_slot(row), {}).setdefault(row["set"], []).append(row)
+        self._files: dict[str, str] = {}
+        self._source = cache(self._find_source)
+
+    def data(self, comparison: Sequence[Row]) -> Data:
+        config = self._run.plan.config
+        numbers = {slot: number for number, slot in enumerate(self._summary)}
+        alone = (
+            [] if config.targets else [sets[config.baseline][0] for sets in self._summary.values()]
+        )
+        return {
+            "sets": [{"name": n, "colour": colour} for n, colour in palette_of(config).items()],
+            "rows": [
+                self._row(row) | {"slot": numbers[_slot(row)]} for row in (*comparison, *alone)
+            ],
+            "slots": [self._case(sets) for sets in self._summary.values()],
+            "files": self._files,
+        }
+
+    def _row(self, row: Row) -> Data:
+        """From a row of the comparison, or with one set from one of the summary."""
+        name, line = row.get("target") or row["set"], line_of(self._run.plan, row)
+        tags = self._suites[row["suite"]].benchmarks[row["benchmark"]].tags
+        runtime = self._summary[_slot(row)][name][0]["runtime"]
+        traces = [
+            self._traces.get((*_slot(row), side, "paired", row["clock"]), {})
+            for side in (self._run.plan.config.baseline, name)
+        ]
+        return {
+            "id": line.id,
+            "set": name,
+            "verdict": row.get("verdict") or row["status"].replace("ok", "measured"),
+            "tags": sorted({*tags} - runtimes().keys() | {runtime} - {None}),
+            "seconds": row.get("target_seconds") or row.get("median"),
+            **{key: row.get(key) for key in ("ratio", "low", "high", "threshold", "clock")},
+            **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
+            "rounds": {n: round(math.exp(r), 5) for n, r in round_ratios(*traces).items()},
+        }
+
+    def _case(self, sets: Mapping[str, Sequence[Row]]) -> Data:
+        first = next(iter(sets.values()))[0]
+        benchmark = self._suites[first["suite"]].benchmarks[first["benchmark"]]
+        return {
+            **{key: first[key] for key in ("suite", "case", "device")},
+            "title": benchmark.title,
+            "where": where_of(self._run.plan, first),
+            "command": rerun_command(self._run.plan, first),
+            "sides": [self._side(name, rows, benchmark.clock) for name, rows in sets.items()],
+        }
+
+    def _side(self, name: str, rows: Sequence[Row], clock: str) -> Data:
+        row, timed = rows[0], [each for each in rows if each["status"] == "ok"]
+        judged = next((each for each in timed if each["clock"] == clock), row)
+        trace = self._traces.get((*_slot(row), name, row["stage"], judged["clock"]), {})
+        step = sum(len(each.seconds) for each in trace.values()) // _MOST_SAMPLES + 1
+        first_call, peak = row["first_call_seconds"], row["peak_bytes"]
+        return {
+            "set": name,
+            "source": self._source(row["suite"], row["benchmark"], row["runtime"]),
+            "clocks": [
+                [r["clock"], *(figures.durations(r[k]) for k in ("median", "min")), _iqr(r), r["n"]]
+                for r in timed
+            ],
+            "firstCall": first_call and figures.durations(first_call),
+            "peak": None if peak is None else figures.size(peak),
+            "allocations": row.get("allocations"),
+            "samples": {
+                number: [round(each.at), *(float(f"{s:.4g}") for s in each.seconds[::step])]
+                for number, each in trace.items()
+            },
+        }
+
+    def _find_source(self, suite: str, benchmark: str, runtime: str | None) -> Data | None:
+        code = self._run.code(self._suites[suite])
+        if runtime not in runtimes() or not (file := runtimes()[runtime].implementation(code)):
+            return None
+        source = find_source(file, benchmark, in_folder=code.is_dir())
+        name = str(source.file.relative_to(code.parent))
+        self._files[name] = read_source(source.file)
+        return {"file": name, "start": source.start, "end": source.end}
+
+
+def _iqr(row: Row) -> str:
+    return figures.durations(row["q1"], row["q3"]).replace("→", "to")
+
+
+def rerun_command(plan: Plan, row: Row) -> str | None:
+    """None for a run that did not record how its sets were named."""
+    if plan.words is None:
+        return None
+    flags = {
+        "--filter": f"^{re.escape(row['case'])}$",
+        "--preset": plan.config.preset,
+        "--device": row["device"],
+        "--threads": row["threads"],
+        "--threshold": f"{plan.config.threshold:g}",
+    }
+    if not re.search("[(),;]", row["suite"]):  # which `--enable` would read as its own
+        flags["--enable"] = f"{row['suite']}({row['benchmark']})"
+    return shlex.join(["abreast", "run", *plan.words, *(f"{k}={v}" for k, v in flags.items())])

@@ -1,0 +1,66 @@
+"""The parts of a run's files that a reader wants beside a case: its source, and its log."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from abreast.credentials import without_addresses
+from abreast.files import slug
+from abreast.measure.records import LOST, NO_ENVIRONMENT
+from abreast.plan.functions import PREFIX
+from abreast.plan.run import Run
+from abreast.report.answer import Row
+from abreast.report.text import printable
+
+_MOST_SOURCE = 100_000  # characters of one file
+_LOG_LINES, _LOG_CHARACTERS = 40, 4000
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    start: int  # the benchmark's lines, as a slice
+    end: int
+
+
+def read_source(file: Path) -> str:
+    return printable(file.read_text(encoding="utf-8-sig", errors="replace")[:_MOST_SOURCE])
+
+
+def find_source(implementation: Path, benchmark: str, *, in_folder: bool) -> Source:
+    """By indentation, which serves all three languages. A neighbour may hold shared code."""
+    neighbours = (
+        sorted(implementation.parent.glob(f"*{implementation.suffix}")) if in_folder else []
+    )
+    definition = re.compile(rf"(\s*)(def |function )?{PREFIX}{re.escape(benchmark)}\s*(\(|<-|=)")
+    for file in (implementation, *(n for n in neighbours if not n.name.startswith("on_"))):
+        lines = read_source(file).split("\n")
+        for start, line in enumerate(lines):
+            if found := definition.match(line):
+                inside = re.compile(rf"$|{found[1]}(\s|[)}}]|end\b)")
+                rest = (n for n in range(start + 1, len(lines)) if not inside.match(lines[n]))
+                return Source(file, start, next(rest, len(lines)))
+    return Source(implementation, 0, 0)
+
+
+def log_of(run: Run, row: Row) -> tuple[str, str] | None:
+    """For a failed row: the log that says the most, by its name in the run, and its last lines."""
+    own, suite, device = slug(row["set"]), slug(row["suite"]), row["device"]
+    section = (
+        rf"^--- {re.escape(row['set'])}, (?:{re.escape(row['case'])}|start)\n(.*?)(?=^--- |\Z)"
+    )
+    places = [
+        (run.log("pair", suite, device), section),
+        (run.log("measure", own, suite, device), section),
+    ]
+    if row["error"].startswith(NO_ENVIRONMENT):
+        places = [(run.log("environment", own), r"(\S.*)"), (run.log("resolve"), r"(\S.*)")]
+    elif LOST in row["error"]:
+        places = [(run.log("snakemake"), r"^(Error in rule .*)")]
+    for log, pattern in places:
+        for file in filter(Path.is_file, (log, *sorted(run.logs.glob(f"shard-*/{log.name}")))):
+            text = file.read_text(encoding="utf-8", errors="replace")
+            if found := re.findall(pattern, text, re.MULTILINE | re.DOTALL):
+                tail = "\n".join(found[-1].strip().split("\n")[-_LOG_LINES:])[-_LOG_CHARACTERS:]
+                return str(file.relative_to(run.folder)), printable(without_addresses(tail))
+    return None

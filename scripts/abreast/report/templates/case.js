@@ -1,0 +1,78 @@
+
+// One case, opened.
+
+function plainTable(heads, lines) {
+  const cells = (tag, line) => line.map((cell, n) => html(tag, n ? { class: "number" } : {}, cell ?? "–"));
+  return html("div", { class: "scroll", tabindex: 0 },
+    html("table", {},
+      html("thead", {}, html("tr", {}, cells("th", heads))),
+      html("tbody", {}, lines.map((line) => html("tr", {}, cells("td", line)))),
+    ),
+  );
+}
+
+function sourceOf({ file, start, end }) {
+  const text = DATA.files[file];
+  const own = text.split("\n").slice(start, end).join("\n").trimEnd();
+  return [
+    own && html("pre", {}, own),
+    html("details", {}, html("summary", {}, "All of ", html("code", {}, file)), html("pre", {}, text)),
+  ];
+}
+
+function commandOf(command) {
+  const button = html("button", { type: "button" }, "Copy");
+  const text = html("pre", {}, command);
+  button.onclick = () => {
+    getSelection().selectAllChildren(text);
+    navigator.clipboard?.writeText(command).then(() => (button.textContent = "Copied"), () => {});
+  };
+  return [html("h3", {}, "Run only this case ", button), text];
+}
+
+function facts(sides) {
+  const counted = sides.some((side) => side.allocations !== null);
+  return [
+    plainTable(
+      ["Set", "Clock", "Median", "Least", "Middle half", "Samples"],
+      sides.flatMap((side) => side.clocks.map((clock) => [setName(side.set), ...clock])),
+    ),
+    plainTable(
+      ["Set", "First call", "Peak memory", ...(counted ? ["Allocations"] : [])],
+      sides.map((side) => [setName(side.set), side.firstCall, side.peak, ...(counted ? [side.allocations] : [])]),
+    ),
+  ];
+}
+
+function showCase(row) {
+  const dialog = byId("case");
+  if (!row) return dialog.close();
+  const slot = slotOf(row);
+  const sides = [...new Set([BASELINE, row.set])].map((set) => slot.sides.find((side) => side.set === set));
+  const timed = sides.filter((side) => side.clocks.length);
+  const sources = new Map(sides.filter((side) => side.source).map(({ source }) => [source.file, source]));
+  const [samples, rounds] = [html("div"), html("div")];
+  const paired = row.ratio && Object.keys(row.rounds).length > 0;
+  byId("case-name").replaceChildren(caseName(slot));
+  byId("case-body").replaceChildren(html("div", {},
+    html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.verdict), " ", row.change, " ", html("span", { class: "quiet" }, row.times)),
+    row.note && html("p", { class: "caution" }, row.note),
+    timed.length > 0 && [
+      html("h3", {}, `Each turn's ${row.clock} time per call, round by round`),
+      html("p", { class: "legend small" }, timed.map((side) => html("span", {}, setName(side.set)))),
+      samples,
+    ],
+    paired && [
+      html("h3", {}, "The change in each round"),
+      html("p", { class: "quiet small" }, "Each round has fresh processes. The line is the verdict's ratio, and the band its threshold."),
+      rounds,
+    ],
+    timed.length > 0 && facts(timed),
+    sources.size > 0 && [html("h3", {}, "Source"), [...sources.values()].map(sourceOf)],
+    slot.command && commandOf(slot.command),
+  ));
+  if (!dialog.open) dialog.showModal();
+  if (timed.length) samplesChart(samples, timed);
+  if (paired) roundsChart(rounds, row);
+}

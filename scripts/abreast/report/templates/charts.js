@@ -1,0 +1,110 @@
+
+// The small charts: points on a log axis, drawn at the width that they are shown at.
+
+const HEIGHT = 170;
+const MARGIN = { left: 62, right: 10, top: 8, bottom: 22 };
+
+function logTicks(low, high) {
+  const ticks = [];
+  if (high / low > 10) {
+    for (let power = 10 ** Math.floor(Math.log10(low)); power <= high; power *= 10) {
+      ticks.push(...(high / low > 100 ? [1] : [1, 2, 5]).map((each) => each * power));
+    }
+  } else {
+    const power = 10 ** Math.floor(Math.log10((high - low) / 5));
+    const step = [1, 2, 5, 10].find((each) => (high - low) / (each * power) <= 5) * power;
+    for (let n = Math.ceil(low / step); n * step <= high; n++) ticks.push(n * step);
+  }
+  return ticks.filter((tick) => low <= tick && tick <= high);
+}
+
+/** `marks` draws with the scales. Its x runs from 0 to 1, and `labels` are pairs of x and text. */
+function chart(holder, { name, values, format, labels, marks }) {
+  const width = holder.clientWidth;
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const room = Math.max(1.01, (most / least) ** 0.06);
+  const [low, high] = [least / room, most * room];
+  const across = width - MARGIN.left - MARGIN.right;
+  const x = (share) => MARGIN.left + share * across;
+  const y = (value) =>
+    MARGIN.top + ((HEIGHT - MARGIN.top - MARGIN.bottom) * Math.log(high / value)) / Math.log(high / low);
+  const longest = Math.max(...labels.map(([, text]) => String(text).length));
+  const every = Math.ceil((labels.length * (longest * 7 + 10)) / across);
+  holder.replaceChildren(
+    svg("svg", { width, height: HEIGHT, role: "img", "aria-label": name },
+      logTicks(low, high).map((tick) => [
+        svg("line", { class: "grid", x1: x(0), x2: x(1), y1: y(tick), y2: y(tick) }),
+        svg("text", { x: x(0) - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
+      ]),
+      marks(x, y),
+      labels
+        .filter((_, place) => place % every === 0)
+        .map(([at, text]) => svg("text", { x: x(at), y: HEIGHT - 5, "text-anchor": "middle" }, text)),
+    ),
+  );
+}
+
+function roundLabels(rounds) {
+  return rounds.map((round, place) => [(place + 0.5) / rounds.length, round]);
+}
+
+/** Rounds lie seconds apart and take milliseconds, so each gets an equal part of the axis. */
+function samplesChart(holder, sides) {
+  const rounds = [...new Set(sides.flatMap((side) => Object.keys(side.samples)))];
+  rounds.sort((a, b) => a - b);
+  const points = sides.flatMap((side, which) =>
+    Object.entries(side.samples).flatMap(([round, [at, ...seconds]]) =>
+      seconds.map((value, turn) => ({
+        share: (rounds.indexOf(round) + 0.1 + (0.8 * (turn + 0.5)) / seconds.length) / rounds.length,
+        value: Math.max(value, 1e-10),
+        style: `stroke: ${colourOf(side.set)}; fill: ${which ? colourOf(side.set) : "none"}`,
+        title: `${side.set}, round ${round} at ${timeOfDay(at)} UTC: ${duration(value)}`,
+      })),
+    ),
+  );
+  chart(holder, {
+    name: "Each turn's time per call",
+    values: points.map((point) => point.value),
+    format: duration,
+    labels: roundLabels(rounds),
+    marks: (x, y) =>
+      points.map(({ share, value, style, title }) =>
+        svg("circle", { class: "sample", cx: x(share), cy: y(value), r: 2, style }, svg("title", {}, title)),
+      ),
+  });
+}
+
+function roundsChart(holder, row) {
+  const rounds = Object.entries(row.rounds);
+  const band = [1 - row.threshold, 1 + row.threshold];
+  chart(holder, {
+    name: "The ratio in each round",
+    values: [...band, row.ratio, ...Object.values(row.rounds)],
+    format: percent,
+    labels: roundLabels(Object.keys(row.rounds)),
+    marks: (x, y) => [
+      svg("rect", { class: "band", x: x(0), width: x(1) - x(0), y: y(band[1]), height: y(band[0]) - y(band[1]) }),
+      svg("line", { class: `mean ${row.verdict}`, x1: x(0), x2: x(1), y1: y(row.ratio), y2: y(row.ratio) }),
+      rounds.map(([round, ratio], place) =>
+        svg("circle", { class: `round ${row.verdict}`, cx: x((place + 0.5) / rounds.length), cy: y(ratio), r: 4 },
+          svg("title", {}, `Round ${round}: ${percent(ratio)}`),
+        ),
+      ),
+    ],
+  });
+}
+
+function noiseChart(holder) {
+  const [first, span] = [DATA.moments[0][0], DATA.moments.at(-1)[0] - DATA.moments[0][0] || 1];
+  const style = `fill: ${colourOf(BASELINE)}`;
+  chart(holder, {
+    name: "How much slower than at its best the baseline ran, through the run",
+    values: DATA.moments.map(([, slowness]) => 1 + slowness),
+    format: percent,
+    labels: [0.1, 0.3, 0.5, 0.7, 0.9].map((share) => [share, timeOfDay(first + share * span)]),
+    marks: (x, y) =>
+      DATA.moments.map(([at, slowness]) =>
+        svg("circle", { class: "sample", cx: x((at - first) / span), cy: y(1 + slowness), r: 2, style }),
+      ),
+  });
+}

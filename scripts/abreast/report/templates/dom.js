@@ -1,0 +1,73 @@
+"use strict";
+
+// All text goes through text nodes, so nothing that a user wrote is ever read as markup.
+
+const DATA = JSON.parse(document.getElementById("data").textContent);
+const BASELINE = DATA.sets[0].name;
+const COMPARED = DATA.sets.length > 1;
+const VERDICTS = ["slower", "failed", "faster", "inconclusive", "same", "measured", "skipped"];
+
+const byId = (id) => document.getElementById(id);
+const slotOf = (row) => DATA.slots[row.slot];
+const colourOf = (set) => DATA.sets.find((each) => each.name === set).colour;
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function setName(set) {
+  return [html("i", { class: "swatch", style: `background: ${colourOf(set)}` }), set];
+}
+
+/** A long name may break after a comma or its bracket, and not just anywhere. */
+function caseName(slot) {
+  return html("code", {}, slot.case.split(/(?<=[,[])/).map((part) => [part, html("wbr")]));
+}
+
+/** The address holds the filters, the order and the open case. */
+const state = {
+  get: (name) => new URLSearchParams(location.hash.slice(1)).get(name) ?? "",
+  with(changes) {
+    const params = new URLSearchParams(location.hash.slice(1));
+    for (const [name, value] of Object.entries(changes)) {
+      if (value) params.set(name, value);
+      else params.delete(name);
+    }
+    return `#${params}`;
+  },
+  set(changes) {
+    history.replaceState(null, "", this.with(changes));
+    dispatchEvent(new Event("hashchange"));
+  },
+};
+
+function caseLink(row, ...children) {
+  return html("a", { href: state.with({ case: row.id }) }, ...children);
+}
+
+function percent(ratio) {
+  if (ratio >= 2) return `${+ratio.toPrecision(2)}×`;
+  if (ratio <= 0.5) return `÷${+(1 / ratio).toPrecision(2)}`;
+  const change = +((ratio - 1) * 100).toPrecision(2);
+  return Math.abs(change) < 1e-6 ? "0" : `${change > 0 ? "+" : "−"}${Math.abs(change)}%`;
+}
+
+function duration(seconds) {
+  const units = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]];
+  const [scale, unit] = units.find(([least]) => seconds >= least) ?? [1e-9, "ns"];
+  return `${+(seconds / scale).toPrecision(3)} ${unit}`;
+}
+
+function timeOfDay(seconds) {
+  return new Date(seconds * 1000).toISOString().slice(11, 19);
+}

@@ -1,0 +1,86 @@
+
+// The table of cases, whose middle column is the forest plot.
+
+const FIRST_ROWS = 100;
+const logRatio = (row) => (row.ratio ? Math.log(row.ratio) : null);
+const ORDERS = {
+  case: (row) => `${slotOf(row).suite} ${slotOf(row).case}`,
+  time: (row) => row.seconds,
+  change: logRatio,
+  verdict: (row) => VERDICTS.indexOf(row.verdict),
+};
+const NATURALLY = new Intl.Collator("en", { numeric: true });
+
+/** `order` is a column, with "-" in front for the largest first. Rows without a value come last. */
+function sorted(rows, order) {
+  const column = order.replace("-", "");
+  const valueOf = Object.hasOwn(ORDERS, column) ? ORDERS[column] : ORDERS.verdict;
+  const sign = order.startsWith("-") ? -1 : 1;
+  return [...rows].sort((one, other) => {
+    const [a, b] = [valueOf(one), valueOf(other)];
+    if (a === null || b === null) return (a === null) - (b === null);
+    const difference = typeof a === "string" ? NATURALLY.compare(a, b) : a - b;
+    return sign * difference || Math.abs(logRatio(other)) - Math.abs(logRatio(one));
+  });
+}
+
+/** From a ratio to percent of the width. It is stretched near 1, or one 5× would hide each 5%. */
+function forestScale(rows) {
+  const stretch = (ratio) => Math.asinh(Math.log(ratio) / 0.08);
+  const reach = rows.reduce(
+    (most, row) => (row.ratio ? Math.max(most, Math.abs(stretch(row.ratio)), -stretch(1 - row.threshold)) : most),
+    stretch(1.12),
+  );
+  return (ratio) => Math.min(100, Math.max(0, 50 + (45 * stretch(ratio)) / reach));
+}
+
+function forestAxis(place) {
+  const ticks = [1];
+  for (const side of [[1.05, 1.1, 1.25, 2, 5, 20, 100], [0.95, 0.9, 0.75, 0.5, 0.2, 0.05, 0.01]]) {
+    let last = 50;
+    for (const ratio of side) {
+      if (Math.abs(place(ratio) - last) >= 15 && Math.abs(place(ratio) - 50) <= 46) {
+        ticks.push(ratio);
+        last = place(ratio);
+      }
+    }
+  }
+  return ticks.map((ratio) => html("span", { style: `left: ${place(ratio)}%` }, percent(ratio)));
+}
+
+function forestMark(row, place) {
+  const span = (low, high) => `left: ${place(low)}%; width: ${place(high) - place(low)}%`;
+  return html("div", { class: `forest ${row.verdict}`, role: "img", "aria-label": row.change },
+    html("i", { class: "band", style: span(1 - row.threshold, 1 + row.threshold) }),
+    row.low && html("i", { class: "interval", style: span(row.low, row.high) }),
+    html("i", { class: "point", style: `left: ${place(row.ratio)}%` }),
+  );
+}
+
+function tableRow(row, place) {
+  return html("tr", {},
+    html("td", { class: "name" },
+      caseLink(row, caseName(slotOf(row))),
+      html("div", { class: "quiet small" }, row.where, row.note && [" · ", html("span", {}, row.note)]),
+    ),
+    html("td", { class: "number" }, row.times),
+    COMPARED && html("td", { class: "plot" }, row.ratio && forestMark(row, place)),
+    COMPARED && html("td", { class: "number change" }, row.change),
+    html("td", { class: `verdict ${row.verdict}` }, row.verdict),
+  );
+}
+
+function showTable(rows) {
+  const order = state.get("sort") || "verdict";
+  const shown = sorted(rows, order).slice(0, state.get("all") ? Infinity : FIRST_ROWS);
+  const place = forestScale(rows);
+  byId("rows").replaceChildren(...shown.map((row) => tableRow(row, place)));
+  byId("axis")?.replaceChildren(...forestAxis(place));
+  byId("more").hidden = shown.length === rows.length;
+  byId("more").textContent = `Show all ${rows.length.toLocaleString("en")}`;
+  for (const button of document.querySelectorAll("[data-sort]")) {
+    const direction = order.startsWith("-") ? "descending" : "ascending";
+    const active = order.replace("-", "") === button.dataset.sort;
+    button.parentNode.setAttribute("aria-sort", active ? direction : "none");
+  }
+}

@@ -1,0 +1,50 @@
+"""The plots' scales, and labels on them that do not run into each other."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+
+from abreast.plan.suites import spell
+from abreast.report.text import printable
+
+_CHARACTERS = 32  # that fit along a facet's axis
+_POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+
+
+def time_axis(axes: Axes, which: str, seconds: "pd.Series[float]") -> None:
+    axis = axes.yaxis if which == "y" else axes.xaxis
+    if seconds.max() > 4 * seconds.min() > 0:
+        axes.set(**{f"{which}scale": "log"})
+        narrow = seconds.max() < 100 * seconds.min()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+        axis.set_minor_formatter(NullFormatter())
+    else:
+        axes.set(**{f"{which}lim": (0, seconds.max() * 1.1)})
+    axis.set_major_formatter(EngFormatter(unit="s"))
+
+
+def set_ticks(axes: Axes, labels: Mapping[float, str]) -> None:
+    """Those of the labels, by their places in ascending order, that there is room for."""
+    scale = axes.xaxis.get_transform()
+    left, right = scale.transform(axes.get_xlim())
+    kept, free = {}, -float("inf")
+    for place, label in labels.items():
+        middle = (scale.transform([place])[0] - left) / (right - left) * _CHARACTERS
+        if middle - len(label) / 2 >= free:
+            kept[place], free = label, middle + len(label) / 2 + 1
+    axes.set_xticks(list(kept), list(kept.values()))
+
+
+def tick(value: object) -> str:
+    """As 512, 100k or, for a cube, 100³."""
+    if type(value) is int and value and not value % 1000:
+        return f"{value / 1e6:g}M" if value >= 1e6 else f"{value // 1000}k"
+    if isinstance(value, list) and 1 < len(value) < 10 and value.count(value[0]) == len(value):
+        return f"{spell(value[0])}{_POWERS[len(value)]}"
+    return printable(spell(value))[:20]
+
+
+def speed_up(value: float) -> str:
+    return f"1/{1 / value:.3g}×" if 0 < value <= 0.25 else f"{value:.4g}×"
