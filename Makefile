@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test test-slow test-all benchmark lint format
+.PHONY: run test test-slow test-rates test-all benchmark lint format
 
 run: .venv/installed
 	@$(BIN)/abreast run $(ARGS)
@@ -11,7 +11,10 @@ test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow" $(ARGS)
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m "slow and not lengthy" --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-rates: .venv/installed-dev
+	$(BIN)/pytest tests/slow/test_rates.py $(ARGS)
 
 test-all: test test-slow
 

@@ -13,7 +13,7 @@ from abreast.plan.config import Layer, make_config
 from abreast.plan.runtimes import runtimes
 from abreast.plan.suites import load_suites
 
-# As in the example configs, so that all tests share their environments.
+# One for each, so that all tests share their environments.
 PACKAGES = {
     "python": ["python@3.13"],
     "torch": ["python@3.13", "torch@2.14.1"],

@@ -2,7 +2,7 @@ import pytest
 
 from abreast.cli import arguments, settings
 from abreast.cli.main import main
-from helpers import write
+from helpers import ROOT, write
 
 SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
 
@@ -145,3 +145,10 @@ def test_one_set_may_stand_on_both_sides(here):
 def test_fluxmlbenchmarks_spellings_name_the_commands(words, command):
     options, others = arguments.parse(words)
     assert (options.command, others) == (command, [])
+
+
+@pytest.mark.parametrize("file", sorted(ROOT.glob("config/*.yaml")), ids=lambda file: file.stem)
+def test_each_example_config_names_sets_and_cases(here, capsys, file):
+    assert main(["list", "--configfile", str(file)]) == 0
+    assert capsys.readouterr().out
+    assert config_of("--configfile", file).targets

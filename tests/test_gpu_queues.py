@@ -4,6 +4,7 @@ import importlib.util
 
 import pytest
 
+from abreast.plan.machine import present_devices
 from helpers import ROOT
 
 pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu"])]
@@ -12,10 +13,9 @@ FOLDER = ROOT / "suites" / "queues"
 
 @pytest.fixture
 def torch(device):
-    torch = pytest.importorskip("torch")
-    if not (hasattr(torch, device) and getattr(torch, device).is_available()):
+    if device not in present_devices():
         pytest.skip(f"there is no {device} device")
-    return torch
+    return importlib.import_module("torch")
 
 
 @pytest.fixture

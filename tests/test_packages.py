@@ -7,11 +7,12 @@ import pytest
 
 from abreast.cli.main import main
 from abreast.credentials import redact
+from abreast.environments.conda import packages_of, runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.records import Lock, SetError
 from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
 from abreast.files import to_json
-from abreast.plan.config import Layer, make_config
+from abreast.plan.config import Layer, Set, make_config
 from abreast.plan.packages import parse_package, split_packages
 from helpers import commit, git, snapshot, write
 
@@ -225,3 +226,22 @@ def test_code_on_a_path_outside_an_environment_makes_its_lock_inexact(tmp_path):
     assert not Lock("a", packages=installed(python, {"PYTHONPATH": str(tmp_path)})).exact
     write(next(tmp_path.glob("venv/lib/*/site-packages")) / "dev.pth", str(tmp_path))
     assert not Lock("a", packages=installed(python, {})).exact
+
+
+@pytest.mark.parametrize(
+    ("packages", "runtime", "from_conda"),
+    [
+        ("scipy", "python", "scipy python"),
+        ("pip:torch", "torch", "python numpy pillow pip"),
+        ("pip:cupy-cuda12x", "cupy", "python numpy pip"),
+        ("jax,torch", "torch", "jax pytorch python numpy pillow"),
+        ("pip:julia", "python", "python pip"),
+        ("julia:Flux", "julia", "julia"),
+        ("https://host/NNlib.jl#master", "julia", "julia"),
+        ("cran:torch@0.13.0", "rtorch", "r-base r-microbenchmark r-jpeg"),
+    ],
+)
+def test_a_sets_packages_mark_its_runtime_which_adds_what_is_missing(packages, runtime, from_conda):
+    wanted = Set("a", tuple(split_packages(packages)))
+    names = dict.fromkeys(p.name for p in packages_of(wanted) if p.registry == "conda")
+    assert (runtime_of(wanted).name, " ".join(names)) == (runtime, from_conda)

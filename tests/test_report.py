@@ -14,9 +14,10 @@ from rich.console import Console
 from abreast.environments.records import Lock, Pin
 from abreast.plan.config import Layer, make_config
 from abreast.plan.planner import plan_run
+from abreast.plan.run import Run
 from abreast.report import figures, markdown, plots, screen
 from abreast.report.answer import make_answer
-from abreast.report.excerpts import find_source
+from abreast.report.excerpts import find_source, log_of
 from abreast.schemas import COMPARISON, SUMMARY
 from helpers import write
 
@@ -249,3 +250,27 @@ def test_the_labels_of_an_axis_never_overlap(tmp_path, values, first):
     labels = axes.get_xticklabels()
     assert [label.get_text() for label in labels[:2]] == first
     assert all(a.get_window_extent().x1 < b.get_window_extent().x0 for a, b in pairwise(labels))
+
+
+def test_a_lines_speed_up_is_that_of_its_largest_size(tmp_path):
+    times = [timed("old", 1, n=n) for n in (4096, 64)]
+    *_, bars = drawn(tmp_path, "plot: {kind: lines, x: n}", times)
+    assert [label.get_text() for label in bars.get_yticklabels()] == ["b: n 4096"]
+
+
+def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
+    run = Run(tmp_path, plan_of())
+    noise = "--- new, start\na warning\n"
+    write(run.log("pair", "s", "cpu"), noise)
+    write(run.log("measure", "new", "s", "cpu"), f"{noise}--- new, a\ntraceback\n{noise}")
+    write(run.log("environment", "new"), "Waiting for another job on this machine.\n")
+    write(run.log("resolve"), "solve new at https://mirror/x\nno such version\nsolve old\nfine\n")
+
+    def excerpt(case, error):
+        found = log_of(run, row(case, set="new", error=error))
+        return found and found[1]
+
+    assert (excerpt("a", "no good"), excerpt("b", "no good")) == ("traceback", "a warning")
+    cause = "the set has no environment: no such version"
+    assert excerpt("a", cause) == "solve new at (address)\nno such version"
+    assert excerpt("a", "shard 2/3 is missing") is None

@@ -31,6 +31,7 @@ def measure(python, code, cases, runtime="torch", **more):
     return measure_alone(lambda _: Worker(launch), "torch", cases, launch.threads)[0]
 
 
+@pytest.mark.slow
 def test_two_releases_are_compared_each_in_its_own_environment(torch_python, tmp_path):
     suite = """
     import torch
@@ -57,6 +58,7 @@ def test_two_releases_are_compared_each_in_its_own_environment(torch_python, tmp
     assert "<b>pytorch</b>" in (run / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_every_quick_case_runs_and_is_plotted(torch_python, tmp_path):
     write(
         tmp_path / "c.yaml", yaml.safe_dump({"sets": [{"name": "t", "prefix": str(torch_python)}]})

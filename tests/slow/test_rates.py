@@ -14,7 +14,8 @@ from simulation import NOISES, Noise, simulate
 pytestmark = pytest.mark.slow
 
 # The noise, the cases in a run and in a job, and the runs of identical and of planted sides.
-SCENES = [*((name, 20, 10, 100, 40) for name in NOISES), ("all", 1000, 200, 20, 2)]
+SCENES = [(name, 20, 10, 100, 40) for name in NOISES]
+SCENES.append(pytest.param("all", 1000, 200, 20, 2, marks=pytest.mark.lengthy))
 
 
 def runs(noise, ratios, count, cases_a_job):
@@ -53,6 +54,7 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
     assert spread <= 0.01
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("noise", [Noise(offset=0.1), Noise(two_speed=1), Noise(tails=0.3)])
 def test_alarms_stay_rare_where_noise_dwarfs_the_threshold(noise):
     rate = alarm_rate(runs(noise, [1] * 20, 100, 10))
@@ -60,6 +62,7 @@ def test_alarms_stay_rare_where_noise_dwarfs_the_threshold(noise):
     assert rate <= 0.05
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("offset", [0.005, 0.015, 0.03])
 def test_intervals_cover_wherever_the_truth_lies(offset):
     ratios = [0.9, 0.95, 0.97, 0.98, 0.99, 1.01, 1.02, 1.03, 1.04, 1.07] * 2

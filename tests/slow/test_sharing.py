@@ -263,6 +263,7 @@ def test_a_stored_baseline_is_reused_unpaired_and_only_a_wide_change_counts(pyth
         ("mild", 2): ("slower", True),
     }
     assert f" old, from run {stored.parent.name}/{stored.name}" in found["work", 1]["note"]
+    assert "only a change of 3× counts.</p>" in (run / "report.html").read_text()
     assert found["work", 1]["baseline_seconds"] == rows(stored, "summary")[0]["median"]
     samples = pq.read_table(run / "samples.parquet").to_pandas()
     reused = samples[(samples["set"] == "old") & (samples["threads"] == 1)]

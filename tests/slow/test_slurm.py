@@ -30,7 +30,7 @@ def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_pat
     assert done.returncode == 3, done.said
     found = {row["device"]: row for row in rows(folder / "results/latest", "comparison")}
     assert found["cpu"]["verdict"] == "slower"
-    assert "plain Python cannot use cuda" in found["cuda"]["note"]
+    assert "python cannot use cuda" in found["cuda"]["note"]
     assert len(jobs) == 6  # measure in two sets and pair, on two devices
     for job in jobs:
         assert job["JobState"] == "COMPLETED"

@@ -123,12 +123,15 @@ def _new_or_named_run(options: argparse.Namespace) -> Run:
         return found
     config = config_of(options)
     name = config.run or new_id()
+    words = naming_words(options)
+    if config.run and not options.run:  # the config's name for a run is now taken
+        words.append(f"--run={new_id()}")
     numbered = options.deps_list is not None
     return plan_run(
         replace(config, run=name),
         shard=options.shard or (1, 1),
         numbered=numbered,
-        words=naming_words(options),
+        words=words,
     )
 
 

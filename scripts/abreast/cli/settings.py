@@ -50,7 +50,10 @@ def naming_words(options: argparse.Namespace) -> list[str]:
         "--baseline": options.baseline and [options.baseline],
         "--target": options.target,
         "--deps-list": options.deps_list and [options.deps_list],
+        "--locks": options.locks and [options.locks],
         "--suite": options.suites,
+        "--tag": options.tags,
+        "--disable": options.disable,
     }
     return [f"{flag}={value}" for flag, values in given.items() for value in values or ()]
 

@@ -45,12 +45,15 @@ def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
 def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
     """The set's own, and its runtime's but for those that it takes from another registry."""
     own = wanted.parsed
-    registries = {package.conda_name: package.registry for package in own}
+    runtime = runtime_of(wanted, held)
+    elsewhere = {package.conda_name for package in own if package.registry != "conda"}
+    if elsewhere & set(runtime.marks):  # as cupy-cuda12x stands for cupy
+        elsewhere |= set(runtime.marks)
     base = [
         package
-        for package in runtime_of(wanted, held).packages
-        if package.conda_name not in registries
-        or package.registry == registries[package.conda_name] == "conda"
+        for package in runtime.packages
+        if package.conda_name not in elsewhere
+        and (package.registry == "conda" or package.name not in (each.name for each in own))
     ]
     pip = any(package.registry == "pip" for package in (*own, *base))
     return [*own, *base, *([parse_package(_PIP)] if pip else [])]

@@ -3,15 +3,14 @@
 import gzip
 import os
 import re
-import subprocess
 import tarfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from abreast.credentials import redact, without_addresses
 from abreast.environments.activation import variables_for
+from abreast.environments.programs import run_program
 from abreast.environments.records import SetError
 
 MIRROR_VARIABLE = "R_CRAN_SRC"  # R's own, which findCRANmirror reads
@@ -113,17 +112,5 @@ class Cran:
         return file
 
     def _run(self, program: str, *arguments: str | Path, **variables: str) -> None:
-        print(program, *arguments, flush=True)
-        done = subprocess.run(
-            [self._programs / program, "--vanilla", *arguments],
-            cwd=self._scratch,
-            env=self._variables | variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        print(said := redact(done.stdout), flush=True)
-        if done.returncode:
-            raise SetError(without_addresses(said).strip()[-2000:])
+        command = (self._programs / program, "--vanilla", *arguments)
+        run_program(command, self._scratch, self._variables | variables)

@@ -30,7 +30,7 @@ class CranLayer(Layer):
     def __init__(self, wanted: Set, base: Path, cache: Cache) -> None:
         super().__init__(wanted, base, cache)
         self._scratch = tempfile.TemporaryDirectory(prefix="abreast-")
-        self._cran = Cran(base, wanted.variables, Path(self._scratch.name))
+        self._cran = Cran(base, wanted.all_variables, Path(self._scratch.name))
         self._below = versions_in(base / "lib" / "R" / "library")
         if "base" not in self._below:
             raise SetError("packages from CRAN need R. Add r-base to the set.")

@@ -3,17 +3,17 @@
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from abreast.credentials import redact, without_addresses
+from abreast.credentials import redact
 from abreast.environments.activation import variables_for
 from abreast.environments.cache import Cache
 from abreast.environments.layers import Layer
+from abreast.environments.programs import run_program
 from abreast.environments.records import Pin, SetError
 from abreast.environments.repositories import check_out, find_commit
 from abreast.plan.config import Set
@@ -98,22 +98,10 @@ class JuliaLayer(Layer):
     def _run(self, folder: Path, arguments: Sequence[str]) -> None:
         julia = self.base / "bin" / "julia"
         own = {name: v for name, v in os.environ.items() if name.startswith(_SITE_SETTINGS)}
-        own |= self.wanted.variables | self.variables(folder, self.base)
-        print("julia", _SCRIPT.name, *arguments, flush=True)
-        done = subprocess.run(
-            [julia, "--startup-file=no", "--history-file=no", _SCRIPT, *arguments],
-            cwd=folder,
-            env=variables_for(julia, own | {"JULIA_PKG_PRECOMPILE_AUTO": "0"}, downloads=True),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        print(said := redact(done.stdout), flush=True)
-        if done.returncode:
-            cause = said.partition("Pkg failed: ")[2][:2000] or said[-2000:]
-            raise SetError(without_addresses(cause.strip() or f"julia exited: {done.returncode}"))
+        own |= self.wanted.all_variables | self.variables(folder, self.base)
+        variables = variables_for(julia, own | {"JULIA_PKG_PRECOMPILE_AUTO": "0"}, downloads=True)
+        command = (julia, "--startup-file=no", "--history-file=no", _SCRIPT, *arguments)
+        run_program(command, folder, variables, "Pkg failed: ")
 
 
 def _pins(folder: Path, commits: Mapping[str, str]) -> tuple[Pin, ...]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from abreast.credentials import redact, without_addresses
+from abreast.credentials import redact
 from abreast.environments.activation import variables_for
-from abreast.environments.records import Pin, SetError
+from abreast.environments.programs import run_program
+from abreast.environments.records import Pin
 
 # These would send packages to another place, or hide what they depend on.
 _MISLEADING = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -79,21 +79,8 @@ class Pip:
         extra_environ: Mapping[str, str] | None = None,
     ) -> None:
         """Its arguments are named as the `build` package passes them."""
-        print(*cmd, flush=True)
-        done = subprocess.run(
-            cmd,
-            cwd=cwd or self.python.parents[1],  # `-m` imports from there
-            env=self._variables | dict(extra_environ or {}),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        print(said := redact(done.stdout), flush=True)
-        if done.returncode:
-            start = max(said.find("ERROR: "), len(said) - 2000, 0)
-            raise SetError(without_addresses(said[start:].strip()))
+        folder = cwd or self.python.parents[1]  # `-m` imports from there
+        run_program(cmd, folder, self._variables | dict(extra_environ or {}), "ERROR: ")
 
 
 def _pin(item: Mapping[str, Any]) -> Pin:

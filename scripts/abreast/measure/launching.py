@@ -36,6 +36,8 @@ def _launch(run: Run, suite: Suite, device: str, threads: int, name: str) -> Lau
         reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
         if environment.interpreter is None and "auto" in config.devices:
             reason += ", which this machine lacks"
+        if run.sets[slug(name)].interpreter and device == "cpu":
+            reason += ". To time other code in this environment, give its set a `runtime`."
         raise CaseError(name, status, reason)
     own = environment.variables | run.sets[slug(name)].all_variables
     try:

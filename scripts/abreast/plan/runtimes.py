@@ -66,7 +66,7 @@ def marked_runtime(names: Collection[str], language: str) -> Runtime:
 
 def language_of_packages(packages: Iterable[Package]) -> str:
     """By what was asked for: R as the dependency of a Python package makes no R set."""
-    for package in packages:
+    for package in (each for each in packages if each.registry != "pip"):
         if package.conda_name.startswith("r-"):
             return "r"
         if package.registry == "julia" or package.name == "julia":

@@ -25,7 +25,6 @@ class Line:
     change: str = ""
     note: str = ""
     id: str = ""
-    factor: str | None = None  # as "4.0× faster", which the note begins with
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,16 @@ class Absence:
 class Answer:
     title: str
     counts: dict[str, int]
-    lines: dict[str, list[Line]]  # by verdict, worst first; with one set, under "measured"
+    lines: dict[
+        str, list[Line]
+    ]  # by verdict, the largest changes first; with one set, under "measured"
     failures: list[Absence]
     skips: list[Absence]
     measured_nothing: bool
     gating: frozenset[str]  # the verdicts of all benchmarks that are not marked unstable
+    paired: bool  # whether any sets took turns
+    stored: bool  # whether any of the baseline is from an earlier run
+    exact: bool  # whether the locks say all that the sets hold
     cautions: list[str]
     locked: list[str]  # the sets that have a lock, which are the columns of the differences
     differences: list[Difference]
@@ -87,6 +91,7 @@ def make_answer(
             word: [line_of(plan, row) for row in timed if row["verdict"] == word]
             for word in ("slower", "faster", "inconclusive", "same")
         }
+        lines["faster"].reverse()
     else:
         title = config.baseline
         found = Counter(row["status"] for row in summary)
@@ -105,6 +110,9 @@ def make_answer(
         gating=frozenset(
             row["verdict"] for row in comparison if (row["suite"], row["benchmark"]) not in unstable
         ),
+        paired=any(row.get("paired") for row in comparison),
+        stored=any(row.get("stage") == "stored" for row in summary),
+        exact=all(lock.exact for lock in locks),
         cautions=list(cautions(plan, locks)),
         locked=[lock.set for lock in locks],
         differences=differences(plan, locks),
@@ -138,7 +146,7 @@ def line_of(plan: Plan, row: Row) -> Line:
     elif row.get("median") is not None:
         times = figures.durations(row["median"])
     note = "; ".join(each for each in (factor, row.get("note"), row.get("error")) if each)
-    return Line(where_of(plan, row), row["case"], times, change, note, row_id(row), factor)
+    return Line(where_of(plan, row), row["case"], times, change, note, row_id(row))
 
 
 def _rows(summary: Sequence[Row], status: str) -> list[Row]:

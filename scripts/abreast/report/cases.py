@@ -54,16 +54,14 @@ class Cases:
         """From a row of the comparison, or with one set from one of the summary."""
         name, line = row.get("target") or row["set"], line_of(self._run.plan, row)
         tags = self._suites[row["suite"]].benchmarks[row["benchmark"]].tags
-        runtime = self._summary[_slot(row)][name][0]["runtime"]
-        traces = [
-            self._traces.get((*_slot(row), side, "paired", row["clock"]), {})
-            for side in (self._run.plan.config.baseline, name)
-        ]
+        sides = (self._run.plan.config.baseline, name)
+        used = {self._summary[_slot(row)][side][0]["runtime"] for side in sides} - {None}
+        traces = [self._traces.get((*_slot(row), s, "paired", row["clock"]), {}) for s in sides]
         return {
             "id": line.id,
             "set": name,
             "verdict": row.get("verdict") or row["status"].replace("ok", "measured"),
-            "tags": sorted({*tags} - runtimes().keys() | {runtime} - {None}),
+            "tags": sorted({*tags} - runtimes().keys() | used),
             "seconds": row.get("target_seconds") or row.get("median"),
             **{key: row.get(key) for key in ("ratio", "low", "high", "threshold", "clock")},
             **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
@@ -83,9 +81,12 @@ class Cases:
 
     def _side(self, name: str, rows: Sequence[Row], clock: str) -> Data:
         row, timed = rows[0], [each for each in rows if each["status"] == "ok"]
-        judged = next((each for each in timed if each["clock"] == clock), row)
-        trace = self._traces.get((*_slot(row), name, row["stage"], judged["clock"]), {})
-        step = sum(len(each.seconds) for each in trace.values()) // _MOST_SAMPLES + 1
+        # A row is on the benchmark's clock where both sides have it, and otherwise on `wall`.
+        traces = {
+            each["clock"]: self._traces.get((*_slot(row), name, row["stage"], each["clock"]), {})
+            for each in timed
+            if each["clock"] in (clock, "wall")
+        }
         first_call, peak = row["first_call_seconds"], row["peak_bytes"]
         return {
             "set": name,
@@ -97,10 +98,7 @@ class Cases:
             "firstCall": first_call and figures.durations(first_call),
             "peak": None if peak is None else figures.size(peak),
             "allocations": row.get("allocations"),
-            "samples": {
-                number: [round(each.at), *(float(f"{s:.4g}") for s in each.seconds[::step])]
-                for number, each in trace.items()
-            },
+            "samples": {name: _thinned(trace) for name, trace in traces.items()},
         }
 
     def _find_source(self, suite: str, benchmark: str, runtime: str | None) -> Data | None:
@@ -111,6 +109,15 @@ class Cases:
         name = str(source.file.relative_to(code.parent))
         self._files[name] = read_source(source.file)
         return {"file": name, "start": source.start, "end": source.end}
+
+
+def _thinned(trace: Trace) -> dict[int, list[float]]:
+    """By round: its start, and then its samples."""
+    step = sum(len(each.seconds) for each in trace.values()) // _MOST_SAMPLES + 1
+    return {
+        number: [round(each.at), *(float(f"{s:.4g}") for s in each.seconds[::step])]
+        for number, each in trace.items()
+    }
 
 
 def _iqr(row: Row) -> str:

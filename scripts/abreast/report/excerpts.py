@@ -45,22 +45,31 @@ def find_source(implementation: Path, benchmark: str, *, in_folder: bool) -> Sou
 
 def log_of(run: Run, row: Row) -> tuple[str, str] | None:
     """For a failed row: the log that says the most, by its name in the run, and its last lines."""
-    own, suite, device = slug(row["set"]), slug(row["suite"]), row["device"]
-    section = (
-        rf"^--- {re.escape(row['set'])}, (?:{re.escape(row['case'])}|start)\n(.*?)(?=^--- |\Z)"
-    )
-    places = [
-        (run.log("pair", suite, device), section),
-        (run.log("measure", own, suite, device), section),
-    ]
-    if row["error"].startswith(NO_ENVIRONMENT):
-        places = [(run.log("environment", own), r"(\S.*)"), (run.log("resolve"), r"(\S.*)")]
-    elif LOST in row["error"]:
-        places = [(run.log("snakemake"), r"^(Error in rule .*)")]
-    for log, pattern in places:
+    for log, pattern in _places(run, row):
         for file in filter(Path.is_file, (log, *sorted(run.logs.glob(f"shard-*/{log.name}")))):
-            text = file.read_text(encoding="utf-8", errors="replace")
+            text = without_addresses(file.read_text(encoding="utf-8", errors="replace"))
             if found := re.findall(pattern, text, re.MULTILINE | re.DOTALL):
                 tail = "\n".join(found[-1].strip().split("\n")[-_LOG_LINES:])[-_LOG_CHARACTERS:]
-                return str(file.relative_to(run.folder)), printable(without_addresses(tail))
+                return str(file.relative_to(run.folder)), printable(tail)
     return None
+
+
+def _places(run: Run, row: Row) -> list[tuple[Path, str]]:
+    """Logs, each with the pattern of its part about this row, the likeliest first."""
+    own, suite, device, error = slug(row["set"]), slug(row["suite"]), row["device"], row["error"]
+    if error.startswith(NO_ENVIRONMENT):
+        # The sets share one log of solving, so what counts is what leads up to this one's cause.
+        lines = error.removeprefix(f"{NO_ENVIRONMENT}: ").strip().split("\n")
+        ends = (
+            rf"\A(.*{re.escape(line.strip())})" for line in reversed(lines[-2:]) if line.strip()
+        )
+        return [
+            (log, end) for end in ends for log in (run.log("environment", own), run.log("resolve"))
+        ]
+    if LOST in error:
+        return [(run.log("snakemake"), r"^(Error in rule .*)")]
+    if re.match(r"shard \d+/\d+ ", error):
+        return []
+    heads = (re.escape(f"--- {row['set']}, {doing}\n") for doing in (row["case"], "start"))
+    logs = (run.log("pair", suite, device), run.log("measure", own, suite, device))
+    return [(log, rf"^{head}(.*?)(?=^--- |\Z)") for head in heads for log in logs]

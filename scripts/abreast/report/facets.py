@@ -38,7 +38,7 @@ def draw_lines(
         colours = [palette[name] for name in points["set"]]
         axes.vlines(points["x"], *_bounds(points), colors=colours, linewidth=1)
         _mark_baseline(axes, palette, "y")
-        axes.set_ylabel("time relative to the baseline")
+        axes.set_ylabel(f"time relative to {_baseline(ratios, 24)}")
     else:
         _lines(axes, times, plot.x, "median", palette)
         time_axis(axes, "y", times["median"])
@@ -133,8 +133,7 @@ def draw_bars(
         if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
             axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: speed_up(value)))
-        baseline = printable(str(rows["baseline"].iloc[0]))[:60]
-        axes.set_xlabel(f"speed-up over {baseline} (to the right is faster)")
+        axes.set_xlabel(f"speed-up over {_baseline(ratios, 60)} (to the right is faster)")
     else:
         axes.barh(places, rows["median"], height, color=colours)
         time_axis(axes, "x", rows["median"])
@@ -143,6 +142,12 @@ def draw_bars(
     axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.grid(visible=False, axis="y")
     axes.tick_params(labeltop=len(cases) > _ONE_SCREEN)
+
+
+def _baseline(ratios: pd.DataFrame, room: int) -> str:
+    """Its end, which may say that it ran on the CPU."""
+    name = printable(str(ratios["baseline"].iloc[0]))
+    return name if len(name) <= room else f"…{name[1 - room :]}"
 
 
 def _bounds(rows: pd.DataFrame) -> tuple["pd.Series[float]", "pd.Series[float]"]:

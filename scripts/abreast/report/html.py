@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,6 +14,7 @@ from abreast.report.cases import Cases
 from abreast.report.excerpts import log_of
 from abreast.report.palette import palette_of
 from abreast.report.traces import noise_of, read_traces
+from abreast.tables.unpaired import MARGIN
 
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = Environment(
@@ -29,8 +30,8 @@ _MOST_LOGS = 20
 _MOST_MOMENTS = 1500
 
 
-def render(run: Run, answer: Answer, plots: Mapping[str, bytes]) -> str:
-    """`plots` maps a caption to a PNG image."""
+def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
+    """`plots` are captions, each with its PNG image."""
     traces = read_traces(run)
     data = Cases(run, read_rows(run, "summary"), traces).data(read_rows(run, "comparison"))
     noise = noise_of(traces, run.plan.config.baseline)
@@ -44,9 +45,10 @@ def render(run: Run, answer: Answer, plots: Mapping[str, bytes]) -> str:
         noise=noise,
         logs=[log_of(run, failure.example) for failure in answer.failures[:_MOST_LOGS]],
         palette=palette_of(run.plan.config),
-        plots={caption: base64.b64encode(image).decode() for caption, image in plots.items()},
+        plots=[(caption, base64.b64encode(image).decode()) for caption, image in plots],
         script=script,
         # The page may run this script, and no other that users' text might bring.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         count=figures.count,
+        margin=MARGIN,
     )

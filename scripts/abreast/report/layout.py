@@ -1,5 +1,6 @@
 """Which of a suite's cases go on which pair of axes."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -35,13 +36,20 @@ def lay_out(suite: Suite, times: pd.DataFrame) -> tuple[list[Facet], list[str]]:
             facets.append(Facet(str(heading), plot, tuple(rows["case"])))
             continue
         # Lines show times, so each also gets a bar of its speed-up, where its x is largest.
-        lines = rows.groupby(_lines_of(rows, plot.x), sort=False)
-        barred += list(lines.tail(1)["case"])
+        sizes = pd.Series([_size(params[plot.x]) for params in rows["params"]], rows.index)
+        lines = sizes[::-1].groupby(_lines_of(rows, plot.x), sort=False)  # of equals, the last
+        barred += list(rows.loc[sorted(lines.idxmax()), "case"])
         if lines.size().max() > 1:
             facets += _split(str(heading), plot, rows)
     measured = times.loc[times["peak_bytes"].notna(), "case"]
     memory = [f for f in facets if f.plot.memory and measured.isin(f.cases).any()]
     return [*facets, *(replace(facet, memory=True) for facet in memory)], barred
+
+
+def _size(value: object) -> float:
+    if isinstance(value, list):
+        return math.prod(map(_size, value))
+    return value if isinstance(value, int | float) else 0
 
 
 def _lines_of(rows: pd.DataFrame, x: str | None) -> "pd.Series[str]":

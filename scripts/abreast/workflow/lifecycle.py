@@ -37,8 +37,8 @@ def forget_failures(run: Run) -> None:
             lock.unlink()
             run.resolved.unlink(missing_ok=True)
         if environment.exists():
-            interpreter = load(environment, Environment).interpreter
-            if not (interpreter and interpreter.exists()):
+            built = load(environment, Environment)
+            if built.error or (built.interpreter and not built.interpreter.exists()):
                 environment.unlink()
     for suite, device in product(run.suites, run.plan.devices):
         for job in (*(run.measured(s, suite, device) for s in run.sets), run.paired(suite, device)):

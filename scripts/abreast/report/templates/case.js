@@ -73,6 +73,6 @@ function showCase(row) {
     slot.command && commandOf(slot.command),
   ));
   if (!dialog.open) dialog.showModal();
-  if (timed.length) samplesChart(samples, timed);
+  if (timed.length) samplesChart(samples, timed.map((side) => ({ set: side.set, samples: side.samples[row.clock] })));
   if (paired) roundsChart(rounds, row);
 }

@@ -1,20 +1,23 @@
-"""The example configs, each on a few of its cases, and JAX's way of returning early."""
+"""Runs that pair different runtimes, each on a few cases, and JAX's way of returning early."""
 
 from statistics import median
 
 import pytest
+import yaml
 
 from abreast.plan.suites import Case
 from helpers import ROOT, abreast, rows, write
-from sets import measure
+from sets import PACKAGES, environment, measure
 
 pytestmark = pytest.mark.slow
 
 
-def example(name, cases, folder):
-    """Its run. A wide threshold ends it in the fewest rounds."""
-    words = ("--configfile", ROOT / "config" / f"{name}.yaml", "--filter", cases)
-    done = abreast("run", *words, "--threshold", "50%", cwd=folder, timeout=1200)
+def compare(config, cases, folder):
+    """The run. A wide threshold ends it in the fewest rounds."""
+    if isinstance(config, dict):
+        config = write(folder / "c.yaml", yaml.safe_dump(config))
+    words = ("--configfile", config, "--filter", cases, "--threshold", "50%")
+    done = abreast("run", *words, cwd=folder, timeout=1200)
     assert done.returncode == 0, done.said
     run = folder / "results/latest"
     assert list(run.glob("plots/*.png"))
@@ -22,7 +25,9 @@ def example(name, cases, folder):
 
 
 def test_r_takes_turns_with_python(tmp_path):
-    run = example("r-against-python", r"^mm\[batch=32,", tmp_path)
+    prefix = str(environment("reticulate").interpreter.parents[1])
+    sets = [{"name": "Python", "prefix": prefix}, {"name": "R", "prefix": f"{prefix}/bin/Rscript"}]
+    run = compare({"sets": sets, "suites": "training"}, r"^mm\[batch=32,", tmp_path)
     assert [row["runtime"] for row in rows(run, "summary")] == ["torch", "reticulate"]
     [found] = rows(run, "comparison")
     assert found["paired"]
@@ -30,7 +35,10 @@ def test_r_takes_turns_with_python(tmp_path):
 
 
 def test_array_libraries_are_paired_where_both_have_the_case(tmp_path):
-    run = example("array-libraries", "quantile", tmp_path)
+    runtimes = {"NumPy": "numpy", "torch": "torch", "JAX": "jax"}
+    sets = [{"name": n, "prefix": str(environment(r).interpreter)} for n, r in runtimes.items()]
+    sets.append({"name": "CuPy", "packages": PACKAGES["cupy"]})
+    run = compare({"sets": sets, "suites": "arrays"}, "quantile", tmp_path)
     found = {row["target"]: row for row in rows(run, "comparison") if row["device"] == "cpu"}
     assert [found[name]["paired"] for name in ("torch", "JAX", "CuPy")] == [True, True, False]
     assert found["CuPy"]["verdict"] == "skipped"
@@ -42,7 +50,7 @@ def test_array_libraries_are_paired_where_both_have_the_case(tmp_path):
 
 
 def test_opencl_takes_turns_with_sycl(tmp_path):
-    run = example("queues", "small", tmp_path)
+    run = compare(ROOT / "config/queues.yaml", "small", tmp_path)
     found = rows(run, "comparison")
     assert [row["paired"] for row in found] == [True] * 4
     assert {row["clock"] for row in found} == {"wall", "submit"}

@@ -1,7 +1,10 @@
 """Plain `snakemake`, without the launcher."""
 
+import pytest
+
 from helpers import snakemake, verdicts, write, write_config
 
+pytestmark = pytest.mark.slow
 PLAIN = ("--cores", "all", "--resources", "gpu=1")
 
 

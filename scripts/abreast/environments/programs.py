@@ -1,0 +1,33 @@
+"""Runs a package manager or a build: into the job's log, and with no credential in what it says."""
+
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from abreast.credentials import redact, without_addresses
+from abreast.environments.records import SetError
+
+_CAUSE_CHARACTERS = 2000
+
+
+def run_program(
+    command: Sequence[str | Path], cwd: str | Path, variables: Mapping[str, str], cause_at: str = ""
+) -> None:
+    """If it fails, the cause is what it printed from `cause_at` on, or else the end of all."""
+    print(*command, flush=True)
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    print(said := redact(done.stdout), flush=True)
+    if done.returncode:
+        said = without_addresses(said).strip()
+        start = said.find(cause_at) if cause_at and cause_at in said else -_CAUSE_CHARACTERS
+        cause = said[start:][:_CAUSE_CHARACTERS]
+        raise SetError(cause or f"{Path(command[0]).name} ended with status {done.returncode}")
