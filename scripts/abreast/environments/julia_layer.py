@@ -100,7 +100,7 @@ class JuliaLayer(Layer):
         own = {name: v for name, v in os.environ.items() if name.startswith(_SITE_SETTINGS)}
         own |= self.wanted.all_variables | self.variables(folder, self.base)
         variables = variables_for(julia, own | {"JULIA_PKG_PRECOMPILE_AUTO": "0"}, downloads=True)
-        command = (julia, "--startup-file=no", "--history-file=no", _SCRIPT, *arguments)
+        command = [str(julia), "--startup-file=no", "--history-file=no", str(_SCRIPT), *arguments]
         run_program(command, folder, variables, "Pkg failed: ")
 
 
