@@ -5,9 +5,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from abreast.environments.records import Pin
-from abreast.parquet import read_table
-from abreast.plan.run import Run
+from abreast.model.locks import Pin
+from abreast.store.run import Run
+from abreast.system.parquet import read_table
 from made_up import thousand_cases
 from made_up_days import made_up_day
 from measuring import cost_of, opening

@@ -7,16 +7,17 @@ from typing import Any
 
 import yaml
 
-from abreast.environments.records import Lock, Pin
-from abreast.files import save, slug, write_text
-from abreast.measure.contest import Contest
-from abreast.measure.records import Findings, Outcome, Sample, Turn
-from abreast.measure.store import write_job
-from abreast.plan.config import Layer, make_config
-from abreast.plan.planner import plan_run, start
-from abreast.plan.run import Run
-from abreast.plan.suites import Suite
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
+from abreast.engine.contest import Contest
+from abreast.model.findings import Findings, Outcome, Sample, Turn
+from abreast.model.locks import Lock, Pin
+from abreast.model.suites import Suite
+from abreast.store.jobs import write_job
+from abreast.store.run import Run
+from abreast.system.files import save, slug, write_text
 from abreast.workflow.lifecycle import seal
+from abreast.workflow.planning import plan_run, start
 from abreast.workflow.stages import run_stage
 
 ROUNDS, PAIRS = 10, 20
@@ -37,7 +38,7 @@ def made_up_run(
     """With its tables, and not yet drawn."""
     settings |= {"suites": list(map(str, suites)), "results": str(results)}
     settings["sets"] = [{"name": name, "packages": ["numpy"]} for name in sets]
-    run = plan_run(make_config([Layer.of({"devices": ["cpu"]} | settings, "made up")]))
+    run = plan_run(make_config([Source.of({"devices": ["cpu"]} | settings, "made up")]))
     start(run)
     for number, name in enumerate(sets):
         pins = (Pin("mkl", str(number), "a"), Pin("numpy", str(number), "a"), Pin("zlib", "1", "a"))

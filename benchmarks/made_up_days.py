@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
-from abreast.environments.records import Lock, Pin
-from abreast.files import save, slug, write_text
-from abreast.plan.run import Run
+from abreast.model.locks import Lock, Pin
 from abreast.report.answer import read_rows
+from abreast.store.run import Run
+from abreast.system.files import save, slug, write_text
 from abreast.tables.aggregate import write_rows
 
 FIRST_DAY = date(2025, 1, 1)

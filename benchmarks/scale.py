@@ -10,15 +10,16 @@ import numpy as np
 import pyarrow as pa
 import yaml
 
-from abreast.files import write_text
-from abreast.measure.records import Comparison, Findings, Judgement, Outcome
-from abreast.measure.store import write_job
-from abreast.parquet import read_parts
-from abreast.plan.config import make_config, read_layers
-from abreast.plan.planner import plan_run, start
-from abreast.plan.run import Run
-from abreast.plan.suites import Suite
-from abreast.schemas import SAMPLES
+from abreast.config.settings import make_config
+from abreast.config.sources import read_sources
+from abreast.model.findings import Comparison, Findings, Judgement, Outcome
+from abreast.model.suites import Suite
+from abreast.store.jobs import write_job
+from abreast.store.run import Run
+from abreast.store.schemas import SAMPLES
+from abreast.system.files import write_text
+from abreast.system.parquet import read_parts
+from abreast.workflow.planning import plan_run, start
 from made_up import write_suite
 from measuring import cost_of
 
@@ -67,7 +68,7 @@ def samples(run: Run, suite: Suite, device: str, sets: Sequence[str], stage: str
 
 def measured_run(config: Path) -> Run:
     """With the files that its timing jobs would have written."""
-    run = plan_run(make_config(read_layers([config])))
+    run = plan_run(make_config(read_sources([config])))
     start(run)
     plan, same = run.plan, Judgement("same", ROUNDS, 1.0, 0.99, 1.01)
     for suite, device in product(plan.suites, DEVICES):

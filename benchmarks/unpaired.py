@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abreast.tables.unpaired import judge_unpaired
+from abreast.stats.unpaired import judge_unpaired
 
 RUNS = 8
 LOAD = Path(__file__).parent / "peers" / "load.py"

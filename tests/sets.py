@@ -2,16 +2,17 @@
 
 from functools import cache
 
+from abreast.config.runtimes import runtimes
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
+from abreast.engine.alone import measure_alone
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.build import build
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
-from abreast.measure.alone import measure_alone
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.config import Layer, make_config
-from abreast.plan.runtimes import runtimes
-from abreast.plan.suites import load_suites
+from abreast.suites.loading import load_suites
 
 # One for each, so that all tests share their environments.
 PACKAGES = {
@@ -34,7 +35,7 @@ def environment(runtime):
     entry = {"name": runtime, "packages": PACKAGES[runtime]}
     # R torch is tested without its libraries, whether or not they could be downloaded.
     settings = {"sets": [entry | {"variables": {"TORCH_INSTALL": "0"}}]}
-    config = make_config([Layer.of(settings, "test")])
+    config = make_config([Source.of(settings, "test")])
     mamba = Mamba(Cache(config.cache))
     [lock] = resolve(config, {}, mamba, cuda=False)
     built = build(config.sets[0], lock, mamba)

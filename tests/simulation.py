@@ -5,10 +5,10 @@ import random
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from abreast.measure.contest import Contest
-from abreast.measure.paired import Pairing
-from abreast.measure.records import CaseError, Turn
-from abreast.plan.suites import Case
+from abreast.engine.contest import Contest
+from abreast.engine.paired import Pairing
+from abreast.model.findings import CaseError, Turn
+from abreast.model.suites import Case
 
 START_SECONDS = 0.75  # of one worker, as for torch
 

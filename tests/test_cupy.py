@@ -13,11 +13,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from abreast.engine.alone import measure_alone
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
-from abreast.measure.alone import measure_alone
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.machine import present_devices
-from abreast.plan.suites import Case, load_suites
+from abreast.model.suites import Case
+from abreast.suites.loading import load_suites
+from abreast.system.machine import present_devices
 from abreast.tables.remarks import outputs_differ
 from abreast.worker import timing
 from abreast.worker.loading import Prepared

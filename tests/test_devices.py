@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from abreast.measure.records import Findings, Sample, Turn
-from abreast.measure.store import write_job
-from abreast.plan.suites import Case, Suite
+from abreast.model.findings import Findings, Sample, Turn
+from abreast.model.suites import Case, Suite
+from abreast.store.jobs import write_job
 from abreast.worker import timing
 from abreast.worker.loading import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent

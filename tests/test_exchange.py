@@ -7,8 +7,8 @@ import os
 import pytest
 
 from abreast.cli.main import main
-from abreast.errors import UsageError
 from abreast.exchange.recognise import read_file
+from abreast.system.errors import UsageError
 from foreign import cupy_csv, fluxml_json, record
 from helpers import rows, snapshot, write
 from made_up import made_up_run, write_suite

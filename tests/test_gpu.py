@@ -7,11 +7,12 @@ from statistics import median
 
 import pytest
 
+from abreast.engine.alone import measure_alone
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
-from abreast.measure.alone import measure_alone
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.machine import present_devices
-from abreast.plan.suites import Case, load_suites
+from abreast.model.suites import Case
+from abreast.suites.loading import load_suites
+from abreast.system.machine import present_devices
 from helpers import write
 
 pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu", "mps"])]

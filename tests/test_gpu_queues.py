@@ -4,7 +4,7 @@ import importlib.util
 
 import pytest
 
-from abreast.plan.machine import present_devices
+from abreast.system.machine import present_devices
 from helpers import ROOT
 
 pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu"])]

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from abreast.cli.main import main
-from abreast.daily.news import News
-from abreast.environments.records import Pin
-from abreast.history.steps import find_steps
+from abreast.commands.daily.news import News
 from abreast.history.update import update
+from abreast.model.locks import Pin
+from abreast.stats.steps import find_steps
 from helpers import rows
 from made_up import made_up_run, write_suite
 from made_up_days import made_up_day

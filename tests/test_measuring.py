@@ -11,13 +11,13 @@ from statistics import median
 import psutil
 import pytest
 
+from abreast.engine.alone import measure_alone
+from abreast.engine.contest import Contest
+from abreast.engine.crew import Crew
+from abreast.engine.paired import Pairing
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
-from abreast.measure.alone import measure_alone
-from abreast.measure.contest import Contest
-from abreast.measure.crew import Crew
-from abreast.measure.paired import Pairing
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.suites import Case
+from abreast.model.suites import Case
 from helpers import WORK_SUITE, is_gone, wait_for, write
 
 HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
@@ -351,7 +351,7 @@ def test_a_stopped_worker_dies_with_its_conductor(python, tmp_path):
     conductor = f"""
     import sys, time
     from pathlib import Path
-    from abreast.measure.worker import Launch, Worker
+    from abreast.engine.worker import Launch, Worker
 
     worker = Worker(Launch("a", Path({str(python)!r}), {{}}, "python", Path(sys.argv[1])))
     worker.await_start()

@@ -6,14 +6,16 @@ import venv
 import pytest
 
 from abreast.cli.main import main
-from abreast.credentials import redact
+from abreast.config.packages import parse_package, split_packages
+from abreast.config.sets import Set
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
 from abreast.environments.conda import packages_of, runtime_of
 from abreast.environments.existing import installed
-from abreast.environments.records import Lock, SetError
 from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
-from abreast.files import to_json
-from abreast.plan.config import Layer, Set, make_config
-from abreast.plan.packages import parse_package, split_packages
+from abreast.model.locks import Lock, SetError
+from abreast.system.credentials import redact
+from abreast.system.files import to_json
 from helpers import commit, git, snapshot, write
 
 
@@ -71,7 +73,7 @@ def test_a_name_stands_for_a_well_known_repository_or_the_configs(here):
     commit(here / "fork", {"a": ""})
     sets = [{"name": "a", "packages": ["torch#main", "numpy#main", "Mine#main"]}]
     repositories = {"numpy": "fork", "mine": "git@host:mine"}
-    [found] = make_config([Layer.of({"sets": sets, "repositories": repositories}, "test")]).sets
+    [found] = make_config([Source.of({"sets": sets, "repositories": repositories}, "test")]).sets
     assert found.repositories == {
         "torch": "https://github.com/pytorch/pytorch",
         "numpy": str(here / "fork"),
@@ -214,7 +216,7 @@ def test_a_clone_of_any_kind_gives_its_files_and_submodules(tmp_path, flags):
 def test_a_variable_can_be_passed_from_the_shell_without_being_stored(monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "s3cret")
     sets = [{"name": "a", "packages": ["a"], "variables": {"HF_TOKEN": None, "UNSET": None}}]
-    config = make_config([Layer.of({"sets": sets}, "test")])
+    config = make_config([Source.of({"sets": sets}, "test")])
     assert config.sets[0].all_variables == {"HF_TOKEN": "s3cret"}
     assert "s3cret" not in to_json(config)
 

@@ -11,16 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abreast.errors import UsageError
+from abreast.config.packages import parse_package, split_packages
+from abreast.config.settings import make_config
+from abreast.exchange.importing import plan_import
 from abreast.exchange.recognise import read_file
-from abreast.exchange.store import plan_import
 from abreast.exchange.tables import rows_of
-from abreast.files import slug
-from abreast.plan import selection
-from abreast.plan.config import make_config
-from abreast.plan.packages import parse_package, split_packages
-from abreast.plan.suites import Benchmark, Case, Suite
-from abreast.schemas import TABLES
+from abreast.model.suites import Benchmark, Case, Suite
+from abreast.store.schemas import TABLES
+from abreast.suites import selection
+from abreast.system.errors import UsageError
+from abreast.system.files import slug
 from foreign import cupy_csv, fluxml_json, record
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)

@@ -11,14 +11,17 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from abreast.environments.records import Lock, Pin
-from abreast.plan.config import Layer, make_config
-from abreast.plan.planner import plan_run
-from abreast.plan.run import Run
-from abreast.report import figures, markdown, plots, screen
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
+from abreast.model.locks import Lock, Pin
+from abreast.report import markdown, plots, screen
 from abreast.report.answer import make_answer
-from abreast.report.excerpts import find_source, log_of
-from abreast.schemas import COMPARISON, SUMMARY
+from abreast.report.excerpts import log_of
+from abreast.store.run import Run
+from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.suites.source import find_source
+from abreast.system import formatting
+from abreast.workflow.planning import plan_run
 from helpers import write
 
 HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
@@ -27,7 +30,7 @@ HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
 def plan_of(*names, suite="arrays"):
     sets = [{"name": name, "packages": ["torch"]} for name in names or ("old", "new")]
     settings = {"sets": sets, "suites": [suite], "devices": ["cpu"]}
-    return plan_run(make_config([Layer.of(settings, "test")])).plan
+    return plan_run(make_config([Source.of(settings, "test")])).plan
 
 
 def row(case, **columns):
@@ -90,7 +93,7 @@ def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
     ],
 )
 def test_times_have_three_digits_and_one_unit(seconds, text):
-    assert figures.durations(*seconds) == text
+    assert formatting.durations(*seconds) == text
 
 
 def test_an_unstable_benchmark_is_shown_but_never_gates():

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from abreast.measure.budget import job_share
+from abreast.engine.budget import job_share
 from simulation import NOISES, Machine, Noise, work
 
 

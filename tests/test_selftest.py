@@ -1,6 +1,6 @@
-from abreast.measure.records import Judgement
-from abreast.plan.suites import Case
-from abreast.selftest.trial import findings
+from abreast.commands.selftest.trial import findings
+from abreast.model.findings import Judgement
+from abreast.model.suites import Case
 
 
 def test_misses_and_false_alarms_are_counted_and_named():

@@ -8,8 +8,8 @@ from threading import Barrier
 
 import pytest
 
-from abreast import timing_lock
-from abreast.plan.machine import visible_cards
+from abreast.system import timing_lock
+from abreast.system.machine import visible_cards
 from abreast.workflow.seats import seats_of
 
 

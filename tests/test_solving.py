@@ -9,12 +9,13 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 from rattler import Subdir
 
+from abreast.config.packages import split_packages
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
-from abreast.files import to_json
-from abreast.plan.config import Layer, make_config
-from abreast.plan.packages import split_packages
+from abreast.system.files import to_json
 from helpers import serving, write
 
 RELEASES = """
@@ -54,7 +55,7 @@ class Channel:
         """Those of one run."""
         texts = deps_list.split(";")
         sets = [{"name": str(n), "packages": split_packages(t)} for n, t in enumerate(texts)]
-        config = replace(make_config([Layer.of({"sets": sets}, "test")]), **flags)
+        config = replace(make_config([Source.of({"sets": sets}, "test")]), **flags)
         mamba = Mamba(Cache(self.folder / "cache"))
         mamba.program = self.program
         return resolve(config, {}, mamba, cuda=cuda)

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from abreast.cli.main import main
-from abreast.measure.records import log_ratio
-from abreast.measure.verdict import typical
-from abreast.plan.run import Run
+from abreast.model.findings import log_ratio
 from abreast.report.traces import read_traces, round_ratios
+from abreast.stats.verdict import typical
+from abreast.store.run import Run
 from helpers import ROOT, rows, snapshot, write
 
 MEASURED, IMPORTED = "2026-12-25/measured", "2022-10-21/benchtorch-8167fd4d"

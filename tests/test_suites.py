@@ -1,7 +1,7 @@
 import pytest
 
 from abreast.cli.main import main
-from abreast.plan.suites import load_suites
+from abreast.suites.loading import load_suites
 from helpers import write
 
 QUEUES = {"pattern", "dependent", "single", "event"}

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 import yaml
 
+from abreast.config.sets import Set
+from abreast.engine.alone import measure_alone
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
-from abreast.measure.alone import measure_alone
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.config import Set
-from abreast.plan.suites import Case
+from abreast.model.suites import Case
 from abreast.tables.remarks import outputs_differ
 from helpers import ROOT, abreast, rows, write
 

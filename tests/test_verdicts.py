@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abreast.measure.verdict import critical_t, estimate, judge, typical
+from abreast.stats.verdict import critical_t, estimate, judge, typical
 
 JITTER = (0.002, -0.001, 0.0, 0.001, -0.002, 0.0015, -0.0015, 0.0)
 

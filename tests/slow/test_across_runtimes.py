@@ -5,7 +5,7 @@ from statistics import median
 import pytest
 import yaml
 
-from abreast.plan.suites import Case
+from abreast.model.suites import Case
 from helpers import ROOT, abreast, rows, write
 from sets import PACKAGES, environment, measure
 

@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from abreast.measure.records import CaseError
-from abreast.measure.worker import Worker
-from abreast.plan.suites import Case
+from abreast.engine.worker import Worker
+from abreast.model.findings import CaseError
+from abreast.model.suites import Case
 from abreast.tables.remarks import outputs_differ
 from abreast.worker.outputs import summarise
 from abreast.worker.runtimes.python import Runtime

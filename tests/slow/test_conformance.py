@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from abreast.measure.records import CaseError
-from abreast.measure.worker import Worker
-from abreast.plan.functions import benchmarks_in
-from abreast.plan.suites import Case
+from abreast.engine.worker import Worker
+from abreast.model.findings import CaseError
+from abreast.model.suites import Case
+from abreast.suites.functions import benchmarks_in
 from helpers import is_gone, wait_for, write
 from sets import launch
 
@@ -209,8 +209,8 @@ def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
     launched = how()
     script = f"""
     from pathlib import Path, PosixPath
-    from abreast.measure.worker import Launch, Worker
-    from abreast.plan.suites import Case
+    from abreast.engine.worker import Launch, Worker
+    from abreast.suites.loading import Case
     worker = Worker({launched!r})
     worker.await_start()
     worker.setup(Case("hangs", {{}}))

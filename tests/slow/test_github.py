@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 import yaml
 
+from abreast.config.settings import make_config
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
-from abreast.plan.config import make_config
 from helpers import BIN, ROOT, call, commit, git, library, serving, verdicts, write
 
 pytestmark = pytest.mark.slow

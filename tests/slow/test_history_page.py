@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from abreast.cli.main import main
-from abreast.environments.records import Pin
 from abreast.history.update import update
+from abreast.model.locks import Pin
 from foreign import cupy_csv, record
 from helpers import write
 from made_up import made_up_run, write_suite

@@ -8,13 +8,14 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 import yaml
 
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
+from abreast.engine.worker import Worker
 from abreast.environments.cache import Cache
 from abreast.environments.julia_layer import JuliaLayer
-from abreast.environments.records import Pin, SetError
-from abreast.measure.records import CaseError
-from abreast.measure.worker import Worker
-from abreast.plan.config import Layer, make_config
-from abreast.plan.suites import Case
+from abreast.model.findings import CaseError
+from abreast.model.locks import Pin, SetError
+from abreast.model.suites import Case
 from helpers import abreast, commit, git, rows, serving, snapshot, verdicts, write
 from sets import PACKAGES, environment, launch
 
@@ -202,7 +203,7 @@ def make_registry(folder):
 def layer(folder, packages, **variables):
     variables = {"JULIA_PKG_SERVER": ""} | variables
     entry = {"name": "a", "packages": PACKAGES["julia"] + packages, "variables": variables}
-    [wanted] = make_config([Layer.of({"sets": [entry]}, "test")]).sets
+    [wanted] = make_config([Source.of({"sets": [entry]}, "test")]).sets
     return JuliaLayer(wanted, base(), Cache(folder / "cache"))
 
 

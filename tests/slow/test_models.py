@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from abreast.measure.worker import Worker
+from abreast.engine.worker import Worker
 from abreast.tables.remarks import outputs_differ
 from helpers import ROOT
 from sets import built_in, launch

@@ -11,7 +11,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal, special
 
-from abreast.plan.suites import Case
+from abreast.model.suites import Case
 from sets import built_in, launch, measure
 
 pytestmark = pytest.mark.slow

@@ -7,8 +7,8 @@ from statistics import median
 
 import pytest
 
-from abreast.plan.machine import present_devices
-from abreast.plan.suites import Case
+from abreast.model.suites import Case
+from abreast.system.machine import present_devices
 from helpers import write
 from sets import built_in, measure
 

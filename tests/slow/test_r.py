@@ -16,18 +16,19 @@ import psutil
 import pytest
 
 import sets
+from abreast.config.runtimes import runtimes
+from abreast.config.settings import make_config
+from abreast.config.sources import Source
+from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.build import build
 from abreast.environments.cache import Cache
 from abreast.environments.cran_layer import CranLayer
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import SetError
 from abreast.environments.resolve import resolve
-from abreast.measure.records import CaseError
-from abreast.measure.worker import Launch, Worker
-from abreast.plan.config import Layer, make_config
-from abreast.plan.runtimes import runtimes
-from abreast.plan.suites import Case
+from abreast.model.findings import CaseError
+from abreast.model.locks import SetError
+from abreast.model.suites import Case
 from abreast.tables.remarks import outputs_differ
 from helpers import commit, git, write
 
@@ -65,7 +66,7 @@ def values_of(worker, benchmark, **params):
 
 
 def built_sets(*settings):
-    config = make_config([Layer.of({"sets": list(settings)}, "test")])
+    config = make_config([Source.of({"sets": list(settings)}, "test")])
     mamba = Mamba(Cache(config.cache))
     locks = resolve(config, {}, mamba, cuda=False)
     return [(lock, build(each, lock, mamba)) for each, lock in zip(config.sets, locks, strict=True)]
@@ -339,7 +340,7 @@ def test_sets_hold_cran_versions_and_git_revisions_beside_an_unchanged_base(mirr
 
 def layer(mirror, *packages):
     settings = {"name": "set", "packages": ["r-base", *packages], "variables": mirror}
-    config = make_config([Layer.of({"sets": [settings]}, "test")])
+    config = make_config([Source.of({"sets": [settings]}, "test")])
     return CranLayer(config.sets[0], launch("r").interpreter.parents[1], Cache(config.cache))
 
 

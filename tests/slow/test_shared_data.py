@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from abreast.history.steps import find_steps
+from abreast.stats.steps import find_steps
 from helpers import ROOT, abreast, rows, snapshot
 
 DATA = ROOT.parent / "shared/data"

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler
 import pyarrow.parquet as pq
 import pytest
 
-from abreast.measure.stored import stored_baseline
-from abreast.plan.run import Run
+from abreast.store.run import Run
+from abreast.workflow.stored_baseline import stored_baseline
 from helpers import (
     BIN,
     WORK_SUITE,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from abreast.errors import UsageError
+from abreast.system.errors import UsageError
 
 COMMANDS = {"--pr": "run", "--cli": "run", "--cache-setup": "setup", "--merge-reports": "merge"}
 

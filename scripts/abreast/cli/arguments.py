@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 from abreast import __version__
 from abreast.cli.aliases import respelt
-from abreast.credentials import PASSWORD_VARIABLE, redact
-from abreast.errors import UsageError, suggest
 from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
+from abreast.system.credentials import PASSWORD_VARIABLE, redact
+from abreast.system.errors import UsageError, suggest
 
 _DESCRIPTION = (
     "Did a change of dependencies make my array code slower, where, and how sure is that?"

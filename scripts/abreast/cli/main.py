@@ -13,13 +13,13 @@ from rich.console import Console
 from rich.live import Live
 
 from abreast.cli import arguments
-from abreast.cli.outcome import BAD_USAGE, DONE, FAILED, tell
 from abreast.cli.settings import config_of
-from abreast.credentials import PASSWORD_VARIABLE
-from abreast.errors import UsageError, explain
-from abreast.plan.config import COMMAND_LINE, Layer
-from abreast.plan.selection import EmptyShard, selected_suites, shard_of
-from abreast.report.text import printable
+from abreast.commands.output import BAD_USAGE, DONE, FAILED, tell
+from abreast.config.sources import COMMAND_LINE, Source
+from abreast.suites.selection import EmptyShard, selected_suites, shard_of
+from abreast.system.credentials import PASSWORD_VARIABLE
+from abreast.system.errors import UsageError, explain
+from abreast.system.text import printable
 
 # Each with its module and function. Only the one that is called is imported: some take a second.
 _COMMANDS = {
@@ -30,7 +30,8 @@ _COMMANDS = {
     "import": ("exchange", "import_files"),
     "export": ("exchange", "export"),
     **{name: ("share", name) for name in ("merge", "push", "fetch")},
-    **{name: (name, name) for name in ("report", "daily", "rerun", "history", "cache")},
+    **{name: (name, name) for name in ("report", "rerun", "history", "cache")},
+    "daily": ("daily.steps", "daily"),
 }
 
 
@@ -44,7 +45,12 @@ def main(words: Sequence[str] | None = None) -> int:
                 f"abreast: others can see --push-password with `ps`. {PASSWORD_VARIABLE} is safer."
             )
         module, name = _COMMANDS[options.command]
-        command = getattr(import_module(f"abreast.cli.{module}"), name)
+        command = getattr(
+            import_module(
+                f"abreast.{'cli' if module in ('main', 'rerun') else 'commands'}.{module}"
+            ),
+            name,
+        )
         passes_on = options.command in arguments.FOR_SNAKEMAKE
         return int(command(options, others) if passes_on else command(options))
     except EmptyShard as news:
@@ -73,9 +79,9 @@ def list_cases(options: argparse.Namespace) -> int:
 
 
 def selftest(options: argparse.Namespace) -> int:
-    from abreast.selftest.trial import findings, run_trial
+    from abreast.commands.selftest.trial import findings, run_trial
 
-    settings = Layer.of({"threshold": options.threshold, "budget": options.budget}, COMMAND_LINE)
+    settings = Source.of({"threshold": options.threshold, "budget": options.budget}, COMMAND_LINE)
     threshold, budget = settings.settings.values()
     tell(f"Timing plain Python against itself, with more work planted, for up to {budget:g} s")
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:

@@ -4,11 +4,11 @@ import argparse
 from collections.abc import Sequence
 from functools import partial
 
-from abreast.cli.outcome import tell
-from abreast.cli.run import measure
 from abreast.cli.settings import cache_folder, results_folder
-from abreast.plan.planner import named_run
-from abreast.rerun.prepare import plan_rerun, start_rerun
+from abreast.commands.output import tell
+from abreast.commands.rerun import plan_rerun, start_rerun
+from abreast.commands.run import measure
+from abreast.workflow.planning import named_run
 
 
 def rerun(options: argparse.Namespace, others: Sequence[str]) -> int:

@@ -5,22 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from abreast.credentials import refuse_credentials
-from abreast.errors import UsageError
-from abreast.plan.config import (
-    BUNDLED_DEFAULT,
-    Layer,
-    find_interpreter,
-    located,
-    merged,
-    repositories_of,
-)
-from abreast.plan.packages import split_packages
+from abreast.config.packages import split_packages
+from abreast.config.sets import find_interpreter, repositories_of
+from abreast.config.sources import BUNDLED_DEFAULT, Source, merged
+from abreast.system.credentials import refuse_credentials
+from abreast.system.errors import UsageError, located
 
 
-def sets_from_flags(options: argparse.Namespace, layers: Sequence[Layer]) -> dict[str, Any]:
+def sets_from_flags(options: argparse.Namespace, sources: Sequence[Source]) -> dict[str, Any]:
     """The `sets` and `baseline` that the flags put in place of the config's."""
-    settings = merged(layers)
+    settings = merged(sources)
     known: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in settings.get("sets", ())}
 
     def entry_of(text: str, name: str, flag: str) -> dict[str, Any]:
@@ -45,7 +39,7 @@ def sets_from_flags(options: argparse.Namespace, layers: Sequence[Layer]) -> dic
         # The bundled config's baseline is an example, and no default for the user's own target.
         baseline = options.baseline
         examples = (BUNDLED_DEFAULT, BUNDLED_DEFAULT.with_name("daily.yaml"))
-        example = Path(layers[0].source) in examples and options.target[0] not in known
+        example = Path(sources[0].name) in examples and options.target[0] not in known
         if baseline is None and not example:
             baseline = settings.get("baseline", next(iter(known), None))
         if baseline is None:

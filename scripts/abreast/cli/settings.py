@@ -6,17 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from abreast.cli.sets import sets_from_flags
-from abreast.errors import UsageError
-from abreast.plan.addresses import absolute
-from abreast.plan.config import (
-    COMMAND_LINE,
-    Config,
-    Layer,
-    cache_of,
-    make_config,
-    merged,
-    read_layers,
-)
+from abreast.config.addresses import absolute
+from abreast.config.settings import Config, cache_of, make_config
+from abreast.config.sources import COMMAND_LINE, Source, merged, read_sources
+from abreast.system.errors import UsageError
 
 # Flags that set the config key that is their `dest`.
 _SETTINGS = (
@@ -25,25 +18,25 @@ _SETTINGS = (
 )
 
 
-def _layers(options: argparse.Namespace) -> list[Layer]:
+def _sources(options: argparse.Namespace) -> list[Source]:
     """The config's files, and then the flags that are not about sets."""
     given = {key: value for key in _SETTINGS if (value := vars(options).get(key)) is not None}
-    return [*read_layers(options.configfile or ()), Layer.of(given, COMMAND_LINE)]
+    return [*read_sources(options.configfile or ()), Source.of(given, COMMAND_LINE)]
 
 
 def results_folder(options: argparse.Namespace) -> Path:
-    return absolute(merged(_layers(options))["results"])
+    return absolute(merged(_sources(options))["results"])
 
 
 def cache_folder(options: argparse.Namespace) -> Path:
-    return cache_of(merged(_layers(options)))
+    return cache_of(merged(_sources(options)))
 
 
 def history_settings(options: argparse.Namespace) -> dict[str, Any]:
     """They stay out of a run's config, which is stored and pushed: a command may hold a token."""
-    settings: dict[str, Any] = merged(_layers(options))["history"]
+    settings: dict[str, Any] = merged(_sources(options))["history"]
     if floor := vars(options).get("floor"):
-        settings |= Layer.of({"threshold": floor}, COMMAND_LINE).settings
+        settings |= Source.of({"threshold": floor}, COMMAND_LINE).settings
     return settings
 
 
@@ -70,11 +63,11 @@ def naming_words(options: argparse.Namespace) -> list[str]:
 def config_of(options: argparse.Namespace) -> Config:
     if options.locks and absolute(options.locks).is_file():
         raise UsageError(f'--locks: "{options.locks}" is a file, and locks lie in a folder')
-    layers = _layers(options)
-    if sets := sets_from_flags(options, layers):
-        layers.append(Layer.of(sets, COMMAND_LINE))
+    sources = _sources(options)
+    if sets := sets_from_flags(options, sources):
+        sources.append(Source.of(sets, COMMAND_LINE))
     return replace(
-        make_config(layers),
+        make_config(sources),
         refresh=options.refresh,
         locks=options.locks and absolute(options.locks),
         fetch_result=options.fetch_result,

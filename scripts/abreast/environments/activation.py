@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from abreast.environments.records import SetError
-from abreast.processes import FAMILY_VARIABLE
+from abreast.model.locks import SetError
+from abreast.system.processes import FAMILY_VARIABLE
 
 # Who the user is, and what it takes to find and use the hardware.
 _INHERITED = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from abreast.environments.records import Pin, SetError
+from abreast.model.locks import Pin, SetError
 
 # Gives the spec that asks for a pin's likeness, or None for a pin that the step is not about.
 Step = Callable[[Pin], str | None]

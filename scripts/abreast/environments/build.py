@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from abreast.credentials import redact
+from abreast.config.runtimes import LANGUAGES, runtimes
+from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
 from abreast.environments.conda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import Environment, Lock, Pin, SetError, key_of
-from abreast.plan.config import Set
-from abreast.plan.runtimes import LANGUAGES, runtimes
+from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
+from abreast.system.credentials import redact
 
 _PREPARE_SECONDS = 3600
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from abreast.files import digest, save, write_text
+from abreast.system.files import digest, save, write_text
 
 # Holds a label, and its time is that of the last use.
 COMPLETE = ".abreast-complete"

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from abreast.config.packages import Package, parse_package
+from abreast.config.runtimes import Runtime, marked_runtime, runtimes
+from abreast.config.sets import Set
 from abreast.environments.align import Side, Step, align
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import Pin, SetError
-from abreast.plan.config import Set
-from abreast.plan.machine import present_devices
-from abreast.plan.packages import Package, parse_package
-from abreast.plan.runtimes import Runtime, marked_runtime, runtimes
+from abreast.model.locks import Pin, SetError
+from abreast.system.machine import present_devices
 
 _ASSUMED_CUDA = ("12.9", "13.0")  # the older first, since its builds run on more drivers
 _PIP = "pip>=23"  # the first whose reports are stable

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from abreast.environments.activation import variables_for
 from abreast.environments.programs import run_program
-from abreast.environments.records import SetError
+from abreast.model.locks import SetError
 
 MIRROR_VARIABLE = "R_CRAN_SRC"  # R's own, which findCRANmirror reads
 _FETCH = (

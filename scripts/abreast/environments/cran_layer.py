@@ -7,14 +7,14 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.cran import Cran, Description, Need, numbers, versions_in
 from abreast.environments.layers import Layer
-from abreast.environments.records import Pin, SetError
 from abreast.environments.repositories import check_out, find_commit
-from abreast.errors import suggest
-from abreast.plan.code import file_hash
-from abreast.plan.config import Set
+from abreast.model.locks import Pin, SetError
+from abreast.suites.code import file_hash
+from abreast.system.errors import suggest
 
 _LIBRARY = "r-library"
 

@@ -4,10 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 
+from abreast.config.runtimes import language_of_program
 from abreast.environments.activation import variables_for
 from abreast.environments.mamba import conda_packages
-from abreast.environments.records import Pin, SetError
-from abreast.plan.runtimes import language_of_program
+from abreast.model.locks import Pin, SetError
 
 _INVENTORY = Path(__file__).parents[1] / "worker" / "inventory.py"
 

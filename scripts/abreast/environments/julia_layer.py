@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from abreast.credentials import redact
+from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
 from abreast.environments.cache import Cache
 from abreast.environments.layers import Layer
 from abreast.environments.programs import run_program
-from abreast.environments.records import Pin, SetError
 from abreast.environments.repositories import check_out, find_commit
-from abreast.plan.config import Set
+from abreast.model.locks import Pin, SetError
+from abreast.system.credentials import redact
 
 _SCRIPT = Path(__file__).with_suffix(".jl")
 _SITE_SETTINGS = ("JULIA_PKG_", "JULIA_SSL_")

@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.conda import specs_of
-from abreast.environments.records import Lock
-from abreast.errors import Damaged
-from abreast.files import digest, load, save
-from abreast.plan.config import Set
+from abreast.model.locks import Lock
+from abreast.system.errors import Damaged
+from abreast.system.files import digest, load, save
 
 
 class Kept:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from abreast.config.sets import Set
 from abreast.environments.cache import Cache
-from abreast.environments.records import Pin
 from abreast.environments.repositories import has_uncommitted_changes
-from abreast.plan.config import Set
+from abreast.model.locks import Pin
 
 
 class Layer:

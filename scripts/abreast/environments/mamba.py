@@ -12,10 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from abreast.credentials import redact, without_addresses
 from abreast.environments.cache import Cache
-from abreast.environments.records import Pin, SetError
-from abreast.files import write_text
+from abreast.model.locks import Pin, SetError
+from abreast.system.credentials import redact, without_addresses
+from abreast.system.files import write_text
 
 _MAMBA = "mamba==2.9.0"
 _CHANNEL = "conda-forge"

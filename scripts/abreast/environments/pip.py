@@ -9,10 +9,10 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from abreast.credentials import redact
 from abreast.environments.activation import variables_for
 from abreast.environments.programs import run_program
-from abreast.environments.records import Pin
+from abreast.model.locks import Pin
+from abreast.system.credentials import redact
 
 # These would send packages to another place, or hide what they depend on.
 _MISLEADING = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")

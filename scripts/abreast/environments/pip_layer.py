@@ -11,16 +11,16 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 
+from abreast.config.packages import Package
+from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of
 from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
-from abreast.environments.records import Pin, SetError
 from abreast.environments.repositories import check_out, find_commit
-from abreast.files import digest
-from abreast.plan.code import file_hash
-from abreast.plan.config import Set
-from abreast.plan.packages import Package
+from abreast.model.locks import Pin, SetError
+from abreast.suites.code import file_hash
+from abreast.system.files import digest
 
 _TOP_LEVEL = re.compile(r"lib/[^/]+/site-packages/(?!tests?/)\w+(/__init__)?\.py")
 

@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from abreast.credentials import redact, without_addresses
-from abreast.environments.records import SetError
+from abreast.model.locks import SetError
+from abreast.system.credentials import redact, without_addresses
 
 _CAUSE_CHARACTERS = 2000
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from abreast.environments.records import SetError
-from abreast.errors import suggest
-from abreast.files import write_text
-from abreast.git import GitError, ask, git, mirror
-from abreast.plan.packages import Package
+from abreast.config.packages import Package
+from abreast.model.locks import SetError
+from abreast.system.errors import suggest
+from abreast.system.files import write_text
+from abreast.system.git import GitError, ask, git, mirror
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
 _SUBMODULE = re.compile(r"160000 commit (\w+)\t(.+)")

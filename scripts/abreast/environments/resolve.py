@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from abreast.config.sets import Set
+from abreast.config.settings import Config
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.kept import Kept
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import Lock, SetError
 from abreast.environments.solve import disagreements, solve
-from abreast.files import load, save, slug
-from abreast.plan.config import Config, Set
+from abreast.model.locks import Lock, SetError
+from abreast.system.files import load, save, slug
 
 
 def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: bool) -> list[Lock]:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from abreast.config.sets import Set
 from abreast.environments import conda
 from abreast.environments.align import Side, Solver, align
 from abreast.environments.build import conda_environment
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
-from abreast.environments.records import Lock, Pin, SetError
-from abreast.plan.config import Set
+from abreast.model.locks import Lock, Pin, SetError
 
 
 def solve(

@@ -6,7 +6,7 @@ from pathlib import Path
 from build import BuildBackendException, BuildException, ProjectBuilder
 
 from abreast.environments.pip import Pip
-from abreast.environments.records import SetError
+from abreast.model.locks import SetError
 
 
 def build_wheel(pip: Pip, source: Path, folder: Path, constraints: Sequence[str]) -> None:

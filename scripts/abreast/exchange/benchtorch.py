@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from abreast.environments.records import Lock, Pin, locks_of
-from abreast.errors import UsageError
 from abreast.exchange.records import Contents, Timing, name_of, number_or_text, reading, time_of
-from abreast.parquet import read_parts
-from abreast.plan.run import Run
-from abreast.plan.suites import Case, Plot, spell
+from abreast.model.locks import Lock, Pin
+from abreast.model.suites import Case, Plot, spell
 from abreast.report.answer import Row, leading, read_rows
+from abreast.store.run import Run, locks_of
+from abreast.system.errors import UsageError
+from abreast.system.parquet import read_parts
 
 _RUNTIMES = {"py": "torch", "r": "rtorch"}
 _PARAMETERS = {"BATCH_SIZE": "batch", "VECTORIZED_DS": "vectorized"}

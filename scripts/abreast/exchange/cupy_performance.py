@@ -5,10 +5,10 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 
-from abreast.environments.records import Lock, Pin
-from abreast.errors import UsageError
 from abreast.exchange.records import Contents, Timing, name_of, number_or_text, reading, time_of
-from abreast.plan.suites import Case, Plot
+from abreast.model.locks import Lock, Pin
+from abreast.model.suites import Case, Plot
+from abreast.system.errors import UsageError
 
 _COLUMNS = {"backend", "name", "key", "time"}
 _BACKEND = re.compile(r"(?:(.+)-)?(cupy|numpy)-(cpu|gpu)", re.IGNORECASE)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from abreast.environments.records import Lock, Pin
 from abreast.exchange.records import Contents, Timing, name_of, reading, time_of
-from abreast.plan.machine import Machine, fingerprint
-from abreast.plan.suites import Case, Plot
+from abreast.model.locks import Lock, Pin
+from abreast.model.suites import Case, Plot
+from abreast.system.machine import Machine, fingerprint
 
 _SET = "fluxml"
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from abreast.errors import UsageError
 from abreast.exchange import benchtorch, cupy_performance, fluxml
 from abreast.exchange.records import Contents, name_of
+from abreast.system.errors import UsageError
 
 _MOST_BYTES = 200_000_000
 

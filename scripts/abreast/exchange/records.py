@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from abreast.environments.records import Lock
-from abreast.errors import UsageError
-from abreast.plan.machine import Machine
-from abreast.plan.suites import Case, Plot
+from abreast.model.locks import Lock
+from abreast.model.suites import Case, Plot
+from abreast.system.errors import UsageError
+from abreast.system.machine import Machine
 
 _LONGEST_NAME = 500
 _LONGEST_TIME = 1e9  # seconds

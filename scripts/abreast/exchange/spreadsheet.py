@@ -8,7 +8,7 @@ from typing import TextIO
 
 import pyarrow as pa
 
-from abreast.report.text import printable
+from abreast.system.text import printable
 
 # Where a cell may begin: at the start, and after what some spreadsheets take for a separator.
 _FORMULA = re.compile(r"""(^|[;\t\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from abreast.exchange.records import Contents, Timing
-from abreast.measure.records import LEAST_SECONDS
-from abreast.plan.run import Plan
-from abreast.plan.suites import Case
+from abreast.model.findings import LEAST_SECONDS
+from abreast.model.suites import Case
+from abreast.stats.unpaired import MARGIN, judge_unpaired
+from abreast.store.run import Plan
 from abreast.tables.aggregate import Row, statistics
-from abreast.tables.unpaired import MARGIN, judge_unpaired
 
 _CLOCKS = ("wall", "device", "submit")  # a case is judged on the first that it has
 Key = tuple[str, str, str, str]  # suite, case, device, set

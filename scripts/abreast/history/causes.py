@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from abreast.environments.records import Lock
-from abreast.errors import UsageError
-from abreast.files import load, slug
+from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
-from abreast.plan.machine import hardware_changes, system_changes
-from abreast.report.differences import changes
-from abreast.tables.samples import Array
+from abreast.model.locks import Lock
+from abreast.store.samples import Array
+from abreast.system.errors import UsageError
+from abreast.system.files import load, slug
+from abreast.system.machine import hardware_changes, system_changes
 
 _MOST_PACKAGES = 50
 

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from abreast.history.causes import Causes
 from abreast.history.ledger import Ledger
 from abreast.history.series import Series
-from abreast.history.steps import LASTING, find_steps
-from abreast.tables.samples import Array
+from abreast.stats.steps import LASTING, find_steps
+from abreast.store.samples import Array
 
 _DECIDED = ("slower", "faster", "same")
 # A case at the threshold flickers between two verdicts, which is news only once in these runs.

@@ -4,11 +4,11 @@ import re
 from functools import cache
 from pathlib import Path
 
-from abreast.files import digest
-from abreast.plan.code import code_files, file_hash
-from abreast.plan.functions import PREFIX
-from abreast.plan.runtimes import LANGUAGES, runtimes
-from abreast.report.excerpts import definitions
+from abreast.config.runtimes import LANGUAGES, runtimes
+from abreast.suites.code import code_files, file_hash
+from abreast.suites.functions import PREFIX
+from abreast.suites.source import definitions
+from abreast.system.files import digest
 
 _SUFFIXES = {language.suffix for language in LANGUAGES.values()}
 

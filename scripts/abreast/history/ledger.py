@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from abreast import __version__
-from abreast.files import from_json, to_json
+from abreast.config.settings import DEFAULT_FLOOR
 from abreast.history.points import POINTS, Entry, read_run, stamp_of
-from abreast.parquet import read_footer, read_table, write_table
-from abreast.plan.config import DEFAULT_FLOOR
+from abreast.system.files import from_json, to_json
+from abreast.system.parquet import read_footer, read_table, write_table
 
 _FOOTER = b"abreast.ledger"
 

@@ -10,10 +10,10 @@ import numpy as np
 from abreast.history.changes import Change
 from abreast.history.ledger import Ledger
 from abreast.history.series import Series
-from abreast.history.steps import LASTING
 from abreast.report.pages import render_page
 from abreast.report.palette import colours_of
-from abreast.report.text import printable
+from abreast.stats.steps import LASTING
+from abreast.system.text import printable
 
 _TEMPLATE = Path(__file__).parent / "templates" / "history.html"
 _SCRIPTS = ("series", "trend", "changes", "days", "history")

@@ -8,15 +8,14 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from abreast.environments.records import locks_of
-from abreast.errors import UsageError, explain
 from abreast.history.code import Code
-from abreast.measure.records import LEAST_SECONDS
-from abreast.plan.machine import Machine
-from abreast.plan.run import Run
+from abreast.model.findings import LEAST_SECONDS
 from abreast.report.answer import Row, leading, read_rows
-from abreast.report.figures import count
-from abreast.schemas import HISTORY
+from abreast.store.run import Run, locks_of
+from abreast.store.schemas import HISTORY
+from abreast.system.errors import UsageError, explain
+from abreast.system.formatting import count
+from abreast.system.machine import Machine
 
 # The public columns, and the paired verdict whether or not its baseline is pinned.
 POINTS = pa.schema(

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from abreast.history.ledger import Ledger
-from abreast.tables.samples import Array, split
+from abreast.store.samples import Array, split
 
 
 class Name(NamedTuple):

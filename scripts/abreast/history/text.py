@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from abreast.history.changes import Change
-from abreast.report import figures
-from abreast.report.text import printable
+from abreast.system import formatting
+from abreast.system.text import printable
 
 _MOST_CASES = 20  # of one piece of news
 
@@ -21,7 +21,7 @@ def describe(changes: Sequence[Change]) -> str:
 
 def _lines(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes[:_MOST_CASES]:
-        name, size = change.series.name, figures.change(change.ratio, None, None)
+        name, size = change.series.name, formatting.change(change.ratio, None, None)
         word = change.verdict or ("slower" if change.ratio > 1 else "faster")
         threads = f", {name.threads} threads" if name.threads > 1 else ""
         yield f"  {word:6}  {size:>6}  {name.suite}  {name.case}  ({name.device}{threads})\n"

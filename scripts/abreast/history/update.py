@@ -7,14 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 from filelock import FileLock
 
-from abreast.files import remove_scraps, write_text
 from abreast.history import page
 from abreast.history.changes import Change, find_changes
 from abreast.history.ledger import read_ledger
 from abreast.history.points import Entry
 from abreast.history.series import series_of
-from abreast.parquet import write_table
-from abreast.schemas import CHANGES, HISTORY
+from abreast.store.schemas import CHANGES, HISTORY
+from abreast.system.files import remove_scraps, write_text
+from abreast.system.parquet import write_table
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from abreast.environments.records import Lock, locks_of
-from abreast.parquet import read_table
-from abreast.plan.run import Plan, Run
-from abreast.report import figures
-from abreast.report.differences import Difference, cautions, differences
+from abreast.environments.differences import Difference, cautions, differences
+from abreast.model.locks import Lock
 from abreast.report.reproduction import reproduction
-from abreast.report.text import printable
+from abreast.store.run import Plan, Run, locks_of
+from abreast.system import formatting
+from abreast.system.parquet import read_table
+from abreast.system.text import printable
 
 Row = dict[str, Any]
 VERDICTS = ("slower", "faster", "same", "inconclusive", "skipped", "failed")
@@ -143,7 +143,7 @@ def where_of(plan: Plan, row: Row) -> str:
         row["suite"],
         len(plan.config.targets) > 1 and row.get("target"),
         plan.devices != ("cpu",) and row["device"],
-        len(plan.config.threads) > 1 and figures.count(row["threads"], "thread"),
+        len(plan.config.threads) > 1 and formatting.count(row["threads"], "thread"),
         row["clock"] != "wall" and f"{row['clock']} clock",
     )
     return ", ".join(part for part in parts if part)
@@ -159,11 +159,11 @@ def line_of(plan: Plan, row: Row) -> Line:
     """From a row of the comparison or of the summary."""
     ratio, times, change, factor = row.get("ratio"), "", "", None
     if ratio:
-        times = figures.durations(row["baseline_seconds"], row["target_seconds"])
-        change = figures.change(ratio, row["low"], row["high"])
-        factor = None if row["verdict"] == "inconclusive" else figures.factor(ratio)
+        times = formatting.durations(row["baseline_seconds"], row["target_seconds"])
+        change = formatting.change(ratio, row["low"], row["high"])
+        factor = None if row["verdict"] == "inconclusive" else formatting.factor(ratio)
     elif row.get("median") is not None:
-        times = figures.durations(row["median"])
+        times = formatting.durations(row["median"])
     note = "; ".join(each for each in (factor, row.get("note"), row.get("error")) if each)
     return Line(where_of(plan, row), row["case"], times, change, note, row_id(row))
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from abreast.plan.run import Plan, Run
-from abreast.plan.runtimes import runtimes
-from abreast.report import figures
+from abreast.config.runtimes import runtimes
 from abreast.report.answer import Row, line_of, where_of
-from abreast.report.excerpts import find_source, read_source
 from abreast.report.palette import palette_of
-from abreast.report.text import printable
 from abreast.report.traces import Trace, round_ratios
-from abreast.tables.samples import Key
+from abreast.store.run import Plan, Run
+from abreast.store.samples import Key
+from abreast.suites.source import find_source, read_source
+from abreast.system import formatting
+from abreast.system.text import printable
 
 Data = dict[str, Any]
 Slot = tuple[str, str, str, int]  # suite, case, device, threads
@@ -98,11 +98,16 @@ class Cases:
             "set": name,
             "source": self._source(row["suite"], row["benchmark"], row["runtime"]),
             "clocks": [
-                [r["clock"], *(figures.durations(r[k]) for k in ("median", "min")), _iqr(r), r["n"]]
+                [
+                    r["clock"],
+                    *(formatting.durations(r[k]) for k in ("median", "min")),
+                    _iqr(r),
+                    r["n"],
+                ]
                 for r in timed
             ],
-            "firstCall": first_call and figures.durations(first_call),
-            "peak": None if peak is None else figures.size(peak),
+            "firstCall": first_call and formatting.durations(first_call),
+            "peak": None if peak is None else formatting.size(peak),
             "allocations": row.get("allocations"),
             "samples": {
                 c: _thinned(trace, self._most_samples) for c, trace in traces.items() if trace
@@ -130,7 +135,7 @@ def _thinned(trace: Trace, most: int) -> dict[int, list[float]]:
 
 
 def _iqr(row: Row) -> str:
-    return figures.durations(row["q1"], row["q3"]).replace("→", "to")
+    return formatting.durations(row["q1"], row["q3"]).replace("→", "to")
 
 
 def rerun_command(plan: Plan, row: Row) -> str | None:

@@ -11,11 +11,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter
 
-from abreast.plan.suites import spell, spell_params
+from abreast.model.suites import spell, spell_params
 from abreast.report.layout import Facet
 from abreast.report.palette import Palette
-from abreast.report.text import printable
 from abreast.report.ticks import set_ticks, speed_up, tick, time_axis
+from abreast.system.text import printable
 
 _ONE_SCREEN = 25  # cases
 _WIDE = 20  # the largest ratio against the least

@@ -4,15 +4,15 @@ import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.plan.run import Run
-from abreast.report import figures
 from abreast.report.answer import Answer, read_comparison, read_rows
 from abreast.report.cases import Cases
 from abreast.report.excerpts import log_of
 from abreast.report.pages import render_page
 from abreast.report.palette import palette_of
 from abreast.report.traces import noise_of, read_traces
-from abreast.tables.unpaired import MARGIN
+from abreast.stats.unpaired import MARGIN
+from abreast.store.run import Run
+from abreast.system import formatting
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
 _SCRIPTS = ("run", "charts", "table", "overview", "case", "page")
@@ -41,6 +41,6 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
         logs=[log_of(run, failure.example) for failure in answer.failures[:_MOST_LOGS]],
         palette=palette_of(run.plan.config),
         plots=[(caption, base64.b64encode(image).decode()) for caption, image in plots],
-        count=figures.count,
+        count=formatting.count,
         margin=MARGIN,
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from abreast.plan.suites import Plot, Suite, spell, spell_params
+from abreast.model.suites import Plot, Suite, spell, spell_params
 
 _FEW_PARAMETERS = 3
 _MOST_LINES = 4  # of one set on one clock: there are no more styles that read well

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from abreast.report import figures
 from abreast.report.answer import Absence, Answer, Line
-from abreast.report.text import printable
+from abreast.system import formatting
+from abreast.system.text import printable
 
 # GitHub takes 65,536 characters, and a workflow adds a line or two.
 COMMENT_LIMIT = 65_000
@@ -97,7 +97,7 @@ def _row(cells: Sequence[str]) -> str:
 def _absence(absence: Absence) -> str:
     shown, hidden = absence.cases[:5], len(absence.cases) - 5
     cases = ", ".join(map(_code, shown))
-    cases += f" and {figures.count(hidden, 'more case')}" if hidden > 0 else ""
+    cases += f" and {formatting.count(hidden, 'more case')}" if hidden > 0 else ""
     cause = absence.cause[:1000]
     fence = _backticks(cause, 3)
     return f"\nIn {_code(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from abreast.plan.config import Config
+from abreast.config.settings import Config
 
 # Okabe and Ito's colours for colour-blind readers, less black and yellow, which vanish on a dark
 # or a light page; then three of Paul Tol's.

@@ -13,16 +13,16 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from abreast.files import replacing, save, slug
-from abreast.plan.run import Run
-from abreast.plan.suites import Suite
-from abreast.report import figures
+from abreast.model.suites import Suite
 from abreast.report.answer import read_rows
 from abreast.report.facets import draw_bars, draw_groups, draw_lines, leading
 from abreast.report.layout import lay_out, titles_of
 from abreast.report.palette import Palette, palette_of
-from abreast.report.text import printable
-from abreast.schemas import COMPARISON, SUMMARY
+from abreast.store.run import Run
+from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.system import formatting
+from abreast.system.files import replacing, save, slug
+from abreast.system.text import printable
 
 _COLUMNS = 3
 # Users' names are text: `$x$` is no formula.
@@ -55,7 +55,7 @@ def write_plots(run: Run) -> None:
                     ratios = against_cpu(
                         timed[timed["threads"] == threads], str(device), config.baseline
                     )
-                counted = f", {figures.count(int(str(threads)), 'thread')}" if threads else ""
+                counted = f", {formatting.count(int(str(threads)), 'thread')}" if threads else ""
                 caption = f"{suite.title} ({device}{counted})"
                 name = f"{slug(suite.name)}.{device}.{threads}.png"
                 with replacing(run.plots / name) as scratch:

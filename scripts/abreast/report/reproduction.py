@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from abreast.report import figures
+from abreast.system import formatting
 
 Row = dict[str, Any]
 _DECIDED = {"slower", "faster", "same"}
@@ -21,7 +21,7 @@ def reproduction(name: str, original: Sequence[Row], rerun: Sequence[Row]) -> tu
         if was["verdict"] in _DECIDED:
             fate = "contradicted" if row["verdict"] in _DECIDED else "not decided again"
             fate = "reproduced" if row["verdict"] == was["verdict"] else fate
-        size = f" ({figures.change(was['ratio'], None, None)})" if was["ratio"] else ""
+        size = f" ({formatting.change(was['ratio'], None, None)})" if was["ratio"] else ""
         said = ": ".join(filter(None, (fate, f"it was {was['verdict']}{size}")))
         news = fate not in (None, "reproduced") or row["verdict"] in ("slower", "faster")
         note = "; ".join(filter(None, (said if news else None, row["note"])))
@@ -29,6 +29,8 @@ def reproduction(name: str, original: Sequence[Row], rerun: Sequence[Row]) -> tu
     fates = Counter(row["fate"] for row in rows if row["fate"])
     if not fates:
         return f"A rerun of {name}, which had no decided verdict to reproduce.", rows
-    tally = f"{fates['reproduced']:,} of its {figures.count(fates.total(), 'verdict')} reproduced"
+    tally = (
+        f"{fates['reproduced']:,} of its {formatting.count(fates.total(), 'verdict')} reproduced"
+    )
     others = (f"{number:,} {fate}" for fate, number in fates.items() if fate != "reproduced")
     return f"A rerun of {name}: {', '.join([tally, *others])}.", rows

@@ -6,9 +6,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from abreast.report import figures
 from abreast.report.answer import Absence, Answer, Line
-from abreast.report.text import printable, shortened
+from abreast.system import formatting
+from abreast.system.text import printable, shortened
 
 _STYLES = {"slower": "bold red", "faster": "bold green", "inconclusive": "bold yellow"}
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
@@ -59,7 +59,7 @@ def _aligned(lines: Sequence[Line]) -> Iterator[Text]:
 def _absences(absences: Sequence[Absence]) -> Iterator[Text]:
     for absence in absences[:_MOST_FAILURES]:
         first, *others = absence.cases
-        rest = f" and {figures.count(len(others), 'more case')}" if others else ""
+        rest = f" and {formatting.count(len(others), 'more case')}" if others else ""
         yield Text(f"  {first}{rest}, in {' and '.join(absence.sets)}")
         for line in absence.cause.splitlines()[:_CAUSE_LINES]:
             yield Text(f"      {line[:300]}", "dim")

@@ -6,8 +6,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-from abreast.plan.suites import spell
-from abreast.report.text import printable
+from abreast.model.suites import spell
+from abreast.system.text import printable
 
 _CHARACTERS = 32  # that fit along a facet's axis
 _POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from abreast.measure.records import LEAST_SECONDS
-from abreast.plan.run import Run
-from abreast.tables.samples import Array, Key, grouped_samples
+from abreast.model.findings import LEAST_SECONDS
+from abreast.store.run import Run
+from abreast.store.samples import Array, Key, grouped_samples
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The report stage: a run's files in, report.md and report.html out."""
 
-from abreast.files import load, write_text
-from abreast.plan.run import Run
 from abreast.report import html, markdown
 from abreast.report.answer import read_answer
+from abreast.store.run import Run
+from abreast.system.files import load, write_text
 
 
 def write_reports(run: Run) -> None:

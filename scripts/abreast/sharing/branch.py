@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from abreast.files import write_text
-from abreast.git import GitError, git, mirror
-from abreast.plan.run import Run
 from abreast.sharing.remote import Remote
+from abreast.store.run import Run
+from abreast.system.files import write_text
+from abreast.system.git import GitError, git, mirror
 
 _RECORD = re.compile(r"\d+ blob (\w+)\t(\d{4}-\d\d-\d\d/\w[\w.-]*)/run\.json")
 _TRIES = 20

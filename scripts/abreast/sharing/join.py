@@ -10,16 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from abreast import __version__
-from abreast.errors import UsageError
-from abreast.files import digest, save, slug
-from abreast.parquet import read_parts, write_tables
-from abreast.plan.planner import now
-from abreast.plan.run import Run
-from abreast.plan.selection import dealt_to
-from abreast.schemas import TABLES, relabelled
 from abreast.sharing.shards import common_locks
+from abreast.store.run import Run
+from abreast.store.schemas import TABLES, relabelled
+from abreast.suites.selection import dealt_to
+from abreast.system.errors import UsageError
+from abreast.system.files import digest, save, slug
+from abreast.system.parquet import read_parts, write_tables
 from abreast.tables.aggregate import write_results
 from abreast.workflow.lifecycle import seal
+from abreast.workflow.planning import now
 from abreast.workflow.stages import draw
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from abreast.credentials import PASSWORD_VARIABLE
-from abreast.errors import UsageError
-from abreast.git import Settings, ask
-from abreast.plan.addresses import address_of
+from abreast.config.addresses import address_of
+from abreast.system.credentials import PASSWORD_VARIABLE
+from abreast.system.errors import UsageError
+from abreast.system.git import Settings, ask
 
 DEFAULT_REMOTE, DEFAULT_BRANCH = "origin", "abreast-results"
 _USERNAME_VARIABLE = "ABREAST_GIT_USERNAME"

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from abreast.environments.records import Lock, locks_of
-from abreast.errors import UsageError
-from abreast.plan.code import code_hash
-from abreast.plan.run import Run
-from abreast.report.differences import differences
+from abreast.environments.differences import differences
+from abreast.model.locks import Lock
+from abreast.store.run import Run, locks_of
+from abreast.suites.code import code_hash
+from abreast.system.errors import UsageError
 
 
 def find_shards(paths: Sequence[Path], tell: Callable[[str], None]) -> dict[int, Run]:

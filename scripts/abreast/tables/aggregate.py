@@ -10,16 +10,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from abreast.environments.records import locks_of
-from abreast.files import load, save
-from abreast.measure.records import LOST, Comparison, Findings, Judgement, Outcome
-from abreast.parquet import read_table, write_table
-from abreast.plan.run import Run
-from abreast.plan.suites import Case, Suite
-from abreast.schemas import COMPARISON, SUMMARY
+from abreast.model.findings import LOST, Comparison, Findings, Judgement, Outcome
+from abreast.model.suites import Case, Suite
+from abreast.stats.unpaired import judge_unpaired, unpaired_note
+from abreast.store.run import Run, locks_of
+from abreast.store.samples import Array, grouped_samples
+from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.system.files import load, save
+from abreast.system.parquet import read_table, write_table
 from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
-from abreast.tables.samples import Array, grouped_samples
-from abreast.tables.unpaired import judge_unpaired, unpaired_note
 
 Row = dict[str, Any]
 Key = tuple[str, str, str, int, str]  # suite, case, device, threads, set

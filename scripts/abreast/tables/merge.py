@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from abreast.files import to_json, write_text
-from abreast.measure.records import LOST, Findings, Outcome
-from abreast.measure.store import read_findings
-from abreast.parquet import read_parts, write_tables
-from abreast.plan.run import Run
-from abreast.schemas import SAMPLES
+from abreast.model.findings import LOST, Findings, Outcome
+from abreast.store.jobs import read_findings
+from abreast.store.run import Run
+from abreast.store.schemas import SAMPLES
+from abreast.system.files import to_json, write_text
+from abreast.system.parquet import read_parts, write_tables
 
 
 def merge(run: Run) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from abreast.measure.records import Outcome, Part
+from abreast.model.findings import Outcome, Part
 
 # Below these, the resident size of a process moves by itself.
 _MEMORY_FACTOR = 1.5

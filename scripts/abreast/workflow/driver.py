@@ -13,11 +13,12 @@ from typing import Any
 import psutil
 from filelock import BaseFileLock
 
-from abreast.errors import UsageError, explain
-from abreast.plan.machine import present_devices
-from abreast.plan.run import Run
-from abreast.processes import FAMILY_VARIABLE, end_family
-from abreast.report.text import printable
+from abreast.config.sources import Source
+from abreast.store.run import Run
+from abreast.system.errors import UsageError, explain
+from abreast.system.machine import present_devices
+from abreast.system.processes import FAMILY_VARIABLE, end_family
+from abreast.system.text import printable
 from abreast.workflow import lifecycle
 from abreast.workflow.guard import OWNER_VARIABLE
 from abreast.workflow.progress import faults, progress_file, unwritable
@@ -62,7 +63,7 @@ class Driver:
         return "cuda" if wanted else "cpu"
 
     def on_start(self) -> None:
-        from abreast.plan.planner import start
+        from abreast.workflow.planning import start
 
         try:
             if not self.run.started:
@@ -94,8 +95,9 @@ class Driver:
     def _find_run(self) -> Run:
         if self._launched:
             return Run.open(Path(os.environ[RUN_VARIABLE]))
-        from abreast.plan.config import Layer, make_config, read_layers
-        from abreast.plan.planner import plan_run
+        from abreast.config.settings import make_config
+        from abreast.config.sources import read_sources
+        from abreast.workflow.planning import plan_run
 
         settings = self._workflow.config_settings
         overrides = dict(settings.config)
@@ -103,7 +105,7 @@ class Driver:
         for key, _, typed in (word.partition("=") for word in settings.config_args or ()):
             if key in ("run", "machine", "baseline", "filter", "results", "cache"):
                 overrides[key] = typed
-        layers = [*read_layers(settings.configfiles), Layer.of(overrides, "--config")]
+        layers = [*read_sources(settings.configfiles), Source.of(overrides, "--config")]
         return plan_run(
             make_config(layers), words=[f"--configfile={f}" for f in settings.configfiles]
         )

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import psutil
 
-from abreast.processes import adopt_orphans, die_with_parent, end_descendants, is_alive
+from abreast.system.processes import adopt_orphans, die_with_parent, end_descendants, is_alive
 
 # The process id of the Snakemake that started the job, which leaves it running when it is killed.
 OWNER_VARIABLE = "ABREAST_OWNER"

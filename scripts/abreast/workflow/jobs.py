@@ -13,9 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from abreast import timing_lock
-from abreast.errors import UsageError, explain
-from abreast.processes import killed_by
+from abreast.system import timing_lock
+from abreast.system.errors import UsageError, explain
+from abreast.system.processes import killed_by
 from abreast.workflow.guard import guarded
 from abreast.workflow.progress import WAITING, complain, say
 from abreast.workflow.seats import seated
@@ -30,7 +30,7 @@ def main(stage: str, folder: str, *wildcards: str) -> int:
         seated(place / "work", wildcards[-1] if timing else "") as team,
         timing_lock.hold(timing=timing, team=team, run=place, on_wait=waiting),
     ):
-        from abreast.plan.run import Run
+        from abreast.store.run import Run
         from abreast.workflow import stages
 
         run = Run.open(place.absolute())

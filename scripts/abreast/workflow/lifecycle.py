@@ -10,12 +10,12 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from abreast import timing_lock
-from abreast.environments.records import Environment, Lock
-from abreast.errors import Damaged, UsageError, explain
-from abreast.files import load, remove_scraps, replacing
-from abreast.plan.planner import now
-from abreast.plan.run import Run
+from abreast.model.locks import Environment, Lock
+from abreast.store.run import Run
+from abreast.system import timing_lock
+from abreast.system.errors import Damaged, UsageError, explain
+from abreast.system.files import load, remove_scraps, replacing
+from abreast.workflow.planning import now
 from abreast.workflow.progress import WAITING, complain, say
 from abreast.workflow.stages import run_stage
 
@@ -73,8 +73,8 @@ def _forget(run: Run, file: Path, is_bad: Callable[[Path], object]) -> bool:
 
 
 def _failed(job: Path) -> bool:
-    from abreast.measure.store import read_findings
-    from abreast.parquet import read_table
+    from abreast.store.jobs import read_findings
+    from abreast.system.parquet import read_table
 
     read_table(job)  # for its checksums
     return any(outcome.status == "failed" for outcome in read_findings(job).outcomes)

@@ -4,9 +4,9 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from abreast.errors import UsageError
-from abreast.measure.records import Findings
-from abreast.plan.run import Run
+from abreast.model.findings import Findings
+from abreast.store.run import Run
+from abreast.system.errors import UsageError
 
 _START_SECONDS = 600  # for a cold network disk
 _MOST_FOR_FEW_CASES = 7200
@@ -28,7 +28,7 @@ class Limits:
         return _minutes(min(cases * self._config.timeout, likely), attempt)
 
     def pair_minutes(self, wildcards: Any, attempt: int) -> int:
-        from abreast.measure.budget import assured_rounds, default_seconds
+        from abreast.engine.budget import assured_rounds, default_seconds
 
         config, comparisons = self._config, self._cases(wildcards) * len(self._config.targets)
         seconds = config.budget
@@ -53,7 +53,7 @@ class Limits:
 
     def _alone(self, wildcards: Any) -> list[Findings]:
         """What the measure jobs found. They have finished by the time that `pair` is submitted."""
-        from abreast.measure.store import read_findings
+        from abreast.store.jobs import read_findings
 
         with suppress(OSError, UsageError):
             files = (

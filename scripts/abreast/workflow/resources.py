@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from abreast.plan.machine import CARD_VARIABLES, allowed_cores, visible_cards
-from abreast.plan.run import Run
+from abreast.store.run import Run
+from abreast.system.machine import CARD_VARIABLES, allowed_cores, visible_cards
 from abreast.workflow.limits import Limits
 from abreast.workflow.seats import SEATS_VARIABLE, Seat, seats_of
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from abreast.timing_lock import lock_file, try_lock
+from abreast.system.timing_lock import lock_file, try_lock
 
 # From Snakemake to its jobs: for each device, a list of seats.
 SEATS_VARIABLE = "ABREAST_SEATS"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from abreast.plan.run import Run
+from abreast.store.run import Run
 from abreast.workflow.progress import complain
 
 ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
@@ -32,19 +32,19 @@ def run_stage(
     """The job's exit status."""
     match stage, wildcards:
         case "resolve", [build]:
-            from abreast.environments.jobs import resolve_sets
+            from abreast.workflow.environment_jobs import resolve_sets
 
             resolve_sets(run, partial(complain, run.folder), cuda=build == "cuda")
         case "environment", [set_slug]:
-            from abreast.environments.jobs import build_set
+            from abreast.workflow.environment_jobs import build_set
 
             build_set(run, set_slug, partial(complain, run.folder))
         case "measure", [set_slug, suite_slug, device]:
-            from abreast.measure.measure_job import measure
+            from abreast.workflow.measure_job import measure
 
             measure(run, set_slug, suite_slug, device, report)
         case "pair", [suite_slug, device]:
-            from abreast.measure.pair_job import pair
+            from abreast.workflow.pair_job import pair
 
             pair(run, suite_slug, device, report)
         case "merge", []:

@@ -1,6 +1,0 @@
-"""Where the Snakefile and the folders beside it are: inside a wheel, or in a checkout."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).resolve().parent
-ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]

@@ -1,0 +1,43 @@
+"""How a command ends: what it says, and its exit status."""
+
+import sys
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+from abreast.store.run import Run
+from abreast.system import timing_lock
+from abreast.system.text import printable
+
+if TYPE_CHECKING:
+    from abreast.report.answer import Answer
+
+DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
+_WAITING = "Waiting for a run that is timing on this machine."
+_GATES = {None: set(), "slower": {"slower"}, "inconclusive": {"slower", "inconclusive"}}
+
+
+def show_answer(run: Run, fail_on: str | None) -> int:
+    from abreast.report.answer import read_answer
+    from abreast.report.screen import show
+
+    answer = read_answer(run)
+    tell("")
+    show(answer, run.report("html"), Console())
+    return status_of(answer, fail_on)
+
+
+def status_of(answer: "Answer", fail_on: str | None) -> int:
+    if answer.went_wrong:
+        return FAILED
+    return GATE_MET if answer.gating & _GATES[fail_on] else DONE
+
+
+def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:
+    """For a command's own heavy work, which would disturb a run on this machine."""
+    return timing_lock.hold(timing=False, on_wait=lambda: None if quiet else tell(_WAITING))
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)

@@ -1,0 +1,66 @@
+"""Runs the real paired stage on this interpreter, and says how it did."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from abreast.engine.contest import Contest
+from abreast.engine.paired import Pairing
+from abreast.engine.worker import Launch, Worker
+from abreast.environments.activation import variables_for
+from abreast.model.findings import Judgement, Outcome
+from abreast.model.suites import Case
+from abreast.system import formatting, timing_lock
+
+_KINDS = ("arithmetic", "parsing", "hashing", "sorting", "copying")
+# In percent. With none, the sides are identical; those come twice, to give false alarms a chance.
+_EXTRAS = (0, 0, 5, 10, 25)
+_VERDICTS = ("slower", "faster", "same", "inconclusive")
+
+Result = tuple[Case, Judgement]
+
+
+def run_trial(
+    threshold: float, budget: float, report: Callable[[str], None]
+) -> tuple[list[Result], list[Outcome]]:
+    """Each case that was judged, and each failure."""
+    python, suite = Path(sys.executable), Path(__file__).with_name("suite.py")
+    variables = variables_for(python, {})
+
+    def spawn(threads: int, name: str) -> Worker:
+        return Worker(Launch(name, python, variables | {"ABREAST_SET": name}, "python", suite))
+
+    cases = [Case(kind, {"extra": extra}) for extra in _EXTRAS for kind in _KINDS]
+    contests = [Contest(case, 1, ["planted"], threshold) for case in cases]
+    pairing = Pairing(spawn, "plain", len(cases), budget, report)
+    with timing_lock.hold(timing=True, on_wait=lambda: report("waiting for another run")):
+        pairing.run(contests)
+    judged = [(c.case, found.judgement) for c in contests for found in c.comparisons()]
+    return judged, pairing.failures
+
+
+def findings(results: Sequence[Result], threshold: float) -> Iterator[str]:
+    def having(extra: int) -> list[Result]:
+        return [(case, found) for case, found in results if case.params["extra"] == extra]
+
+    yield f"Planted  {'  '.join(word.capitalize() for word in _VERDICTS)}  Measured"
+    for extra in dict.fromkeys(_EXTRAS):
+        judgements = [judgement for _, judgement in having(extra)]
+        counts = (f"{sum(j.verdict == w for j in judgements):{len(w)}}" for w in _VERDICTS)
+        ratios = [j.ratio - 1 for j in judgements if j.ratio]
+        span = f"{min(ratios):+z.1%} to {max(ratios):+z.1%}" if ratios else "nothing"
+        yield f"{f'+{extra}%' if extra else 'nothing':7}  {'  '.join(counts)}  {span}"
+
+    planted = [result for result in results if result[0].params["extra"] > 100 * threshold]
+    missed = [result for result in planted if result[1].verdict != "slower"]
+    alarms = [result for result in having(0) if result[1].verdict in ("slower", "faster")]
+    yield (
+        f"\nFound {len(planted) - len(missed)} of {len(planted)} slowdowns past the threshold of "
+        f"{100 * threshold:g}%. Raised {formatting.count(len(alarms), 'false alarm')} in "
+        f"{len(having(0))} unchanged cases."
+    )
+    for word, listed in (("Missed", missed), ("False alarm", alarms)):
+        for case, j in listed:
+            change = formatting.change(j.ratio, j.low, j.high) if j.ratio else ""
+            parts = (f"{word}: {case.name}", j.verdict, change, j.note)
+            yield "  ".join(part for part in parts if part)

@@ -1,0 +1,123 @@
+"""Reads the files that people write, within limits that no real one comes near."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from abreast.system.errors import UsageError
+
+NUMBER = r"(\d+\.?\d*|\.\d+)"
+_MOST_YAML = 1_000_000  # bytes of the file, and characters once its aliases are written out
+_MOST_DEPTH = 30
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(most + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    if len(data) > most:
+        raise UsageError(f"{path}: larger than the limit of {most / 1e6:g} MB")
+    return data
+
+
+class _Loader(yaml.SafeLoader):
+    def __init__(self, stream: bytes) -> None:
+        super().__init__(stream)
+        self._depth = 0
+        self._extents: dict[yaml.Node | None, tuple[float, float]] = {}  # size and height
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """Nine lines of aliases can stand for a billion values."""
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        self._depth += 1
+        node = super().compose_node(parent, index) if self._depth <= _MOST_DEPTH else None
+        if node and not isinstance(event, yaml.AliasEvent):
+            self._extents[node] = self._extent(node)
+        self._depth -= 1
+        size, height = self._extents.get(node, (0, math.inf))  # an alias inside its own anchor
+        if node is None or self._depth + height > _MOST_DEPTH:
+            raise _refusal(f"nested deeper than the limit of {_MOST_DEPTH} levels", event)
+        if size > _MOST_YAML:
+            raise _refusal("with its aliases written out, larger than the limit of 1 MB", event)
+        return node
+
+    def _extent(self, node: yaml.Node) -> tuple[float, float]:
+        if isinstance(node, yaml.ScalarNode):
+            return len(node.value) + 1, 1
+        pairs = node.value if isinstance(node, yaml.MappingNode) else [node.value]
+        inner = [(0.0, 0.0), *(self._extents[child] for pair in pairs for child in pair)]
+        return 1 + sum(size for size, _ in inner), 1 + max(height for _, height in inner)
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Refuses a repeated key, of which PyYAML would keep the last without a word."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise _refusal(f'"{key.value}" is given twice', key)
+                seen.add(key.value)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, TypeError):  # as from `!!int x`, or 5,000 digits
+            raise _refusal("this value cannot be read", node) from None
+
+    def construct_count(self, node: yaml.ScalarNode) -> int | str:
+        """YAML 1.1 would make 8 of 010, and 750 of 12:30."""
+        misread = re.match(r"[-+]?0+[1-9]\d|.*:", node.value)
+        return node.value if misread else self.construct_yaml_int(node)
+
+
+def _refusal(problem: str, place: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
+
+
+# As in YAML 1.2, 1e-3 is a number and 2026-01-31 is text.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(rf"^[-+]?{NUMBER}[eE][-+]?\d+$"), list("-+.0123456789")
+)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_count)
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        document = yaml.load(read_bytes(path, _MOST_YAML), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
+        hint = ". Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise UsageError(f"{path}:{line} {error.problem}{hint}") from None
+    except yaml.YAMLError:
+        raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    return {} if document is None else document
+
+
+def locate(path: Path, steps: Iterable[object], key: str | None = None) -> tuple[int, str | None]:
+    """The line of the value at these keys and places, or of its `key`; and a scalar as typed."""
+    node = yaml.compose(read_bytes(path, _MOST_YAML), _Loader)
+    for step in steps:
+        if isinstance(node, yaml.MappingNode):
+            node = next((value for name, value in node.value if name.value == str(step)), node)
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step] if step < len(node.value) else node
+    if key and isinstance(node, yaml.MappingNode):
+        node = next((name for name, _ in node.value if name.value == key), node)
+    typed = node.value if isinstance(node, yaml.ScalarNode) else None
+    return node.start_mark.line + 1 if node else 1, typed
+
+
+def version_like(path: Path) -> Iterator[tuple[int, str]]:
+    """Each unquoted number that loses a digit which a version would need, with its line."""
+    data = read_bytes(path, _MOST_YAML)
+    for token in yaml.scan(data, _Loader) if re.search(rb"\.\d+0\b", data) else ():
+        typed = token.value if isinstance(token, yaml.ScalarToken) and token.plain else ""
+        if re.fullmatch(r"[1-9]\d*\.\d*[1-9]0+", typed):
+            yield token.start_mark.line + 1, typed

@@ -1,0 +1,78 @@
+"""The runtimes as their files in envs/ describe them, and the languages that they belong to."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from abreast.config.documents import schema
+from abreast.config.packages import Package, parse_package
+from abreast.system.bundle import ROOT
+
+
+@dataclass(frozen=True)
+class Language:
+    suffix: str
+    programs: tuple[str, ...]  # its interpreter's names, the usual one first
+    registry: str
+
+
+# Each is named after its plain runtime.
+LANGUAGES = {
+    "python": Language(".py", ("python", "python3"), "pip"),
+    "r": Language(".R", ("Rscript",), "cran"),
+    "julia": Language(".jl", ("julia",), "julia"),
+}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    marks: list[str]
+    dependencies: list[str]
+    language: str = "python"
+    devices: list[str] = field(default_factory=lambda: ["cpu"])
+    builds: dict[str, str] = field(default_factory=dict)
+    prepare: list[str] = field(default_factory=list)
+
+    @property
+    def packages(self) -> list[Package]:
+        return [parse_package(text) for text in self.dependencies]
+
+    def implementation(self, code: Path) -> Path | None:
+        """The file of that suite which this runtime runs."""
+        suffix = LANGUAGES[self.language].suffix
+        files = (code, code / f"on_{self.name}{suffix}", code / f"on_{self.language}{suffix}")
+        return next((file for file in files if file.suffix == suffix and file.is_file()), None)
+
+
+@cache
+def runtimes() -> dict[str, Runtime]:
+    """In the schema's order, in which the first that a set is marked for is its own."""
+    names = schema("config")["properties"]["sets"]["items"]["properties"]["runtime"]["enum"]
+    return {
+        name: Runtime(name, **yaml.safe_load((ROOT / "envs" / f"{name}.yaml").read_bytes()))
+        for name in names
+    }
+
+
+def marked_runtime(names: Collection[str], language: str) -> Runtime:
+    """`names` are those of packages, as conda-forge or PyPI has them."""
+    own = (each for each in runtimes().values() if each.language == language)
+    return next((each for each in own if set(each.marks) & set(names)), runtimes()[language])
+
+
+def language_of_packages(packages: Iterable[Package]) -> str:
+    """By what was asked for: R as the dependency of a Python package makes no R set."""
+    for package in (each for each in packages if each.registry != "pip"):
+        if package.conda_name.startswith("r-"):
+            return "r"
+        if package.registry == "julia" or package.name == "julia":
+            return "julia"
+    return "python"
+
+
+def language_of_program(interpreter: Path) -> str:
+    return next((n for n, each in LANGUAGES.items() if interpreter.name in each.programs), "python")

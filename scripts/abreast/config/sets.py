@@ -1,0 +1,98 @@
+"""A set of dependencies, and how an entry of the config becomes one."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from abreast.config.addresses import absolute, address_of, repository_of
+from abreast.config.packages import Package, parse_package
+from abreast.config.runtimes import LANGUAGES, language_of_packages, language_of_program, runtimes
+from abreast.system.credentials import refuse_secret_values
+from abreast.system.errors import UsageError, located
+
+
+@dataclass(frozen=True)
+class Set:
+    name: str
+    packages: tuple[str, ...] = ()  # its own, then those that the config adds to every set
+    interpreter: Path | None = None  # of an existing environment
+    variables: dict[str, str] = field(default_factory=dict)
+    runtime: str | None = None
+    pip_index: str | None = None
+    repositories: dict[str, str] = field(default_factory=dict)  # each package's source → address
+    passed: tuple[str, ...] = ()  # variables that get the shell's values, which are never stored
+
+    @property
+    def parsed(self) -> list[Package]:
+        """A repository that names no registry holds a package of the set's language."""
+        registry = LANGUAGES[self.language].registry
+        packages = map(parse_package, self.packages)
+        return [each if each.registry else replace(each, registry=registry) for each in packages]
+
+    @property
+    def language(self) -> str:
+        if self.runtime:
+            return runtimes()[self.runtime].language
+        if self.interpreter:
+            return language_of_program(self.interpreter)
+        return language_of_packages(map(parse_package, self.packages))
+
+    @property
+    def all_variables(self) -> dict[str, str]:
+        return self.variables | {n: os.environ[n] for n in self.passed if n in os.environ}
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.packages) and all(package.pinned for package in self.parsed)
+
+
+def find_interpreter(text: str, runtime: str | None = None) -> Path | None:
+    """The interpreter that the path `text` is or holds. Of several, Python's or the runtime's."""
+    path = absolute(text)
+    languages = [LANGUAGES[runtimes()[runtime].language]] if runtime else LANGUAGES.values()
+    candidates = (path, *(path / "bin" / name for each in languages for name in each.programs))
+    return next((c for c in candidates if os.access(c, os.X_OK) and c.is_file()), None)
+
+
+def repositories_of(packages: Sequence[str], settings: Mapping[str, Any]) -> dict[str, str]:
+    """Check the packages, and find the address of each one that is a repository."""
+    sources = filter(None, (parse_package(text).source for text in packages))
+    return {source: repository_of(source, settings["repositories"]) for source in sources}
+
+
+def make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) -> Set:
+    if "prefix" in entry and "packages" in entry:
+        raise UsageError(f"{where}: has both packages and a prefix. A prefix is used as it is.")
+    given = entry.get("variables", {})
+    variables = {name: str(value) for name, value in given.items() if value is not None}
+    passed = tuple(name for name in given if name not in variables)
+    with located(f"{where}.variables"):
+        refuse_secret_values(variables)
+    name, runtime = entry["name"], entry.get("runtime")
+    if "prefix" in entry:
+        interpreter = find_interpreter(entry["prefix"], runtime)
+        if interpreter is None:
+            raise UsageError(
+                f'{where}.prefix: "{entry["prefix"]}" is no interpreter and holds none in bin/'
+            )
+        return Set(name, (), interpreter, variables, runtime, passed=passed)
+    packages = tuple(dict.fromkeys((*entry.get("packages", ()), *settings["packages"])))
+    if not packages:
+        raise UsageError(f"{where}: needs packages or a prefix")
+    with located(f"{where}.packages"):
+        repositories = repositories_of(packages, settings)
+    with located(f"{where}.pip_index"):
+        index = address_of(entry["pip_index"]) if "pip_index" in entry else None
+    made = Set(name, packages, None, variables, runtime, index, repositories, passed)
+    # Through reticulate, R can use what pip installs.
+    usable = {
+        "conda",
+        LANGUAGES[made.language].registry,
+        *(["pip"] if made.language == "r" else []),
+    }
+    for text, package in zip(packages, made.parsed, strict=True):
+        if package.registry not in usable:
+            raise UsageError(f'{where}.packages: "{text}" is of no use to a set in {made.language}')
+    return made

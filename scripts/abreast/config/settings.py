@@ -1,0 +1,110 @@
+"""The settings of a run: files, overrides and defaults, checked and made one."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abreast.config.addresses import absolute
+from abreast.config.sets import Set, make_set, repositories_of
+from abreast.config.sources import Source, merged
+from abreast.system.credentials import refuse_credentials
+from abreast.system.errors import UsageError, located, suggest
+
+DEFAULT_FLOOR = 0.05  # of the history's steps
+
+
+@dataclass(frozen=True)
+class Config:
+    sets: tuple[Set, ...]
+    baseline: str
+    suites: tuple[str, ...]  # empty: all built-in ones
+    enable: tuple[str, ...]
+    disable: tuple[str, ...]
+    tags: tuple[str, ...]
+    filter: str | None
+    preset: str
+    devices: tuple[str, ...]
+    threads: tuple[int, ...]
+    threshold: float
+    budget: float | None
+    timeout: float
+    results: Path
+    cache: Path
+    run: str | None
+    machine: str | None
+    data: dict[str, Path]
+    history_threshold: float | None = None
+    # Only flags set these.
+    refresh: bool = False
+    locks: Path | None = None
+    fetch_result: bool = False
+
+    @property
+    def steady_baseline(self) -> bool:
+        """Against one that floats, a ratio would hide what made both sides slower."""
+        return any(s.pinned or s.interpreter for s in self.sets if s.name == self.baseline)
+
+    @property
+    def targets(self) -> list[str]:
+        return [each.name for each in self.sets if each.name != self.baseline]
+
+
+def make_config(sources: Sequence[Source]) -> Config:
+    settings = merged(sources)
+    origins = {key: source.name for source in sources for key in source.settings}
+
+    def at(key: str) -> str:
+        return f"{origins[key]}: {key}"
+
+    for name, address in settings["repositories"].items():
+        with located(f"{at('repositories')}.{name}"):
+            refuse_credentials(address)
+    if "packages" in origins:
+        with located(at("packages")):
+            repositories_of(settings["packages"], settings)
+    sets = tuple(
+        make_set(entry, settings, f"{at('sets')}[{index}]")
+        for index, entry in enumerate(settings.get("sets", []))
+    )
+    names = [each.name for each in sets]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise UsageError(f'{at("sets")}: two sets are named "{repeated[0]}"')
+    baseline = settings.get("baseline", names[0] if names else "")
+    if names and baseline not in names:
+        raise UsageError(f'{at("baseline")}: no set is "{baseline}". {suggest(baseline, names)}')
+    try:
+        re.compile(settings.get("filter", ""))
+    except re.error as error:
+        raise UsageError(f'{at("filter")}: "{settings["filter"]}" is no regex: {error}') from None
+    for name, folder in settings["data"].items():
+        if not absolute(folder).is_dir():
+            raise UsageError(f'{at("data")}.{name}: "{folder}" is not a folder')
+    return Config(
+        sets=sets,
+        baseline=baseline,
+        suites=tuple(settings.get("suites", ())),
+        enable=tuple(settings["enable"]),
+        disable=tuple(settings["disable"]),
+        tags=tuple(settings["tags"]),
+        filter=settings.get("filter"),
+        preset=settings["preset"],
+        devices=tuple(dict.fromkeys(settings["devices"])),
+        threads=tuple(dict.fromkeys(map(int, settings["threads"]))),
+        threshold=settings["threshold"],
+        budget=settings.get("budget"),
+        timeout=settings["timeout"],
+        results=absolute(settings["results"]),
+        cache=cache_of(settings),
+        run=settings.get("run"),
+        machine=settings.get("machine"),
+        history_threshold=settings["history"].get("threshold"),
+        data={name: absolute(folder) for name, folder in settings["data"].items()},
+    )
+
+
+def cache_of(settings: Mapping[str, Any]) -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "abreast")
+    return absolute(settings.get("cache", default))

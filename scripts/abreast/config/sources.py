@@ -1,0 +1,58 @@
+"""Where settings come from: files, flags and defaults, of which a later one wins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abreast.config.documents import checked, schema
+from abreast.config.reading import read_yaml
+from abreast.system.bundle import ROOT
+
+COMMAND_LINE = "command line"
+_LOCAL_DEFAULT = Path("config/config.yaml")
+BUNDLED_DEFAULT = ROOT / _LOCAL_DEFAULT
+
+
+@dataclass(frozen=True)
+class Source:
+    """Settings from one source, already checked against the schema."""
+
+    name: str
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, settings: Any, source: str | Path) -> "Source":
+        return cls(str(source), checked(settings, "config", source))
+
+
+def read_sources(files: Sequence[Path]) -> list[Source]:
+    """The given files, or else the default one."""
+    return [Source.of(read_yaml(file), Path(file)) for file in files or [default_file()]]
+
+
+def default_daily_file() -> Path:
+    daily = _LOCAL_DEFAULT.with_name("daily.yaml")
+    if daily.is_file():
+        return daily
+    return ROOT / daily if default_file() == BUNDLED_DEFAULT else _LOCAL_DEFAULT
+
+
+def default_file() -> Path:
+    # Many projects have a config/config.yaml for something else.
+    if _LOCAL_DEFAULT.is_file():
+        document = read_yaml(_LOCAL_DEFAULT)
+        keys = set(document) if isinstance(document, dict) else {None}
+        if keys & {"sets", "suites"} or keys <= set(schema("config")["properties"]):
+            return _LOCAL_DEFAULT
+    return BUNDLED_DEFAULT
+
+
+def merged(sources: Sequence[Source]) -> dict[str, Any]:
+    """The defaults and then each source, where a later key replaces an earlier one whole."""
+    properties = schema("config")["properties"]
+    defaults = {key: rules["default"] for key, rules in properties.items() if "default" in rules}
+    settings = checked(defaults, "config", "defaults")
+    for source in sources:
+        settings |= source.settings
+    return settings

@@ -1,1 +1,0 @@
-"""What a run needs around it when cron starts it and nobody is watching."""

@@ -1,0 +1,1 @@
+"""Drives workers: environments and cases in, evidence out. It knows no run folder."""

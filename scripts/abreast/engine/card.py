@@ -1,0 +1,43 @@
+"""Watches the NVIDIA cards that a job times on, for what would make its times untrue."""
+
+from collections.abc import Iterable
+
+from abreast.config.sets import Set
+from abreast.system import nvml
+from abreast.system.machine import visible_cards
+
+
+class CardWatch:
+    def __init__(self, device: str, sets: Iterable[Set]) -> None:
+        """A set's own variables may name another card than the job's."""
+        lists = (visible_cards(device, each.variables) for each in sets if device == "cuda")
+        firsts = {names[0] for names in lists if names}
+        cards = [
+            card
+            for card in (nvml.cards() if firsts else ())
+            # CUDA takes a number, or any start of a UUID.
+            if str(card.number) in firsts or card.uuid.startswith(tuple(firsts))
+        ]
+        self._troubles: dict[nvml.Card, set[str]] = {card: set() for card in cards}
+        self.look_for_others()
+
+    @property
+    def cards(self) -> list[str]:
+        return list(map(str, self._troubles))
+
+    def look_at_clocks(self) -> None:
+        for card, found in self._troubles.items():
+            found |= {f"throttled by {cause}" for cause in nvml.throttles(card)}
+
+    def look_for_others(self) -> None:
+        """Only while no worker is alive: in a container, NVML's process ids are the host's."""
+        for card, found in self._troubles.items():
+            found |= {f"also in use by process {pid}" for pid in nvml.users(card)}
+
+    def warnings(self, suite: str) -> list[str]:
+        self.look_for_others()
+        return [
+            f"While {suite} was timed, {card} was {', and '.join(sorted(found))}."
+            for card, found in self._troubles.items()
+            if found
+        ]

@@ -1,0 +1,57 @@
+"""The workers of one round: one for each set, replaced when a case has cost it its life."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from abreast.engine.worker import Worker
+from abreast.model.findings import CaseError
+
+Spawn = Callable[[str], Worker]
+
+
+class Crew:
+    def __init__(self, spawn: Spawn) -> None:
+        self._spawn = spawn
+        self._workers: dict[str, Worker] = {}
+        self._cannot_start: dict[str, CaseError] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.dismiss()
+
+    def __bool__(self) -> bool:
+        """Whether any worker is alive."""
+        return bool(self._workers)
+
+    def workers(self, sets: Sequence[str]) -> list[Worker]:
+        starting = []
+        for name in sets:
+            if name not in self._workers and name not in self._cannot_start:
+                try:
+                    self._workers[name] = self._spawn(name)
+                    starting.append(name)
+                except CaseError as error:
+                    self._cannot_start[name] = error
+        for name in starting:
+            try:
+                self._workers[name].await_start()
+            except CaseError as error:
+                self._cannot_start[name] = error
+                self._workers.pop(name).close()
+        for name in sets:
+            if name in self._cannot_start:
+                self._cannot_start[name].at_start = True
+                raise self._cannot_start[name]
+        return [self._workers[name] for name in sets]
+
+    def dismiss(self) -> None:
+        """After a failure no process is trusted: its device or its heap may be broken."""
+        while self._workers:
+            self._workers.popitem()[1].close()
+
+    def renew(self) -> None:
+        """Dismiss all, and give sets that could not start another try."""
+        self.dismiss()
+        self._cannot_start.clear()

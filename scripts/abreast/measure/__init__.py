@@ -1,1 +1,0 @@
-"""The conductor: it drives workers, owns the schedule and decides the verdicts."""

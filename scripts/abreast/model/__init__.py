@@ -1,0 +1,1 @@
+"""The keys, enums and records that all other layers share."""

@@ -1,0 +1,131 @@
+"""What a timing job finds out, beside its samples."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from abreast.system.machine import Machine
+
+# How the errors begin that are about no one case.
+NO_ENVIRONMENT = "the set has no environment"
+LOST = "job was killed, crashed or never started; see the run's logs/"
+LEAST_SECONDS = 1e-10  # a device's clock can read zero
+
+
+@dataclass(frozen=True)
+class Part:
+    """One array, or run of numbers, of what a call returns."""
+
+    shape: tuple[int, ...]
+    numbers: tuple[float, ...]
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The earlier run that a measurement was taken from."""
+
+    run: str
+    at: float  # seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one case went in one set."""
+
+    set: str
+    case: str
+    threads: int
+    status: str  # ok, failed or skipped
+    error: str | None = None
+    first_call_seconds: float | None = None
+    peak_bytes: int | None = None
+    output: tuple[Part, ...] = ()
+    visit_seconds: float = 0  # what its part in a paired round is likely to take
+    allocations: int | None = None
+    stored: Stored | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str  # slower, faster, same or inconclusive
+    rounds: int
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    by_total: bool = False  # the ratio is that of all time spent, not of typical calls
+    note: str | None = None
+    detectable: float | None = None  # the least change that these rounds would likely have shown
+
+
+@dataclass(frozen=True)
+class Comparison:
+    target: str
+    case: str
+    threads: int
+    clock: str
+    baseline_seconds: float | None
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A pair job lists outcomes only for what failed in it."""
+
+    suite: str
+    device: str
+    machine: Machine | None  # None if the job never reported
+    outcomes: list[Outcome] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    seconds: float = 0  # of the budget
+    cards: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    worker_bytes: int = 0  # the most memory that one of its workers had
+
+
+class Turn(NamedTuple):
+    started_at: float
+    loops: int
+    seconds: dict[str, float]  # per timed call, by clock; "device:1" is a second device's
+    overall: dict[str, float]  # the same, with the warming call, and without other processes
+    elapsed: float  # the whole turn, untimed work and all
+
+
+Turns = dict[str, list[Turn]]  # by set
+
+
+def elapsed(turns: Turns) -> float:
+    return sum(turn.elapsed for each in turns.values() for turn in each)
+
+
+def log_ratio(baseline: float, target: float) -> float:
+    return math.log(max(target, LEAST_SECONDS) / max(baseline, LEAST_SECONDS))
+
+
+def log_ratios(baseline: Sequence[Turn], target: Sequence[Turn], clock: str) -> list[float]:
+    pairs = zip(baseline, target, strict=False)
+    return [log_ratio(b.seconds[clock], t.seconds[clock]) for b, t in pairs]
+
+
+class Sample(NamedTuple):
+    set: str
+    case: str
+    threads: int
+    round: int
+    iteration: int
+    turn: Turn
+
+
+class CaseError(Exception):
+    """A case has no measurement in a set."""
+
+    def __init__(self, set_name: str, status: str, message: str) -> None:
+        # A lone surrogate, as from an undecodable file name, could not be stored.
+        super().__init__(message.encode(errors="replace").decode())
+        self.set = set_name
+        self.status = status
+        self.at_start = False  # whether it came before any case
+
+    def outcome(self, case: str, threads: int) -> Outcome:
+        return Outcome(self.set, case, threads, self.status, str(self))

@@ -1,1 +1,0 @@
-"""From config and suites to a plan: every case and job, before any environment exists."""

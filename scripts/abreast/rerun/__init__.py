@@ -1,1 +1,0 @@
-"""Repeats a stored run."""

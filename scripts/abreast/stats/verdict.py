@@ -1,0 +1,140 @@
+"""From two numbers a round to a verdict. docs/method.md gives the reasoning."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations_with_replacement
+from statistics import fmean, median
+
+from scipy.special import stdtrit
+
+from abreast.model.findings import Judgement
+
+MIN_ROUNDS = 4
+# The chance that a run of identical sets holds any `slower` or `faster`.
+FALSE_ALARMS = 0.05
+# The part of that which goes to total time. The typical call has the rest.
+_FOR_TOTAL = 0.2
+_LOOKS, _LATE_ROUND = 8, 12
+# `same` needs total time, which is noisier than a median, within this many thresholds.
+_TOTAL_LEEWAY = 3
+# A change this many standard errors past the critical one is found four times in five.
+_POWER = 0.84
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean of log ratios."""
+
+    mean: float
+    error: float  # standard
+    rounds: int
+
+    @property
+    def ratio(self) -> float:
+        return math.exp(self.mean)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        margin = _interval_t(self.rounds) * self.error
+        return math.exp(self.mean - margin), math.exp(self.mean + margin)
+
+    def within(self, threshold: float) -> bool:
+        low, high = self.interval
+        return 1 - threshold <= low and high <= 1 + threshold
+
+    def direction(self, threshold: float) -> str:
+        if abs(self.ratio - 1) <= threshold:
+            return "same"
+        return "slower" if self.mean > 0 else "faster"
+
+
+def typical(log_ratios: Sequence[float]) -> float:
+    """The Hodges-Lehmann median of a round's pairs.
+
+    A plain median is as deaf to a few stalls, but jumps about when pairs fall in two heaps, as
+    they do where a turn gains from the caches that its own side has just filled.
+    """
+    return median(map(sum, combinations_with_replacement(log_ratios, 2))) / 2
+
+
+def estimate(log_ratios: Sequence[float]) -> Estimate:
+    rounds, mean = len(log_ratios), fmean(log_ratios)
+    variance = sum((each - mean) ** 2 for each in log_ratios) / (rounds - 1)
+    return Estimate(mean, max(math.sqrt(variance / rounds), 1e-12), rounds)
+
+
+@cache
+def _interval_t(rounds: int) -> float:
+    """A case tends to stop when its rounds agree by luck, and Student's 95% interval then holds
+    the truth too seldom. The 97% one, after stopping, holds it 95 times in 100."""
+    return float(stdtrit(rounds - 1, 1 - 0.03 / 2))
+
+
+@cache
+def critical_t(rounds: int, chance: float) -> float:
+    """What t must exceed, so that with no change it ever does with at most this chance.
+
+    Looks at a growing sample overlap, so that all of them cost less than `_LOOKS` separate ones,
+    provided that late ones get ever less. tests/test_verdicts.py checks that by simulation.
+    """
+    level = chance / _LOOKS * min(1, (_LATE_ROUND / rounds) ** 2)
+    return -float(stdtrit(rounds - 1, level / 2))
+
+
+def rounds_for_change(comparisons: int) -> int:
+    """The fewest rounds that can show a change.
+
+    Some work runs at one of two speeds for a process's whole life. Then the target alone is in
+    the slow one in up to a quarter of all rounds, and a streak of those fools a t test.
+    """
+    return max(MIN_ROUNDS, math.ceil(math.log(4 * comparisons / FALSE_ALARMS, 4)))
+
+
+def judge(
+    medians: Sequence[float],
+    totals: Sequence[float],
+    threshold: float,
+    comparisons: int,
+    stalls: float = 0,
+) -> Judgement:
+    """Each round gives the `typical` log ratio of its pairs, and the log ratio of all time spent.
+
+    `comparisons` is the number in the whole run. `stalls` is how far the second usually lies from
+    the first, in rounds long enough to meet a stall. Inconclusive means more rounds could help.
+    """
+    rounds = len(medians)
+    if rounds < 2:
+        return Judgement("inconclusive", rounds, math.exp(medians[0]) if rounds else None)
+    calls, overall = estimate(medians), estimate(totals)
+    disagree = (
+        abs(overall.mean) > 2 * overall.error  # no proof, but enough to withhold a verdict
+        and overall.direction(threshold) not in ("same", calls.direction(threshold))
+        and abs(overall.ratio - calls.ratio) > threshold / 2
+    )
+    note = None
+    if disagree:
+        note = (
+            f"a typical call moved by {calls.ratio - 1:+z.0%} but total time by "
+            f"{overall.ratio - 1:+.0%}: some calls stall, as in garbage collection"
+        )
+    shown = overall if disagree else calls
+    verdict = shown.direction(threshold)
+    critical = math.inf
+    if rounds >= rounds_for_change(comparisons):
+        share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
+        critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
+    if verdict != "same":
+        sure = abs(shown.mean) > critical * shown.error
+    elif sure := rounds >= MIN_ROUNDS and calls.within(threshold):
+        # Stalls of the case's own come round after round, and one of the machine's does not.
+        steady = estimate(sorted(totals)[1:-1]) if rounds > MIN_ROUNDS else overall
+        sure = overall.within(leeway := _TOTAL_LEEWAY * threshold) or steady.within(leeway)
+        sure = sure and abs(stalls) <= threshold
+        note = None if sure else "typical calls agree, but total time may not: some calls stall"
+    if sure:
+        return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
+    least = max(critical * calls.error, math.log1p(threshold)) + _POWER * calls.error
+    detectable = math.expm1(least) if least < math.log(100) else None
+    return Judgement("inconclusive", rounds, calls.ratio, *calls.interval, False, note, detectable)

@@ -1,0 +1,1 @@
+"""The results folder, its formats and their migrations."""

@@ -1,0 +1,58 @@
+"""A timing job's one file: its samples as parquet, with its findings in the footer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from abreast.model.findings import Findings, Sample
+from abreast.model.suites import Suite
+from abreast.store.schemas import SAMPLES
+from abreast.system.errors import Damaged
+from abreast.system.files import from_json, to_json
+from abreast.system.parquet import read_footer, write_table
+
+_FINDINGS = b"abreast.findings"
+
+
+def write_job(
+    path: Path,
+    run: str,
+    suite: Suite,
+    stage: str,
+    samples: Sequence[Sample],
+    findings: Findings,
+    stored: Sequence[pa.Table] = (),
+) -> None:
+    """`stored` are samples of an earlier run that stand in for this job's own."""
+    cases = {case.name: case.columns(suite.name, findings.device, 0) for case in suite.cases}
+    rows = [
+        {
+            **cases[sample.case],
+            "run": run,
+            "threads": sample.threads,
+            "clock": clock.partition(":")[0],
+            "set": sample.set,
+            "stage": stage,
+            "round": sample.round,
+            "iteration": sample.iteration,
+            "device_index": int(clock.partition(":")[2] or 0),
+            "machine": findings.machine and findings.machine.name,
+            "pair": sample.iteration if stage == "paired" else None,
+            "started_at": round(sample.turn.started_at * 1e6),
+            "loops": sample.turn.loops,
+            "seconds": seconds,
+        }
+        for sample in samples
+        for clock, seconds in sample.turn.seconds.items()
+    ]
+    table = pa.Table.from_pylist(rows, SAMPLES.with_metadata({_FINDINGS: to_json(findings, None)}))
+    write_table(path, pa.concat_tables([table, *stored]))
+
+
+def read_findings(path: Path) -> Findings:
+    footer = read_footer(path, _FINDINGS)
+    try:
+        return from_json(footer, Findings)
+    except ValueError as error:
+        raise Damaged(path, error) from None

@@ -1,0 +1,1 @@
+"""Finds suites, lists their cases and selects among them."""

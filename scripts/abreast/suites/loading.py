@@ -1,0 +1,130 @@
+"""Finds suites and lists their cases, without running any of their code."""
+
+import itertools
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from abreast.config.addresses import absolute
+from abreast.config.documents import checked
+from abreast.config.reading import read_yaml, version_like
+from abreast.config.runtimes import LANGUAGES
+from abreast.model.suites import Benchmark, Case, Plot, Suite
+from abreast.suites.functions import PREFIX, benchmarks_in
+from abreast.system.bundle import ROOT
+from abreast.system.errors import UsageError, suggest
+
+_SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
+_MOST_CASES = 50_000  # in one suite
+_SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes to whoever asks
+
+
+def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
+    """The suites that `wanted` names, or all built-in ones, with the cases of the preset."""
+    built_in = [_load(file.parent, preset) for file in sorted(ROOT.glob("suites/*/suite.yaml"))]
+    by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
+    suites: dict[str, Suite] = {}
+    for text in wanted or by_name:
+        if text.lower() in by_name:
+            suite = by_name[text.lower()]
+        elif absolute(text).exists():
+            suite = _load(absolute(text), preset)
+        elif "/" in text or text.endswith(_SUFFIXES):
+            raise UsageError(f'suites: there is no file or folder "{text}"')
+        else:
+            raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
+        other = suites.setdefault(suite.name.lower(), suite)
+        if other.source != suite.source:
+            raise UsageError(f"suites: {other.source} and {suite.source} share a name. Rename one.")
+    return list(suites.values())
+
+
+def _load(source: Path, preset: str) -> Suite:
+    if source.name == "suite.yaml":
+        source = source.parent
+    if source.is_dir():
+        name, files, description = (
+            source.name,
+            sorted(file for file in source.glob("on_*") if file.suffix in _SUFFIXES),
+            source / "suite.yaml",
+        )
+        if not description.is_file() or not files:
+            raise UsageError(f"{source}: a suite's folder holds suite.yaml and on_<runtime>.py")
+        settings = checked(read_yaml(description), "suite", description)
+        for line, typed in version_like(description):  # no error, since it may well be a number
+            advice = f"{typed} is read as {float(typed)}. If it is text, put it in quotes."
+            _warn(f"{description}: line {line}: {advice}")
+    elif source.suffix in _SUFFIXES:
+        name, files, settings = source.stem, [source], {}
+    else:
+        raise UsageError(f"{source}: a suite is a .py, .R or .jl file, or a folder with suite.yaml")
+
+    # A runtime's name is a tag of every suite that has a file for it.
+    settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
+    entries = {key: entry or {} for key, entry in settings.get("benchmarks", {}).items()}
+    sizes = (math.prod(map(len, a.values())) for e in entries.values() for a in _axes(e, preset))
+    if sum(sizes) > _MOST_CASES:
+        raise UsageError(f"{source}: its params make more cases than the limit of {_MOST_CASES:,}")
+    for file in files:
+        for benchmark, required in benchmarks_in(file).items():
+            for params in _grid(entries.setdefault(benchmark, {}), preset):
+                if missing := sorted(required - _SUPPLIED - set(params)):
+                    raise UsageError(
+                        f'{file}: {PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
+                        "Give it a default, or values under params in a suite.yaml."
+                    )
+    if not entries:
+        raise UsageError(f"{source}: defines no function named {PREFIX}<benchmark>")
+
+    cases: dict[str, Case] = {}
+    for benchmark, entry in entries.items():
+        for params in _grid(entry, preset):
+            case = Case(benchmark, params)
+            if cases.setdefault(case.name, case) != case:
+                raise UsageError(f"{source}: two different cases are both named {case.name}")
+    return Suite(
+        name=name,
+        title=settings.get("title", name),
+        source=source,
+        aliases=tuple(settings.get("aliases", ())),
+        benchmarks={key: _benchmark(key, entry, settings) for key, entry in entries.items()},
+        cases=tuple(cases.values()),
+    )
+
+
+@cache
+def _warn(message: str) -> None:
+    print(f"abreast: {message}", file=sys.stderr)
+
+
+def _axes(entry: Mapping[str, Any], preset: str) -> list[dict[str, list[Any]]]:
+    maps: list[dict[str, list[Any]]] = entry.get("params", [{}])
+    if preset == "quick" and "quick" in entry:
+        inherited = maps[0] if len(maps) == 1 else {}
+        maps = [inherited | narrowed for narrowed in entry["quick"]]
+    return maps
+
+
+def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:
+    return [
+        dict(zip(axes, values, strict=True))
+        for axes in _axes(entry, preset)
+        for values in itertools.product(*axes.values())
+    ]
+
+
+def _benchmark(name: str, entry: Mapping[str, Any], suite: Mapping[str, Any]) -> Benchmark:
+    return Benchmark(
+        title=entry.get("title", name),
+        plot=Plot(**entry.get("plot", suite.get("plot", {}))),
+        group=entry.get("group"),
+        tags=(*suite.get("tags", ()), *entry.get("tags", ())),
+        devices=tuple(entry.get("devices", ())),
+        threshold=entry.get("threshold"),
+        clock=entry.get("clock", "wall"),
+        unstable=entry.get("unstable"),
+        check=entry.get("check", True),
+    )

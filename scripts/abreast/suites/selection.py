@@ -1,0 +1,103 @@
+"""Narrows suites to the cases that enable, disable, tags, filter and a shard leave."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from abreast.config.settings import Config
+from abreast.model.suites import Case, Suite
+from abreast.suites.loading import load_suites
+from abreast.system.errors import UsageError, suggest
+
+_TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
+
+
+class EmptyShard(Exception):
+    """No error: a CI job's number of shards is fixed, and its suite's number of cases is not."""
+
+
+def selected_suites(config: Config) -> list[Suite]:
+    suites = load_suites(config.suites, config.preset)
+    enabled = _named("enable", config.enable, suites)
+    disabled = _named("disable", config.disable, suites)
+    tags = _tags(config.tags, suites)
+
+    def wanted(suite: Suite, case: Case) -> bool:
+        key = (suite.name, case.benchmark)
+        own_tags = {tag.lower() for tag in suite.benchmarks[case.benchmark].tags}
+        return (
+            (not config.enable or key in enabled)
+            and key not in disabled
+            and (not tags or bool(tags & own_tags))
+            and re.search(config.filter or "", case.name) is not None
+        )
+
+    chosen = [replace(s, cases=tuple(c for c in s.cases if wanted(s, c))) for s in suites]
+    if not any(suite.cases for suite in chosen):
+        given = {
+            "enable": ";".join(config.enable),
+            "disable": ";".join(config.disable),
+            "tags": ",".join(config.tags),
+            "filter": config.filter,
+            "preset": config.preset,
+        }
+        said = ", ".join(f'{key} "{value}"' for key, value in given.items() if value)
+        raise UsageError(f"no case matches {said}. `abreast list --preset full` shows all cases.")
+    return [suite for suite in chosen if suite.cases]
+
+
+def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
+    if dealt := dealt_to(suites, index, count):
+        return dealt
+    raise EmptyShard(f"There are too few cases to give shard {index}/{count} one.")
+
+
+def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
+    """Every `count`th case, from the `index`th on, which counts from 1."""
+    turn = itertools.cycle(range(1, count + 1))
+    dealt = [replace(s, cases=tuple(c for c in s.cases if next(turn) == index)) for s in suites]
+    return [suite for suite in dealt if suite.cases]
+
+
+def _fold(name: str) -> str:
+    return "".join(name.split()).lower()
+
+
+def _named(key: str, texts: Sequence[str], suites: Sequence[Suite]) -> set[tuple[str, str]]:
+    """The (suite, benchmark) pairs that texts like "training(mm,optim);nn" name."""
+    by_name = {_fold(name): suite for suite in suites for name in (*suite.aliases, suite.name)}
+    named: set[tuple[str, str]] = set()
+    for text in texts:
+        rest = _fold(text).lstrip(",;")
+        while rest:
+            term = _TERM.match(rest)
+            if not term:
+                raise UsageError(f'{key}: cannot read "{text}". Write it like "a(x,y);b".')
+            rest = rest[term.end() :]
+            if term[1] not in by_name:
+                owner = next((s for s in suites if term[1] in map(_fold, s.benchmarks)), None)
+                hint = f'Did you mean "{owner.name}({term[1]})"?' if owner else None
+                raise UsageError(
+                    f'{key}: "{term[1]}" is no suite of this run. '
+                    f"{hint or suggest(term[1], by_name)}"
+                )
+            suite = by_name[term[1]]
+            for word in re.findall("[^,;]+", term[2] or "") or map(_fold, suite.benchmarks):
+                matches = {(suite.name, name) for name in suite.benchmarks if _fold(name) == word}
+                if not matches:
+                    raise UsageError(
+                        f'{key}: {suite.name} has no benchmark "{word}". '
+                        f"{suggest(word, suite.benchmarks)}"
+                    )
+                named |= matches
+    return named
+
+
+def _tags(tags: Sequence[str], suites: Sequence[Suite]) -> set[str]:
+    known = sorted({t.lower() for s in suites for b in s.benchmarks.values() for t in b.tags})
+    for tag in tags:
+        if tag.lower() not in known:
+            hint = suggest(tag, known) if known else "These suites have no tags."
+            raise UsageError(f'tags: no benchmark has the tag "{tag}". {hint}')
+    return {tag.lower() for tag in tags}

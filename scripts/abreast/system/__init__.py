@@ -1,0 +1,1 @@
+"""Processes, locks, git, files and the machine: what knows nothing of benchmarks."""

@@ -1,0 +1,89 @@
+"""Calls git, without prompts, hooks or anything left running."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from abreast.system.credentials import PASSWORD_VARIABLE, redact
+from abreast.system.files import digest
+
+Settings = Sequence[tuple[str, str]]
+# Inside a git hook these name the user's repository, whatever folder a command runs in.
+_OF_THE_CALLER = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX"),
+)
+_SETTINGS = (("core.hooksPath", os.devnull), ("core.fsmonitor", ""), ("gc.autoDetach", "false"))
+_DAMAGE = r"is corrupt|is empty|bad object|packfile|missing (blob|tree)|invalid object"
+
+
+class GitError(Exception):
+    pass
+
+
+def git(
+    folder: Path,
+    *words: str | Path,
+    settings: Settings = (),
+    variables: Mapping[str, str] | None = None,
+    stdin: str = "",
+) -> str:
+    """What the command prints. `settings` go by the environment, where `ps` does not show them."""
+    environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER}
+    # Without optional locks, `git status` leaves the index as it is.
+    environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    first = int(environment.get("GIT_CONFIG_COUNT") or 0)
+    for number, (key, value) in enumerate((*_SETTINGS, *settings), first):
+        environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        environment["GIT_CONFIG_COUNT"] = str(number + 1)
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *words],
+            env=environment,
+            input=os.fsencode(stdin),
+            capture_output=True,
+        )
+    except FileNotFoundError:
+        raise GitError("git is not installed") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()
+        if password := environment.get(PASSWORD_VARIABLE):
+            said = said.replace(password, "***")
+        raise GitError(redact(said)[-2000:])
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def ask(folder: Path, *words: str) -> str:
+    """What the command prints, or nothing if it fails."""
+    try:
+        return git(folder, *words)
+    except GitError:
+        return ""
+
+
+@contextmanager
+def mirror(cache: Path, address: str) -> Iterator[Path]:
+    """A bare repository to fetch that address into, for one process at a time."""
+    folder = cache / "repositories" / digest(address, 16)
+    with FileLock(folder.with_suffix(".lock")):
+        folder.mkdir(exist_ok=True)
+        for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):  # of a killed git
+            stale.unlink()
+        # Its HEAD must name no branch, or it would pass for the remote's.
+        try:
+            git(folder, "init", "--quiet", "--bare", "--template=", "--initial-branch=abreast-none")
+            folder.touch()
+            yield folder
+        except GitError as error:
+            if not re.search(
+                f"{_DAMAGE}|in file (./|{re.escape(str(folder))}/)?config", str(error)
+            ):
+                raise
+            shutil.rmtree(folder)  # it holds nothing that the remote does not
+            raise GitError(f"its copy {folder} was damaged, and is gone now: {error}") from None

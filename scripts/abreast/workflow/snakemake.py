@@ -1,0 +1,139 @@
+"""Runs Snakemake on a run, and shows the jobs' progress in place of its log."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from abreast.store.run import Run
+from abreast.system.bundle import ROOT
+from abreast.system.credentials import without_password
+from abreast.system.processes import die_with_parent
+from abreast.system.text import printable
+from abreast.workflow.driver import RUN_VARIABLE
+from abreast.workflow.progress import faults, progress_file, unwritable
+
+# Seldom, and with no spinner: this process is awake while others are being timed.
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    log: str
+    worked: bool  # whether any job started
+    signal: int | None  # that interrupted it
+    faults: list[str]  # that no row tells of
+
+
+def command(run: Run, words: Sequence[str], targets: Sequence[str] = ()) -> list[str]:
+    """`words` are the user's own flags for Snakemake."""
+    passed: list[str] = []
+    words = [
+        part for w in words for part in (w.split("=", 1) if w.startswith("--profile=") else [w])
+    ]
+    for before, word, after in zip(["", *words], words, [*words[1:], "-"], strict=False):
+        bundled = ROOT / "profiles" / word
+        if (
+            before == "--profile"
+            and not Path(word).exists()
+            and "/" not in word
+            and bundled.is_dir()
+        ):
+            word = str(bundled)
+        passed += [word, "all"] if word in ("--cores", "-c") and after.startswith("-") else [word]
+    # On a cluster, the login node's cores are no limit to set.
+    if not any(re.match(r"--(cores|jobs|profile|executor)|-[cje]", word) for word in passed):
+        passed += ["--cores", "all"]
+    # Targets come first, where no flag can swallow them.
+    return [
+        *(sys.executable, "-P", "-m", "snakemake", *targets),
+        *("--snakefile", str(ROOT / "Snakefile"), "--directory", str(run.folder)),
+        *("--workflow-profile", str(ROOT / "profiles" / "default" / "config.yaml")),
+        *passed,
+    ]
+
+
+def launch(
+    run: Run,
+    words: Sequence[str],
+    variables: Mapping[str, str],
+    *,
+    verbose: bool,
+    quiet: bool = False,
+) -> Ending:
+    """`quiet` shows progress only on a terminal."""
+    log, progress = run.log("snakemake"), progress_file(run.folder)
+    console = Console(stderr=True)
+    # Jobs run the code of the sets, which may be a stranger's.
+    inherited = without_password()
+    began, said = time.monotonic(), list[str]()
+    with (
+        log.open("a+", encoding="utf-8", errors="replace") as writing,
+        log.open(encoding="utf-8", errors="replace") as reading,
+        progress.open("a+", encoding="utf-8", errors="replace") as lines,
+        Live(console=console, auto_refresh=False, transient=True) as live,
+    ):
+        reading.seek(0, os.SEEK_END)
+        # A shell's background job ignores SIGINT, and Snakemake and its jobs would inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        child = subprocess.Popen(
+            words,
+            env={**inherited, **variables, RUN_VARIABLE: str(run.folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=writing,
+            stderr=writing,
+            preexec_fn=partial(die_with_parent, signal.SIGINT),
+        )
+        with _passing_signals_to(child) as received:
+            while child.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(_POLL_SECONDS)
+                elapsed = "{}:{:02}".format(*divmod(int(time.monotonic() - began), 60))
+                if verbose:
+                    console.out(reading.read(), end="", highlight=False)
+                for line in lines.readlines():
+                    said.append(printable(line.rstrip()))
+                    if not console.is_interactive and not quiet and not faults([line]):
+                        console.out(f"{elapsed}  {said[-1]}", highlight=False)
+                if console.is_interactive:
+                    latest = said[-1] if said else "starting Snakemake"
+                    status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
+                    live.update(status, refresh=True)
+        logged, found = reading.read(), faults(said)
+        if child.returncode:
+            refusals = re.findall(r"sbatch: error: (.*)", logged)
+            found += faults(f"abreast: SLURM refused a job: {each}" for each in refusals)
+            found += unwritable(run.folder)
+        if received:  # every job then says that it was ended
+            return Ending(child.returncode, logged, bool(said), received[0], [])
+        return Ending(child.returncode, logged, bool(said), None, found)
+
+
+@contextmanager
+def _passing_signals_to(child: "subprocess.Popen[bytes]") -> Iterator[list[int]]:
+    received: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        child.send_signal(signal.SIGINT)
+
+    before = {
+        number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
