@@ -8,7 +8,7 @@ run: .venv/installed
 	@$(BIN)/abreast run $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -m "slow and not lengthy" --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
@@ -29,6 +29,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/python .ci/lint_workflow.py
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 format: .venv/installed-dev

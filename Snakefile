@@ -1,4 +1,4 @@
-# A run's files lie in results/<date>/<id>/. scripts/abreast/plan/run.py names each of them.
+# A run's files lie in results/<date>/<id>/. scripts/abreast/store/run.py names each of them.
 from snakemake.utils import min_version
 
 min_version("9.27")

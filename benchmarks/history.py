@@ -30,7 +30,7 @@ def add_day(template: Run, day: int, planted: dict[str, int]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         template, dice = thousand_cases(Path(folder)), random.Random(0)
-        cases = [case.name for suite in template.plan.suites for case in suite.cases]
+        cases = [case.name for suite in template.catalog.suites for case in suite.cases]
         planted = {case: dice.randrange(5, DAYS - 5) for case in dice.sample(cases, 500)}
         for day in range(DAYS):
             add_day(template, day, planted)

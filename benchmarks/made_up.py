@@ -10,13 +10,14 @@ import yaml
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.engine.contest import Contest
+from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Outcome, Sample, Turn
 from abreast.model.locks import Lock, Pin
 from abreast.model.suites import Suite
 from abreast.store.jobs import write_job
 from abreast.store.run import Run
-from abreast.system.files import save, slug, write_text
-from abreast.workflow.lifecycle import seal
+from abreast.system.files import slug, write_text
+from abreast.workflow.finishing import seal
 from abreast.workflow.planning import plan_run, start
 from abreast.workflow.stages import run_stage
 
@@ -42,9 +43,9 @@ def made_up_run(
     start(run)
     for number, name in enumerate(sets):
         pins = (Pin("mkl", str(number), "a"), Pin("numpy", str(number), "a"), Pin("zlib", "1", "a"))
-        save(run.lock(slug(name)), Lock(name, "numpy", pins))
-    for suite in run.plan.suites:
-        for device in run.plan.devices:
+        run.write_locks([Lock(name, "numpy", pins)])
+    for suite in run.catalog.suites:
+        for device in run.request.devices:
             _measure(run, suite, device, fates)
     for stage in ("merge", "aggregate"):
         run_stage(run, stage)
@@ -52,8 +53,8 @@ def made_up_run(
 
 
 def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> None:
-    plan, dice = run.plan, random.Random(suite.name)
-    baseline, targets = plan.config.baseline, plan.config.targets
+    dice = random.Random(suite.name)
+    baseline, targets = run.config.baseline, run.config.targets
     outcomes: dict[str, list[Outcome]] = {name: [] for name in (baseline, *targets)}
     alone: dict[str, list[Sample]] = {name: [] for name in outcomes}
     paired, comparisons = [], []
@@ -61,27 +62,27 @@ def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> None:
         seconds, working = 1e-5 * (1 + place % 97), {}
         for name in outcomes:
             if isinstance(fate := fates.get((name, case.name), 1.0), str):
-                outcomes[name].append(Outcome(name, case.name, 1, "failed", fate))
+                outcomes[name].append(Outcome(name, case.name, 1, Status.FAILED, fate))
             else:
-                outcomes[name].append(Outcome(name, case.name, 1, "ok", None, 0.25, 1_500_000))
+                outcomes[name].append(Outcome(name, case.name, 1, Status.OK, None, 0.25, 1_500_000))
                 working[name] = fate * seconds
                 turns = _turns(dice, place, working[name])
                 alone[name] += [Sample(name, case.name, 1, 1, *each) for each in enumerate(turns)]
         if baseline in working and len(working) > 1:
-            contest = Contest(case, 1, list(working)[1:], plan.config.threshold)
+            contest = Contest(case, 1, list(working)[1:], run.config.threshold)
             for number in range(1, ROUNDS + 1):
                 mood, at = dice.uniform(1, 1.3), number * len(suite.cases) + place
                 taken = {name: _turns(dice, at, each * mood) for name, each in working.items()}
                 for name, turns in taken.items():
                     paired += [Sample(name, case.name, 1, number, *t) for t in enumerate(turns)]
-                contest.add_round(taken.pop(baseline), taken, plan.comparisons)
+                contest.add_round(taken.pop(baseline), taken, run.catalog.comparisons)
             comparisons += contest.comparisons()
     for name, found in outcomes.items():
         file = run.measured(slug(name), slug(suite.name), device)
-        findings = Findings(suite.name, device, plan.machine, found)
-        write_job(file, plan.name, suite, "alone", alone[name], findings)
-    findings = Findings(suite.name, device, plan.machine, [], comparisons)
-    write_job(run.paired(slug(suite.name), device), plan.name, suite, "paired", paired, findings)
+        findings = Findings(suite.name, device, run.request.machine, found)
+        write_job(file, run.name, suite, Stage.ALONE, alone[name], findings)
+    findings = Findings(suite.name, device, run.request.machine, [], comparisons)
+    write_job(run.paired(slug(suite.name), device), run.name, suite, Stage.PAIRED, paired, findings)
 
 
 def _turns(dice: random.Random, at: float, seconds: float) -> list[Turn]:

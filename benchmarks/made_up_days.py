@@ -6,11 +6,12 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
+from abreast.model.enums import Status
 from abreast.model.locks import Lock, Pin
-from abreast.report.answer import read_rows
+from abreast.store.results import Results
 from abreast.store.run import Run
-from abreast.system.files import save, slug, write_text
-from abreast.tables.aggregate import write_rows
+from abreast.store.tables import read_comparison, read_summary, write_rows
+from abreast.system.files import write_text
 
 FIRST_DAY = date(2025, 1, 1)
 _INTERVAL = 1.01
@@ -24,34 +25,38 @@ def made_up_day(
     *,
     hour: int = 3,
     pinned: bool = True,
-    **plan: Any,
+    **facts: Any,
 ) -> Run:
     """In `days` beside the template's results. `slowness` is by set and case, and None fails it."""
-    config, at = template.plan.config, f"{FIRST_DAY + timedelta(day)}T{hour:02}:00:00+00:00"
+    config, at = template.config, f"{FIRST_DAY + timedelta(day)}T{hour:02}:00:00+00:00"
     first, *others = config.sets
     sets = (replace(first, packages=("numpy@2" if pinned else "numpy",)), *others)
-    plan = {"name": f"{at[:10]}/daily-{hour:02}", "started_at": at, "finished_at": at} | plan
-    run = Run(
-        template.folder.parents[2] / "days" / plan["name"],
-        replace(template.plan, config=replace(config, sets=sets), **plan),
-    )
+    happened: dict[str, Any] = {"started_at": at, "finished_at": at}
+    happened |= {key: facts.pop(key) for key in list(facts) if hasattr(template.result, key)}
+    result = replace(template.result, **happened)
+    request = replace(template.request, config=replace(config, sets=sets), **facts)
+    days = Results(template.folder.parents[2] / "days")
+    run = days.new_run(f"daily-{hour:02}", request, template.catalog, result)
     shutil.copytree(template.folder / "suites", run.folder / "suites")
     for each in sets:
-        common = (Pin(f"library{number}", "1", "a") for number in range(100))
+        libraries = (Pin(f"library{number}", "1", "a") for number in range(100))
         own = (pins or {}).get(each.name, Pin("numpy", "2", "a"))
-        save(run.lock(slug(each.name)), Lock(each.name, "numpy", (*common, own)))
-    summary, comparison = (read_rows(template, name) for name in ("summary", "comparison"))
-    factors = {(row["set"], row["case"]): slowness(row["set"], row["case"]) for row in summary}
-    for row in summary:
-        factor = factors[row["set"], row["case"]]
-        row |= {"median": factor and row["median"] * factor, "status": "ok" if factor else "failed"}
-    for row in comparison:
-        row |= _judged(factors[row["baseline"], row["case"]], factors[row["target"], row["case"]])
-    machine = run.plan.timed_on[0].name
-    for row in (*summary, *comparison):
-        row |= {"run": run.plan.name, "machine": machine}
+        run.write_locks([Lock(each.name, "numpy", (*libraries, own))])
+    summary, comparison = [], []
+    common: dict[str, Any] = {"run": run.name, "machine": run.machines[0].name}
+    factors = {}
+    for row in read_summary(template):
+        factors[row.set, row.case] = factor = slowness(row.set, row.case)
+        median, status = (
+            factor and row.median and row.median * factor,
+            Status.OK if factor else Status.FAILED,
+        )
+        summary.append(replace(row, median=median, status=status, **common))
+    for judged in read_comparison(template):
+        sides = (factors[name, judged.case] for name in (judged.baseline, judged.target))
+        comparison.append(replace(judged, **common, **_judged(*sides)))
     write_rows(run, summary, comparison)
-    write_text(run.report("html"), f"<title>{run.plan.name}</title><link rel=icon href=data:,>")
+    write_text(run.report("html"), f"<title>{run.name}</title><link rel=icon href=data:,>")
     run.save()
     return run
 

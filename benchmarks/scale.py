@@ -12,7 +12,9 @@ import yaml
 
 from abreast.config.settings import make_config
 from abreast.config.sources import read_sources
+from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.findings import Comparison, Findings, Judgement, Outcome
+from abreast.model.rows import Row
 from abreast.model.suites import Suite
 from abreast.store.jobs import write_job
 from abreast.store.run import Run
@@ -42,18 +44,18 @@ def write_config(folder: Path, cases: int) -> Path:
 
 
 def samples(run: Run, suite: Suite, device: str, sets: Sequence[str], stage: str) -> pa.Table:
-    rounds, turns = (ROUNDS, PAIRS) if stage == "paired" else (1, ALONE)
+    rounds, turns = (ROUNDS, PAIRS) if stage == Stage.PAIRED else (1, ALONE)
     number, case, name, turn = np.indices((rounds, len(suite.cases), len(sets), turns)).reshape(
         4, -1
     )
     common: dict[str, object] = {
-        "run": run.plan.name,
+        "run": run.name,
         "clock": "wall",
         "stage": stage,
         "machine": "m",
     }
     common |= {"device_index": 0, "loops": 1}
-    cases = [each.columns(suite.name, device, 1) | common for each in suite.cases]
+    cases = [vars(Row.of(run.name, *each)) | common for each in suite.keys(device, [1])]
     named = pa.Table.from_pylist(cases).take(case)
     columns = {key: named[key] for key in named.column_names} | {
         "set": pa.array(sets).take(name),
@@ -70,21 +72,23 @@ def measured_run(config: Path) -> Run:
     """With the files that its timing jobs would have written."""
     run = plan_run(make_config(read_sources([config])))
     start(run)
-    plan, same = run.plan, Judgement("same", ROUNDS, 1.0, 0.99, 1.01)
-    for suite, device in product(plan.suites, DEVICES):
+    same = Judgement(Verdict.SAME, ROUNDS, 1.0, 0.99, 1.01)
+    for suite, device in product(run.catalog.suites, DEVICES):
         for name in run.sets:
-            outcomes = [Outcome(name, case.name, 1, "ok", None, 0.1, 1000) for case in suite.cases]
-            found = Findings(suite.name, device, plan.machine, outcomes)
+            outcomes = [
+                Outcome(name, case.name, 1, Status.OK, None, 0.1, 1000) for case in suite.cases
+            ]
+            found = Findings(suite.name, device, run.request.machine, outcomes)
             file, rows = (
                 run.measured(name, suite.name, device),
-                samples(run, suite, device, [name], "alone"),
+                samples(run, suite, device, [name], Stage.ALONE),
             )
-            write_job(file, plan.name, suite, "alone", [], found, [rows])
-        pairs = product(plan.config.targets, suite.cases)
-        judged = [Comparison(name, case.name, 1, "wall", 1e-3, same) for name, case in pairs]
-        found = Findings(suite.name, device, plan.machine, [], judged)
-        rows = samples(run, suite, device, list(run.sets), "paired")
-        write_job(run.paired(suite.name, device), plan.name, suite, "paired", [], found, [rows])
+            write_job(file, run.name, suite, Stage.ALONE, [], found, [rows])
+        pairs = product(run.config.targets, suite.cases)
+        judged = [Comparison(name, case.name, 1, Clock.WALL, 1e-3, same) for name, case in pairs]
+        found = Findings(suite.name, device, run.request.machine, [], judged)
+        rows = samples(run, suite, device, list(run.sets), Stage.PAIRED)
+        write_job(run.paired(suite.name, device), run.name, suite, Stage.PAIRED, [], found, [rows])
     return run
 
 

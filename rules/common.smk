@@ -1,6 +1,6 @@
 SETS = list(files.sets)
 SUITES = list(files.suites)
-DEVICES = list(files.plan.devices)
+DEVICES = list(files.request.devices)
 
 
 wildcard_constraints:

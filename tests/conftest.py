@@ -1,20 +1,13 @@
+import os
+import tempfile
 import venv
 
 import pytest
 
-# These time real workers, and so go to one process. The first two take about as long as all
-# other tests of `make test`, which leaves the machine quiet for the rest.
-TIMING = ("run", "processes", "torch", "measuring", "selftest", "gpu", "gpu_queues", "cupy")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    places = {f"test_{name}": place for place, name in enumerate(TIMING)}
-    timing = [i for i in items if i.path.stem in places and not i.get_closest_marker("slow")]
-    for item in timing:
-        item.add_marker(pytest.mark.xdist_group("timing"))
-    timing.sort(key=lambda item: places[item.path.stem])
-    items[:] = dict.fromkeys([*timing, *items])
+# Each test process has a timing lock of its own, so that it does not queue behind the other.
+# It is set before anything imports Abreast.
+_LOCKS = tempfile.TemporaryDirectory(prefix="abreast-locks-")
+os.environ["ABREAST_TEST_LOCKS"] = _LOCKS.name
 
 
 @pytest.fixture(scope="session")

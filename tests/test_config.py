@@ -1,6 +1,7 @@
 import pytest
 
-from abreast.cli import arguments, settings
+from abreast.cli import arguments
+from abreast.cli.dispatch import flags_of
 from abreast.cli.main import main
 from helpers import ROOT, write
 
@@ -9,7 +10,7 @@ LAUGHS = "a0: &a0 [ha]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 20}]\n" 
 
 
 def config_of(*flags):
-    return settings.config_of(arguments.parse(["run", *map(str, flags)])[0])
+    return flags_of(arguments.parse(["run", *map(str, flags)])[0]).config()
 
 
 def refusal(capsys, *words):

@@ -146,7 +146,7 @@ def test_a_csv_that_a_spreadsheet_saved_again_says_the_same(tmp_path, saved):
         (json.dumps([*RECORDS, {"config": {}}]), 'record 15: "ITER" is missing'),
         (json.dumps([record("r", 1, ITER=0)]), 'record 1: ITER is "0"'),
         ("[" * 100_000, "nested too deeply"),
-        ('{"benchmarkgroup": "[]"}', "benchmarkgroup: it has not the form"),
+        ('{"benchmarkgroup": "[]"}', "benchmarkgroup: it is not in the form"),
         ("a,b\n1,2\n", "not benchtorch's JSON"),
     ],
     ids=lambda value: str(value)[:20],
@@ -188,7 +188,7 @@ def test_exported_csv_holds_the_table_and_no_formula(here, run):
 
 
 def test_exported_json_has_benchtorchs_form_and_the_summarys_samples(run, capsys):
-    assert main(["export", run.plan.name, "--format", "benchtorch"]) == 0
+    assert main(["export", run.name, "--format", "benchtorch"]) == 0
     first, *_, failed = records = json.loads(capsys.readouterr().out)
     assert len(records) == sum(row["n"] for row in rows(run.folder, "summary")) + 1
     assert (failed["name"], failed["time"]) == (["é"], ["NA"])

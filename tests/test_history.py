@@ -14,6 +14,7 @@ from abreast.commands.daily.news import News
 from abreast.history.update import update
 from abreast.model.locks import Pin
 from abreast.stats.steps import find_steps
+from abreast.store.results import Results
 from helpers import rows
 from made_up import made_up_run, write_suite
 from made_up_days import made_up_day
@@ -37,7 +38,7 @@ def slower(factor, sets=("new",), cases=("mm",)):
 
 
 def steps(results):
-    update(results)
+    update(Results(results))
     return [
         (row["set"], row["case"], row["date"].day, round(row["ratio"], 1), row["cause"])
         for row in rows(results / "history", "changes")
@@ -45,7 +46,11 @@ def steps(results):
 
 
 def verdicts(results):
-    return [(c.series.name.case, c.verdict, c.cause) for c in update(results).changes if c.verdict]
+    return [
+        (c.series.name.case, c.verdict, c.cause)
+        for c in update(Results(results)).changes
+        if c.verdict
+    ]
 
 
 def places(values, floor=0.05):
@@ -118,7 +123,7 @@ def test_a_step_with_nothing_beside_it_has_an_unknown_cause(template, results):
 
 
 def test_new_hardware_is_the_cause_under_one_name_and_a_new_series_under_two(template, results):
-    [machine] = template.plan.timed_on
+    [machine] = template.result.timed_on
     for day in range(10):
         own = replace(machine, driver=f"57{day // 5}")
         made_up_day(template, day, slower(1 + day // 5), timed_on=(own,))
@@ -154,7 +159,7 @@ def test_three_runs_of_one_odd_day_are_no_step(template, results, odd):
 
 def test_each_change_is_told_once_whatever_other_runs_came_between(template, results):
     def told(run):
-        news = News(results / "told.json", update(results), [run.plan.name])
+        news = News(results / "told.json", update(Results(results)), [run.name])
         news.remember()
         return [(c.series.name.set, c.run[:10], c.verdict) for c in news.changes]
 
@@ -163,7 +168,7 @@ def test_each_change_is_told_once_whatever_other_runs_came_between(template, res
         factors = {("new", "mm"): own * both, ("old", "mm"): both}
         return made_up_day(template, number, lambda *at: factors.get(at, 1), pins, pinned=False)
 
-    made_up_day(template, 300, timed_on=(replace(template.plan.machine, name="another"),))
+    made_up_day(template, 300, timed_on=(replace(template.request.machine, name="another"),))
     assert [told(day(number, 1)) for number in range(5)] == [[]] * 5
     day(5, 1.04)  # as if its call had been killed before it could tell
     assert told(day(6, 1.04)) == [("new", "2025-01-06", "slower")]
@@ -196,7 +201,7 @@ def test_failed_days_are_rows_without_a_time_and_do_not_hide_a_step(template, re
 
 def test_adding_to_the_history_gives_what_building_it_anew_does(template, results):
     runs = [made_up_day(template, day, slower(1 + day // 5)) for day in (0, 1, 2, 3, 7, 8, 9)]
-    update(results)
+    update(Results(results))
     shutil.rmtree(runs[1].folder)
     shutil.rmtree(runs[2].folder)
     for day in (2, 4, 5):
@@ -214,24 +219,24 @@ def test_adding_to_the_history_gives_what_building_it_anew_does(template, result
 
 
 def test_rows_count_once_and_unfinished_runs_and_reruns_not_at_all(template, results):
-    shards = [made_up_day(template, 0, hour=n, shard=(n, 2)).plan.name for n in (1, 2)]
-    made_up_day(template, 0, hour=3, shards=(shards[0], None))
-    whole = made_up_day(template, 0, hour=4, shards=tuple(shards))
+    shards = [made_up_day(template, 0, hour=n, shard=(n, 2)).name for n in (1, 2)]
+    made_up_day(template, 0, hour=3, joins=(shards[0], None))
+    whole = made_up_day(template, 0, hour=4, joins=tuple(shards))
     made_up_day(template, 1, finished_at=None)
-    made_up_day(template, 2, repeats=whole.plan.name)
-    assert [entry.state for entry in update(results).entries] == ["ok", "unfinished", "ok"]
-    assert {row["run"] for row in rows(results / "history", "history")} == {whole.plan.name}
+    made_up_day(template, 2, repeats=whole.name)
+    assert [entry.state for entry in update(Results(results)).entries] == ["ok", "unfinished", "ok"]
+    assert {row["run"] for row in rows(results / "history", "history")} == {whole.name}
 
 
 def test_damaged_and_newer_runs_are_named_and_cost_only_themselves(template, results, capsys):
     damaged, newer, whole = (made_up_day(template, day) for day in range(3))
     damaged.table("summary").write_bytes(b"PAR1")
-    (newer.folder / "run.json").write_text(json.dumps({"format_version": 2}))
+    (newer.folder / "run.json").write_text(json.dumps({"format_version": 99}))
     assert main(["history", "--results", str(results)]) == 3
     said = capsys.readouterr().err
     assert f"{damaged.table('summary')} cannot be read, as it is damaged" in said
-    assert f"{newer.folder}/run.json: format 2 needs a newer Abreast" in said
-    assert {row["run"] for row in rows(results / "history", "history")} == {whole.plan.name}
+    assert f"{newer.folder}/run.json: format 99 needs a newer Abreast" in said
+    assert {row["run"] for row in rows(results / "history", "history")} == {whole.name}
 
 
 def test_the_floor_is_the_commands_and_a_later_run_keeps_it(template, results, capsys):

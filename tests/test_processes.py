@@ -18,8 +18,8 @@ def test_no_other_job_works_while_one_is_timing_and_another_run_says_that_it_wai
             return [
                 child
                 for child in psutil.Process(process.pid).children(recursive=True)
-                if "abreast.workflow.jobs" in child.cmdline()
-                and child.cmdline() == child.parent().cmdline()  # the job, and not its guard
+                if "abreast.workflow.server" in child.cmdline()
+                and child.cmdline() == child.parents()[1].cmdline()  # not the server, nor a guard
                 and child.status() == psutil.STATUS_SLEEPING
             ]
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,8 +15,12 @@ from abreast.config.settings import make_config
 from abreast.exchange.importing import plan_import
 from abreast.exchange.recognise import read_file
 from abreast.exchange.tables import rows_of
+from abreast.model.keys import CaseKey
+from abreast.model.rows import Row
 from abreast.model.suites import Benchmark, Case, Suite
-from abreast.store.schemas import TABLES
+from abreast.store.results import Results
+from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.store.tables import table_of
 from abreast.suites import selection
 from abreast.system.errors import UsageError
 from abreast.system.files import slug
@@ -115,8 +118,9 @@ PARAMS = st.dictionaries(st.sampled_from(["n", "size", "a_b", "größe"]), SHAPE
 @given(PARAMS, PARAMS)
 def test_a_cases_name_and_params_tell_it_from_others_in_any_order(one, other):
     case, turned = Case("mm", one), Case("mm", dict(reversed(one.items())))
-    assert case.columns("s", "cpu", 1) == turned.columns("s", "cpu", 1)
-    assert json.loads(case.columns("s", "cpu", 1)["params"]) == one
+    row, same = (Row.of("run", CaseKey("s", c.name, "cpu", 1), c) for c in (case, turned))
+    assert row == same
+    assert json.loads(row.params) == one
     alike = json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
     assert (case.name == Case("mm", other).name) == alike
 
@@ -134,8 +138,9 @@ def tables_of(tmp_path_factory):
     def tables_of(text):
         file.write_bytes(text.encode(errors="surrogatepass"))
         contents = read_file(file)
-        found = rows_of(plan_import(file, contents, file.parent, None, None).plan, contents)
-        return [pa.Table.from_pylist(*each) for each in zip(found, TABLES.values(), strict=True)]
+        run = plan_import(file, contents, Results(file.parent), None, None)
+        samples, summary, comparison = rows_of(run, contents)
+        return samples, table_of(summary, SUMMARY), table_of(comparison, COMPARISON)
 
     return tables_of
 

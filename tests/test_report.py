@@ -3,6 +3,8 @@
 import io
 import json
 import re
+from dataclasses import replace
+from functools import partial
 from html.parser import HTMLParser
 from itertools import pairwise
 
@@ -13,11 +15,13 @@ from rich.console import Console
 
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
+from abreast.model.enums import FailureKind
+from abreast.model.findings import Failure
 from abreast.model.locks import Lock, Pin
+from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.report import markdown, plots, screen
 from abreast.report.answer import make_answer
-from abreast.report.excerpts import log_of
-from abreast.store.run import Run
+from abreast.report.logs import log_of
 from abreast.store.schemas import COMPARISON, SUMMARY
 from abreast.suites.source import find_source
 from abreast.system import formatting
@@ -30,7 +34,7 @@ HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
 def plan_of(*names, suite="arrays"):
     sets = [{"name": name, "packages": ["torch"]} for name in names or ("old", "new")]
     settings = {"sets": sets, "suites": [suite], "devices": ["cpu"]}
-    return plan_run(make_config([Source.of(settings, "test")])).plan
+    return plan_run(make_config([Source.of(settings, "test")]))
 
 
 def row(case, **columns):
@@ -38,13 +42,21 @@ def row(case, **columns):
     return common | {"case": case} | columns
 
 
+def typed(kind, case, **columns):
+    common = {"run": "r", "params": "{}", "suite": "arrays", "benchmark": "order"}
+    return kind(**row(case, **common | columns))
+
+
+summarised = partial(typed, SummaryRow)
+
+
 def compared(case, verdict, ratio, **columns):
     times = {"baseline_seconds": 0.00109, "target_seconds": 0.00109 * ratio, "ratio": ratio}
     sides = {"baseline": "old", "target": "new", "low": ratio - 0.02, "high": ratio + 0.02}
-    return row(case, verdict=verdict, **{"note": None, **times, **sides, **columns})
+    return typed(ComparisonRow, case, verdict=verdict, threshold=0.03, **times | sides | columns)
 
 
-MEASURED = [row("a", set="old", status="ok")]
+MEASURED = [summarised("a", set="old", status="ok")]
 
 
 def on_screen(answer, tmp_path):
@@ -73,7 +85,7 @@ def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
         compared("unchanged", "same", 1.0),
         compared("worst", "slower", 1.5),
     ]
-    summary = [*MEASURED, row("broken", set="new", status="failed", error="no good")]
+    summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good")]
     shown = on_screen(make_answer(plan_of(), summary, comparison), tmp_path)
     assert shown.startswith("new against old: 2 slower, 1 faster, 1 same")
     assert "matmul[size=512]  1.09 → 1.21 ms  +11% [+9, +13]\n" in shown
@@ -98,7 +110,7 @@ def test_times_have_three_digits_and_one_unit(seconds, text):
 
 def test_an_unstable_benchmark_is_shown_but_never_gates():
     plan = plan_of()
-    benchmarks = plan.suites[0].benchmarks
+    benchmarks = plan.catalog.suites[0].benchmarks
     benchmarks["order"] = type(benchmarks["order"])("title", unstable="it swaps")
     slower = compared("a", "slower", 2, suite="arrays", benchmark="order")
     answer = make_answer(plan, MEASURED, [slower])
@@ -108,7 +120,7 @@ def test_an_unstable_benchmark_is_shown_but_never_gates():
 def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
     comparison = [compared(f"unchanged_{n}_{'é' * 40}", "same", 1.0) for n in range(3000)]
     comparison += [compared(f"slow_{n}", "slower", 1.2) for n in range(100)]
-    summary = [*MEASURED, row("broken", set="new", status="failed", error="no good " * 9000)]
+    summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good " * 9000)]
     text = markdown.render(make_answer(plan_of(), summary, comparison), "run")
     assert 60_000 < len(text.encode()) <= 65_536
     assert text.count("`slow_") == 100
@@ -119,7 +131,7 @@ def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
 def test_names_and_errors_stay_text_on_screen_and_in_markdown(tmp_path):
     plan = plan_of("old", HOSTILE)
     error = f"```\n{HOSTILE}\n\x1b[2J"
-    summary = [*MEASURED, row(HOSTILE, set=HOSTILE, status="failed", error=error)]
+    summary = [*MEASURED, summarised(HOSTILE, set=HOSTILE, status="failed", error=error)]
     locks = [Lock("old"), Lock(HOSTILE, packages=(Pin(HOSTILE, "1", ""),))]
     answer = make_answer(plan, summary, [compared(HOSTILE, "slower", 2, note=HOSTILE)], locks)
     comment = MarkdownIt().enable("table").render(markdown.render(answer, "run"))
@@ -142,7 +154,7 @@ def test_every_package_that_differs_is_listed_the_requested_ones_and_then_the_co
 
 
 def test_a_relative_plot_draws_each_ratio_against_the_batch_size():
-    [suite] = plan_of(suite="training").suites
+    [suite] = plan_of(suite="training").catalog.suites
     cases = [
         row(f"linear[batch={n}]", benchmark="linear", params=f'{{"batch": {n}}}') for n in (32, 64)
     ]
@@ -163,7 +175,7 @@ def test_a_relative_plot_draws_each_ratio_against_the_batch_size():
 def drawn(tmp_path, description, times, ratios=()):
     """The axes of the plot of a suite with one benchmark, `b`."""
     write(tmp_path / "s/on_python.py", "def bench_b(): ...")
-    [suite] = plan_of(suite=str(write(tmp_path / "s/suite.yaml", description))).suites
+    [suite] = plan_of(suite=str(write(tmp_path / "s/suite.yaml", description))).catalog.suites
     if not isinstance(ratios, pd.DataFrame):
         ratios = pd.DataFrame(ratios, columns=COMPARISON.names)
     palette = {"old": (0, 0, 1), "new": (1, 0, 0)}
@@ -262,7 +274,12 @@ def test_a_lines_speed_up_is_that_of_its_largest_size(tmp_path):
 
 
 def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
-    run = Run(tmp_path, plan_of())
+    cause = "the set has no environment: no such version"
+    failures = (
+        Failure(FailureKind.ENVIRONMENT, cause, "no such version"),
+        Failure(FailureKind.MISSING_SHARD, "shard 2/3 is missing"),
+    )
+    run = replace(plan_of(), folder=tmp_path).with_result(failures=failures)
     noise = "--- new, start\na warning\n"
     write(run.log("pair", "s", "cpu"), noise)
     write(run.log("measure", "new", "s", "cpu"), f"{noise}--- new, a\ntraceback\n{noise}")
@@ -270,10 +287,10 @@ def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
     write(run.log("resolve"), "solve new at https://mirror/x\nno such version\nsolve old\nfine\n")
 
     def excerpt(case, error):
-        found = log_of(run, row(case, set="new", error=error))
+        found = log_of(run, summarised(case, suite="s", set="new", status="failed", error=error))
         return found and found[1]
 
     assert (excerpt("a", "no good"), excerpt("b", "no good")) == ("traceback", "a warning")
-    cause = "the set has no environment: no such version"
     assert excerpt("a", cause) == "solve new at (address)\nno such version"
     assert excerpt("a", "shard 2/3 is missing") is None
+    assert excerpt("a", "shard 3/3 is missing") == "traceback"  # a case may say anything

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from datetime import UTC, datetime
+from pathlib import Path
 from statistics import median
 
 import pyarrow.parquet as pq
@@ -55,7 +57,7 @@ def test_a_finished_run_holds_the_documented_files(slowed):
         *("result-baseline.json", "result-target.json"),
     }
     assert (run / "suites/mine.py").read_text() == WORK_SUITE
-    assert json.loads((run / "run.json").read_text())["format_version"] == 1
+    assert json.loads((run / "run.json").read_text())["format_version"] == 2
     assert json.loads((run / "result-target.json").read_text()) == [
         row for row in rows(run, "summary") if row["set"] == "new"
     ]
@@ -233,3 +235,26 @@ def test_setup_builds_what_it_can_and_starts_no_run(python, tmp_path):
     assert done.returncode == 3
     assert done.stdout.startswith(f"{python}: {python}\npython@0.0.1: failed:")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", "--treshold=5%"])
+def test_a_run_that_never_starts_removes_only_the_folders_that_it_made(python, tmp_path, flag):
+    (empty := tmp_path / "outer/empty").mkdir(parents=True)
+    file = write_config(tmp_path, python, suites=[str(tmp_path / "mine.py")])
+    abreast("run", "--configfile", file, "--results", "made/results", flag, cwd=empty)
+    assert list(empty.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda file: write(file, "{"), Path.unlink], ids=["damaged", "gone"]
+)
+def test_a_bad_lock_is_made_anew_on_resuming_and_its_set_measured_again(python, tmp_path, harm):
+    write_config(tmp_path, python)
+    assert abreast(*RUN, "--run", "r", "--until", "measure", cwd=tmp_path).returncode == 0
+    [run] = tmp_path.glob("results/2*/r")
+    whole, harmed_at = (run / "locks/new.json").read_text(), datetime.now(UTC)
+    harm(run / "locks/new.json")
+    done = abreast("run", "--run", "r", cwd=tmp_path)
+    assert (done.returncode, verdicts(run)) == (0, {"work": "slower"}), done.said
+    assert (run / "locks/new.json").read_text() == whole
+    assert all(row["started_at"] > harmed_at for row in rows(run, "samples") if row["set"] == "new")

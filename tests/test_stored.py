@@ -2,13 +2,18 @@
 
 import json
 import shutil
+from dataclasses import replace
 
+import pyarrow.parquet as pq
 import pytest
 
 from abreast.cli.main import main
+from abreast.history.ledger import read_ledger
+from abreast.history.update import update
 from abreast.model.findings import log_ratio
 from abreast.report.traces import read_traces, round_ratios
 from abreast.stats.verdict import typical
+from abreast.store.results import Results
 from abreast.store.run import Run
 from helpers import ROOT, rows, snapshot, write
 
@@ -35,7 +40,7 @@ def test_stored_runs_are_redrawn_exported_and_in_the_history(results, capsys):
 def test_the_reports_ratio_of_a_round_is_the_verdicts(results):
     traces = read_traces(Run.open(results / MEASURED))
     found = round_ratios(
-        *(traces["mine", "work", "cpu", 1, s, "paired", "wall"] for s in ("old", "new"))
+        *(traces[("mine", "work", "cpu", 1), s, "paired", "wall"] for s in ("old", "new"))
     )
     paired = [row for row in rows(results / MEASURED, "samples") if row["stage"] == "paired"]
     assert set(found) == {row["round"] for row in paired}
@@ -50,8 +55,64 @@ def test_the_reports_ratio_of_a_round_is_the_verdicts(results):
 @pytest.mark.parametrize("words", [["report"], ["export"], ["rerun"], ["push"], ["run", "--run"]])
 def test_a_run_of_a_newer_format_is_refused_by_name_and_left_alone(results, capsys, words):
     record = results / MEASURED / "run.json"
-    write(record, json.dumps(json.loads(record.read_text()) | {"format_version": 2}))
+    write(record, json.dumps(json.loads(record.read_text()) | {"format_version": 99}))
     before = snapshot(results)
     assert main([*words, MEASURED]) == 2
-    assert f"{MEASURED}/run.json: format 2 needs a newer Abreast" in capsys.readouterr().err
+    assert f"{MEASURED}/run.json: format 99 needs a newer Abreast" in capsys.readouterr().err
     assert snapshot(results) == before
+
+
+def test_an_older_record_loses_nothing_when_it_is_migrated(results):
+    for name in (MEASURED, IMPORTED):
+        old = json.loads((results / name / "run.json").read_text())
+        replace(Run.open(results / name), folder=results / "copy").save()
+        assert holds(
+            json.loads((results / "copy/run.json").read_text()), old | {"format_version": 2}
+        )
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_an_older_runs_failures_get_their_kinds(results):
+    run = Run.open(results / "2026-12-25/failures")
+    assert {(each.kind, bool(each.detail)) for each in run.result.failures} == {
+        ("environment", True),
+        ("lost job", False),
+        ("missing shard", False),
+    }
+    assert main(["report", run.name]) == 0
+
+
+def test_an_older_history_is_kept_whole_with_its_floor(results):
+    def tables():
+        return [sorted(rows(results / "history", name), key=str) for name in ("history", "changes")]
+
+    before = tables()
+    assert before[0]
+    update(Results(results))
+    assert tables() == before
+    assert read_ledger(Results(results), None).floor == 0.2
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda table: table.drop_columns("verdict"),
+        lambda table: table.rename_columns({"ratio": "change"}),
+        lambda table: table.drop_columns("ratio").append_column("ratio", table["case"]),
+    ],
+)
+def test_a_table_with_the_wrong_columns_is_named_as_damaged(results, capsys, harm):
+    file = results / MEASURED / "comparison.parquet"
+    pq.write_table(harm(pq.read_table(file)), file)
+    for words in (["report", MEASURED], ["export", MEASURED, "--table", "comparison"], ["history"]):
+        assert main(words) in (2, 3)
+        out, err = capsys.readouterr()
+        assert f"{file} cannot be read, as it is damaged" in err
+        assert "verdict" not in out

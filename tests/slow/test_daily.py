@@ -164,7 +164,6 @@ def test_a_lost_job_is_told_and_the_rest_of_the_day_counts(python, tmp_path):
     assert (found["old"] > 0, found["new"]) == (True, None)
 
 
-@pytest.mark.lengthy
 def test_news_that_the_command_cannot_take_is_printed(python, tmp_path):
     write_config(tmp_path, python, history={"on_change": ["sh", "-c", "exit 7"]})
     done = abreast(*DAILY, cwd=tmp_path)
@@ -173,7 +172,6 @@ def test_news_that_the_command_cannot_take_is_printed(python, tmp_path):
     assert "new verdicts against old" in done.stdout
 
 
-@pytest.mark.lengthy
 def test_old_environments_go_and_old_samples_only_if_asked(python, tmp_path):
     template = made_up_run(
         tmp_path / "t", ["a", "b"], [write_suite(tmp_path / "s", {"x": None})], {}

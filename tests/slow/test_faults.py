@@ -34,7 +34,7 @@ def pause(event, arguments):
         open(os.environ["PAUSED"], "w").close()
         time.sleep(600)
 
-if "abreast.workflow.jobs" in sys.orig_argv:
+if "abreast.workflow.server" in sys.orig_argv:
     sys.addaudithook(pause)
 """
 STAGES = {
@@ -60,7 +60,6 @@ def stop(process, send, number, victim=None):
     return said
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize("turn", [0, 1, 2])
 def test_a_run_that_is_stopped_at_every_stage_ends_whole_with_each_job_done_once(
     python, tmp_path, turn
@@ -95,14 +94,18 @@ def test_a_run_that_is_stopped_at_every_stage_ends_whole_with_each_job_done_once
 
 def test_whoever_is_killed_no_worker_or_grandchild_is_left(python, tmp_path):
     write_config(tmp_path, python, HELD, works=(1,))
-    # The number is that of the steps up from the worker: its job, the job's guard, and so on.
+    # The number is that of the steps up from the worker: its job and the job's guard.
+    # The last is Snakemake.
     everyone = [(*each, None) for each in STOPS] + [(os.kill, signal.SIGKILL, None)]
     for send, number, above in everyone + [(os.kill, signal.SIGKILL, n) for n in (0, 1, -1)]:
         with running(tmp_path, "--run", "r") as process:
             held = held_processes(tmp_path)
             os.killpg(held[0], signal.SIGSTOP)  # as between its turns
             parents = [each.pid for each in psutil.Process(held[0]).parents()]
-            parents = parents[: parents.index(process.pid)]
+            server = parents[parents.index(process.pid) - 1]
+            parents = parents[:2] + [
+                c.pid for c in psutil.Process(process.pid).children() if c.pid != server
+            ]
             scratch = Path(psutil.Process(held[0]).environ()["TMPDIR"])
             stop(process, send, number, None if above is None else parents[above])
         assert all(map(is_gone, held)), (send, number, above)
@@ -126,7 +129,6 @@ def test_plain_snakemake_does_not_wait_for_its_job_after_sigterm(python, tmp_pat
     assert all(map(is_gone, held_processes(tmp_path)))
 
 
-@pytest.mark.lengthy
 def test_a_damaged_file_of_a_job_is_made_anew_and_a_job_may_run_twice(python, tmp_path):
     write_config(tmp_path, python)
     assert abreast(*RUN, "--until", "pair", cwd=tmp_path).returncode == 0
@@ -196,3 +198,12 @@ def test_a_full_or_read_only_disk_is_named_and_harms_no_earlier_run(python, tmp_
             assert f"{tmp_path}/results" in done.stderr.splitlines()[-1]
             assert done.stderr.endswith(": Read-only file system\n")
         assert snapshot(earlier) == before
+
+
+def test_a_run_outlives_its_job_server(python, tmp_path):
+    write_config(tmp_path, python, HELD, works=(1,))
+    with running(tmp_path) as process:
+        psutil.Process(held_processes(tmp_path)[0]).parents()[2].kill()
+        write(tmp_path / "go", "")
+        assert process.wait(120) == 0
+    assert [row["status"] for row in rows(tmp_path / "results/latest", "summary")] == ["ok"]

@@ -43,7 +43,6 @@ def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_pat
         assert ("gpu" in job.get("TresPerJob", "")) == job["Comment"].endswith("cuda")
 
 
-@pytest.mark.lengthy  # SLURM looks at time limits twice a minute
 def test_a_job_that_is_cancelled_or_times_out_is_retried_and_then_a_failure(python, tmp_path):
     write_config(tmp_path, python, works=(1,), suites=["mine.py", "held.py"])
     write(tmp_path / "held.py", HELD)
@@ -111,3 +110,11 @@ def test_the_generic_profile_submits_and_retries(python, tmp_path):
         ("COMPLETED", "NO", True),
         ("FAILED", "NO", False),
     ], done.said
+
+
+def test_a_job_that_the_scheduler_refuses_is_told_with_the_cause(python, tmp_path):
+    write_config(tmp_path, python, works=(1,))
+    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm"]
+    done, _ = on_slurm(*command, "--default-resources", "mem_mb=99000000", cwd=tmp_path)
+    assert done.returncode == 3, done.said
+    assert re.search("refused a job: .*sbatch: error: Memory", done.stderr)

@@ -8,7 +8,7 @@ COMMANDS = {"--pr": "run", "--cli": "run", "--cache-setup": "setup", "--merge-re
 
 
 def respelt(words: Sequence[str]) -> list[str]:
-    """`abreast --cache-setup …` and `abreast run --cache-setup …` are `abreast setup …`."""
+    """Turn `--cache-setup …` and `run --cache-setup …` into `setup …`, and so on."""
     given = [word for word in words if word in COMMANDS]
     if not given:
         return list(words)

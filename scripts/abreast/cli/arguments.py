@@ -11,7 +11,7 @@ from abreast import __version__
 from abreast.cli.aliases import respelt
 from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
 from abreast.system.credentials import PASSWORD_VARIABLE, redact
-from abreast.system.errors import UsageError, suggest
+from abreast.system.errors import UsageError, unknown_flag
 
 _DESCRIPTION = (
     "Did a change of dependencies make my array code slower, where, and how sure is that?"
@@ -38,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
-    """Abreast's own flags, and the words that are left for Snakemake."""
+    """Return Abreast's own flags, and the words that are left for Snakemake."""
     parser = _Parser(prog="abreast", allow_abbrev=False, description=_DESCRIPTION)
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -70,11 +70,6 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     if others and options.command not in FOR_SNAKEMAKE:
         raise UsageError(unknown_flag(others[0], options.flags))
     return options, others
-
-
-def unknown_flag(word: str, flags: Sequence[str]) -> str:
-    flag = word.partition("=")[0]  # its value may be a password
-    return f'"{redact(flag)}" is no flag. {suggest(flag, flags)}'
 
 
 def _config(parser: _Parser) -> None:
@@ -150,7 +145,6 @@ def _stored(parser: _Parser) -> None:
 def _daily(parser: _Parser) -> None:
     text = "only print the crontab line for this command, at that local time; default: 03:00"
     parser.add("--crontab", "HH:MM", text, nargs="?", const=time(3), type=_time)
-    parser.set_defaults(fetch_result=False)
 
 
 def _history(parser: _Parser) -> None:

@@ -1,8 +1,7 @@
 """The command `cache`."""
 
-import argparse
+from pathlib import Path
 
-from abreast.cli.settings import cache_folder
 from abreast.commands.output import DONE
 from abreast.environments.cache import Cache
 from abreast.environments.upkeep import entries, prune, size
@@ -12,10 +11,10 @@ from abreast.system.text import printable
 _DAY = 86_400
 
 
-def cache(options: argparse.Namespace) -> int:
-    found = Cache(cache_folder(options))
+def list_cache(folder: Path, prune_days: float | None) -> int:
+    found = Cache(folder)
     try:
-        for entry in prune(found, options.prune * _DAY) if options.prune is not None else ():
+        for entry in prune(found, prune_days * _DAY) if prune_days is not None else ():
             print(printable(f"Removed {entry.folder.relative_to(found.folder)}  {entry.label}"))
     except OSError as error:
         raise UsageError(f"cannot prune {error.filename}: {error.strerror}") from None

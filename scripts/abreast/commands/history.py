@@ -1,47 +1,48 @@
-"""The command `history`."""
+"""The command `history`, and how other commands bring the history up to date."""
 
-import argparse
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from abreast.cli.settings import history_settings, results_folder
 from abreast.commands.output import DONE, FAILED, between_timings, tell
-from abreast.config.settings import DEFAULT_FLOOR
-from abreast.config.sources import default_daily_file, default_file
+from abreast.history.text import describe
+from abreast.history.update import History, update
+from abreast.store.results import Results
 from abreast.system.errors import UsageError
 from abreast.system.formatting import count
 from abreast.system.text import printable, shortened
 
-if TYPE_CHECKING:
-    from abreast.history.update import History
-
 _RECENT_RUNS = 3  # of those with a change
 
 
-def history(options: argparse.Namespace) -> int:
-    from abreast.history.text import describe
-
-    options.configfile = options.configfile or [default_daily_file(), default_file()]
-    results = results_folder(options)
-    if not any(results.glob("????-??-??/*/run.json")):
-        raise UsageError(f"{results} holds no runs")
-    found = rebuild(results, history_settings(options).get("threshold", DEFAULT_FLOOR))
+def show_history(results: Results, floor: float) -> int:
+    if not results.folders():
+        raise UsageError(f"{results.folder} holds no runs")
+    found = rebuild(results, floor)
     recent = list(dict.fromkeys(change.run for change in found.changes))[:_RECENT_RUNS]
     print(describe([change for change in found.changes if change.run in recent]), end="")
     return announce(found)
 
 
-def rebuild(results: Path, floor: float | None = None, *, quiet: bool = False) -> "History":
-    from abreast.history.update import update
-
+def rebuild(results: Results, floor: float | None = None, *, quiet: bool = False) -> History:
     with between_timings(quiet=quiet):
         return update(results, floor)
 
 
-def announce(found: "History") -> int:
+def take_in(results: Results, folders: Sequence[Path], floor: float | None = None) -> History:
+    """Let `latest` and the history know of runs that were not measured here."""
+    if folders:
+        results.offer_as_latest(folders, tell)
+    return rebuild(results, floor)
+
+
+def announce(found: History) -> int:
     steps = sum(not change.verdict for change in found.changes)
     counts = f"{count(steps, 'lasting step')} in {count(len(found.entries), 'run')}"
     print(printable(f"History: {shortened(found.page)} ({counts})"))
-    for cause in found.unreadable:
+    return tell_unreadable(found.unreadable)
+
+
+def tell_unreadable(causes: Sequence[str]) -> int:
+    for cause in causes:
         tell(f"abreast: left out of the history: {cause}")
-    return FAILED if found.unreadable else DONE
+    return FAILED if causes else DONE

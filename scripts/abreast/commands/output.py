@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
+from abreast.model.enums import Verdict
 from abreast.store.run import Run
 from abreast.system import timing_lock
 from abreast.system.text import printable
@@ -15,7 +16,11 @@ if TYPE_CHECKING:
 
 DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
 _WAITING = "Waiting for a run that is timing on this machine."
-_GATES = {None: set(), "slower": {"slower"}, "inconclusive": {"slower", "inconclusive"}}
+_GATES = {
+    None: set(),
+    "slower": {Verdict.SLOWER},
+    "inconclusive": {Verdict.SLOWER, Verdict.INCONCLUSIVE},
+}
 
 
 def show_answer(run: Run, fail_on: str | None) -> int:
@@ -35,7 +40,7 @@ def status_of(answer: "Answer", fail_on: str | None) -> int:
 
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:
-    """For a command's own heavy work, which would disturb a run on this machine."""
+    """Hold the machine for a command's own heavy work, which would disturb a run's timing."""
     return timing_lock.hold(timing=False, on_wait=lambda: None if quiet else tell(_WAITING))
 
 

@@ -1,97 +1,93 @@
-"""Makes a new run of a stored one's plan, code and locks, and names what cannot be as it was."""
+"""The command `rerun`: a new run of a stored one's request, code and locks."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from abreast import __version__
+from abreast.commands.output import tell
+from abreast.commands.run import measure
+from abreast.config.flags import Flags
 from abreast.config.sets import Set
 from abreast.environments.differences import changes
 from abreast.environments.existing import installed
 from abreast.model.locks import Lock, SetError
-from abreast.store.run import Run, locks_of
+from abreast.store.records import Request, Result
+from abreast.store.results import Results, new_id
+from abreast.store.run import Run
+from abreast.store.schemas import COMPARISON
+from abreast.store.tables import read_comparison, table_of
 from abreast.suites.code import code_hash
 from abreast.system.errors import UsageError
-from abreast.system.files import digest, replacing, save, slug
+from abreast.system.files import digest
 from abreast.system.machine import this_machine
-from abreast.workflow.planning import new_id, now, start
+from abreast.system.parquet import write_table
+from abreast.workflow.snakemake import SnakemakeOptions
 
 
-def plan_rerun(original: Run, results: Path, cache: Path) -> Run:
-    plan = original.plan
-    if plan.imported:
-        raise UsageError(f"run {plan.name} was imported, and has no code or locks to repeat")
+def rerun(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | None) -> int:
+    results = Results(flags.results)
+    original = results.named(name)
+    run = _plan(original, results, flags.cache)
+    for remark in run.result.remarks:
+        tell(remark)
+
+    def prepare(draft: Run) -> None:
+        built = {each.name for each in run.config.sets if not each.interpreter}
+        locks = original.read_locks().values()
+        draft.write_locks(lock for lock in locks if lock.set in built and not lock.error)
+        write_table(draft.original, table_of(read_comparison(original), COMPARISON))
+
+    return measure(run, options, fail_on, prepare)
+
+
+def _plan(original: Run, results: Results, cache: Path) -> Run:
+    request = original.request
+    if request.imported:
+        raise UsageError(f"run {original.name} was imported, and has no code or locks to repeat")
     if not original.finished:
-        raise UsageError(f"run {plan.name} is unfinished. Resume it first.")
-    for code in map(original.code, plan.suites):
-        if not code.exists():
-            raise UsageError(f"run {plan.name} cannot be repeated: {code} is gone")
-    machine = this_machine()
+        raise UsageError(f"run {original.name} is unfinished. Resume it first.")
+    suites = tuple(replace(each, source=original.code(each)) for each in original.catalog.suites)
+    for gone in (suite.source for suite in suites if not suite.source.exists()):
+        raise UsageError(f"run {original.name} cannot be repeated: {gone} is gone")
+    machine, run_id = this_machine(), f"rerun-{new_id()}"
     # The config's name for a machine would be a false one for other hardware.
-    same = (machine.cpu, machine.cpus) == (plan.machine.cpu, plan.machine.cpus)
-    name = plan.config.machine if same else None
-    started_at, run_id = now(), f"rerun-{new_id()}"
-    config = replace(
-        plan.config,
-        results=results,
-        cache=cache,
-        run=run_id,
-        machine=name,
-        refresh=False,
-        locks=None,
-        fetch_result=False,
-    )
-    repeated = replace(
-        plan,
-        abreast_version=__version__,
-        name=f"{started_at[:10]}/{run_id}",
-        fingerprint=digest([plan.fingerprint, run_id]),
-        started_at=started_at,
-        finished_at=None,
-        config=config,
+    same = (machine.cpu, machine.cpus) == (request.machine.cpu, request.machine.cpus)
+    name = request.config.machine if same else None
+    config = replace(request.config, results=results.folder, cache=cache, run=run_id, machine=name)
+    repeated = Request(
+        config=replace(config, refresh=False, locks=None, fetch_result=False),
+        devices=request.devices,
+        workdir=request.workdir,
         machine=replace(machine, name=name or machine.name),
-        timed_on=(),
-        cards=(),
-        warnings=(),
-        shard=(1, 1),
-        suites=tuple(replace(suite, source=original.code(suite)) for suite in plan.suites),
-        all_suites=(),
-        shards=(),
-        words=None,  # they would name today's packages and code
-        repeats=plan.name,
-        repeated_on=plan.timed_on,
-        remarks=tuple(f"Not restored: {lack}." for lack in _lacks(original)),
+        fingerprint=digest([request.fingerprint, run_id]),
+        numbered=request.numbered,
+        repeats=original.name,
+        repeated_on=original.result.timed_on,
     )
-    return Run(config.results / repeated.name, repeated)
-
-
-def start_rerun(run: Run, original: Run) -> None:
-    """Its locks come before its run.json, so that it can never be resumed without them."""
-    sets = {each.name: each for each in run.plan.config.sets}
-    for name, lock in locks_of(original).items():
-        if not lock.error and not sets[name].interpreter:
-            save(run.lock(slug(name)), lock)
-    with replacing(run.original) as scratch:
-        shutil.copyfile(original.table("comparison"), scratch)
-    start(run)
+    catalog = replace(original.catalog, suites=suites, all_suites=())
+    remarks = tuple(f"Not restored: {lack}." for lack in _lacks(original))
+    return results.new_run(run_id, repeated, catalog, Result(remarks=remarks))
 
 
 def _lacks(original: Run) -> Iterator[str]:
-    """But for the hardware, which on a cluster is known only once it has timed."""
-    plan, locks = original.plan, locks_of(original)
-    for each in plan.config.sets:
+    """Name what cannot be as it was, but for hardware, which is known only once it has timed."""
+    locks, version = original.read_locks(), original.result.abreast_version
+    for each in original.config.sets:
         yield from _lacks_of_set(each, locks.get(each.name))
-    for suite in plan.suites:
-        if plan.code.get(suite.name) not in (None, code_hash(original.code(suite))):
+    for suite in original.catalog.suites:
+        if original.catalog.code_hashes.get(suite.name) not in (
+            None,
+            code_hash(original.code(suite)),
+        ):
             yield f"the code of {suite.name}: {original.code(suite)} has been changed since"
-    if plan.abreast_version != __version__:
-        yield f"Abreast itself ({plan.abreast_version} → {__version__})"
-    for name, folder in plan.config.data.items():
+    if version != __version__:
+        yield f"Abreast itself ({version} → {__version__})"
+    for name, folder in original.config.data.items():
         yield f"the data {name}, which is read from {folder} as it is now"
-    if not plan.workdir.is_dir():
-        yield f"the working directory {plan.workdir}, which is gone"
-    if plan.config.fetch_result:
+    if not original.request.workdir.is_dir():
+        yield f"the working directory {original.request.workdir}, which is gone"
+    if original.config.fetch_result:
         yield "the stored baseline, which is measured anew and in pairs"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from abreast.engine.crew import Crew, Spawn
 from abreast.engine.warm_up import BRIEF_SECONDS, WAIT_SECONDS, warm_up
+from abreast.model.enums import Status
 from abreast.model.findings import CaseError, Outcome, Sample
 from abreast.model.suites import Case
 
@@ -34,7 +35,7 @@ def measure_alone(
                 worker.teardown()
             except CaseError as error:
                 outcomes.append(error.outcome(case.name, threads))
-                if error.status == "failed":
+                if error.status == Status.FAILED:
                     crew.dismiss()
                 continue
             visit = setting_up + (schedule.pairs + 1) * min(turn.elapsed for turn in turns)
@@ -43,7 +44,7 @@ def measure_alone(
                     set_name,
                     case.name,
                     threads,
-                    "ok",
+                    Status.OK,
                     None,
                     first,
                     peak_bytes,

@@ -7,6 +7,7 @@ from statistics import fmean, median
 
 from abreast.engine.schedule import Schedule
 from abreast.engine.warm_up import WAIT_SECONDS
+from abreast.model.enums import Clock, Verdict
 from abreast.model.findings import Comparison, Judgement, Turn, log_ratio, log_ratios
 from abreast.model.suites import Case
 from abreast.stats.verdict import MIN_ROUNDS, judge, typical
@@ -21,7 +22,7 @@ class _Rounds:
     total: list[float] = field(default_factory=list)
     stalls: list[float] = field(default_factory=list)  # total less typical, in the longer rounds
     baseline: list[Turn] = field(default_factory=list)
-    judgement: Judgement = field(default_factory=lambda: Judgement("inconclusive", 0))
+    judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.INCONCLUSIVE, 0))
     obstacle: str | None = None  # why it can have no more rounds
 
 
@@ -32,7 +33,7 @@ class Contest:
         threads: int,
         targets: Sequence[str],
         threshold: float,
-        clock: str = "wall",
+        clock: Clock = Clock.WALL,
         cost: float = 0,
     ) -> None:
         self.case = case
@@ -50,7 +51,7 @@ class Contest:
         return [
             name
             for name, rounds in self._targets.items()
-            if rounds.judgement.verdict == "inconclusive" and not rounds.obstacle
+            if rounds.judgement.verdict == Verdict.INCONCLUSIVE and not rounds.obstacle
         ]
 
     @property
@@ -102,7 +103,7 @@ class Contest:
         self, baseline: Sequence[Turn], targets: Mapping[str, Sequence[Turn]], comparisons: int
     ) -> None:
         if any(self._clock not in turns[0].seconds for turns in (baseline, *targets.values())):
-            self._clock = "wall"
+            self._clock = Clock.WALL
         clock = self._clock
         long_enough = self.pairs >= _PAIRS_FOR_SAME
         self.rounds += 1
@@ -131,7 +132,7 @@ class Contest:
             elif rounds.baseline:
                 seconds = median(turn.seconds[self._clock] for turn in rounds.baseline)
             notes = (
-                judgement.verdict == "inconclusive" and _why_undecided(rounds),
+                judgement.verdict == Verdict.INCONCLUSIVE and _why_undecided(rounds),
                 judgement.note,
                 waited and f"slow at first, so each round waited {WAIT_SECONDS} s before timing",
             )

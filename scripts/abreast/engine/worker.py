@@ -8,6 +8,7 @@ from typing import Any
 
 from abreast.config.runtimes import runtimes
 from abreast.engine.process import Process, ProcessDied
+from abreast.model.enums import Status
 from abreast.model.findings import CaseError, Part, Turn
 from abreast.model.suites import Case
 from abreast.system.machine import allowed_cores
@@ -42,7 +43,7 @@ class Launch:
     timeout: float = 300
     cwd: Path = Path()
     data: dict[str, Path] = field(default_factory=dict)
-    if_absent: str = "failed"  # the status of its cases if it lacks the device
+    if_absent: Status = Status.FAILED  # the status of its cases if it lacks the device
     why_absent: str | None = None
     # Called while the device is still under their load.
     after_turns: Callable[[], None] = field(default=lambda: None, repr=False)
@@ -62,7 +63,7 @@ class Worker:
         try:
             self._process = Process(command, variables, launch.cwd)
         except OSError as error:
-            raise CaseError(self.set, "failed", f"cannot start a worker: {error}") from None
+            raise CaseError(self.set, Status.FAILED, f"cannot start a worker: {error}") from None
         self._process.send(
             {
                 "do": "start",
@@ -119,7 +120,7 @@ class Worker:
         count = self._ask(do="threads")["threads"]
         if count != self._launch.threads:
             counts = f"the thread count in force is {count}, not {self._launch.threads}"
-            raise CaseError(self.set, "failed", f"{counts}. Set it with `threads` alone.")
+            raise CaseError(self.set, Status.FAILED, f"{counts}. Set it with `threads` alone.")
 
     def _ask(self, **request: Any) -> dict[str, Any]:
         self._process.send(request)
@@ -131,17 +132,17 @@ class Worker:
             reply = self._process.receive(self._left)
         except TimeoutError:
             message = f"timed out after {self._limit:g} s"
-            raise CaseError(self.set, "failed", message) from None
+            raise CaseError(self.set, Status.FAILED, message) from None
         except ProcessDied as death:
             last_words = self._log().strip().rpartition("\n")[2][-300:]
             message = f"{death}. It last printed: {last_words}" if last_words else str(death)
-            raise CaseError(self.set, "failed", message) from None
+            raise CaseError(self.set, Status.FAILED, message) from None
         self._left -= time.monotonic() - began
         if reply["status"] == "absent":
             causes = filter(None, (reply["error"], self._launch.why_absent))
             raise CaseError(self.set, self._launch.if_absent, ": ".join(causes))
-        if reply["status"] != "ok":
-            raise CaseError(self.set, reply["status"], reply["error"])
+        if reply["status"] != Status.OK:
+            raise CaseError(self.set, Status(reply["status"]), reply["error"])
         return reply
 
     def _log(self) -> str:
@@ -155,5 +156,5 @@ def _cores(launch: Launch, *, submitting: bool) -> list[int]:
     allowed = allowed_cores()
     if launch.threads > len(allowed):
         message = f"{launch.threads} threads need as many cores, and there are {len(allowed)}"
-        raise CaseError(launch.set, "failed", message)
+        raise CaseError(launch.set, Status.FAILED, message)
     return allowed[-(launch.threads + submitting) :]

@@ -1,14 +1,13 @@
-"""What differs between the sets, and what a reader should know before believing a verdict."""
+"""What differs between locks."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from string import digits
 
 from abreast.config.packages import parse_package
+from abreast.config.settings import Config
 from abreast.environments.conda import CORE
 from abreast.model.locks import Lock, Pin
-from abreast.store.run import Plan
-from abreast.system.machine import hardware_changes, system_changes
 
 
 @dataclass(frozen=True)
@@ -24,17 +23,17 @@ class Difference:
 
     @property
     def shortest(self) -> list[str]:
-        """For each set, its version, with its build where the versions are all one."""
+        """Each set's version, with its build where the versions are all one."""
         words = 1 if len({build and build[0] for build in self.builds}) > 1 else 2
         return [" ".join(build[:words]) if build else "absent" for build in self.builds]
 
 
-def differences(plan: Plan, locks: Sequence[Lock]) -> list[Difference]:
-    return differing(locks, {package.name for each in plan.config.sets for package in each.parsed})
+def differences(config: Config, locks: Sequence[Lock]) -> list[Difference]:
+    return differing(locks, {package.name for each in config.sets for package in each.parsed})
 
 
 def changes(old: Lock, new: Lock) -> list[str]:
-    """As `torch 2.10.0 → 2.14.1`, with commits."""
+    """Word each change as `torch 2.10.0 → 2.14.1`, with commits."""
     requested = {parse_package(text).name for text in new.requested}
     commits = [{pin.name: pin.commit for pin in lock.packages} for lock in (old, new)]
     found = []
@@ -51,7 +50,7 @@ def changes(old: Lock, new: Lock) -> list[str]:
 
 
 def differing(locks: Sequence[Lock], asked_for: Collection[str]) -> list[Difference]:
-    """Each package that is not the same in all locks: the requested ones first, then the core."""
+    """List each package that differs between locks: the requested ones first, then the core."""
     requested = {*asked_for} | {pin.name for lock in locks for pin in lock.packages if pin.commit}
     held = [{pin.name: pin for pin in lock.packages} for lock in locks]
     found = []
@@ -67,36 +66,3 @@ def _build(pin: Pin | None) -> tuple[str, str] | None:
         return None
     detail = "" if pin.from_conda else (pin.commit or pin.sha256 or "")[:10]
     return pin.version, f"{pin.build} {detail}".strip()
-
-
-def cautions(plan: Plan, locks: Sequence[Lock]) -> Iterator[str]:
-    for number, name in enumerate(plan.shards, 1):
-        if name is None:
-            yield f"Shard {number}/{len(plan.shards)} is missing."
-    yield from (*plan.remarks, *plan.warnings)
-    machines = (plan.repeated_on, plan.timed_on)
-    if moved := hardware_changes(*machines) + system_changes(*machines):
-        yield f"Not restored: the machine ({', '.join(moved)})."
-    if plan.imported:
-        return
-    sets = {each.name: each for each in plan.config.sets}
-    for lock in locks:
-        yield from (f"In {lock.set}, {remark}." for remark in lock.remarks)
-    for baseline in (lock for lock in locks if lock.set == plan.config.baseline):
-        for target in (lock for lock in locks if lock is not baseline):
-            one, other = sets[baseline.set], sets[target.set]
-            alike = baseline.runtime == target.runtime and one.variables == other.variables
-            alike = alike and one.passed == other.passed
-            known = baseline.exact or one.interpreter == other.interpreter
-            if alike and known and baseline.key == target.key:
-                yield (
-                    f"{target.set} and {baseline.set} are the same: they hold the same builds of "
-                    "the same packages, so any change is noise."
-                )
-            unasked = [
-                f"{each.name} {' → '.join(each.shortest)}"
-                for each in differences(plan, [baseline, target])
-                if each.name in CORE and not each.requested and not each.rebuilt
-            ]
-            if unasked and other.packages and one.packages and baseline.runtime == target.runtime:
-                yield f"From {baseline.set} to {target.set}, also changed: {', '.join(unasked)}."

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from abreast.exchange.records import Contents, Timing, name_of, number_or_text, reading, time_of
+from abreast.model.enums import Status
+from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.locks import Lock, Pin
+from abreast.model.rows import SummaryRow, leading
 from abreast.model.suites import Case, Plot, spell
-from abreast.report.answer import Row, leading, read_rows
-from abreast.store.run import Run, locks_of
+from abreast.store.run import Run
+from abreast.store.schemas import SAMPLES
+from abreast.store.tables import read_summary, read_table_parts
 from abreast.system.errors import UsageError
-from abreast.system.parquet import read_parts
 
 _RUNTIMES = {"py": "torch", "r": "rtorch"}
 _PARAMETERS = {"BATCH_SIZE": "batch", "VECTORIZED_DS": "vectorized"}
@@ -78,35 +81,37 @@ def _lock(name: str, build: str) -> Lock:
 
 
 def records_of(run: Run) -> Iterator[dict[str, Any]]:
-    """One for each sample that the summary is made of, and one with no time for each failure."""
-    plan, summary = run.plan, leading(read_rows(run, "summary"))
-    sets = {each.name: each for each in plan.config.sets}
+    """Yield a record for each sample of the summary, and one with no time for each failure."""
+    summary = leading(read_summary(run))
+    sets = {each.name: each for each in run.config.sets}
     builds = {
         name: next((p.version for p in lock.packages if re.fullmatch(r"(py|r-)?torch", p.name)), "")
-        for name, lock in locks_of(run).items()
+        for name, lock in run.read_locks().items()
     }
 
-    def record(row: Row, loops: int, time: float | str) -> dict[str, Any]:
-        language = sets[row["set"]].language.replace("python", "py")
-        config = {"LANGUAGE": language, "VERSION": row["set"].removeprefix(f"{language}-")}
-        config |= {"DEVICE": row["device"], "ITER": str(loops)} | _config(row["params"])
+    def record(row: SummaryRow, loops: int, time: float | str) -> dict[str, Any]:
+        language = sets[row.set].language.replace("python", "py")
+        config = {"LANGUAGE": language, "VERSION": row.set.removeprefix(f"{language}-")}
+        config |= {"DEVICE": row.device, "ITER": str(loops)} | _config(row.params)
         # benchtorch has neither, and without them different cases would look like one.
-        config |= {"SUITE": row["suite"]} if plan.suites[1:] else {}
-        config |= {"THREADS": str(row["threads"])} if plan.config.threads[1:] else {}
+        config |= {"SUITE": row.suite} if run.catalog.suites[1:] else {}
+        config |= {"THREADS": str(row.threads)} if run.config.threads[1:] else {}
         return {
-            "name": [row["benchmark"]],
+            "name": [row.benchmark],
             "config": {key: [value] for key, value in config.items()},
             "time": [time],
-            "version": [builds.get(row["set"]) or "unknown"],
+            "version": [builds.get(row.set) or "unknown"],
         }
 
-    key = ("suite", "case", "device", "threads", "set", "stage", "clock")
-    summarised = {tuple(map(row.get, key)) for row in summary if row["status"] == "ok"}
-    for part in read_parts(run.table("samples")):
-        for row in part.drop_columns("started_at").to_pylist():
-            if tuple(map(row.get, key)) in summarised:
-                yield record(row, row["loops"], float(f"{row['seconds'] * row['loops']:.15g}"))
-    yield from (record(row, 1, _NO_TIME) for row in summary if row["status"] == "failed")
+    summarised = {row.samples: row for row in summary if row.status == Status.OK}
+    columns = [*CaseKey._fields, *SampleKey._fields[1:], "loops", "seconds"]
+    for part in read_table_parts(run.table("samples"), SAMPLES, columns):
+        for *key, name, stage, clock, loops, seconds in zip(
+            *part.to_pydict().values(), strict=True
+        ):
+            if row := summarised.get(SampleKey(CaseKey(*key), name, stage, clock)):
+                yield record(row, loops, float(f"{seconds * loops:.15g}"))
+    yield from (record(row, 1, _NO_TIME) for row in summary if row.status == Status.FAILED)
 
 
 def _config(params: str) -> dict[str, str]:

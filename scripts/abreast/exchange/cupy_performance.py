@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from abreast.exchange.records import Contents, Timing, name_of, number_or_text, reading, time_of
+from abreast.model.enums import Clock
 from abreast.model.locks import Lock, Pin
 from abreast.model.suites import Case, Plot
 from abreast.system.errors import UsageError
@@ -14,10 +15,10 @@ _COLUMNS = {"backend", "name", "key", "time"}
 _BACKEND = re.compile(r"(?:(.+)-)?(cupy|numpy)-(cpu|gpu)", re.IGNORECASE)
 # The backend's last word is the clock: for CuPy, `cpu` is the time that it takes to submit.
 _DEVICES_AND_CLOCKS = {
-    "numpy-cpu": ("cpu", "wall"),
-    "numpy-gpu": ("cpu", "device"),
-    "cupy-cpu": ("cuda", "submit"),
-    "cupy-gpu": ("cuda", "device"),
+    "numpy-cpu": ("cpu", Clock.WALL),
+    "numpy-gpu": ("cpu", Clock.DEVICE),
+    "cupy-cpu": ("cuda", Clock.SUBMIT),
+    "cupy-gpu": ("cuda", Clock.DEVICE),
 }
 _LINES_ABOVE_THE_HEADER = 20
 

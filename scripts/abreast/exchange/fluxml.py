@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from abreast.exchange.records import Contents, Timing, name_of, reading, time_of
+from abreast.model.enums import Clock
 from abreast.model.locks import Lock, Pin
 from abreast.model.suites import Case, Plot
 from abreast.system.machine import Machine, fingerprint
@@ -66,7 +67,7 @@ def _timings(path: Sequence[str], trial: Any, device: str) -> Iterator[Timing]:
     for number, nanoseconds in enumerate(trial["times"] or [None]):
         seconds = None if nanoseconds is None else time_of(nanoseconds / 1e9)
         yield Timing(
-            _SET, suite, case, device, seconds, "wall", loops, number == 0, peak, allocations
+            _SET, suite, case, device, seconds, Clock.WALL, loops, number == 0, peak, allocations
         )
 
 

@@ -1,37 +1,35 @@
 """Makes an ordinary run of an imported file, unless there is one already."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pyarrow as pa
-
-from abreast import __version__
 from abreast.config.documents import schema
 from abreast.config.sets import Set
 from abreast.config.settings import make_config
 from abreast.exchange.records import Contents
 from abreast.exchange.tables import rows_of
 from abreast.model.suites import Benchmark, Case, Suite
-from abreast.store.run import FORMAT_VERSION, Imported, Plan, Run
-from abreast.store.schemas import SAMPLES
+from abreast.report.plots import write_plots
+from abreast.report.write import write_reports
+from abreast.store.records import Catalog, Imported, Request, Result
+from abreast.store.results import Results
+from abreast.store.run import Run
+from abreast.store.tables import write_rows
 from abreast.system.errors import UsageError
-from abreast.system.files import digest, save, slug
+from abreast.system.files import digest, slug
 from abreast.system.formatting import count
 from abreast.system.machine import Machine
 from abreast.system.parquet import write_table
-from abreast.tables.aggregate import write_rows
-from abreast.workflow.stages import draw
 
 
 def plan_import(
-    file: Path, contents: Contents, results: Path, day: datetime | None, machine: str | None
+    file: Path, contents: Contents, results: Results, day: datetime | None, machine: str | None
 ) -> Run:
-    """Its run. If that has `started`, these results were imported before."""
+    """Return the file's run. If that has `started`, these results were imported before."""
     if len(contents.locks) > (most := schema("config")["properties"]["sets"]["maxItems"]):
         raise UsageError(f"it holds more than {most} sets")
     hardware = contents.machine or Machine(contents.tool, "", 0, (), 0, "")
@@ -44,8 +42,8 @@ def plan_import(
     )
     run_id = f"{contents.tool}-{digest([hardware.name, said], 8)}"
     if not (day := day or contents.started_at or _day_in(file)):
-        for earlier in results.glob(f"????-??-??/{run_id}/run.json"):
-            return Run.open(earlier.parent)
+        for earlier in results.folders(run_id):
+            return Run.open(earlier)
         day = datetime.fromtimestamp(file.stat().st_mtime, UTC)
     started_at = day.isoformat(timespec="seconds")
     sets = tuple(Set(lock.set, runtime=lock.runtime) for lock in contents.locks)
@@ -56,44 +54,32 @@ def plan_import(
         baseline=sets[0].name,
         devices=devices,
         threads=(contents.threads,),
-        results=results,
+        results=results.folder,
     )
-    plan = Plan(
-        format_version=FORMAT_VERSION,
-        abreast_version=__version__,
-        name=f"{started_at[:10]}/{run_id}",
-        fingerprint=run_id,
-        started_at=started_at,
-        finished_at=started_at,
+    request = Request(
         config=config,
+        devices=devices,
         workdir=Path.cwd(),
         machine=hardware,
-        timed_on=(hardware,),
-        devices=devices,
-        shard=(1, 1),
-        comparisons=0,
+        fingerprint=run_id,
         numbered=True,
-        suites=tuple(_suites(contents)),
         imported=Imported(contents.tool, file.name, len(contents.timings), contents.statistic),
-        remarks=tuple(_remarks(file, contents)),
     )
-    return Run(results / plan.name, plan)
+    remarks = tuple(_remarks(file, contents))
+    result = Result(
+        started_at=started_at, finished_at=started_at, timed_on=(hardware,), remarks=remarks
+    )
+    return results.new_run(run_id, request, Catalog(tuple(_suites(contents)), 0), result)
 
 
 def write_import(run: Run, contents: Contents) -> None:
-    """run.json comes last, so that what a killed import leaves is no run."""
-    shutil.rmtree(run.folder, ignore_errors=True)
-    try:
-        for lock in contents.locks:
-            save(run.lock(slug(lock.set)), lock)
-        samples, summary, comparison = rows_of(run.plan, contents)
-        write_table(run.table("samples"), pa.Table.from_pylist(samples, SAMPLES))
-        write_rows(run, summary, comparison)
-        draw(run)
-        run.save()
-    except BaseException:
-        shutil.rmtree(run.folder, ignore_errors=True)
-        raise
+    with Results.holding(run).creating(run) as draft:
+        draft.write_locks(contents.locks)
+        samples, summary, comparison = rows_of(run, contents)
+        write_table(draft.table("samples"), samples)
+        write_rows(draft, summary, comparison)
+        write_plots(draft)
+        write_reports(draft)
 
 
 def _day_in(file: Path) -> datetime | None:

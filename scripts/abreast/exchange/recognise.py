@@ -7,6 +7,7 @@ from pathlib import Path
 
 from abreast.exchange import benchtorch, cupy_performance, fluxml
 from abreast.exchange.records import Contents, name_of
+from abreast.store.results import Results, runs_below
 from abreast.system.errors import UsageError
 
 _MOST_BYTES = 200_000_000
@@ -17,14 +18,14 @@ class Unrecognised(UsageError):
         super().__init__("not benchtorch's JSON, cupy-performance's CSV or FluxMLBenchmarks' JSON")
 
 
-def find_files(paths: Sequence[Path], results: Path) -> Iterator[Path]:
-    """Those that are named, and in folders the JSON and CSV files that are no run's own."""
+def find_files(paths: Sequence[Path], results: Results) -> Iterator[Path]:
+    """Yield the named files, and in folders the JSON and CSV files that are no run's own."""
     for path in paths:
         if path.is_dir():
-            runs = {record.parent for record in path.rglob("run.json")}
+            runs = runs_below(path)
             for file in sorted(path.rglob("*")):
                 hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-                ours = runs & {*file.parents} or file.resolve().is_relative_to(results / "history")
+                ours = runs & {*file.parents} or file.resolve().is_relative_to(results.history)
                 if file.suffix.lower() in (".json", ".csv") and file.is_file():
                     yield from [] if hidden or ours else [file]
         elif path.is_file():

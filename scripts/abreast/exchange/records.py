@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
+from abreast.model.enums import Clock
 from abreast.model.locks import Lock
 from abreast.model.suites import Case, Plot
 from abreast.system.errors import UsageError
@@ -23,7 +24,7 @@ class Timing:
     case: Case
     device: str
     seconds: float | None  # per call; None where the tool recorded no time
-    clock: str = "wall"
+    clock: Clock = Clock.WALL
     loops: int = 1
     first_call: bool = False
     peak_bytes: int | None = None
@@ -50,8 +51,10 @@ def reading(place: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise UsageError(f'{place}: "{error.args[0]}" is missing') from None
-    except (TypeError, AttributeError, IndexError, ValueError):
-        raise UsageError(f"{place}: it has not the form that the tool writes") from None
+    except (TypeError, AttributeError, IndexError, ValueError) as error:
+        raise UsageError(
+            f"{place}: it is not in the form that the tool writes ({error!s:.200})"
+        ) from None
     except UsageError as error:
         raise UsageError(f"{place}: {error}") from None
 
@@ -59,7 +62,7 @@ def reading(place: str) -> Iterator[None]:
 def name_of(what: str, value: object) -> str:
     text = value.strip() if isinstance(value, str) else ""
     if not 0 < len(text) <= _LONGEST_NAME or re.search(r"[\x00-\x1f\ud800-\udfff]", text):
-        raise UsageError(f"{what} is {value!r:.80}, and no short text on one line")
+        raise UsageError(f"{what} is {value!r:.80}, but should be short text on one line")
     return text
 
 
@@ -69,12 +72,12 @@ def time_of(value: object) -> float:
     except ValueError:
         number = math.nan
     if not 0 <= number <= _LONGEST_TIME:
-        raise UsageError(f"the time is {value!r:.80}, and no number from 0 up")
+        raise UsageError(f"the time is {value!r:.80}, but should be a number of seconds from 0 up")
     return number
 
 
 def number_or_text(text: str) -> int | float | str:
-    """A parameter. `1000`, `1000.0` and a spreadsheet's `1.00E+03` are one."""
+    """Read a parameter. `1000`, `1000.0` and a spreadsheet's `1.00E+03` are one."""
     if not re.fullmatch(r"-?\d{1,18}(\.\d+)?([eE][-+]?\d{1,2})?", text, re.ASCII):
         return text
     return int(float(text)) if float(text).is_integer() else float(text)

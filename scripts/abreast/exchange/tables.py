@@ -1,96 +1,120 @@
-"""From an imported file's timings to the rows of a run's three tables."""
+"""Makes the rows of a run's three tables of an imported file's timings."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import combinations
+from typing import Any
 
+import pyarrow as pa
+
+from abreast.config.settings import Config
 from abreast.exchange.records import Contents, Timing
+from abreast.model.enums import Clock, Status, Verdict
 from abreast.model.findings import LEAST_SECONDS
+from abreast.model.keys import CaseKey
+from abreast.model.rows import ComparisonRow, SummaryRow, leading
 from abreast.model.suites import Case
+from abreast.stats.summary import statistics
 from abreast.stats.unpaired import MARGIN, judge_unpaired
-from abreast.store.run import Plan
-from abreast.tables.aggregate import Row, statistics
+from abreast.store.run import Run
+from abreast.store.schemas import SAMPLES
 
-_CLOCKS = ("wall", "device", "submit")  # a case is judged on the first that it has
-Key = tuple[str, str, str, str]  # suite, case, device, set
+_CLOCKS = (Clock.WALL, Clock.DEVICE, Clock.SUBMIT)  # a case is judged on the first that it has
 
 
-def rows_of(plan: Plan, contents: Contents) -> tuple[list[Row], list[Row], list[Row]]:
-    """The samples, the summary and the comparison."""
-    groups: dict[Key, dict[str, list[Timing]]] = {}
+def rows_of(run: Run, contents: Contents) -> tuple[pa.Table, list[SummaryRow], list[ComparisonRow]]:
+    """Return the samples, the summary and the comparison."""
+    groups: dict[tuple[CaseKey, str], dict[Clock, list[Timing]]] = {}
     for each in contents.timings:
-        key = (each.suite, each.case.name, each.device, each.set)
-        groups.setdefault(key, {}).setdefault(each.clock, []).append(each)
+        key = CaseKey(each.suite, each.case.name, each.device, contents.threads)
+        groups.setdefault((key, each.set), {}).setdefault(each.clock, []).append(each)
     runtimes = {lock.set: lock.runtime for lock in contents.locks}
-    samples, summary, judged = [], [], {}
-    for key, clocks in groups.items():
-        rows = []
+    samples, summary = [], []
+    for (key, name), clocks in groups.items():
         for timings in (clocks[clock] for clock in _CLOCKS if clock in clocks):
-            first = timings[0]
-            common = first.case.columns(first.suite, first.device, contents.threads)
-            common |= {"run": plan.name, "machine": plan.machine.name, "clock": first.clock}
-            common |= {"set": first.set, "stage": "alone"}
             timed = [each for each in timings if each.seconds is not None and not each.first_call]
-            samples += [common | row for row in _samples(timed, contents.fresh_processes)]
-            rows.append(common | {"runtime": runtimes[first.set]} | _summary(first, timed))
-        summary += rows
-        judged[key] = (first.case, rows[0])
-    rows_only = {key: row for key, (_, row) in judged.items()}
+            summary.append(row := _summary(run, key, timings[0], timed, runtimes[name]))
+            samples += [vars(row) | own for own in _samples(timed, contents.fresh_processes)]
+    judged = {(row.key, row.set): row for row in leading(summary)}
     comparison = [
-        _comparison(plan, row, _baseline_of(case, row, plan, rows_only), contents.statistic)
-        for case, row in judged.values()
-        if row["set"] != plan.config.baseline
+        _comparison(
+            run.config, row, _baseline_of(row, run.config.baseline, judged), contents.statistic
+        )
+        for row in judged.values()
+        if row.set != run.config.baseline
     ]
-    return samples, summary, comparison
+    return pa.Table.from_pylist(samples, SAMPLES), summary, comparison
 
 
-def _samples(timed: Sequence[Timing], fresh_processes: bool) -> Iterator[Row]:
+def _samples(timed: Sequence[Timing], fresh_processes: bool) -> Iterator[dict[str, object]]:
     for number, each in enumerate(timed):
-        place = (number + 1, 0) if fresh_processes else (1, number)
-        row = dict(zip(("round", "iteration"), place, strict=True))
-        yield row | {"device_index": 0, "loops": each.loops, "seconds": each.seconds}
+        place = (
+            {"round": number + 1, "iteration": 0}
+            if fresh_processes
+            else {"round": 1, "iteration": number}
+        )
+        yield {**place, "device_index": 0, "loops": each.loops, "seconds": each.seconds}
 
 
-def _summary(first: Timing, timed: Sequence[Timing]) -> Row:
+def _summary(
+    run: Run, key: CaseKey, first: Timing, timed: Sequence[Timing], runtime: str | None
+) -> SummaryRow:
     first_call = first.seconds if first.first_call else None
-    row: Row = {"peak_bytes": first.peak_bytes, "allocations": first.allocations}
-    row |= {"first_call_seconds": first_call, "n": 0}
+    row = partial(
+        SummaryRow.of,
+        *(run.name, key, first.case),
+        machine=run.request.machine.name,
+        clock=first.clock,
+        set=first.set,
+        runtime=runtime,
+        first_call_seconds=first_call,
+        peak_bytes=first.peak_bytes,
+        allocations=first.allocations,
+    )
     if timed:
-        return row | {"status": "ok"} | statistics([each.seconds or 0 for each in timed])
+        return row(status=Status.OK, **statistics([each.seconds or 0 for each in timed]))
     if first_call is not None:
-        return row | {"status": "skipped", "error": "its only call includes compilation"}
-    return row | {"status": "failed", "error": "the file has no time for it"}
+        return row(status=Status.SKIPPED, error="its only call includes compilation")
+    return row(status=Status.FAILED, error="the file has no time for it")
 
 
-def _baseline_of(case: Case, row: Row, plan: Plan, rows: Mapping[Key, Row]) -> Row | None:
-    """The same case; or else one that lacks a parameter, or ran on the CPU for want of a GPU."""
-    name, params = plan.config.baseline, list(case.params.items())
+def _baseline_of(
+    row: SummaryRow, name: str, rows: Mapping[tuple[CaseKey, str], SummaryRow]
+) -> SummaryRow | None:
+    """Find the same case, or else one that lacks a parameter or ran on the CPU."""
+    params = list(json.loads(row.params).items())
     fewer = (dict(some) for some in combinations(params, max(0, len(params) - 1)))
-    keys = [(row["suite"], Case(case.benchmark, p).name, row["device"], name) for p in fewer]
-    keys.insert(0, (row["suite"], case.name, row["device"], name))
-    keys += [(row["suite"], case.name, "cpu", name)] if name == "numpy" else []
-    return next((rows[key] for key in keys if key in rows), None)
+    keys = [row.key, *(row.key._replace(case=Case(row.benchmark, each).name) for each in fewer)]
+    keys += [row.key._replace(device="cpu")] if name == "numpy" else []
+    return next((rows[key, name] for key in keys if (key, name) in rows), None)
 
 
-def _comparison(plan: Plan, target: Row, baseline: Row | None, statistic: str) -> Row:
-    config = plan.config
-    row = target | {"baseline": config.baseline, "target": target["set"], "paired": False}
-    row |= {"threshold": config.threshold, "rounds": 0}
+def _comparison(
+    config: Config, target: SummaryRow, baseline: SummaryRow | None, statistic: str
+) -> ComparisonRow:
+    sides: dict[str, Any] = {
+        "baseline": config.baseline,
+        "target": target.set,
+        "threshold": config.threshold,
+    }
+    row = partial(ComparisonRow, **(target.shared_columns() | sides))
     if baseline is None:
-        return row | {"verdict": "skipped", "note": f"{config.baseline} has no such case"}
-    if absent := [side for side in (baseline, target) if side["status"] != "ok"]:
-        note = "; ".join(f"{side['set']}: {side['error']}" for side in absent)
-        return row | {"verdict": absent[0]["status"], "note": note}
+        return row(verdict=Verdict.SKIPPED, note=f"{config.baseline} has no such case")
+    if absent := [side for side in (baseline, target) if side.status != Status.OK]:
+        note = "; ".join(f"{side.set}: {side.error}" for side in absent)
+        return row(verdict=Verdict(absent[0].status), note=note)
     one, other = (
-        {name: max(side[name], LEAST_SECONDS) for name in (statistic, "median", "min")}
+        {name: max(getattr(side, name), LEAST_SECONDS) for name in (statistic, "median", "min")}
         for side in (baseline, target)
     )
     note = f"unpaired, so only a change of {MARGIN:g}× counts"
-    if (baseline["case"], baseline["device"]) != (target["case"], target["device"]):
-        note += f"; against {baseline['case']} on {baseline['device']}"
-    return row | {
-        "baseline_seconds": one[statistic],
-        "target_seconds": other[statistic],
-        "ratio": other[statistic] / one[statistic],
-        "verdict": judge_unpaired(one, other, config.threshold),
-        "note": note,
-    }
+    if baseline.key != target.key:
+        note += f"; against {baseline.case} on {baseline.device}"
+    return row(
+        baseline_seconds=one[statistic],
+        target_seconds=other[statistic],
+        ratio=other[statistic] / one[statistic],
+        verdict=judge_unpaired(one, other, config.threshold),
+        note=note,
+    )

@@ -10,10 +10,12 @@ import numpy as np
 from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
-from abreast.model.locks import Lock
+from abreast.model.keys import CaseKey
+from abreast.store.formats import read_lock
+from abreast.store.run import lock_in
 from abreast.store.samples import Array
 from abreast.system.errors import UsageError
-from abreast.system.files import load, slug
+from abreast.system.files import slug
 from abreast.system.machine import hardware_changes, system_changes
 
 _MOST_PACKAGES = 50
@@ -22,15 +24,15 @@ _MOST_PACKAGES = 50
 class Causes:
     def __init__(self, results: Path, entries: Sequence[Entry], series: Sequence[Series]) -> None:
         self._results, self._entries = results, entries
-        self._slots: dict[object, list[Series]] = {}
+        self._together: dict[tuple[CaseKey, str], list[Series]] = {}
         for each in series:
-            self._slots.setdefault(each.name.slot, []).append(each)
+            self._together.setdefault((each.name.key, each.name.machine), []).append(each)
         self._packages = cache(self._read_packages)
 
     def of(
         self, series: Series, before: Array, after: Array, ratio: float, baseline: str | None
     ) -> tuple[str, str]:
-        """The cause and the detail. `before` and `after` are the runs on the two levels.
+        """Return the cause and the detail. `before` and `after` are the runs on the two levels.
 
         `baseline` is the other side, if what changed is a ratio.
         """
@@ -40,10 +42,12 @@ class Causes:
     def _findings(
         self, series: Series, before: Array, after: Array, ratio: float, baseline: str | None
     ) -> Iterator[tuple[str, str]]:
-        """The strongest first: floating packages change on most days, and the hardware seldom."""
+        """Yield the strongest cause first: packages change on most days, and hardware seldom."""
         name, span = series.name, (int(before[-1]), int(after[0]))
         old, new = (self._entries[run] for run in span)
-        others = [each for each in self._slots[name.slot] if each.name.set != name.set]
+        others = [
+            each for each in self._together[name.key, name.machine] if each.name.set != name.set
+        ]
         sides = [series, *(each for each in others if each.name.set == baseline)]
         if any(_differs(each, "benchmark_hash", span) for each in sides):
             yield "benchmark", "the benchmark's code changed"
@@ -67,9 +71,7 @@ class Causes:
 
     def _read_packages(self, name: str, *runs: str) -> str:
         try:
-            found = changes(
-                *(load(self._results / run / "locks" / f"{slug(name)}.json", Lock) for run in runs)
-            )
+            found = changes(*(read_lock(lock_in(self._results / run, slug(name))) for run in runs))
         except (OSError, UsageError):
             return "a lock changed, and cannot be read"
         more = f", and {len(found) - _MOST_PACKAGES} more" if found[_MOST_PACKAGES:] else ""
@@ -77,14 +79,14 @@ class Causes:
 
 
 def _differs(series: Series, column: str, runs: Sequence[int]) -> bool | None:
-    """None if it is not known for both runs."""
+    """Say whether the column differs between two runs, or None if it is not known for both."""
     places = [series.place_of(run) for run in runs]
     cells = [None if place is None else series.cell(column, place) for place in places]
     return cells[0] != cells[1] if all(cells) else None
 
 
 def _moved_along(others: Sequence[Series], before: Array, after: Array, ratio: float) -> list[str]:
-    """Those whose time moved at least half as far the same way, if half of all did."""
+    """Name the sets whose time moved at least half as far the same way, if half of all did."""
     shares = {}
     for each in others:
         timed = np.isfinite(each.seconds)

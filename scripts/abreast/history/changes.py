@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from abreast.history.causes import Causes
 from abreast.history.ledger import Ledger
 from abreast.history.series import Series
+from abreast.model.enums import Verdict
 from abreast.stats.steps import LASTING, find_steps
 from abreast.store.samples import Array
 
-_DECIDED = ("slower", "faster", "same")
+_DECIDED = tuple(verdict for verdict in Verdict if verdict.is_decided)
 # A case at the threshold flickers between two verdicts, which is news only once in these runs.
 _REMEMBERED = 7
 
@@ -28,17 +29,17 @@ class Change:
     cause: str
     detail: str
     upward: bool
-    verdict: str | None = None  # if it is no lasting step, but a new verdict
+    verdict: Verdict | None = None  # if it is no lasting step, but a new verdict
     past: bool = False  # a verdict of a run or two ago, which the page has dropped
 
     @property
-    def is_mood(self) -> bool:
+    def is_machine_drift(self) -> bool:
         """Whether it only says that the machine has been faster or slower, which is no news."""
         return self.cause == "machine" and not (self.verdict or self.series.paired)
 
 
 def find_changes(results: Path, ledger: Ledger, series: Sequence[Series]) -> list[Change]:
-    """The newest first, and then the largest."""
+    """List the changes, the newest first and then the largest."""
     causes = Causes(results, ledger.entries, series)
     found = [*_steps(ledger, series, causes), *_new_verdicts(ledger, series, causes)]
     return sorted(found, key=lambda c: (-c.series.runs[c.place], -abs(np.log(c.ratio))))
@@ -73,7 +74,7 @@ def _new_verdicts(ledger: Ledger, series: Sequence[Series], causes: Causes) -> I
                 return
             moved, runs = moved / ratios[before], (each.runs[earlier[-1:]], each.runs[[place]])
             why = causes.of(each, *runs, moved, each.cell("against", place))
-        elif verdict == "same":
+        elif verdict == Verdict.SAME:
             return
         past = entry.day != newest[each.name.machine]
         yield Change(each, place, entry.name, float(ratios[row]), *why, moved > 1, verdict, past)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 from abreast import __version__
 from abreast.config.settings import DEFAULT_FLOOR
 from abreast.history.points import POINTS, Entry, read_run, stamp_of
+from abreast.store.results import Results
 from abreast.system.files import from_json, to_json
 from abreast.system.parquet import read_footer, read_table, write_table
 
@@ -31,16 +31,16 @@ class _Footer:
     floor: float
 
 
-def read_ledger(results: Path, floor: float | None) -> Ledger:
-    """Without a `floor`, that of the last time stays."""
-    file = results / "history" / ".ledger.parquet"
+def read_ledger(results: Results, floor: float | None) -> Ledger:
+    """Update the ledger, and return it. Without a `floor`, that of the last time stays."""
+    file = results.history / ".ledger.parquet"
     footer, points = _Footer(__version__, [], DEFAULT_FLOOR), POINTS.empty_table()
     with suppress(OSError, ValueError):  # it holds nothing that the runs do not
         footer, points = from_json(read_footer(file, _FOOTER), _Footer), read_table(file)
     usable = footer.version == __version__ and points.schema.equals(POINTS)
     known = {entry.name: entry for entry in footer.entries} if usable else {}
     kept, fresh = [], []
-    for folder in (record.parent for record in results.glob("????-??-??/*/run.json")):
+    for folder in results.folders():
         entry = known.get(f"{folder.parent.name}/{folder.name}")
         if entry and entry.stamp == stamp_of(folder) and entry.state != "unreadable":
             kept.append(entry)
@@ -61,7 +61,7 @@ def _of(points: pa.Table, entries: Iterable[Entry]) -> pa.Table:
 
 
 def _without_joined(entries: list[Entry]) -> list[Entry]:
-    """A shard's rows count once: in the fullest run that joins it, if there is one."""
+    """Count a shard's rows once: in the fullest run that joins it, if there is one."""
     counted: set[str] = set()
     dropped = set()
     for entry in sorted(entries, key=lambda e: (e.name in e.shards, -len(e.shards))):

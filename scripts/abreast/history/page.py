@@ -71,7 +71,7 @@ def _events(series: Sequence[Series], changes: Sequence[Change]) -> list[dict[st
             "machine": name.machine,
             "against": change.verdict and change.series.cell("against", change.place),
             "cause": change.cause,
-            "mood": change.is_mood,
+            "mood": change.is_machine_drift,
             "detail": printable(change.detail),
         }
         case = {"series": numbers[name], "place": change.place, "ratio": round(change.ratio, 4)}

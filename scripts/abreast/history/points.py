@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from abreast.history.code import Code
+from abreast.model.enums import Stage, Status
 from abreast.model.findings import LEAST_SECONDS
-from abreast.report.answer import Row, leading, read_rows
-from abreast.store.run import Run, locks_of
+from abreast.model.rows import leading
+from abreast.store.run import RECORD, Run
 from abreast.store.schemas import HISTORY
+from abreast.store.tables import read_comparison, read_summary
 from abreast.system.errors import UsageError, explain
 from abreast.system.formatting import count
 from abreast.system.machine import Machine
@@ -49,18 +52,21 @@ class Entry:
 
 
 def stamp_of(folder: Path) -> str:
-    files = ("run.json", "summary.parquet", "comparison.parquet", "report.html")
+    files = (RECORD, "summary.parquet", "comparison.parquet", "report.html")
     found = (file.stat() for name in files if (file := folder / name).exists())
     return " ".join(f"{each.st_mtime_ns}:{each.st_size}" for each in found)
 
 
 def read_run(folder: Path) -> tuple[Entry, pa.Table]:
-    entry, rows = Entry(f"{folder.parent.name}/{folder.name}", stamp_of(folder)), list[Row]()
+    entry, rows = (
+        Entry(f"{folder.parent.name}/{folder.name}", stamp_of(folder)),
+        list[dict[str, Any]](),
+    )
     try:
         run = Run.open(folder)
-        plan = run.plan
+        request = run.request
         # A rerun holds old packages, and would be a false step among the day's.
-        if run.finished and not plan.repeats:
+        if run.finished and not request.repeats:
             rows = list(_points(run, entry.name))
     except (UsageError, OSError, ValueError) as error:
         cause = explain(error) if isinstance(error, UsageError | OSError) else f"{folder}: {error}"
@@ -69,63 +75,53 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
     state, note = ("failed", count(failed, "failure")) if failed else ("ok", "")
     if not run.finished:
         state = "unfinished"
-    elif plan.repeats:
-        note = f"repeats {plan.repeats}, and is in no series"
+    elif request.repeats:
+        note = f"repeats {request.repeats}, and is in no series"
     elif not rows:
         state, note = "failed", "nothing was measured"
     entry = replace(
         entry,
         state=state,
         note=note,
-        time=plan.started_at[11:19],
+        time=run.result.started_at[11:19],
         reported=run.report("html").exists(),
-        machines=plan.timed_on or (plan.machine,),
-        variables={each.name: each.variables for each in plan.config.sets},
-        shards=(entry.name,) if plan.shard[1] > 1 else tuple(filter(None, plan.shards)),
+        machines=run.machines,
+        variables={each.name: each.variables for each in run.config.sets},
+        shards=(entry.name,) if request.shard[1] > 1 else tuple(filter(None, request.joins)),
     )
     return entry, pa.Table.from_pylist(rows, POINTS)
 
 
-def _points(run: Run, name: str) -> Iterator[Row]:
-    plan, day = run.plan, date.fromisoformat(name[:10])
-    suites = {suite.name: suite for suite in plan.suites}
-    locks = {each: lock.key for each, lock in locks_of(run).items() if not lock.error}
-    baseline, steady = plan.config.baseline, plan.config.steady_baseline
-    statistic = plan.imported.statistic if plan.imported else "median"
-    code = cache(lambda suite, runtime: Code(run.code(suites[suite]), runtime))
+def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
+    """Yield the run's rows of POINTS, which go straight into an Arrow table."""
+    day, imported = date.fromisoformat(name[:10]), run.request.imported
+    locks = {each: lock.key for each, lock in run.read_locks().items() if not lock.error}
+    baseline, steady = run.config.baseline, run.config.steady_baseline
+    code = cache(lambda suite, runtime: Code(run.code(run.catalog.suite(suite)), runtime))
     hash_of = cache(lambda suite, runtime, *what: code(suite, runtime).hash_of(*what))
-
-    def key(row: Row, column: str) -> tuple[object, ...]:
-        return row["suite"], row["case"], row["device"], row["threads"], row[column]
-
-    names = ("suite", "case", "device", "threads")
-    facts = ("set", "benchmark", "clock", "machine", "runtime", "stage", "status", statistic)
-    summary = read_rows(run, "summary", [*names, *facts])
-    judged = read_rows(
-        run, "comparison", [*names, "target", "paired", "verdict", "ratio", "low", "high"]
-    )
-    clocks = {(*key(row, "set"), row["clock"]): row for row in summary}
-    paired = {key(row, "target"): row for row in judged if row["paired"]}
+    summary = read_summary(run)
+    clocks = {(row.key, row.set, row.clock): row for row in summary}
+    paired = {(row.key, row.target): row for row in read_comparison(run) if row.paired}
     for first in leading(summary):
-        if first["status"] == "skipped" or first["stage"] == "stored":
+        if first.status == Status.SKIPPED or first.stage == Stage.STORED:
             continue
-        benchmark = suites[first["suite"]].benchmarks[first["benchmark"]]
-        row = clocks.get((*key(first, "set"), benchmark.clock), first)
-        found = paired.get(key(row, "set"), {})
-        followed = steady and row["set"] != baseline
-        yield row | {
+        benchmark = run.catalog.benchmark(first)
+        row = clocks.get((first.key, first.set, benchmark.clock), first)
+        found, followed = paired.get((row.key, row.set)), steady and row.set != baseline
+        seconds = getattr(row, imported.statistic) if imported else row.median
+        yield vars(row) | {
             "run": name,
             "date": day,
-            "machine": row["machine"] or (*plan.timed_on, plan.machine)[0].name,
+            "machine": row.machine or run.machines[0].name,
             "baseline": baseline if followed else None,
-            "lock": locks.get(row["set"]),
-            "benchmark_hash": hash_of(row["suite"], row["runtime"], row["benchmark"], row["clock"]),
-            "seconds": None if row[statistic] is None else max(row[statistic], LEAST_SECONDS),
-            "ratio": found.get("ratio") if followed else None,
+            "lock": locks.get(row.set),
+            "benchmark_hash": hash_of(row.suite, row.runtime, row.benchmark, row.clock),
+            "seconds": None if seconds is None else max(seconds, LEAST_SECONDS),
+            "ratio": found.ratio if found and followed else None,
             "group": benchmark.group or benchmark.title,
             "against": baseline,
-            "verdict": None if benchmark.unstable else found.get("verdict"),
-            "change": found.get("ratio"),
-            "low": found.get("low"),
-            "high": found.get("high"),
+            "verdict": found.verdict if found and not benchmark.unstable else None,
+            "change": found and found.ratio,
+            "low": found and found.low,
+            "high": found and found.high,
         }

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from abreast.history.ledger import Ledger
+from abreast.model.keys import CaseKey
 from abreast.store.samples import Array, split
 
 
-class Name(NamedTuple):
+class SeriesKey(NamedTuple):
     suite: str
     case: str
     device: str
@@ -22,16 +23,15 @@ class Name(NamedTuple):
     baseline: str | None  # if it is pinned
 
     @property
-    def slot(self) -> tuple[object, ...]:
-        """What the sets that were timed together have in common."""
-        return self[:5]
+    def key(self) -> CaseKey:
+        return CaseKey(self.suite, self.case, self.device, self.threads)
 
 
 @dataclass(frozen=True)
 class Series:
     """Each array has a value for each run that tried the case, or NaN."""
 
-    name: Name
+    name: SeriesKey
     rows: Array  # in the ledger's points
     runs: Array  # in the ledger's entries
     seconds: Array
@@ -75,13 +75,15 @@ def series_of(ledger: Ledger) -> list[Series]:
     hashes = points["benchmark_hash"]
     codes = pc.index_in(hashes, hashes.unique()).to_numpy()
     seconds, ratios = points["seconds"].to_numpy(), points["ratio"].to_numpy()
-    names = list(Name._fields)
+    names = list(SeriesKey._fields)
     numbered = points.select(names).append_column("row", pa.array(np.arange(len(points))))
     groups = numbered.group_by(names, use_threads=False).aggregate([("row", "list")])
     found = []
     for key, rows in zip(groups.select(names).to_pylist(), split(groups["row_list"]), strict=True):
         rows = rows[np.argsort(runs[rows])]
         found.append(
-            Series(Name(**key), rows, runs[rows], seconds[rows], ratios[rows], codes[rows], points)
+            Series(
+                SeriesKey(**key), rows, runs[rows], seconds[rows], ratios[rows], codes[rows], points
+            )
         )
     return sorted(found, key=lambda each: (*each.name[:6], each.name.baseline or ""))

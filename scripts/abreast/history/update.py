@@ -12,6 +12,7 @@ from abreast.history.changes import Change, find_changes
 from abreast.history.ledger import read_ledger
 from abreast.history.points import Entry
 from abreast.history.series import series_of
+from abreast.store.results import Results
 from abreast.store.schemas import CHANGES, HISTORY
 from abreast.system.files import remove_scraps, write_text
 from abreast.system.parquet import write_table
@@ -29,14 +30,14 @@ class History:
         return [entry.note for entry in self.entries if entry.state == "unreadable"]
 
 
-def update(results: Path, floor: float | None = None) -> History:
-    """`floor` is the least step that counts. Without one, that of the last time stays."""
-    folder = results / "history"
+def update(results: Results, floor: float | None = None) -> History:
+    """Write the history's files. `floor`, the least step that counts, defaults to the last one."""
+    folder = results.history
     with FileLock(folder / ".lock"):
         remove_scraps(folder)
         ledger = read_ledger(results, floor)
         series = series_of(ledger)
-        found = find_changes(results, ledger, series)
+        found = find_changes(results.folder, ledger, series)
         changes = [change for change in found if not change.past]
         write_table(folder / "history.parquet", ledger.points.select(HISTORY.names))
         write_table(folder / "changes.parquet", _table([c for c in changes if not c.verdict]))

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from abreast.model.enums import Clock, FailureKind, Status, Verdict
 from abreast.system.machine import Machine
 
-# How the errors begin that are about no one case.
-NO_ENVIRONMENT = "the set has no environment"
-LOST = "job was killed, crashed or never started; see the run's logs/"
 LEAST_SECONDS = 1e-10  # a device's clock can read zero
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failure that is no one case's fault, and may have cost many their rows."""
+
+    kind: FailureKind
+    message: str  # the `error` of those rows
+    detail: str = ""  # what the solver or the build said
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Outcome:
     set: str
     case: str
     threads: int
-    status: str  # ok, failed or skipped
+    status: Status
     error: str | None = None
     first_call_seconds: float | None = None
     peak_bytes: int | None = None
@@ -45,11 +52,12 @@ class Outcome:
     visit_seconds: float = 0  # what its part in a paired round is likely to take
     allocations: int | None = None
     stored: Stored | None = None
+    failure: Failure | None = None
 
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: str  # slower, faster, same or inconclusive
+    verdict: Verdict
     rounds: int
     ratio: float | None = None
     low: float | None = None
@@ -64,7 +72,7 @@ class Comparison:
     target: str
     case: str
     threads: int
-    clock: str
+    clock: Clock
     baseline_seconds: float | None
     judgement: Judgement
 
@@ -120,12 +128,15 @@ class Sample(NamedTuple):
 class CaseError(Exception):
     """A case has no measurement in a set."""
 
-    def __init__(self, set_name: str, status: str, message: str) -> None:
+    def __init__(
+        self, set_name: str, status: Status, message: str, failure: Failure | None = None
+    ) -> None:
         # A lone surrogate, as from an undecodable file name, could not be stored.
         super().__init__(message.encode(errors="replace").decode())
         self.set = set_name
         self.status = status
+        self.failure = failure
         self.at_start = False  # whether it came before any case
 
     def outcome(self, case: str, threads: int) -> Outcome:
-        return Outcome(self.set, case, threads, self.status, str(self))
+        return Outcome(self.set, case, threads, self.status, str(self), failure=self.failure)

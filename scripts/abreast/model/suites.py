@@ -1,11 +1,15 @@
 """Suites, their benchmarks, and the cases that parameters make of those."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
+
+from abreast.model.enums import Clock
+from abreast.model.keys import CaseKey
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Benchmark:
     tags: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()  # empty: any
     threshold: float | None = None
-    clock: str = "wall"
+    clock: Clock = Clock.WALL
     unstable: str | None = None
     check: bool = True
 
@@ -37,11 +41,6 @@ class Case:
     def name(self) -> str:
         return f"{self.benchmark}[{spell_params(self.params)}]" if self.params else self.benchmark
 
-    def columns(self, suite: str, device: str, threads: int) -> dict[str, Any]:
-        """What names it in every table."""
-        names = {"suite": suite, "benchmark": self.benchmark, "case": self.name, "device": device}
-        return names | {"threads": threads, "params": json.dumps(self.params, sort_keys=True)}
-
 
 @dataclass(frozen=True)
 class Suite:
@@ -51,6 +50,10 @@ class Suite:
     aliases: tuple[str, ...]
     benchmarks: dict[str, Benchmark]
     cases: tuple[Case, ...]
+
+    def keys(self, device: str, threads: Iterable[int]) -> Iterator[tuple[CaseKey, Case]]:
+        for case, count in product(self.cases, threads):
+            yield CaseKey(self.name, case.name, device, count), case
 
     def threshold_of(self, case: Case, default: float) -> float:
         return self.benchmarks[case.benchmark].threshold or default

@@ -1,20 +1,19 @@
 """What a run says, in the order and words that the screen and both reports share."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from abreast.environments.differences import Difference, cautions, differences
+from abreast.environments.differences import Difference, differences
+from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.locks import Lock
+from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
+from abreast.report.cautions import cautions
 from abreast.report.reproduction import reproduction
-from abreast.store.run import Plan, Run, locks_of
+from abreast.store.run import Run
+from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
-from abreast.system.parquet import read_table
 from abreast.system.text import printable
-
-Row = dict[str, Any]
-VERDICTS = ("slower", "faster", "same", "inconclusive", "skipped", "failed")
 
 
 @dataclass(frozen=True)
@@ -34,26 +33,26 @@ class Absence:
     sets: tuple[str, ...]
     cases: tuple[str, ...]
     cause: str
-    example: Row
+    example: SummaryRow
 
 
 @dataclass(frozen=True)
 class Answer:
     title: str
     counts: dict[str, int]
-    lines: dict[
-        str, list[Line]
-    ]  # by verdict, the largest changes first; with one set, under "measured"
+    lines: dict[str, list[Line]]  # by verdict or under "measured", the largest changes first
     failures: list[Absence]
     skips: list[Absence]
     measured_nothing: bool
-    gating: frozenset[str]  # the verdicts of all benchmarks that are not marked unstable
+    gating: frozenset[Verdict]  # the verdicts of all benchmarks that are not marked unstable
     paired: bool  # whether any sets took turns
     stored: bool  # whether any of the baseline is from an earlier run
     exact: bool  # whether the locks say all that the sets hold
     cautions: list[str]
     locked: list[str]  # the sets that have a lock, which are the columns of the differences
     differences: list[Difference]
+    summary: Sequence[SummaryRow]
+    comparison: Sequence[ComparisonRow]
 
     @property
     def tally(self) -> str:
@@ -65,133 +64,110 @@ class Answer:
         return bool(self.failures) or self.measured_nothing
 
 
-def read_rows(run: Run, table: str, columns: Sequence[str] | None = None) -> list[Row]:
-    rows: list[Row] = read_table(run.table(table), columns).to_pylist()
-    return rows
-
-
 def read_answer(run: Run) -> Answer:
-    preface, comparison = read_comparison(run)
-    plan = replace(run.plan, remarks=(*preface, *run.plan.remarks))
-    return make_answer(plan, read_rows(run, "summary"), comparison, list(locks_of(run).values()))
-
-
-def read_comparison(run: Run) -> tuple[list[str], list[Row]]:
-    """For a rerun, with a sentence and notes on which verdicts were reproduced."""
-    rows = read_rows(run, "comparison")
-    if not run.plan.repeats:
-        return [], rows
-    said, rows = reproduction(run.plan.repeats, read_table(run.original).to_pylist(), rows)
-    return [said], rows
+    comparison = read_comparison(run)
+    if repeats := run.request.repeats:
+        said, comparison = reproduction(repeats, read_original(run), comparison)
+        run = run.with_result(remarks=(said, *run.result.remarks))
+    return make_answer(run, read_summary(run), comparison, run.read_locks().values())
 
 
 def make_answer(
-    plan: Plan, summary: Sequence[Row], comparison: Sequence[Row], locks: Sequence[Lock] = ()
+    run: Run,
+    summary: Sequence[SummaryRow],
+    comparison: Sequence[ComparisonRow],
+    locks: Iterable[Lock] = (),
 ) -> Answer:
-    config, locks = plan.config, [lock for lock in locks if not lock.error]
-    summary = leading(summary)
-    measured = [row for row in summary if row["status"] == "ok"]
+    config, locks = run.config, [lock for lock in locks if not lock.error]
+    by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
+    measured, failed = by_status[Status.OK], by_status[Status.FAILED]
+    counts: dict[str, int]
+    lines: dict[str, list[Line]]
     if config.targets:
         title = f"{', '.join(config.targets)} against {config.baseline}"
-        found = Counter(row["verdict"] for row in comparison)
-        counts = {word: found[word] for word in VERDICTS if found[word] or word in VERDICTS[:3]}
-        timed = sorted((row for row in comparison if row["ratio"]), key=lambda row: -row["ratio"])
+        found = Counter(row.verdict for row in comparison)
+        counts = {word: found[word] for word in Verdict if found[word] or word.is_decided}
+        timed = sorted((row for row in comparison if row.ratio), key=lambda row: -(row.ratio or 1))
         lines = {
-            word: [line_of(plan, row) for row in timed if row["verdict"] == word]
-            for word in ("slower", "faster", "inconclusive", "same")
+            word: [line_of(run, row) for row in timed if row.verdict == word]
+            for word in (Verdict.SLOWER, Verdict.FASTER, Verdict.INCONCLUSIVE, Verdict.SAME)
         }
-        lines["faster"].reverse()
+        lines[Verdict.FASTER].reverse()
     else:
         title = config.baseline
-        found = Counter(row["status"] for row in summary)
-        counts = {"measured": found["ok"]} | {w: found[w] for w in VERDICTS[-2:] if found[w]}
-        lines = {"measured": [line_of(plan, row) for row in measured]}
-    unstable = {
-        (s.name, name) for s in plan.suites for name, b in s.benchmarks.items() if b.unstable
-    }
+        absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
+        counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
+        lines = {"measured": [line_of(run, row) for row in measured]}
     return Answer(
         title=title,
         counts=counts,
         lines={word: each for word, each in lines.items() if each},
-        failures=_absences(plan, [*_rows(summary, "failed"), *_lost_pairs(summary, comparison)]),
-        skips=_absences(plan, _rows(summary, "skipped")),
+        failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
+        skips=_absences(run, by_status[Status.SKIPPED]),
         measured_nothing=not measured,
-        gating=frozenset(
-            row["verdict"] for row in comparison if (row["suite"], row["benchmark"]) not in unstable
-        ),
-        paired=any(row.get("paired") for row in comparison),
-        stored=any(row.get("stage") == "stored" for row in summary),
+        gating=frozenset(r.verdict for r in comparison if not run.catalog.benchmark(r).unstable),
+        paired=any(row.paired for row in comparison),
+        stored=any(row.stage == Stage.STORED for row in summary),
         exact=all(lock.exact for lock in locks),
-        cautions=list(cautions(plan, locks)),
+        cautions=list(cautions(run, locks)),
         locked=[lock.set for lock in locks],
-        differences=differences(plan, locks),
+        differences=differences(config, locks),
+        summary=summary,
+        comparison=comparison,
     )
 
 
-def leading(summary: Sequence[Row]) -> list[Row]:
-    """One row for each case in each set: that on `wall`, unless an import lacks that clock."""
-    first: dict[tuple[Any, ...], Row] = {}
-    for row in summary:
-        first.setdefault(
-            (row["suite"], row["case"], row["device"], row["threads"], row["set"]), row
-        )
-    return list(first.values())
-
-
-def where_of(plan: Plan, row: Row) -> str:
+def where_of(run: Run, row: Row) -> str:
     parts = (
-        row["suite"],
-        len(plan.config.targets) > 1 and row.get("target"),
-        plan.devices != ("cpu",) and row["device"],
-        len(plan.config.threads) > 1 and formatting.count(row["threads"], "thread"),
-        row["clock"] != "wall" and f"{row['clock']} clock",
+        row.suite,
+        isinstance(row, ComparisonRow) and len(run.config.targets) > 1 and row.target,
+        run.request.devices != ("cpu",) and row.device,
+        len(run.config.threads) > 1 and formatting.count(row.threads, "thread"),
+        row.clock != Clock.WALL and f"{row.clock} clock",
     )
     return ", ".join(part for part in parts if part)
 
 
-def row_id(row: Row) -> str:
-    """Names a row of the comparison, or of a lone set's summary, in the page's address."""
-    parts = (row["suite"], row["case"], row["device"], row["threads"], row.get("target"))
-    return "/".join(str(part) for part in parts if part)
+def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
+    """Word a row. Its id names it in the page's address."""
+    where, address = where_of(run, row), "/".join(str(part) for part in row.key if part)
+    if isinstance(row, SummaryRow):
+        times = "" if row.median is None else formatting.durations(row.median)
+        return Line(where, row.case, times, "", row.error or "", address)
+    times, change, factor = "", "", None
+    if row.ratio:
+        times = formatting.durations(row.baseline_seconds or 0, row.target_seconds or 0)
+        change = formatting.change(row.ratio, row.low, row.high)
+        factor = None if row.verdict == Verdict.INCONCLUSIVE else formatting.factor(row.ratio)
+    note = "; ".join(each for each in (factor, row.note) if each)
+    return Line(where, row.case, times, change, note, f"{address}/{row.target}")
 
 
-def line_of(plan: Plan, row: Row) -> Line:
-    """From a row of the comparison or of the summary."""
-    ratio, times, change, factor = row.get("ratio"), "", "", None
-    if ratio:
-        times = formatting.durations(row["baseline_seconds"], row["target_seconds"])
-        change = formatting.change(ratio, row["low"], row["high"])
-        factor = None if row["verdict"] == "inconclusive" else formatting.factor(ratio)
-    elif row.get("median") is not None:
-        times = formatting.durations(row["median"])
-    note = "; ".join(each for each in (factor, row.get("note"), row.get("error")) if each)
-    return Line(where_of(plan, row), row["case"], times, change, note, row_id(row))
-
-
-def _rows(summary: Sequence[Row], status: str) -> list[Row]:
-    return [row for row in summary if row["status"] == status]
-
-
-def _lost_pairs(summary: Sequence[Row], comparison: Sequence[Row]) -> Iterator[Row]:
-    """Comparisons that failed although neither side did."""
-    key = ("suite", "case", "device", "threads")
-    failed = {(row["set"], *map(row.get, key)) for row in _rows(summary, "failed")}
+def _lost_pairs(
+    failed: Sequence[SummaryRow], comparison: Sequence[ComparisonRow]
+) -> Iterator[SummaryRow]:
+    """Blame the target for each comparison that failed although neither side did."""
+    known = {(row.key, row.set) for row in failed}
     for row in comparison:
-        sides = {(row[side], *map(row.get, key)) for side in ("baseline", "target")}
-        if row["verdict"] == "failed" and not sides & failed:
-            yield row | {"set": row["target"], "error": row["note"]}
+        if (
+            row.verdict == Verdict.FAILED
+            and not {(row.key, row.baseline), (row.key, row.target)} & known
+        ):
+            yield SummaryRow(
+                **row.shared_columns(), set=row.target, status=Status.FAILED, error=row.note
+            )
 
 
-def _absences(plan: Plan, rows: Sequence[Row]) -> list[Absence]:
-    """One entry for a cause and the cases that it cost, with every set in which it did."""
-    lost: dict[tuple[str, str], list[Row]] = {}
+def _absences(run: Run, rows: Sequence[SummaryRow]) -> list[Absence]:
+    """Make one entry for a cause and the cases that it cost, with every set in which it did."""
+    lost: dict[tuple[str, str], list[SummaryRow]] = {}
     for row in rows:
-        lost.setdefault((row["error"], row["set"]), []).append(row)
-    alike: dict[tuple[str, tuple[str, ...]], list[Row]] = {}
+        lost.setdefault((row.error or "", row.set), []).append(row)
+    alike: dict[tuple[str, tuple[str, ...]], list[SummaryRow]] = {}
     for (cause, _), own in lost.items():
-        cases = tuple(f"{where_of(plan, row)}: {row['case']}" for row in own)
+        cases = tuple(f"{where_of(run, row)}: {row.case}" for row in own)
         alike.setdefault((cause, cases), []).append(own[0])
     return [
-        Absence(tuple(row["set"] for row in firsts), cases, printable(cause), firsts[0])
+        Absence(tuple(row.set for row in firsts), cases, printable(cause), firsts[0])
         for (cause, cases), firsts in alike.items()
     ]

@@ -23,7 +23,7 @@ _MARKERS = "osD^vPX"
 _DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
 
-def leading(times: pd.DataFrame) -> pd.DataFrame:
+def first_rows(times: pd.DataFrame) -> pd.DataFrame:
     """Each case's first row in each set: that on `wall`, unless an import lacks that clock."""
     return times.drop_duplicates(["case", "set"])
 
@@ -35,7 +35,7 @@ def draw_lines(
     plot = facet.plot
     assert plot.x
     if facet.memory:
-        peaks = leading(times).dropna(subset="peak_bytes")
+        peaks = first_rows(times).dropna(subset="peak_bytes")
         _lines(axes, peaks, plot.x, "peak_bytes", palette)
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(EngFormatter(unit="B"))
@@ -127,7 +127,7 @@ def draw_bars(
     palette: Palette,
 ) -> None:
     """Each bar starts at 1, on a log axis, so that half and double are as long as each other."""
-    rows = ratios if len(ratios) else leading(times)
+    rows = ratios if len(ratios) else first_rows(times)
     cases, sets = list(dict.fromkeys(rows["case"])), list(dict.fromkeys(rows["set"]))
     height = 0.7 / len(sets)
     places = [

@@ -14,12 +14,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from abreast.model.suites import Suite
-from abreast.report.answer import read_rows
-from abreast.report.facets import draw_bars, draw_groups, draw_lines, leading
+from abreast.report.facets import draw_bars, draw_groups, draw_lines, first_rows
 from abreast.report.layout import lay_out, titles_of
 from abreast.report.palette import Palette, palette_of
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.store.tables import read_comparison, read_summary
 from abreast.system import formatting
 from abreast.system.files import replacing, save, slug
 from abreast.system.text import printable
@@ -30,9 +30,9 @@ _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.titlesize": 10}
 
 
 def write_plots(run: Run) -> None:
-    summary = pd.DataFrame(read_rows(run, "summary"), columns=SUMMARY.names)
-    comparison = pd.DataFrame(read_rows(run, "comparison"), columns=COMPARISON.names)
-    config = run.plan.config
+    summary = pd.DataFrame(list(map(vars, read_summary(run))), columns=SUMMARY.names)
+    comparison = pd.DataFrame(list(map(vars, read_comparison(run))), columns=COMPARISON.names)
+    config = run.config
     palette = palette_of(config)
     captions = {}
     matplotlib.use("agg")
@@ -42,7 +42,7 @@ def write_plots(run: Run) -> None:
         matplotlib.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):
-        for suite in run.plan.suites:
+        for suite in run.catalog.suites:
             timed = summary[(summary["suite"] == suite.name) & (summary["status"] == "ok")]
             for (device, threads), times in timed.groupby(["device", "threads"], sort=False):
                 ratios = comparison[
@@ -84,7 +84,7 @@ def draw(
         for frame in (times, ratios.assign(set=ratios["target"]))
     )
     facets, barred = lay_out(suite, times)
-    bars = int(leading(times)["case"].isin(barred).sum())
+    bars = int(first_rows(times)["case"].isin(barred).sum())
     rows = math.ceil(len(facets) / _COLUMNS)
     heights = [2.8 * rows, min(0.9 + 0.13 * bars, 100) if bars else 0]
     figure = Figure(figsize=(10.5, sum(heights) + 0.8), dpi=100, layout="constrained")

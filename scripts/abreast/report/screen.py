@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from abreast.model.enums import Verdict
 from abreast.report.answer import Absence, Answer, Line
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
@@ -27,9 +28,9 @@ def show(answer: Answer, report: Path, console: Console) -> None:
 def _texts(answer: Answer) -> Iterator[Text]:
     yield Text(f"{answer.title}: {answer.tally}", "bold")
     yield from (Text(caution, "yellow") for caution in answer.cautions)
-    sections = {word: lines for word, lines in answer.lines.items() if word != "same"}
+    sections = {word: lines for word, lines in answer.lines.items() if word != Verdict.SAME}
     # An unchanged time does not make a changed output any less alarming.
-    if remarked := [line for line in answer.lines.get("same", ()) if line.note]:
+    if remarked := [line for line in answer.lines.get(Verdict.SAME, ()) if line.note]:
         sections["same, with a note"] = remarked
     for word, lines in sections.items():
         most = len(lines) if word in ("slower", "faster", "measured") else _MOST_OTHERS

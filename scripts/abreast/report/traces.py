@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from abreast.model.enums import Clock, Stage
 from abreast.model.findings import LEAST_SECONDS
+from abreast.model.keys import SampleKey
 from abreast.store.run import Run
-from abreast.store.samples import Array, Key, grouped_samples
+from abreast.store.samples import Array, grouped_samples
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class Noise:
-    """Of the baseline, whose work never changes. Each is a fraction of its time."""
+    """The noise of the baseline, whose work never changes, as fractions of its time."""
 
     within: float  # a typical round's interquartile range
     between: float | None  # a typical case's slowest round against its fastest
@@ -31,7 +33,9 @@ class Noise:
     moments: list[tuple[float, float]]  # each round's start, and its time against the case's best
 
 
-def read_traces(run: Run, wanted: Callable[[Key], bool] = lambda _: True) -> dict[Key, Trace]:
+def read_traces(
+    run: Run, wanted: Callable[[SampleKey], bool] = lambda _: True
+) -> dict[SampleKey, Trace]:
     groups = grouped_samples(run, ["round", "device_index", "started_at", "seconds"])
     return {key: _trace(*groups.pop(key)) for key in list(groups) if wanted(key)}
 
@@ -64,14 +68,14 @@ def round_ratios(baseline: Trace, target: Trace) -> dict[int, float]:
     return dict(zip(numbers.tolist(), np.exp(typical).round(5).tolist(), strict=True))
 
 
-def noise_of(traces: Mapping[Key, Trace], baseline: str) -> Noise | None:
-    def of(stage: str) -> list[Trace]:
-        return [trace for key, trace in traces.items() if key[4:] == (baseline, stage, "wall")]
+def noise_of(traces: Mapping[SampleKey, Trace], baseline: str) -> Noise | None:
+    def of(stage: Stage) -> list[Trace]:
+        return [trace for key, trace in traces.items() if key[1:] == (baseline, stage, Clock.WALL)]
 
     spreads: list[float] = []
     moments: list[tuple[float, float]] = []
     ranges = []
-    for trace in of("paired") or of("alone"):
+    for trace in of(Stage.PAIRED) or of(Stage.ALONE):
         low, middle, high = _quartiles(trace)
         spreads += ((high - low) / middle)[trace.sizes > 3].tolist()
         if len(middle) > 1:

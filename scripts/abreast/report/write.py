@@ -10,5 +10,5 @@ def write_reports(run: Run) -> None:
     answer = read_answer(run)
     captions = load(run.plots / "captions.json", dict[str, str])
     plots = [(caption, (run.plots / name).read_bytes()) for name, caption in captions.items()]
-    write_text(run.report("md"), markdown.render(answer, run.plan.name))
+    write_text(run.report("md"), markdown.render(answer, run.name))
     write_text(run.report("html"), html.render(run, answer, plots))

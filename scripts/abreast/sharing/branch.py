@@ -35,13 +35,13 @@ class Branch:
     scratch: Path
 
     def push(self, runs: Sequence[Run]) -> Transfer:
-        """When another push comes first, this one is made again on top of it."""
+        """Add the runs. When another push comes first, this one is made again on top of it."""
         tip = self._fetch_tip()
         for attempt in range(1, _TRIES + 1):
-            transfer = self._compare({run.plan.name: run.folder for run in runs}, tip)
+            transfer = self._compare({run.name: run.folder for run in runs}, tip)
             if not transfer.moved:
                 return transfer
-            commit = self._commit([run for run in runs if run.plan.name in transfer.moved], tip)
+            commit = self._commit([run for run in runs if run.name in transfer.moved], tip)
             try:
                 self._git("push", "--quiet", "results", f"{commit}:refs/heads/{self.remote.branch}")
                 return transfer
@@ -83,7 +83,7 @@ class Branch:
         return self._git("rev-parse", _TIP)
 
     def _records(self, tip: str | None) -> dict[str, str]:
-        """The hash of each run's run.json, which tells two runs of one name apart."""
+        """Return the hash of each run's run.json, which tells two runs of one name apart."""
         entries = self._git("ls-tree", "-r", "-z", tip).split("\0") if tip else []
         return {match[2]: match[1] for match in map(_RECORD.fullmatch, entries) if match}
 
@@ -103,11 +103,11 @@ class Branch:
         for run in runs:
             self._git("read-tree", "--empty")
             self._git("--work-tree", run.folder, "add", "--force", "--", ".", ":!.snakemake")
-            trees[run.plan.name] = self._git("write-tree")
+            trees[run.name] = self._git("write-tree")
         self._git("read-tree", tip or "--empty")
         for name, tree in trees.items():
             self._git("read-tree", "-i", f"--prefix={name}/", tree)
-        message = f"Add run {runs[0].plan.name}" if len(runs) == 1 else f"Add {len(runs)} runs"
+        message = f"Add run {runs[0].name}" if len(runs) == 1 else f"Add {len(runs)} runs"
         parents = ["-p", tip] if tip else []
         return self._git("commit-tree", self._git("write-tree"), *parents, "-m", message)
 

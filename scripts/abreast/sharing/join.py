@@ -1,71 +1,75 @@
 """Joins shards into a run of their own, in which a shard without results has failed rows."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-import pyarrow as pa
-
-from abreast import __version__
+from abreast.model.enums import FailureKind, Status, Verdict
+from abreast.model.findings import Failure
+from abreast.model.rows import ComparisonRow, SummaryRow
+from abreast.model.suites import Suite
+from abreast.report.plots import write_plots
+from abreast.report.write import write_reports
 from abreast.sharing.shards import common_locks
+from abreast.store.records import Result, now
+from abreast.store.results import Results
 from abreast.store.run import Run
-from abreast.store.schemas import TABLES, relabelled
+from abreast.store.schemas import SAMPLES, TABLES, relabelled
+from abreast.store.tables import read_comparison, read_summary, read_table_parts, write_rows
 from abreast.suites.selection import dealt_to
 from abreast.system.errors import UsageError
-from abreast.system.files import digest, save, slug
-from abreast.system.parquet import read_parts, write_tables
-from abreast.tables.aggregate import write_results
-from abreast.workflow.lifecycle import seal
-from abreast.workflow.planning import now
-from abreast.workflow.stages import draw
+from abreast.system.files import digest
+from abreast.system.parquet import write_tables
+
+T = TypeVar("T")
 
 
-def join(shards: Mapping[int, Run], results: Path, run_id: str) -> Run:
-    locks = common_locks(shards.values())
-    run = _plan(shards, results, run_id)
-    try:
-        run.folder.mkdir(parents=True)
-    except OSError as error:
-        raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
-    try:
-        for name, lock in locks.items():
-            save(run.lock(slug(name)), lock)
-        _copy_files(run, shards)
-        _join_tables(run, shards)
-        draw(run)
-    except BaseException:
-        shutil.rmtree(run.folder)
-        raise
-    return seal(run)
-
-
-def _plan(shards: Mapping[int, Run], results: Path, run_id: str) -> Run:
-    plans = {number: shard.plan for number, shard in shards.items()}
-    first = next(iter(plans.values()))
-    suites, count = first.all_suites or first.suites, first.shard[1]
+def join(shards: Mapping[int, Run], results: Results, run_id: str) -> Run:
+    first = next(iter(shards.values()))
+    suites, count = first.catalog.of_all_shards, first.request.shard[1]
     # With fewer cases than shards, the last ones had nothing to run.
-    expected = range(1, min(count, sum(len(suite.cases) for suite in suites)) + 1)
-    plan = replace(
-        first,
-        abreast_version=__version__,
-        name=f"{now()[:10]}/{run_id}",
-        fingerprint=digest([each.fingerprint for each in plans.values()]),
-        started_at=min(each.started_at for each in plans.values()),
-        finished_at=None,
-        config=replace(first.config, results=results, run=run_id),
-        timed_on=tuple(dict.fromkeys(m for each in plans.values() for m in each.timed_on)),
-        devices=tuple(dict.fromkeys(d for each in plans.values() for d in each.devices)),
-        cards=tuple(sorted({card for each in plans.values() for card in each.cards})),
-        warnings=tuple(dict.fromkeys(w for each in plans.values() for w in each.warnings)),
+    numbers = range(1, min(count, sum(len(suite.cases) for suite in suites)) + 1)
+    lost = {n: failure for n in numbers if (failure := _failure(shards.get(n), f"{n}/{count}"))}
+    whole = [shard for number, shard in shards.items() if number not in lost]
+    request = replace(
+        first.request,
+        config=replace(first.config, results=results.folder, run=run_id),
+        devices=_union(shard.request.devices for shard in shards.values()),
+        fingerprint=digest([shard.request.fingerprint for shard in shards.values()]),
         shard=(1, 1),
-        suites=suites,
-        all_suites=(),
-        shards=tuple(plans[number].name if number in plans else None for number in expected),
+        joins=tuple(shards[number].name if number in shards else None for number in numbers),
     )
-    return Run(results / plan.name, plan)
+    catalog = replace(first.catalog, suites=suites, all_suites=())
+    own = [shard.result for shard in shards.values()]
+    run = results.new_run(run_id, request, catalog, Result()).with_result(
+        started_at=min(each.started_at for each in own),
+        finished_at=now(),
+        timed_on=_union(each.timed_on for each in own),
+        cards=_union(each.cards for each in own),
+        warnings=_union(each.warnings for each in own),
+        failures=_union([*(each.failures for each in own), lost.values()]),
+    )
+    with results.creating(run) as draft:
+        draft.write_locks(common_locks(shards.values()).values())
+        _copy_files(draft, shards)
+        _join_tables(draft, whole, [(s, lost[n]) for n in lost for s in dealt_to(suites, n, count)])
+        write_plots(draft)
+        write_reports(draft)
+    return run
+
+
+def _union(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(each for group in groups for each in group))
+
+
+def _failure(shard: Run | None, label: str) -> Failure | None:
+    if shard and (shard.finished or all(shard.table(name).exists() for name in TABLES)):
+        return None
+    cause = "ended before it had results" if shard else "is missing"
+    return Failure(FailureKind.MISSING_SHARD, f"shard {label} {cause}")
 
 
 def _copy_files(run: Run, shards: Mapping[int, Run]) -> None:
@@ -76,42 +80,27 @@ def _copy_files(run: Run, shards: Mapping[int, Run]) -> None:
             shutil.copytree(shard.logs, run.logs / f"shard-{number}", symlinks=True)
 
 
-def _join_tables(run: Run, shards: Mapping[int, Run]) -> None:
-    for name, schema in TABLES.items():
-        # An earlier release's table may lack a column.
-        parts = (
-            pa.concat_tables([schema.empty_table(), part], promote_options="default")
-            for part in _parts(run, shards, name)
-        )
-        write_tables(run.table(name), schema, (relabelled(p, run=run.plan.name) for p in parts))
-    write_results(run)
-
-
-def _parts(run: Run, shards: Mapping[int, Run], table: str) -> Iterator[pa.Table]:
-    count = next(iter(shards.values())).plan.shard[1]
-    for number in range(1, count + 1):
-        shard = shards.get(number)
-        if shard and (shard.finished or all(shard.table(t).exists() for t in TABLES)):
-            try:
-                yield from read_parts(shard.table(table))
-            except FileNotFoundError as error:
-                raise UsageError(f"{error.filename} cannot be read: {error.strerror}") from None
-        else:
-            cause = "ended before it had results" if shard else "is missing"
-            rows = _failed(run, table, number, count, f"shard {number}/{count} {cause}")
-            yield pa.Table.from_pylist(list(rows), TABLES[table])
-
-
-def _failed(run: Run, table: str, number: int, count: int, cause: str) -> Iterator[dict[str, Any]]:
-    plan, config = run.plan, run.plan.config
-    for suite in dealt_to(plan.suites, number, count):
-        for case, device, threads in product(suite.cases, plan.devices, config.threads):
-            row = case.columns(suite.name, device, threads) | {"clock": "wall"}
-            if table == "summary":
-                row |= {"stage": "alone", "status": "failed", "error": cause, "n": 0}
-                yield from (row | {"set": each.name} for each in config.sets)
-            elif table == "comparison":
-                row |= {"baseline": config.baseline, "paired": False, "rounds": 0}
-                row |= {"verdict": "failed", "note": cause}
-                row["threshold"] = suite.threshold_of(case, config.threshold)
-                yield from (row | {"target": name} for name in config.targets)
+def _join_tables(run: Run, shards: Sequence[Run], lost: Iterable[tuple[Suite, Failure]]) -> None:
+    """Write the shards' rows, and failed ones for the `lost` parts of suites."""
+    try:
+        parts = (p for each in shards for p in read_table_parts(each.table("samples"), SAMPLES))
+        write_tables(run.table("samples"), SAMPLES, (relabelled(p, run=run.name) for p in parts))
+        summary = [replace(row, run=run.name) for each in shards for row in read_summary(each)]
+        judged = [replace(row, run=run.name) for each in shards for row in read_comparison(each)]
+    except FileNotFoundError as error:
+        raise UsageError(f"{error.filename} cannot be read: {error.strerror}") from None
+    config = run.config
+    for (suite, failure), device in product(lost, run.request.devices):
+        for key, case in suite.keys(device, config.threads):
+            failed = partial(SummaryRow.of, run.name, key, case, status=Status.FAILED)
+            summary += [failed(set=each.name, error=failure.message) for each in config.sets]
+            facts = {
+                "baseline": config.baseline,
+                "verdict": Verdict.FAILED,
+                "note": failure.message,
+                "threshold": suite.threshold_of(case, config.threshold),
+            }
+            judged += [
+                ComparisonRow.of(run.name, key, case, target=t, **facts) for t in config.targets
+            ]
+    write_rows(run, summary, judged)

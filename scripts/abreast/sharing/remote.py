@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from abreast.config.addresses import address_of
@@ -28,10 +29,17 @@ class Remote:
     variables: dict[str, str]
 
 
-def find_remote(
-    name: str, branch: str, username: str | None, email: str | None, password: str | None
-) -> Remote:
-    """`name` is a remote of the working directory's repository, a URL or a path."""
+class RemoteOptions(NamedTuple):
+    name: str = DEFAULT_REMOTE  # a remote of the working directory's repository, a URL or a path
+    branch: str = DEFAULT_BRANCH
+    username: str | None = None
+    email: str | None = None
+    password: str | None = None
+
+
+def find_remote(options: RemoteOptions) -> Remote:
+    name, branch, username, email, password = options
+    password = password or os.environ.get(PASSWORD_VARIABLE)
     here = Path()
     ref = f"refs/heads/{branch}"
     if branch.startswith("-") or ask(here, "check-ref-format", "--normalize", ref) != ref:

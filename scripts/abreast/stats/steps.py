@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from abreast.store.samples import Array
-
+Array = NDArray[Any]
 LASTING = 3  # runs
 _WINDOW = 20  # runs on each side, at most
 # The short sides find a level that did not last for a whole window.

@@ -1,7 +1,8 @@
-"""The verdict against a stored baseline, which was timed in another of the machine's moods."""
+"""The verdict against a stored baseline, which was timed at another time, under another load."""
 
 from collections.abc import Mapping
 
+from abreast.model.enums import Verdict
 from abreast.model.findings import Stored
 
 # docs/ci.md says why it is so wide.
@@ -11,12 +12,12 @@ _UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 def judge_unpaired(
     baseline: Mapping[str, float], target: Mapping[str, float], threshold: float
-) -> str:
-    """From each side's statistics. The least times must agree too, since load moves them least."""
+) -> Verdict:
+    """Judge two sides' statistics. The least times must agree too, since load moves them least."""
     ratios = [target[name] / baseline[name] for name in ("median", "min")]
     if min(ratios) > max(MARGIN, 1 + threshold):
-        return "slower"
-    return "faster" if max(ratios) < min(1 / MARGIN, 1 - threshold) else "inconclusive"
+        return Verdict.SLOWER
+    return Verdict.FASTER if max(ratios) < min(1 / MARGIN, 1 - threshold) else Verdict.INCONCLUSIVE
 
 
 def unpaired_note(stored: Stored, now: float) -> str:

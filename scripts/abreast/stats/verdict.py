@@ -9,6 +9,7 @@ from statistics import fmean, median
 
 from scipy.special import stdtrit
 
+from abreast.model.enums import Verdict
 from abreast.model.findings import Judgement
 
 MIN_ROUNDS = 4
@@ -44,10 +45,10 @@ class Estimate:
         low, high = self.interval
         return 1 - threshold <= low and high <= 1 + threshold
 
-    def direction(self, threshold: float) -> str:
+    def direction(self, threshold: float) -> Verdict:
         if abs(self.ratio - 1) <= threshold:
-            return "same"
-        return "slower" if self.mean > 0 else "faster"
+            return Verdict.SAME
+        return Verdict.SLOWER if self.mean > 0 else Verdict.FASTER
 
 
 def typical(log_ratios: Sequence[float]) -> float:
@@ -106,11 +107,11 @@ def judge(
     """
     rounds = len(medians)
     if rounds < 2:
-        return Judgement("inconclusive", rounds, math.exp(medians[0]) if rounds else None)
+        return Judgement(Verdict.INCONCLUSIVE, rounds, math.exp(medians[0]) if rounds else None)
     calls, overall = estimate(medians), estimate(totals)
     disagree = (
         abs(overall.mean) > 2 * overall.error  # no proof, but enough to withhold a verdict
-        and overall.direction(threshold) not in ("same", calls.direction(threshold))
+        and overall.direction(threshold) not in (Verdict.SAME, calls.direction(threshold))
         and abs(overall.ratio - calls.ratio) > threshold / 2
     )
     note = None
@@ -125,7 +126,7 @@ def judge(
     if rounds >= rounds_for_change(comparisons):
         share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
         critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
-    if verdict != "same":
+    if verdict != Verdict.SAME:
         sure = abs(shown.mean) > critical * shown.error
     elif sure := rounds >= MIN_ROUNDS and calls.within(threshold):
         # Stalls of the case's own come round after round, and one of the machine's does not.
@@ -137,4 +138,6 @@ def judge(
         return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
     least = max(critical * calls.error, math.log1p(threshold)) + _POWER * calls.error
     detectable = math.expm1(least) if least < math.log(100) else None
-    return Judgement("inconclusive", rounds, calls.ratio, *calls.interval, False, note, detectable)
+    return Judgement(
+        Verdict.INCONCLUSIVE, rounds, calls.ratio, *calls.interval, False, note, detectable
+    )

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from abreast.model.enums import Stage
 from abreast.model.findings import Findings, Sample
+from abreast.model.rows import Row
 from abreast.model.suites import Suite
 from abreast.store.schemas import SAMPLES
 from abreast.system.errors import Damaged
@@ -19,17 +21,18 @@ def write_job(
     path: Path,
     run: str,
     suite: Suite,
-    stage: str,
+    stage: Stage,
     samples: Sequence[Sample],
     findings: Findings,
     stored: Sequence[pa.Table] = (),
 ) -> None:
-    """`stored` are samples of an earlier run that stand in for this job's own."""
-    cases = {case.name: case.columns(suite.name, findings.device, 0) for case in suite.cases}
+    """Write the file. `stored` are samples of an earlier run that stand in for this job's own."""
+    cases = {
+        case.name: vars(Row.of(run, key, case)) for key, case in suite.keys(findings.device, [0])
+    }
     rows = [
         {
             **cases[sample.case],
-            "run": run,
             "threads": sample.threads,
             "clock": clock.partition(":")[0],
             "set": sample.set,
@@ -38,7 +41,7 @@ def write_job(
             "iteration": sample.iteration,
             "device_index": int(clock.partition(":")[2] or 0),
             "machine": findings.machine and findings.machine.name,
-            "pair": sample.iteration if stage == "paired" else None,
+            "pair": sample.iteration if stage is Stage.PAIRED else None,
             "started_at": round(sample.turn.started_at * 1e6),
             "loops": sample.turn.loops,
             "seconds": seconds,

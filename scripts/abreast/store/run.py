@@ -1,112 +1,86 @@
-"""A run: its plan, which run.json keeps, and where each of its files lies."""
+"""A run: its records, which run.json keeps, and where each of its files lies."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.model.locks import Lock
 from abreast.model.suites import Suite
+from abreast.store.formats import read_lock, read_record, write_lock, write_record
+from abreast.store.records import Catalog, Request, Result
 from abreast.system.errors import UsageError
-from abreast.system.files import load, save, slug
+from abreast.system.files import slug
 from abreast.system.machine import Machine
 
-FORMAT_VERSION = 1
+RECORD = "run.json"
 
 
-@dataclass(frozen=True)
-class Imported:
-    """The other tool's file that a run was made from."""
-
-    tool: str
-    file: str
-    records: int
-    statistic: str  # the summary's column that its ratios and its history are made of
-
-
-@dataclass(frozen=True)
-class Plan:
-    format_version: int
-    abreast_version: str
-    name: str  # <date>/<id>, the `run` of every table
-    fingerprint: str  # of the config and the suites' code
-    started_at: str
-    finished_at: str | None  # once set, the run is sealed
-    config: Config
-    workdir: Path
-    machine: Machine  # where the run was started
-    timed_on: tuple[Machine, ...]
-    devices: tuple[str, ...]  # with `auto` spelt out
-    shard: tuple[int, int]
-    comparisons: int  # in all jobs and shards: the number of chances of a false alarm
-    numbered: bool  # result-1.json onward, not result-baseline.json and result-target.json
-    suites: tuple[Suite, ...]  # with only the selected cases
-    all_suites: tuple[Suite, ...] = ()  # in a shard: with the cases of all shards
-    shards: tuple[str | None, ...] = ()  # in a merged run: each shard's run, if it was there
-    words: tuple[str, ...] | None = None  # the flags that name its config, sets and suites
-    imported: Imported | None = None
-    repeats: str | None = None  # in a rerun: the name of the original
-    repeated_on: tuple[Machine, ...] = ()  # and its `timed_on`
-    code: dict[str, str] = field(default_factory=dict)  # each suite's hash when the run started
-    remarks: tuple[str, ...] = ()  # for the report: what an import left out, or a rerun lacks
-    cards: tuple[str, ...] = ()  # the NVIDIA cards that timed, by model and UUID
-    warnings: tuple[str, ...] = ()  # about those cards
-
-
-@dataclass(frozen=True)
-class _Version:
-    format_version: int
-
-
-def stored_runs(results: Path) -> list["Run"]:
-    """The finished runs that this release can read, the newest first."""
-    runs = []
-    for record in results.glob("????-??-??/*/run.json"):
-        with suppress(UsageError):
-            runs.append(Run.open(record.parent))
-    return sorted((run for run in runs if run.finished), key=lambda run: run.order, reverse=True)
+def lock_in(folder: Path, set_slug: str) -> Path:
+    return folder / "locks" / f"{set_slug}.json"
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    plan: Plan
+    name: str  # <date>/<id>, the `run` of every table
+    request: Request
+    catalog: Catalog
+    result: Result
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        record = folder / "run.json"
         try:
-            version = load(record, _Version).format_version
-            if version != FORMAT_VERSION:
-                raise UsageError(f"{record}: format {version} needs a newer Abreast")
-            return cls(folder, load(record, Plan))
+            return cls(folder, *read_record(folder / RECORD))
         except OSError as error:
-            raise UsageError(f"{record} cannot be read: {error.strerror}") from None
+            raise UsageError(f"{folder / RECORD} cannot be read: {error.strerror}") from None
 
     def save(self) -> None:
-        save(self.folder / "run.json", self.plan)
+        write_record(self.folder / RECORD, self.name, self.request, self.catalog, self.result)
+
+    def with_result(self, **facts: Any) -> "Run":
+        return replace(self, result=replace(self.result, **facts))
+
+    def read_locks(self) -> dict[str, Lock]:
+        """Return the lock of each set that has one, by the set's name."""
+        files = {each.name: self.lock(slug) for slug, each in self.sets.items()}
+        return {name: read_lock(file) for name, file in files.items() if file.exists()}
+
+    def write_locks(self, locks: Iterable[Lock]) -> None:
+        for lock in locks:
+            write_lock(self.lock(slug(lock.set)), lock)
+
+    @property
+    def config(self) -> Config:
+        return self.request.config
 
     @property
     def started(self) -> bool:
-        return (self.folder / "run.json").exists()
+        return (self.folder / RECORD).exists()
 
     @property
     def finished(self) -> bool:
-        return self.plan.finished_at is not None
+        return self.result.finished_at is not None
 
     @property
     def order(self) -> tuple[str, str]:
-        return self.plan.finished_at or self.plan.started_at, self.plan.name
+        return self.result.finished_at or self.result.started_at, self.name
+
+    @property
+    def machines(self) -> tuple[Machine, ...]:
+        """The machines that timed it, or else the one where it was started."""
+        return self.result.timed_on or (self.request.machine,)
 
     @property
     def sets(self) -> dict[str, Set]:
-        """By slug, which stands for a name in paths and wildcards."""
-        return {slug(each.name): each for each in self.plan.config.sets}
+        """The sets by slug, which stands for a name in paths and wildcards."""
+        return {slug(each.name): each for each in self.config.sets}
 
     @property
     def suites(self) -> dict[str, Suite]:
-        return {slug(suite.name): suite for suite in self.plan.suites}
+        return {slug(suite.name): suite for suite in self.catalog.suites}
 
     @property
     def work(self) -> Path:
@@ -147,8 +121,8 @@ class Run:
 
     @property
     def result_files(self) -> dict[str, Path]:
-        config = self.plan.config
-        if self.plan.numbered:
+        config = self.config
+        if self.request.numbered:
             labels = {each.name: str(number) for number, each in enumerate(config.sets, 1)}
         else:
             labels = {config.baseline: "baseline", config.targets[0]: "target"}
@@ -159,7 +133,7 @@ class Run:
         return self.folder / "suites" / suite.source.name
 
     def lock(self, set_slug: str) -> Path:
-        return self.folder / "locks" / f"{set_slug}.json"
+        return lock_in(self.folder, set_slug)
 
     def environment(self, set_slug: str) -> Path:
         return self.work / "environments" / f"{set_slug}.json"
@@ -178,9 +152,3 @@ class Run:
 
     def log(self, *job: str) -> Path:
         return self.logs / f"{'+'.join(job)}.log"
-
-
-def locks_of(run: Run) -> dict[str, Lock]:
-    """By set, for the sets that have one."""
-    files = {each.name: run.lock(slug) for slug, each in run.sets.items()}
-    return {name: load(file, Lock) for name, file in files.items() if file.exists()}

@@ -81,7 +81,7 @@ CHANGES = _table(
 
 
 def relabelled(table: pa.Table, **values: object) -> pa.Table:
-    """With one value in all rows of each of these columns."""
+    """Return the table with one value in all rows of each of these columns."""
     for column, value in values.items():
         field = table.field(column)
         filled = pa.repeat(pa.scalar(value, field.type), len(table))

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,7 +20,7 @@ class Damaged(UsageError, ValueError):
 
 
 def explain(error: UsageError | OSError) -> str:
-    """The file and the cause, without Python's numbers and quotes."""
+    """Word an error as the file and the cause, without Python's numbers and quotes."""
     if isinstance(error, OSError) and error.errno:
         cause = os.strerror(error.errno)
         return f"{error.filename}: {cause}" if error.filename else cause
@@ -28,7 +28,7 @@ def explain(error: UsageError | OSError) -> str:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known name nearest to `word`, or else all of them."""
+    """Return a sentence that offers the known name nearest to `word`, or else all of them."""
     names = {name.lower(): name for name in known}
     if nearest := difflib.get_close_matches(word.lower(), names, n=1):
         return f'Did you mean "{names[nearest[0]]}"?'
@@ -41,3 +41,8 @@ def located(where: str) -> Iterator[None]:
         yield
     except UsageError as error:
         raise UsageError(f"{where}: {error}") from None
+
+
+def unknown_flag(word: str, flags: Sequence[str]) -> str:
+    flag = word.partition("=")[0].rpartition("@")[2]  # the rest may be a password
+    return f'"{flag}" is no flag. {suggest(flag, flags)}'

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -22,7 +22,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path to write, which takes the place of `path` only if all goes well."""
+    """Yield a scratch path to write, which takes the place of `path` only if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -42,9 +42,20 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove_scraps(folder: Path) -> None:
-    """Those of writers that were killed."""
-    for scrap in folder.rglob(".*.partial"):
+    """Remove the temporary files that killed writers left behind."""
+    for scrap in folder.rglob(f".{'[0-9a-f]' * 32}.partial"):
         scrap.unlink(missing_ok=True)
+
+
+def missing_parents(path: Path) -> list[Path]:
+    """List the folders that writing `path` would create, the innermost first."""
+    return [folder for folder in path.parents if not os.path.lexists(folder)]
+
+
+def remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -53,7 +64,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def to_json(record: object, indent: int | None = 1) -> str:
-    """Without an indent it is several times faster."""
+    """Return a record as JSON. Without an indent that is several times faster."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, Path):
@@ -63,9 +74,13 @@ def to_json(record: object, indent: int | None = 1) -> str:
     return json.dumps(record, default=plain, indent=indent) + "\n"
 
 
-def from_json(text: str | bytes, kind: type[T]) -> T:
-    record: T = _adapter(kind).validate_python(json.loads(text))
+def validated(document: object, kind: type[T]) -> T:
+    record: T = _adapter(kind).validate_python(document)
     return record
+
+
+def from_json(text: str | bytes, kind: type[T]) -> T:
+    return validated(json.loads(text), kind)
 
 
 def save(path: Path, record: object) -> None:
@@ -84,6 +99,6 @@ def digest(record: object, length: int = 12) -> str:
 
 
 def slug(name: str) -> str:
-    """A name that is safe in a path, a shell and a wildcard, and that no other name shares."""
+    """Return a name that is safe in a path, a shell and a wildcard, and is no other name's."""
     safe = re.sub(r"[^a-z0-9_.]+", "-", name.lower())[:40].strip("-.")
     return name if safe == name else f"{safe or 'x'}-{digest(name, 6)}"

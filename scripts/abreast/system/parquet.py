@@ -34,10 +34,15 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
 def read_parts(
     path: Path, columns: Sequence[str] | None = None, coded: Sequence[str] = ()
 ) -> Iterator[pa.Table]:
-    """For a table that may not fit in memory. The `coded` texts come as dictionaries."""
+    """Read a table that may not fit in memory. The `coded` texts come as dictionaries."""
     with _opened(path, coded) as file:
         for batch in file.iter_batches(_BATCH_ROWS, columns=columns):
             yield pa.Table.from_batches([batch])
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return list(file.schema_arrow.names)
 
 
 def read_footer(path: Path, key: bytes) -> bytes:

@@ -12,8 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 # Not in TMPDIR, which differs from job to job, nor in the cache, which machines may share.
-PATH = "/tmp/abreast-timing.lock"
-_UNTIMED = "/tmp/abreast-untimed"
+# The variable is for tests, which must not queue behind each other.
+_FOLDER = os.environ.get("ABREAST_TEST_LOCKS", "/tmp")
+PATH, _UNTIMED = f"{_FOLDER}/abreast-timing.lock", f"{_FOLDER}/abreast-untimed"
 _LOOK_SECONDS = 0.5
 
 

@@ -1,179 +1,133 @@
-"""From samples and findings to the summary and the comparison."""
+"""Makes the summary and the comparison of the samples and the jobs' findings."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import product
-from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import ArrayLike
-
-from abreast.model.findings import LOST, Comparison, Findings, Judgement, Outcome
-from abreast.model.suites import Case, Suite
+from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.findings import Comparison, Findings, Judgement, Outcome
+from abreast.model.keys import CaseKey
+from abreast.model.rows import ComparisonRow, SummaryRow
+from abreast.model.suites import Case
+from abreast.stats.summary import statistics
 from abreast.stats.unpaired import judge_unpaired, unpaired_note
-from abreast.store.run import Run, locks_of
+from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
-from abreast.store.schemas import COMPARISON, SUMMARY
-from abreast.system.files import load, save
-from abreast.system.parquet import read_table, write_table
+from abreast.store.tables import write_rows
+from abreast.system.files import load
+from abreast.tables.merge import LOST_PAIR
 from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
-
-Row = dict[str, Any]
-Key = tuple[str, str, str, int, str]  # suite, case, device, threads, set
-_TRIM = 0.2  # from each end
-
-
-@dataclass(frozen=True)
-class _Slot:
-    """One case on one device at one thread count."""
-
-    suite: Suite
-    case: Case
-    device: str
-    threads: int
-
-    def key(self, set_name: str) -> Key:
-        return (self.suite.name, self.case.name, self.device, self.threads, set_name)
-
-
-def statistics(seconds: ArrayLike) -> Row:
-    ordered = np.sort(seconds)
-    cut = int(_TRIM * len(ordered))
-    places = np.arange(len(ordered))  # np.quantile gives the same, in ten times the time
-    q1, median, q3 = np.interp(
-        [part * places[-1] for part in (0.25, 0.5, 0.75)], places, ordered
-    ).tolist()
-    trimmed = float(ordered[cut : len(ordered) - cut].mean())
-    least = float(ordered[0])
-    return {
-        "n": len(ordered),
-        "median": median,
-        "trimmed_mean": trimmed,
-        "min": least,
-        "q1": q1,
-        "q3": q3,
-    }
 
 
 def aggregate(run: Run) -> None:
-    facts = _Facts(run)
-    config = run.plan.config
-    slots = [
-        _Slot(suite, case, device, threads)
-        for suite in run.plan.suites
-        for case, device, threads in product(suite.cases, run.plan.devices, config.threads)
+    facts, config = _Facts(run), run.config
+    cases = [
+        (CaseKey(suite.name, case.name, device, threads), case)
+        for suite in run.catalog.suites
+        for case, device, threads in product(suite.cases, run.request.devices, config.threads)
     ]
-    summary = [row for slot in slots for s in config.sets for row in facts.summary(slot, s.name)]
-    comparison = [facts.comparison(slot, target) for slot in slots for target in config.targets]
+    summary = [row for each in cases for s in config.sets for row in facts.summary(*each, s.name)]
+    comparison = [facts.comparison(*each, target) for each in cases for target in config.targets]
     write_rows(run, summary, comparison)
 
 
-def write_rows(run: Run, summary: Sequence[Row], comparison: Sequence[Row]) -> None:
-    write_table(run.table("summary"), pa.Table.from_pylist(summary, SUMMARY))
-    write_table(run.table("comparison"), pa.Table.from_pylist(comparison, COMPARISON))
-    write_results(run)
-
-
-def write_results(run: Run) -> None:
-    rows = read_table(run.table("summary")).to_pylist()
-    for name, path in run.result_files.items():
-        save(path, [row for row in rows if row["set"] == name])
-
-
 class _Facts:
+    """All that the jobs found, by case and set."""
+
     def __init__(self, run: Run) -> None:
-        self._plan = run.plan
-        self._runtimes = {name: lock.runtime for name, lock in locks_of(run).items()}
-        self._outcomes: dict[Key, Outcome] = {}
-        self._comparisons: dict[Key, Comparison] = {}
-        self._machines: dict[tuple[Key, str], str] = {}  # by key and stage
+        self._run = run
+        self._runtimes = {name: lock.runtime for name, lock in run.read_locks().items()}
+        self._outcomes: dict[tuple[CaseKey, str], Outcome] = {}
+        self._comparisons: dict[tuple[CaseKey, str], Comparison] = {}
+        self._machines: dict[tuple[CaseKey, str, Stage], str] = {}
         for job in load(run.merged, list[Findings]):
             self._take(job)
-        self._seconds: dict[tuple[Key, str], dict[str, Array]] = {}
-        for key, [seconds] in grouped_samples(run, ["seconds"]).items():
-            self._seconds.setdefault((key[:5], key.stage), {})[key.clock] = seconds
+        self._seconds: dict[tuple[CaseKey, str, Stage], dict[Clock, Array]] = {}
+        for (key, name, stage, clock), [seconds] in grouped_samples(run, ["seconds"]).items():
+            self._seconds.setdefault((key, name, stage), {})[clock] = seconds
 
     def _take(self, job: Findings) -> None:
         # A lost job would have run where the others did, and not on a cluster's login node.
-        machine = (job.machine or (*self._plan.timed_on, self._plan.machine)[0]).name
+        machine = (job.machine or self._run.machines[0]).name
         for outcome in job.outcomes:
-            key = (job.suite, outcome.case, job.device, outcome.threads, outcome.set)
-            if alone := self._outcomes.get(key):  # it went well alone, and then not in a round
+            key = CaseKey(job.suite, outcome.case, job.device, outcome.threads)
+            # It may have gone well alone, and then not in a round.
+            if alone := self._outcomes.get((key, outcome.set)):
                 outcome = replace(alone, status=outcome.status, error=outcome.error)
-            self._outcomes[key] = outcome
-            self._machines[key, "alone"] = machine
+            self._outcomes[key, outcome.set] = outcome
+            self._machines[key, outcome.set, Stage.ALONE] = machine
         for each in job.comparisons:
-            for name in (self._plan.config.baseline, each.target):
-                self._machines[(job.suite, each.case, job.device, each.threads, name), "paired"] = (
-                    machine
-                )
-            self._comparisons[job.suite, each.case, job.device, each.threads, each.target] = each
+            key = CaseKey(job.suite, each.case, job.device, each.threads)
+            self._comparisons[key, each.target] = each
+            for name in (self._run.config.baseline, each.target):
+                self._machines[key, name, Stage.PAIRED] = machine
 
-    def _common(self, slot: _Slot, key: Key, stage: str) -> Row:
-        return slot.case.columns(slot.suite.name, slot.device, slot.threads) | {
-            "run": self._plan.name,
-            "clock": "wall",
-            "machine": self._machines.get((key, stage)) or self._machines[key, "alone"],
-        }
+    def _machine(self, key: CaseKey, name: str, stage: Stage) -> str:
+        return self._machines.get((key, name, stage)) or self._machines[key, name, Stage.ALONE]
 
-    def summary(self, slot: _Slot, set_name: str) -> Iterator[Row]:
-        key = slot.key(set_name)
-        outcome = self._outcomes[key]
-        stage = next((s for s in ("paired", "stored") if (key, s) in self._seconds), "alone")
-        row = self._common(slot, key, stage) | {
-            "set": set_name,
-            "runtime": self._runtimes.get(set_name),
-            "stage": stage,
-            "status": outcome.status,
-            "error": outcome.error,
-            "first_call_seconds": outcome.first_call_seconds,
-            "peak_bytes": outcome.peak_bytes,
-            "allocations": outcome.allocations,
-        }
-        if outcome.status != "ok":
-            yield row | {"n": 0}
-            return
-        for clock, seconds in sorted(self._seconds[key, stage].items(), reverse=True):
-            yield row | {"clock": clock} | statistics(seconds)
-
-    def _unpaired(self, slot: _Slot, sides: Sequence[Outcome]) -> tuple[Row, Row]:
-        baseline, target = (
-            statistics(self._seconds[slot.key(s.set), "stored" if s.stored else "alone"]["wall"])
-            for s in sides
+    def summary(self, key: CaseKey, case: Case, name: str) -> Iterator[SummaryRow]:
+        outcome, stages = self._outcomes[key, name], (Stage.PAIRED, Stage.STORED)
+        stage = next((each for each in stages if (key, name, each) in self._seconds), Stage.ALONE)
+        row = partial(
+            SummaryRow.of,
+            *(self._run.name, key, case),
+            machine=self._machine(key, name, stage),
+            set=name,
+            runtime=self._runtimes.get(name),
+            stage=stage,
+            status=outcome.status,
+            error=outcome.error,
+            first_call_seconds=outcome.first_call_seconds,
+            peak_bytes=outcome.peak_bytes,
+            allocations=outcome.allocations,
         )
-        return baseline, target
+        if outcome.status != Status.OK:
+            yield row()
+            return
+        for clock, seconds in sorted(self._seconds[key, name, stage].items(), reverse=True):
+            yield row(clock=clock, **statistics(seconds))
 
-    def comparison(self, slot: _Slot, target: str) -> Row:
-        config, benchmark = self._plan.config, slot.suite.benchmarks[slot.case.benchmark]
-        threshold = slot.suite.threshold_of(slot.case, config.threshold)
-        sides = [self._outcomes[slot.key(name)] for name in (config.baseline, target)]
-        row = self._common(slot, slot.key(target), "paired") | {
-            "baseline": config.baseline,
-            "target": target,
-            "threshold": threshold,
-            "paired": False,
-            "rounds": 0,
-        }
-        if absent := [side for side in sides if side.status != "ok"]:
-            verdict = "failed" if any(side.status == "failed" for side in absent) else "skipped"
+    def _unpaired(self, key: CaseKey, side: Outcome) -> dict[str, float]:
+        stage = Stage.STORED if side.stored else Stage.ALONE
+        return statistics(self._seconds[key, side.set, stage][Clock.WALL])
+
+    def comparison(self, key: CaseKey, case: Case, target: str) -> ComparisonRow:
+        config, suite = self._run.config, self._run.catalog.suite(key.suite)
+        benchmark, threshold = (
+            suite.benchmarks[case.benchmark],
+            suite.threshold_of(case, config.threshold),
+        )
+        sides = [self._outcomes[key, name] for name in (config.baseline, target)]
+        row = partial(
+            ComparisonRow.of,
+            *(self._run.name, key, case),
+            machine=self._machine(key, target, Stage.PAIRED),
+            baseline=config.baseline,
+            target=target,
+            threshold=threshold,
+        )
+        if absent := [side for side in sides if side.status != Status.OK]:
+            failed = any(side.status == Status.FAILED for side in absent)
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
-            return row | {"verdict": verdict, "note": note}
-        found = self._comparisons.get(slot.key(target))
+            return row(verdict=Verdict.FAILED if failed else Verdict.SKIPPED, note=note)
+        found = self._comparisons.get((key, target))
         if stored := sides[0].stored:
-            verdict = judge_unpaired(*self._unpaired(slot, sides), threshold)
-            note = unpaired_note(stored, datetime.fromisoformat(self._plan.started_at).timestamp())
-            judgement = Judgement(verdict, 0, note=note)
-            found = Comparison(target, slot.case.name, slot.threads, "wall", None, judgement)
+            one, other = (self._unpaired(key, side) for side in sides)
+            note = unpaired_note(
+                stored, datetime.fromisoformat(self._run.result.started_at).timestamp()
+            )
+            judgement = Judgement(judge_unpaired(one, other, threshold), 0, note=note)
+            found = Comparison(target, key.case, key.threads, Clock.WALL, None, judgement)
         elif found is None:
-            return row | {"verdict": "failed", "note": f"the pair {LOST}"}
+            return row(verdict=Verdict.FAILED, note=LOST_PAIR.message)
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
         paired = seconds is not None and ratio is not None
         if seconds is None or ratio is None:
-            seconds, other = (each["median"] for each in self._unpaired(slot, sides))
-            ratio = other / seconds
+            seconds, others = (self._unpaired(key, side)["median"] for side in sides)
+            ratio = others / seconds
         notes = (
             judgement.note,
             None if paired or stored else "the times are unpaired",
@@ -182,16 +136,16 @@ class _Facts:
             memory_moved(*sides),
             allocations_moved(*sides),
         )
-        return row | {
-            "clock": found.clock if paired else "wall",
-            "paired": paired,
-            "baseline_seconds": seconds,
-            # Not a median of its own, which the machine's moods would set against the ratio.
-            "target_seconds": seconds * ratio,
-            "ratio": ratio,
-            "low": judgement.low,
-            "high": judgement.high,
-            "verdict": judgement.verdict,
-            "rounds": judgement.rounds,
-            "note": "; ".join(note for note in notes if note) or None,
-        }
+        return row(
+            clock=found.clock if paired else Clock.WALL,
+            paired=paired,
+            baseline_seconds=seconds,
+            # Not a median of its own, which the machine's changing speed would set against it.
+            target_seconds=seconds * ratio,
+            ratio=ratio,
+            low=judgement.low,
+            high=judgement.high,
+            verdict=judgement.verdict,
+            rounds=judgement.rounds,
+            note="; ".join(note for note in notes if note) or None,
+        )

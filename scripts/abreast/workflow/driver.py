@@ -1,11 +1,14 @@
 """All that the Snakefile asks of the package."""
 
+import logging
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -19,17 +22,18 @@ from abreast.system.errors import UsageError, explain
 from abreast.system.machine import present_devices
 from abreast.system.processes import FAMILY_VARIABLE, end_family
 from abreast.system.text import printable
-from abreast.workflow import lifecycle
 from abreast.workflow.guard import OWNER_VARIABLE
-from abreast.workflow.progress import faults, progress_file, unwritable
+from abreast.workflow.progress import complain, faults, progress_file, unwritable
 from abreast.workflow.resources import Resources
+from abreast.workflow.resuming import claim, forget_failures, mend_environments
+from abreast.workflow.server import SERVER_VARIABLE
+from abreast.workflow.stages import salvage
 
 # A cluster job parses the Snakefile again, perhaps on other hardware or on the next day.
 # It learns its run from here, and so does the Snakemake that `abreast` starts.
 RUN_VARIABLE = "ABREAST_RUN"
 # Set by `abreast setup`, which builds for a machine that need not be this one.
 SETUP_VARIABLE = "ABREAST_SETUP"
-_JOBS = "abreast.workflow.jobs"
 
 
 class Driver:
@@ -38,13 +42,22 @@ class Driver:
         self._launched = RUN_VARIABLE in os.environ
         self._claim: BaseFileLock | None = None
         self._interrupted_at: float | None = None
-        self.job = [sys.executable, "-P", "-m", _JOBS]
+        self.job = [sys.executable, "-P", "-m", "abreast.workflow.jobs"]
+        # A cluster's job must run where the scheduler has put it, even on this machine.
+        if workflow.is_main_process and (server := os.environ.get(SERVER_VARIABLE)):
+            self.job = [
+                sys.executable,
+                "-I",
+                "-S",
+                str(Path(__file__).with_name("client.py")),
+                server,
+            ]
         os.environ[OWNER_VARIABLE] = str(os.getpid())
         try:
             self.run = self._find_run()
             os.environ.setdefault(FAMILY_VARIABLE, str(self.run.folder))
-            self._said_before = len(self._progress())
             if workflow.is_main_process:
+                self._said_before = len(self._progress())
                 self._take_up()
         except (UsageError, OSError) as error:
             sys.exit(f"abreast: {explain(error)}")
@@ -53,13 +66,13 @@ class Driver:
         folder = os.path.relpath(self.run.folder)
         if "{" in folder or "}" in folder:
             sys.exit(f"abreast: Snakemake cannot have braces in {folder}. Use `abreast run`.")
-        self.files = Run(Path(folder), self.run.plan)
+        self.files = replace(self.run, folder=Path(folder))
         self.resources = Resources(workflow, self.run)
 
     def build(self, _wildcards: object) -> str:
-        """CUDA builds take gigabytes, so they are fetched only where they could be of use."""
+        """Choose the builds. CUDA's take gigabytes, so only where they could be of use."""
         elsewhere = self._workflow.non_local_exec or SETUP_VARIABLE in os.environ
-        wanted = "cuda" in self.run.plan.devices and (elsewhere or "cuda" in present_devices())
+        wanted = "cuda" in self.run.request.devices and (elsewhere or "cuda" in present_devices())
         return "cuda" if wanted else "cpu"
 
     def on_start(self) -> None:
@@ -69,17 +82,18 @@ class Driver:
             if not self.run.started:
                 start(self.run)
             if not self.run.finished:
-                self._claim = self._claim or lifecycle.claim(self.run)
+                self._claim = self._claim or claim(self.run)
         except UsageError as error:
             sys.exit(f"abreast: {error}")
         self._watch_signals()
+        logging.getLogger("snakemake.logging").addFilter(self._notice_refusal)
 
     def on_end(self, *, success: bool) -> None:
         if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
             return
         run = Run.open(self.run.folder)
         if not success and not run.finished:
-            lifecycle.salvage(run)
+            salvage(run)
         if self._launched:
             return
         for fault in faults(self._progress()[self._said_before :]) + unwritable(run.folder):
@@ -107,19 +121,28 @@ class Driver:
                 overrides[key] = typed
         layers = [*read_sources(settings.configfiles), Source.of(overrides, "--config")]
         return plan_run(
-            make_config(layers), words=[f"--configfile={f}" for f in settings.configfiles]
+            make_config(layers), flags=[f"--configfile={f}" for f in settings.configfiles]
         )
 
     def _take_up(self) -> None:
-        name = self.run.plan.name
+        name = self.run.name
         if self.run.finished:
             self._tell(f"Run {name} is finished. `--config run=NAME` starts another.")
         elif self.run.started and not self._workflow.output_settings.dryrun:
             self._tell(f"Resuming run {name}. `--config run=NAME` starts another.")
-            self._claim = lifecycle.claim(self.run)
+            self._claim = claim(self.run)
             end_family(os.environ[FAMILY_VARIABLE])
-            lifecycle.forget_failures(self.run)
-            lifecycle.mend_environments(self.run, self.job)
+            forget_failures(self.run)
+            mend_environments(self.run, self.job)
+
+    def _notice_refusal(self, record: logging.LogRecord) -> bool:
+        """Pass on why a scheduler refused a job. Such a job has no id, and no log to say it in."""
+        fields = vars(record)
+        failed = fields.get("event") == "job_error" and self._workflow.non_local_exec
+        if failed and fields["rule_msg"] and "external_jobid" not in fields["aux"]:
+            cause = fields["rule_msg"].partition("\n ")[0]  # the whole call follows, indented
+            complain(self.run.folder, f"the scheduler refused a job: {cause}")
+        return True
 
     def _progress(self) -> list[str]:
         file = progress_file(self.run.folder)
@@ -130,25 +153,25 @@ class Driver:
             print(message, file=sys.stderr)
 
     def _watch_signals(self) -> None:
-        """Left to itself, Snakemake would wait for its jobs, and then call `onerror`."""
+        """End the jobs on a signal. Snakemake would wait for them, and then call `onerror`."""
 
         def interrupt(_number: int, _frame: FrameType | None) -> None:
             last, self._interrupted_at = self._interrupted_at, time.monotonic()
             # One Ctrl-C comes twice, from the terminal and from `abreast`. The echo would
             # cut short the cancelling of cluster jobs.
             if last is None or self._interrupted_at - last > 1:
-                threading.Thread(target=_end_jobs, daemon=True).start()
+                threading.Thread(target=_end_jobs, args=[self.job], daemon=True).start()
                 raise KeyboardInterrupt
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, interrupt)
 
 
-def _end_jobs() -> None:
-    """For as long as Snakemake lives, since it may be just about to start one."""
+def _end_jobs(command: Sequence[str]) -> None:
+    """End jobs for as long as Snakemake lives, since it may be just about to start one."""
     while True:
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                if _JOBS in process.cmdline():
+                if process.cmdline()[: len(command)] == command:
                     process.terminate()
         time.sleep(0.2)

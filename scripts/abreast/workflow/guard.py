@@ -18,14 +18,22 @@ OWNER_VARIABLE = "ABREAST_OWNER"
 _CHECK_SECONDS = 0.5
 
 
-def guarded(work: Callable[[], NoReturn], on_kill: Callable[[int], None]) -> NoReturn:
-    """`on_kill` is given the signal, if one ended the work."""
+def guarded(
+    work: Callable[[], NoReturn], on_kill: Callable[[int], None], client: int | None = None
+) -> NoReturn:
+    """Do the work in a child. `on_kill` is given the signal, if one ended it.
+
+    A `client`'s socket is sent the exit status, and the work ends if the client closes it.
+    """
     owner = psutil.Process(int(os.environ.get(OWNER_VARIABLE) or os.getppid()))
     scratch, guard = tempfile.mkdtemp(prefix="abreast-"), os.getpid()
 
     def leave(status: int) -> NoReturn:
         end_descendants()
         shutil.rmtree(scratch, ignore_errors=True)
+        if client is not None:
+            with suppress(OSError):
+                os.write(client, bytes([status]))
         os._exit(status)
 
     def stop(number: int, _frame: object) -> NoReturn:
@@ -49,8 +57,9 @@ def guarded(work: Callable[[], NoReturn], on_kill: Callable[[int], None]) -> NoR
     os.close(lasting)
     with suppress(OSError):  # a session's leader already has a group of its own
         os.setpgid(0, 0)  # out of reach of a kill that is meant for the whole run
-    while not select.select([ended], [], [], _CHECK_SECONDS)[0]:
-        if not is_alive(owner):
+    watched = [ended] if client is None else [ended, client]
+    while ended not in (ready := select.select(watched, [], [], _CHECK_SECONDS)[0]):
+        if ready or not is_alive(owner):
             leave(1)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status < 0:

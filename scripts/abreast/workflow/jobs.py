@@ -8,6 +8,7 @@ import gc
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,7 @@ def main(stage: str, folder: str, *wildcards: str) -> int:
 
         run = Run.open(place.absolute())
         if run.finished and stage not in stages.ALLOWED_WHEN_SEALED:
-            sys.exit(f"Run {run.plan.name} is finished, and nothing is measured into it again.")
+            sys.exit(f"Run {run.name} is finished, and nothing is measured into it again.")
         label = stages.label(run, stage, wildcards)
         say(run.folder, label)
         status = stages.run_stage(run, stage, wildcards, lambda t: say(place, f"{label}: {t}"))
@@ -45,7 +46,7 @@ def main(stage: str, folder: str, *wildcards: str) -> int:
 
 
 @dataclass(frozen=True)
-class _Hidden:
+class Hidden:
     """Makes a package look as if it were not installed."""
 
     package: str
@@ -55,13 +56,15 @@ class _Hidden:
             raise ModuleNotFoundError(f"{name} is hidden from this job", name=name)
 
 
-def _as_process(stage: str, folder: str, *wildcards: str) -> NoReturn:
-    """A run waits for a dozen jobs in a row, most of whose time is Python's start and end."""
+def run_job(words: Sequence[str], client: int | None = None) -> NoReturn:
+    """Make this process the job. It skips Python's slow shutdown, since the next job waits."""
+    stage, folder, *wildcards = words
     job = f"the job {' '.join([stage, *wildcards])}"
 
     def work() -> NoReturn:
         # seaborn and pyarrow import these if they can, for features that Abreast does not use.
-        sys.meta_path.insert(0, _Hidden("scipy" if stage == "plot" else "pandas"))
+        if client is None:
+            sys.meta_path.insert(0, Hidden("scipy" if stage == "plot" else "pandas"))
         gc.set_threshold(100_000)
         try:
             status = main(stage, folder, *wildcards)
@@ -71,8 +74,8 @@ def _as_process(stage: str, folder: str, *wildcards: str) -> NoReturn:
             status = 1
         os._exit(status)
 
-    guarded(work, lambda number: complain(Path(folder), f"{job} was {killed_by(number)}"))
+    guarded(work, lambda number: complain(Path(folder), f"{job} was {killed_by(number)}"), client)
 
 
 if __name__ == "__main__":
-    _as_process(*sys.argv[1:])
+    run_job(sys.argv[1:])

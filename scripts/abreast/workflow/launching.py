@@ -7,10 +7,12 @@ from abreast.config.runtimes import runtimes
 from abreast.engine.card import CardWatch
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
-from abreast.model.findings import NO_ENVIRONMENT, CaseError
-from abreast.model.locks import Environment, Lock, SetError
+from abreast.model.enums import FailureKind, Status
+from abreast.model.findings import CaseError, Failure
+from abreast.model.locks import Environment, SetError
 from abreast.model.suites import Suite
-from abreast.store.run import Run, locks_of
+from abreast.store.formats import read_lock
+from abreast.store.run import Run
 from abreast.system.files import load, slug
 
 
@@ -22,20 +24,24 @@ def spawner(run: Run, suite: Suite, device: str, watch: CardWatch) -> Callable[[
 def _launch(
     run: Run, suite: Suite, device: str, watch: CardWatch, threads: int, name: str
 ) -> Launch:
-    config = run.plan.config
-    lock = load(run.lock(slug(name)), Lock)
+    config = run.config
+    lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
     if lock.runtime is None or environment.error:
-        raise CaseError(name, "failed", f"{NO_ENVIRONMENT}: {environment.error}")
+        message = f"the set has no environment: {environment.error}"
+        failure = Failure(FailureKind.ENVIRONMENT, message, environment.error or "")
+        raise CaseError(name, Status.FAILED, message, failure)
     runtime = runtimes()[lock.runtime]
     code = runtime.implementation(run.code(suite))
     if code is None:
-        raise CaseError(name, "skipped", f"the suite has no file for the runtime {runtime.name}")
-    if_absent = "failed" if device in config.devices else "skipped"
+        raise CaseError(
+            name, Status.SKIPPED, f"the suite has no file for the runtime {runtime.name}"
+        )
+    if_absent = Status.FAILED if device in config.devices else Status.SKIPPED
     if device not in runtime.devices or environment.interpreter is None:
         # As with NumPy beside CuPy, where each device was named for the sake of one set.
-        others = (runtimes()[each.runtime] for each in locks_of(run).values() if each.runtime)
-        status = "skipped" if any(device in each.devices for each in others) else if_absent
+        others = (runtimes()[each.runtime] for each in run.read_locks().values() if each.runtime)
+        status = Status.SKIPPED if any(device in each.devices for each in others) else if_absent
         reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
         if environment.interpreter is None and "auto" in config.devices:
             reason += ", which this machine lacks"
@@ -46,7 +52,7 @@ def _launch(
     try:
         variables = variables_for(environment.interpreter, own)
     except SetError as error:
-        raise CaseError(name, "failed", str(error)) from None
+        raise CaseError(name, Status.FAILED, str(error)) from None
     return Launch(
         set=name,
         interpreter=environment.interpreter,
@@ -56,7 +62,7 @@ def _launch(
         device=device,
         threads=threads,
         timeout=config.timeout,
-        cwd=run.plan.workdir if run.plan.workdir.is_dir() else run.folder,
+        cwd=run.request.workdir if run.request.workdir.is_dir() else run.folder,
         data=config.data,
         if_absent=if_absent,
         why_absent=lock.note,

@@ -20,7 +20,7 @@ class Limits:
     """Each method is a Snakemake resource. A retry asks for more, in case it ran out."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._config = run, run.plan.config
+        self._run, self._config = run, run.config
 
     def measure_minutes(self, wildcards: Any, attempt: int) -> int:
         cases = self._cases(wildcards)
@@ -34,7 +34,7 @@ class Limits:
         seconds = config.budget
         if seconds is None:
             visits = sum(o.visit_seconds for job in self._alone(wildcards) for o in job.outcomes)
-            rounds = assured_rounds(self._run.plan.comparisons)
+            rounds = assured_rounds(self._run.catalog.comparisons)
             seconds = default_seconds(comparisons) + rounds * visits
         # A case that hangs does so in its round, and again when its set is tried alone.
         return _minutes(_ROOM * (seconds + config.timeout), attempt)

@@ -7,7 +7,9 @@ from functools import partial
 
 from abreast.engine.alone import measure_alone
 from abreast.engine.card import CardWatch
+from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Outcome, Sample
+from abreast.model.keys import CaseKey
 from abreast.store.jobs import write_job
 from abreast.store.run import Run
 from abreast.system.machine import this_machine
@@ -19,7 +21,7 @@ _RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 def measure(
     run: Run, set_slug: str, suite_slug: str, device: str, report: Callable[[str], None]
 ) -> None:
-    config, suite, name = run.plan.config, run.suites[suite_slug], run.sets[set_slug].name
+    config, suite, name = run.config, run.suites[suite_slug], run.sets[set_slug].name
     watch = CardWatch(device, [run.sets[set_slug]])
     spawn = spawner(run, suite, device, watch)
     machine, stored = this_machine(config.machine), {}
@@ -40,13 +42,13 @@ def measure(
             only = suite.benchmarks[case.benchmark].devices
             if only and device not in only:
                 reason = f"only for {', '.join(only)}"
-                outcomes.append(Outcome(name, case.name, threads, "skipped", reason))
-            elif (case.name, threads) not in stored:
+                outcomes.append(Outcome(name, case.name, threads, Status.SKIPPED, reason))
+            elif CaseKey(suite.name, case.name, device, threads) not in stored:
                 cases.append(case)
         found, taken = measure_alone(partial(spawn, threads), name, cases, threads, brief=brief)
         outcomes += found
         samples += taken
-    if failed := sum(outcome.status == "failed" for outcome in outcomes):
+    if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
         report(f"{failed} of {len(outcomes)} cases failed")
     findings = Findings(
         suite.name,
@@ -60,9 +62,9 @@ def measure(
     path = run.measured(set_slug, suite_slug, device)
     write_job(
         path,
-        run.plan.name,
+        run.name,
         suite,
-        "alone",
+        Stage.ALONE,
         samples,
         findings,
         [rows for _, rows in stored.values()],

@@ -1,16 +1,14 @@
 """Plans a run from a config, or finds the run that the config continues."""
 
-import os
-import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
-from abreast import __version__
 from abreast.config.settings import Config
-from abreast.store.run import FORMAT_VERSION, Plan, Run
+from abreast.store.records import Catalog, Request, Result
+from abreast.store.results import Results
+from abreast.store.run import Run
 from abreast.suites.code import code_files, code_hash
 from abreast.suites.selection import selected_suites, shard_of
 from abreast.system.errors import UsageError
@@ -18,101 +16,62 @@ from abreast.system.files import digest
 from abreast.system.machine import present_devices, this_machine
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def new_id() -> str:
-    return f"{datetime.now(UTC):%H%M%S}-{secrets.token_hex(2)}"
-
-
 def plan_run(
     config: Config,
     *,
     shard: tuple[int, int] = (1, 1),
     numbered: bool = False,
-    words: Sequence[str] = (),
+    flags: Sequence[str] = (),
 ) -> Run:
-    """The run of this config. Nothing is written until `start`."""
+    """Return the run of this config. Nothing is written until `start`."""
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
     everything = selected_suites(config)
     suites = shard_of(everything, *shard)
     named = [present_devices() if device == "auto" else [device] for device in config.devices]
     devices = tuple(dict.fromkeys(device for group in named for device in group))
-    machine = this_machine(config.machine)
+    machine, results = this_machine(config.machine), Results(config.results)
     code = {suite.name: code_hash(suite.source, config.results) for suite in everything}
     measuring = asdict(replace(config, run=None, results=Path(), cache=Path()))
     del measuring["history_threshold"]
     fingerprint = digest([measuring, shard, [code[suite.name] for suite in suites]])
 
     run_id = config.run or digest([fingerprint, machine.name])
-    if existing := find_run(config.results, run_id, any_day=config.run is not None):
-        if existing.plan.fingerprint != fingerprint:
+    if existing := results.to_resume(run_id, any_day=config.run is not None):
+        if existing.request.fingerprint != fingerprint:
             raise UsageError(
-                f"run {existing.plan.name} was started with other settings or other suite code. "
-                "Choose another name, or resume it as it was: abreast run --run "
-                f"{existing.plan.name}"
+                f"run {existing.name} was started with other settings or other suite code. "
+                f"Choose another name, or resume it as it was: abreast run --run {existing.name}"
             )
         return existing
     if "/" in run_id:
         raise UsageError(f"there is no run {run_id} in {config.results} to resume")
 
-    started_at = now()
-    cases = sum(len(suite.cases) for suite in everything)
-    plan = Plan(
-        format_version=FORMAT_VERSION,
-        abreast_version=__version__,
-        name=f"{started_at[:10]}/{run_id}",
-        fingerprint=fingerprint,
-        started_at=started_at,
-        finished_at=None,
+    request = Request(
         config=config,
+        devices=devices,
         workdir=Path.cwd(),
         machine=machine,
-        timed_on=(),
-        devices=devices,
-        shard=shard,
-        comparisons=cases * len(devices) * len(config.threads) * len(config.targets),
+        fingerprint=fingerprint,
         numbered=numbered or len(config.sets) != 2,
-        suites=tuple(suites),
-        all_suites=tuple(everything) if shard[1] > 1 else (),
-        words=tuple(words),
-        code=code,
+        shard=shard,
+        flags=tuple(flags),
     )
-    return Run(config.results / plan.name, plan)
+    cases = sum(len(suite.cases) for suite in everything)
+    comparisons = cases * len(devices) * len(config.threads) * len(config.targets)
+    catalog = Catalog(tuple(suites), comparisons, code, tuple(everything) if shard[1] > 1 else ())
+    return results.new_run(run_id, request, catalog, Result())
 
 
-def find_run(results: Path, name: str, *, any_day: bool = True) -> Run | None:
-    """The run <date>/<id>. A bare id is today's run, or with `any_day` an unfinished older one."""
-    folder = results / (name if "/" in name else f"{now()[:10]}/{name}")
-    if (folder / "run.json").exists():
-        return Run.open(folder)
-    older = sorted(results.glob(f"????-??-??/{name}/run.json")) if any_day else []
-    if older and not (run := Run.open(older[-1].parent)).finished:
-        return run
-    return None
-
-
-def named_run(text: str, results: Path) -> Run:
-    """By its folder, its name, its id or `latest`."""
-    newest_first = sorted(results.glob("????-??-??"), reverse=True)
-    for folder in (Path(text), results / text, *(day / text for day in newest_first)):
-        if os.path.exists(folder / "run.json"):  # noqa: PTH110  (Path's raises for a long name)
-            return Run.open(folder.resolve())
-    raise UsageError(f'there is no run "{text}" in {results}')
-
-
-def start(run: Run) -> None:
-    """Make the run's folder, with its own copy of the suites."""
-    try:
-        for suite in run.plan.all_suites or run.plan.suites:
-            for path in code_files(suite.source, run.plan.config.results):
-                copy = run.code(suite) / path.relative_to(suite.source)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, copy)
-        run.logs.mkdir(exist_ok=True)
-        run.save()
-    except OSError as error:
-        shutil.rmtree(run.folder / "suites", ignore_errors=True)
-        raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
+def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:
+    """Make the run's folder, with its own copy of the suites and what `prepare` adds."""
+    files = [
+        (s, p) for s in run.catalog.of_all_shards for p in code_files(s.source, run.config.results)
+    ]
+    with Results.holding(run).creating(run) as draft:
+        for suite, path in files:
+            copy = draft.code(suite) / path.relative_to(suite.source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        draft.logs.mkdir()
+        prepare(draft)

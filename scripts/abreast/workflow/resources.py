@@ -14,8 +14,8 @@ from abreast.workflow.seats import SEATS_VARIABLE, Seat, seats_of
 class Resources:
     def __init__(self, workflow: Any, run: Run) -> None:
         self._workflow, self._run = workflow, run
-        self._threads = max(run.plan.config.threads)
-        self._seats = {device: self._seats_of(device) for device in run.plan.devices}
+        self._threads = max(run.config.threads)
+        self._seats = {device: self._seats_of(device) for device in run.request.devices}
         os.environ[SEATS_VARIABLE] = json.dumps(self._seats)
 
     def cores(self, wildcards: Any) -> int:
@@ -54,7 +54,7 @@ class Resources:
         # A cluster's job has a Snakemake of its own, and the scheduler gives it its card.
         if not variable or count < 2 or not workflow.is_main_process:
             return []
-        if any(variable in each.variables for each in self._run.plan.config.sets):
+        if any(variable in each.variables for each in self._run.config.sets):
             return []  # that set takes its card whatever it is given
         cards = visible_cards(device)
         cards = list(map(str, range(count))) if cards is None else cards[:count]

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 from rich.console import Console
 from rich.live import Live
@@ -18,14 +19,23 @@ from rich.text import Text
 
 from abreast.store.run import Run
 from abreast.system.bundle import ROOT
-from abreast.system.credentials import without_password
+from abreast.system.credentials import redact, without_password
+from abreast.system.errors import UsageError, unknown_flag
 from abreast.system.processes import die_with_parent
 from abreast.system.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
 from abreast.workflow.progress import faults, progress_file, unwritable
+from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
 _POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class SnakemakeOptions:
+    words: Sequence[str] = ()  # the user's own flags for Snakemake
+    verbose: bool = False
+    own_flags: Sequence[str] = ()  # Abreast's, of which a word may be a misspelling
 
 
 @dataclass(frozen=True)
@@ -37,8 +47,22 @@ class Ending:
     faults: list[str]  # that no row tells of
 
 
-def command(run: Run, words: Sequence[str], targets: Sequence[str] = ()) -> list[str]:
-    """`words` are the user's own flags for Snakemake."""
+def refuse(options: SnakemakeOptions, log: str) -> NoReturn:
+    """Say why Snakemake did not start. Its own parser tells whether the flags are at fault."""
+    from snakemake.cli import get_argument_parser
+
+    def error(message: str) -> NoReturn:
+        raise UsageError(f"Snakemake did not start: {redact(message)}")
+
+    parser = get_argument_parser()
+    parser.error = error
+    for word in parser.parse_known_args(_passed_on(options.words))[1]:
+        raise UsageError(unknown_flag(word, options.own_flags))
+    error("\n".join(log.strip().splitlines()[-6:]))
+
+
+def _passed_on(words: Sequence[str]) -> list[str]:
+    """Spell out the bundled profiles' names, and a bare or missing `--cores`."""
     passed: list[str] = []
     words = [
         part for w in words for part in (w.split("=", 1) if w.startswith("--profile=") else [w])
@@ -56,24 +80,28 @@ def command(run: Run, words: Sequence[str], targets: Sequence[str] = ()) -> list
     # On a cluster, the login node's cores are no limit to set.
     if not any(re.match(r"--(cores|jobs|profile|executor)|-[cje]", word) for word in passed):
         passed += ["--cores", "all"]
+    return passed
+
+
+def _command(run: Run, words: Sequence[str], targets: Sequence[str]) -> list[str]:
     # Targets come first, where no flag can swallow them.
     return [
         *(sys.executable, "-P", "-m", "snakemake", *targets),
         *("--snakefile", str(ROOT / "Snakefile"), "--directory", str(run.folder)),
         *("--workflow-profile", str(ROOT / "profiles" / "default" / "config.yaml")),
-        *passed,
+        *_passed_on(words),
     ]
 
 
 def launch(
     run: Run,
-    words: Sequence[str],
+    options: SnakemakeOptions,
     variables: Mapping[str, str],
     *,
-    verbose: bool,
+    targets: Sequence[str] = (),
     quiet: bool = False,
 ) -> Ending:
-    """`quiet` shows progress only on a terminal."""
+    """Run Snakemake to its end. `quiet` shows progress only on a terminal."""
     log, progress = run.log("snakemake"), progress_file(run.folder)
     console = Console(stderr=True)
     # Jobs run the code of the sets, which may be a stranger's.
@@ -84,13 +112,14 @@ def launch(
         log.open(encoding="utf-8", errors="replace") as reading,
         progress.open("a+", encoding="utf-8", errors="replace") as lines,
         Live(console=console, auto_refresh=False, transient=True) as live,
+        serving(run.folder) as server,
     ):
-        reading.seek(0, os.SEEK_END)
+        log_start = reading.seek(0, os.SEEK_END)
         # A shell's background job ignores SIGINT, and Snakemake and its jobs would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         child = subprocess.Popen(
-            words,
-            env={**inherited, **variables, RUN_VARIABLE: str(run.folder)},
+            _command(run, options.words, targets),
+            env={**inherited, **variables, **server, RUN_VARIABLE: str(run.folder)},
             stdin=subprocess.DEVNULL,
             stdout=writing,
             stderr=writing,
@@ -101,7 +130,7 @@ def launch(
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
                 elapsed = "{}:{:02}".format(*divmod(int(time.monotonic() - began), 60))
-                if verbose:
+                if options.verbose:
                     console.out(reading.read(), end="", highlight=False)
                 for line in lines.readlines():
                     said.append(printable(line.rstrip()))
@@ -111,10 +140,9 @@ def launch(
                     latest = said[-1] if said else "starting Snakemake"
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
                     live.update(status, refresh=True)
+        reading.seek(log_start)
         logged, found = reading.read(), faults(said)
         if child.returncode:
-            refusals = re.findall(r"sbatch: error: (.*)", logged)
-            found += faults(f"abreast: SLURM refused a job: {each}" for each in refusals)
             found += unwritable(run.folder)
         if received:  # every job then says that it was ended
             return Ending(child.returncode, logged, bool(said), received[0], [])

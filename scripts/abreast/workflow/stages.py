@@ -1,10 +1,12 @@
-"""Each stage by its rule's name. A job imports only the stage that it runs."""
+"""Runs each stage by its rule's name. A job imports only the stage that it runs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from abreast.store.run import Run
-from abreast.workflow.progress import complain
+from abreast.system import timing_lock
+from abreast.system.errors import UsageError, explain
+from abreast.workflow.progress import WAITING, complain, say
 
 ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
 
@@ -20,16 +22,20 @@ def label(run: Run, stage: str, wildcards: Sequence[str]) -> str:
     return stage
 
 
-def draw(run: Run) -> None:
-    """From the tables to the plots and the reports."""
-    for stage in ("plot", "report"):
-        run_stage(run, stage)
+def salvage(run: Run) -> None:
+    """Report on a run in which a job was lost. It stays unfinished, and so can be resumed."""
+    try:
+        with timing_lock.hold(timing=False, on_wait=partial(say, run.folder, WAITING)):
+            for stage in ("merge", "aggregate", "plot", "report"):
+                run_stage(Run.open(run.folder), stage)
+    except (UsageError, OSError) as error:
+        complain(run.folder, f"there is no report: {explain(error)}")
 
 
 def run_stage(
     run: Run, stage: str, wildcards: Sequence[str] = (), report: Callable[[str], None] = print
 ) -> int:
-    """The job's exit status."""
+    """Run one job, and return its exit status."""
     match stage, wildcards:
         case "resolve", [build]:
             from abreast.workflow.environment_jobs import resolve_sets
@@ -64,7 +70,7 @@ def run_stage(
 
             write_reports(run)
         case "finish", []:
-            from abreast.workflow.lifecycle import finish
+            from abreast.workflow.finishing import finish
 
             return finish(run)
         case _:

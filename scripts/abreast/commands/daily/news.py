@@ -32,7 +32,7 @@ class News:
 
     def _is_news(self, change: Change, runs: Collection[str]) -> bool:
         own, place, entries = change.series.runs, change.place, self._history.entries
-        if entries[own[-1]].name not in runs or change.is_mood:
+        if entries[own[-1]].name not in runs or change.is_machine_drift:
             return False
         # A step was most often told as a verdict, and its date may move as more runs come.
         near = (
@@ -48,7 +48,7 @@ def _key(change: Change, run: str) -> str:
 
 
 def call(command: str | Sequence[str], text: str, variables: Mapping[str, str]) -> None:
-    """The news goes to its standard input, and never into its words."""
+    """Run the user's command. The news goes to its standard input, and never into its words."""
     try:
         status = subprocess.run(
             command,

@@ -1,13 +1,14 @@
 """One call at a time, each of which takes over from the one before."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from abreast.store.run import Plan, Run
+from abreast.store.results import Results
+from abreast.store.run import Run
 from abreast.system.errors import UsageError
 from abreast.system.files import slug
 from abreast.system.processes import end_family
@@ -19,10 +20,13 @@ _STILL_TODAYS = timedelta(hours=12)
 
 
 @contextmanager
-def sole_call(plan: Plan) -> Iterator[Path]:
-    """A folder for what calls hand on. Machines that share their results have one each."""
-    results = plan.config.results
-    folder = results.resolve() / ".daily" / slug(plan.machine.name)
+def sole_call(planned: Run) -> Iterator[Path]:
+    """Keep other calls out, and yield a folder for what one hands on to the next.
+
+    Machines that share their results have one each.
+    """
+    results = planned.config.results
+    folder = results.resolve() / ".daily" / slug(planned.request.machine.name)
     # It ends with its process, so that no kill or reboot leaves it behind.
     lock = FileLock(folder / "lock")
     try:
@@ -38,25 +42,21 @@ def sole_call(plan: Plan) -> Iterator[Path]:
         lock.release()
 
 
-def interrupted_run(plan: Plan) -> Run | None:
-    """The last call's run, if it is unfinished, recent, and has the settings of this plan."""
-    for record in sorted(plan.config.results.glob(f"????-??-??/{PREFIX}*/run.json"), reverse=True):
-        with suppress(UsageError):
-            run = Run.open(record.parent)
-            if _age(run) > _WORTH_RESUMING:
-                break
-            if (run.plan.fingerprint, run.plan.machine.name) == (
-                plan.fingerprint,
-                plan.machine.name,
-            ):
-                return None if run.finished else run
+def interrupted_run(planned: Run) -> Run | None:
+    """Find the last call's run, if it is unfinished, recent, and has the planned settings."""
+    wanted = (planned.request.fingerprint, planned.request.machine.name)
+    for run in Results.holding(planned).runs(PREFIX):
+        if _age(run) > _WORTH_RESUMING:
+            break
+        if (run.request.fingerprint, run.request.machine.name) == wanted:
+            return None if run.finished else run
     return None
 
 
 def is_todays(run: Run) -> bool:
-    """By its age and not its date, so that a run from just before midnight is not made twice."""
+    """Judge by age and not by date, so that a run from just before midnight is not made twice."""
     return _age(run) < _STILL_TODAYS
 
 
 def _age(run: Run) -> timedelta:
-    return datetime.now(UTC) - datetime.fromisoformat(run.plan.started_at)
+    return datetime.now(UTC) - datetime.fromisoformat(run.result.started_at)

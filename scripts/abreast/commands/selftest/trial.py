@@ -1,9 +1,15 @@
 """Runs the real paired stage on this interpreter, and says how it did."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+from rich.console import Console
+from rich.live import Live
+
+from abreast.commands.output import DONE, FAILED, tell
+from abreast.config.sources import COMMAND_LINE, Source
 from abreast.engine.contest import Contest
 from abreast.engine.paired import Pairing
 from abreast.engine.worker import Launch, Worker
@@ -11,18 +17,19 @@ from abreast.environments.activation import variables_for
 from abreast.model.findings import Judgement, Outcome
 from abreast.model.suites import Case
 from abreast.system import formatting, timing_lock
+from abreast.system.text import printable
 
 _KINDS = ("arithmetic", "parsing", "hashing", "sorting", "copying")
 # In percent. With none, the sides are identical; those come twice, to give false alarms a chance.
 _EXTRAS = (0, 0, 5, 10, 25)
 _VERDICTS = ("slower", "faster", "same", "inconclusive")
 
-Result = tuple[Case, Judgement]
+Judged = tuple[Case, Judgement]
 
 
 def run_trial(
     threshold: float, budget: float, report: Callable[[str], None]
-) -> tuple[list[Result], list[Outcome]]:
+) -> tuple[list[Judged], list[Outcome]]:
     """Each case that was judged, and each failure."""
     python, suite = Path(sys.executable), Path(__file__).with_name("suite.py")
     variables = variables_for(python, {})
@@ -39,8 +46,8 @@ def run_trial(
     return judged, pairing.failures
 
 
-def findings(results: Sequence[Result], threshold: float) -> Iterator[str]:
-    def having(extra: int) -> list[Result]:
+def findings(results: Sequence[Judged], threshold: float) -> Iterator[str]:
+    def having(extra: int) -> list[Judged]:
         return [(case, found) for case, found in results if case.params["extra"] == extra]
 
     yield f"Planted  {'  '.join(word.capitalize() for word in _VERDICTS)}  Measured"
@@ -64,3 +71,16 @@ def findings(results: Sequence[Result], threshold: float) -> Iterator[str]:
             change = formatting.change(j.ratio, j.low, j.high) if j.ratio else ""
             parts = (f"{word}: {case.name}", j.verdict, change, j.note)
             yield "  ".join(part for part in parts if part)
+
+
+def selftest(settings: Mapping[str, str]) -> int:
+
+    checked = Source.of(dict(settings), COMMAND_LINE).settings
+    threshold, budget = checked["threshold"], checked["budget"]
+    tell(f"Timing plain Python against itself, with more work planted, for up to {budget:g} s")
+    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
+        results, failures = run_trial(threshold, budget, partial(live.update, refresh=True))
+    print(*findings(results, threshold), sep="\n")
+    for failure in failures:
+        print(printable(f"Failed: {failure.case}  {failure.error}"))
+    return FAILED if failures or not any(found.rounds for _, found in results) else DONE

@@ -1,7 +1,7 @@
 """Sets as the command line names them."""
 
-import argparse
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,15 @@ from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, located
 
 
-def sets_from_flags(options: argparse.Namespace, sources: Sequence[Source]) -> dict[str, Any]:
-    """The `sets` and `baseline` that the flags put in place of the config's."""
+@dataclass(frozen=True)
+class SetFlags:
+    baseline: str | None = None
+    targets: Sequence[str] = ()
+    deps_list: str | None = None
+
+
+def sets_from_flags(flags: SetFlags, sources: Sequence[Source]) -> dict[str, Any]:
+    """Return the `sets` and `baseline` that the flags put in place of the config's."""
     settings = merged(sources)
     known: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in settings.get("sets", ())}
 
@@ -28,28 +35,28 @@ def sets_from_flags(options: argparse.Namespace, sources: Sequence[Source]) -> d
             repositories_of(packages or [text], settings)
         return {"name": name, "packages": packages}
 
-    if options.deps_list is not None:
-        if options.baseline is not None or options.target:
+    if flags.deps_list is not None:
+        if flags.baseline is not None or flags.targets:
             raise UsageError("give --deps-list, or --baseline and --target, but not both")
-        texts = [text.strip() for text in options.deps_list.split(";") if text.strip()]
+        texts = [text.strip() for text in flags.deps_list.split(";") if text.strip()]
         if not texts:
             raise UsageError("--deps-list names no set")
         entries = [entry_of(text, text, "--deps-list") for text in texts]
-    elif options.target:
+    elif flags.targets:
         # The bundled config's baseline is an example, and no default for the user's own target.
-        baseline = options.baseline
+        baseline = flags.baseline
         examples = (BUNDLED_DEFAULT, BUNDLED_DEFAULT.with_name("daily.yaml"))
-        example = Path(sources[0].name) in examples and options.target[0] not in known
+        example = Path(sources[0].name) in examples and flags.targets[0] not in known
         if baseline is None and not example:
             baseline = settings.get("baseline", next(iter(known), None))
         if baseline is None:
             raise UsageError("--target needs a --baseline to be compared with")
-        alone = len(options.target) == 1
+        alone = len(flags.targets) == 1
         entries = [entry_of(baseline, "baseline", "--baseline")]
-        entries += [entry_of(t, "target" if alone else t, "--target") for t in options.target]
-    elif options.baseline in known:
-        return {"baseline": options.baseline}
-    elif options.baseline is not None:
+        entries += [entry_of(t, "target" if alone else t, "--target") for t in flags.targets]
+    elif flags.baseline in known:
+        return {"baseline": flags.baseline}
+    elif flags.baseline is not None:
         raise UsageError("--baseline needs a --target, unless it names a set of the config")
     else:
         return {}

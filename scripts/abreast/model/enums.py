@@ -1,0 +1,44 @@
+"""The closed sets of words. Their values stand in the public tables."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    SLOWER = "slower"
+    FASTER = "faster"
+    SAME = "same"
+    INCONCLUSIVE = "inconclusive"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+    @property
+    def is_change(self) -> bool:
+        return self in (Verdict.SLOWER, Verdict.FASTER)
+
+    @property
+    def is_decided(self) -> bool:
+        return self.is_change or self is Verdict.SAME
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Clock(StrEnum):
+    WALL = "wall"
+    SUBMIT = "submit"
+    DEVICE = "device"
+
+
+class Stage(StrEnum):
+    ALONE = "alone"
+    PAIRED = "paired"
+    STORED = "stored"
+
+
+class FailureKind(StrEnum):
+    ENVIRONMENT = "environment"
+    LOST_JOB = "lost job"
+    MISSING_SHARD = "missing shard"

@@ -1,0 +1,42 @@
+"""What a reader should know before believing a run's verdicts."""
+
+from collections.abc import Iterator, Sequence
+
+from abreast.environments.conda import CORE
+from abreast.environments.differences import differences
+from abreast.model.locks import Lock
+from abreast.store.run import Run
+from abreast.system.machine import hardware_changes, system_changes
+
+
+def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
+    for number, name in enumerate(run.request.joins, 1):
+        if name is None:
+            yield f"Shard {number}/{len(run.request.joins)} is missing."
+    yield from (*run.result.remarks, *run.result.warnings)
+    machines = (run.request.repeated_on, run.result.timed_on)
+    if moved := hardware_changes(*machines) + system_changes(*machines):
+        yield f"Not restored: the machine ({', '.join(moved)})."
+    if run.request.imported:
+        return
+    sets = {each.name: each for each in run.config.sets}
+    for lock in locks:
+        yield from (f"In {lock.set}, {remark}." for remark in lock.remarks)
+    for baseline in (lock for lock in locks if lock.set == run.config.baseline):
+        for target in (lock for lock in locks if lock is not baseline):
+            one, other = sets[baseline.set], sets[target.set]
+            alike = baseline.runtime == target.runtime and one.variables == other.variables
+            alike = alike and one.passed == other.passed
+            known = baseline.exact or one.interpreter == other.interpreter
+            if alike and known and baseline.key == target.key:
+                yield (
+                    f"{target.set} and {baseline.set} are the same: they hold the same builds of "
+                    "the same packages, so any change is noise."
+                )
+            unasked = [
+                f"{each.name} {' → '.join(each.shortest)}"
+                for each in differences(run.config, [baseline, target])
+                if each.name in CORE and not each.requested and not each.rebuilt
+            ]
+            if unasked and other.packages and one.packages and baseline.runtime == target.runtime:
+                yield f"From {baseline.set} to {target.set}, also changed: {', '.join(unasked)}."

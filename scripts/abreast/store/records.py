@@ -1,0 +1,78 @@
+"""What a run records beside its tables: what was asked, which cases exist, and what happened."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from abreast import __version__
+from abreast.config.settings import Config
+from abreast.model.findings import Failure
+from abreast.model.rows import Row
+from abreast.model.suites import Benchmark, Suite
+from abreast.system.machine import Machine
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The other tool's file that a run was made from."""
+
+    tool: str
+    file: str
+    records: int
+    statistic: str  # the summary's column that its ratios and its history are made of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What was asked. It never changes once the run has started."""
+
+    config: Config
+    devices: tuple[str, ...]  # with `auto` spelt out
+    workdir: Path
+    machine: Machine  # where the run was started
+    fingerprint: str  # of the config and the suites' code
+    numbered: bool  # result-1.json onward, not result-baseline.json and result-target.json
+    shard: tuple[int, int] = (1, 1)
+    flags: tuple[str, ...] | None = None  # those that name its config, sets and suites
+    joins: tuple[str | None, ...] = ()  # in a merged run: each shard's run, if it was there
+    imported: Imported | None = None
+    repeats: str | None = None  # in a rerun: the name of the original
+    repeated_on: tuple[Machine, ...] = ()  # and its `timed_on`
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """Which cases exist."""
+
+    suites: tuple[Suite, ...]  # with only the selected cases
+    comparisons: int  # in all jobs and shards: the number of chances of a false alarm
+    code_hashes: dict[str, str] = field(default_factory=dict)  # by suite, when the run started
+    all_suites: tuple[Suite, ...] = ()  # in a shard: with the cases of all shards
+
+    @property
+    def of_all_shards(self) -> tuple[Suite, ...]:
+        return self.all_suites or self.suites
+
+    def suite(self, name: str) -> Suite:
+        return next(suite for suite in self.suites if suite.name == name)
+
+    def benchmark(self, row: Row) -> Benchmark:
+        return self.suite(row.suite).benchmarks[row.benchmark]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """What happened."""
+
+    abreast_version: str = __version__
+    started_at: str = field(default_factory=now)
+    finished_at: str | None = None  # once set, the run is sealed
+    timed_on: tuple[Machine, ...] = ()
+    cards: tuple[str, ...] = ()  # the NVIDIA cards that timed, by model and UUID
+    warnings: tuple[str, ...] = ()  # about those cards
+    remarks: tuple[str, ...] = ()  # for the report: what an import left out, or a rerun lacks
+    failures: tuple[Failure, ...] = ()

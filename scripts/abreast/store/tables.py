@@ -1,0 +1,76 @@
+"""Reads and writes a run's tables, and names one with the wrong columns as damaged."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.rows import ComparisonRow, Row, SummaryRow
+from abreast.store.run import Run
+from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.system import parquet
+from abreast.system.errors import Damaged
+from abreast.system.files import save
+
+R = TypeVar("R", SummaryRow, ComparisonRow)
+_ENUMS = {"clock": Clock, "stage": Stage, "status": Status, "verdict": Verdict}
+
+
+def read_table_parts(
+    file: Path, schema: pa.Schema, columns: Sequence[str] | None = None, coded: Sequence[str] = ()
+) -> Iterator[pa.Table]:
+    """Read a table that may not fit in memory. The `coded` texts come as dictionaries."""
+    present = parquet.column_names(file)
+    if missing := [name for name in schema.names if name not in present]:
+        raise Damaged(file, f"it lacks the columns {', '.join(missing)}")
+    wanted = pa.schema(map(schema.field, columns or schema.names))
+    for part in parquet.read_parts(file, wanted.names, coded):
+        try:
+            yield part if coded else part.cast(wanted)
+        except pa.ArrowException as error:
+            raise Damaged(file, error) from None
+
+
+def read_summary(run: Run) -> list[SummaryRow]:
+    return _read_rows(run.table("summary"), SUMMARY, SummaryRow)
+
+
+def read_comparison(run: Run) -> list[ComparisonRow]:
+    return _read_rows(run.table("comparison"), COMPARISON, ComparisonRow)
+
+
+def read_original(run: Run) -> list[ComparisonRow]:
+    """Read the comparison of the run that this one repeats."""
+    return _read_rows(run.original, COMPARISON, ComparisonRow)
+
+
+def write_rows(
+    run: Run, summary: Sequence[SummaryRow], comparison: Sequence[ComparisonRow]
+) -> None:
+    """Write both tables, and each set's rows of the summary as JSON."""
+    parquet.write_table(run.table("summary"), table := table_of(summary, SUMMARY))
+    parquet.write_table(run.table("comparison"), table_of(comparison, COMPARISON))
+    rows = table.to_pylist()
+    for name, path in run.result_files.items():
+        save(path, [row for row in rows if row["set"] == name])
+
+
+def table_of(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_pylist(list(map(vars, rows)), schema)
+
+
+def _read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
+    rows = []
+    for part in read_table_parts(file, schema):
+        columns = part.to_pydict()
+        for name in _ENUMS.keys() & columns.keys():
+            try:
+                members = {value: _ENUMS[name](value) for value in set(columns[name])}
+            except ValueError as error:
+                raise Damaged(file, error) from None
+            columns[name] = [members[value] for value in columns[name]]
+        cells = zip(*columns.values(), strict=True)
+        rows += [kind(**dict(zip(columns, row, strict=True))) for row in cells]
+    return rows

@@ -1,0 +1,82 @@
+"""Takes up a run that has started: claims it, and forgets what must be done again."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from abreast.model.enums import Status
+from abreast.model.locks import Environment
+from abreast.store.formats import read_lock
+from abreast.store.run import Run
+from abreast.store.schemas import TABLES
+from abreast.system.errors import Damaged, UsageError
+from abreast.system.files import load, remove_scraps
+from abreast.workflow.progress import complain
+
+_CLAIM_SECONDS = 3  # a Snakemake whose launcher was killed takes a moment to end
+
+
+def claim(run: Run) -> BaseFileLock:
+    """Lock the run. Unlike Snakemake's lock, this is for one run, and ends with its process."""
+    lock = FileLock(run.claim)
+    try:
+        lock.acquire(_CLAIM_SECONDS)
+    except Timeout:
+        raise UsageError(f"run {run.name} is being worked on by another process") from None
+    except OSError as error:
+        raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
+    return lock
+
+
+def forget_failures(run: Run) -> None:
+    """Remove each job's file that is damaged or records a failure, and all that was made of it.
+
+    Snakemake would not miss a file while what was made of it stands.
+    """
+    remove_scraps(run.folder)
+    jobs = list(product(run.suites, run.request.devices))
+    paired = [run.paired(*job) for job in jobs]
+    stale = [run.merged, *map(run.table, TABLES), run.report("md"), run.report("html")]
+    for name in run.sets:
+        measured = [run.measured(name, *job) for job in jobs]
+        if _is_bad(run, run.lock(name), lambda file: read_lock(file).error):
+            # A new lock may hold other packages than those that were timed.
+            stale += [run.lock(name), run.resolved, run.environment(name), *measured, *paired]
+        elif _is_bad(run, run.environment(name), lambda file: load(file, Environment).error):
+            stale.append(run.environment(name))
+        stale += [file for file in measured if _is_bad(run, file, _holds_failure)]
+    stale += [file for file in paired if _is_bad(run, file, _holds_failure)]
+    for file in stale:
+        file.unlink(missing_ok=True)
+    shutil.rmtree(run.plots, ignore_errors=True)
+
+
+def mend_environments(run: Run, job: Sequence[str]) -> None:
+    """Rebuild environments that have been pruned or damaged since the run began.
+
+    Snakemake is not asked to, since it would then repeat every job that has used them.
+    """
+    for name, each in run.sets.items():
+        if not each.interpreter and run.environment(name).exists():
+            with run.log("environment", name).open("ab") as log:
+                subprocess.run([*job, "environment", run.folder, name], stdout=log, stderr=log)
+
+
+def _is_bad(run: Run, file: Path, error_in: Callable[[Path], object]) -> bool:
+    try:
+        return not file.exists() or bool(error_in(file))
+    except Damaged as error:
+        complain(run.folder, f"{error}. It is made anew.")
+        return True
+
+
+def _holds_failure(job: Path) -> bool:
+    from abreast.store.jobs import read_findings
+    from abreast.system.parquet import read_table
+
+    read_table(job)  # for its checksums
+    return any(outcome.status == Status.FAILED for outcome in read_findings(job).outcomes)
