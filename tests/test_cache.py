@@ -1,4 +1,5 @@
 import os
+import shutil
 import time
 
 import pytest
@@ -6,18 +7,44 @@ from filelock import FileLock
 
 from abreast.cli.main import main
 from abreast.environments.cache import COMPLETE, SIZES, Cache
+from abreast.environments.mamba import Mamba
+from abreast.environments.upkeep import entries, prune
+from abreast.model.locks import SetError
+from abreast.system.files import digest
+from abreast.system.git import GitError, git, mirror
 from helpers import write
+
+KEY = "0123456789abcdef"
 
 
 def fill(folder):
     write(folder / "file", "whole")
 
 
-def test_what_was_left_half_built_is_built_again_from_nothing(tmp_path):
-    def stopped(folder):
-        write(folder / "half", "")
-        raise KeyboardInterrupt
+def stopped(folder):
+    write(folder / "half", "")
+    raise KeyboardInterrupt
 
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def run_mamba(cache):
+    """Ask a stand-in for mamba to solve. It writes where it is told to keep packages."""
+    mamba = Mamba(cache)
+    mamba.program = write(
+        cache.folder.parent / "stand-in",
+        """#!/bin/sh
+        mkdir -p "$CONDA_PKGS_DIRS/cache" && echo index > "$CONDA_PKGS_DIRS/cache/index.json"
+        echo '{"success": true, "actions": {"LINK": []}}'
+        """,
+    )
+    mamba.program.chmod(0o755)
+    mamba.solve(["python"])
+
+
+def test_what_was_left_half_built_is_built_again_from_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         Cache(tmp_path).once("environments/a", "", stopped)
     folder = Cache(tmp_path).once("environments/a", "", fill)
@@ -43,26 +70,135 @@ def test_pruning_spares_what_is_recent_or_in_use_and_all_locks(here, monkeypatch
     monkeypatch.setenv("XDG_CACHE_HOME", str(here))
     root, claim = here / "abreast", FileLock(here / "claim.lock")
     claim.acquire()
+    run_mamba(Cache(root))
     for name, days in {"recent": 29, "old": 31, "running": 31}.items():
         cache = Cache(root, here / "claim.lock" if name == "running" else None)
         folder = cache.once(f"environments/{name}", f"label of {name}", fill)
         os.utime(folder / COMPLETE, (time.time() - days * 86_400,) * 2)
         write(folder / f"conda-meta/{name}-1-0.json", "{}")
-        write(root / f"packages/https/host/{name}-1-0/info/index.json", "{}")
-    write(root / "environments/killed/half", "")
+        write(root / f"abreast-conda/packages/https/host/{name}-1-0/info/index.json", "{}")
+    with pytest.raises(KeyboardInterrupt):
+        Cache(root).once("environments/killed", "", stopped)
     lock = write(root / "locks/a/b.json", "{}")
 
     def left(*flags):
         assert main(["cache", *flags]) == 0
-        return {path.name for path in root.glob("environments/*")}
+        return {path.name for path in root.glob("environments/[!.]*")}
 
     assert left() == {"recent", "old", "running", "killed"}
     listing = capsys.readouterr().out
     assert " 31  label of old\n" in listing
     assert "unfinished" in listing
     assert left("--prune") == {"recent", "running"}
-    assert {path.name for path in root.glob("packages/*/*/*")} == {"recent-1-0", "running-1-0"}
+    assert {path.name for path in root.glob("*/packages/*/*/*")} == {"recent-1-0", "running-1-0"}
+    assert not (root / "abreast-conda/packages/cache").exists()
     assert left("--prune", "0") == {"running"}
     claim.release()
     assert left("--prune", "0") == set()
     assert lock.exists()
+    assert not list(root.glob("environments/*"))
+
+
+def test_the_users_files_are_neither_listed_nor_changed(here, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(here))
+    root = here / "abreast"
+    for name in (
+        *(f"{kind}/{KEY}/mine" for kind in ("environments", "wheels", "repositories", "locks")),
+        *("environments/dev/conda-meta/history", "wheels/a.whl", f"repositories/{KEY}.lock"),
+        *(
+            "packages/six-1-0/info/index.json",
+            "packages/six-1-0.conda",
+            "packages/cache/index.json",
+        ),
+        *("mamba/mine", "mamba.lock", "root/.mambarc", "never-created/mine"),
+    ):
+        write(root / name, "the user's")
+    git(root / "repositories", "init", "--bare", "project.git")
+    before = contents(root)
+    assert main(["cache"]) == 0
+    assert "Folder" not in capsys.readouterr().out
+    run_mamba(Cache(root))
+    for name in (f"environments/{KEY}", f"wheels/{KEY}", "mamba"):
+        folder = Cache(root).once(name, "", fill)
+        assert folder == root / f"{name}-abreast" == Cache(root).once(name, "", stopped)
+    assert len(entries(Cache(root))) == 2
+    assert main(["cache", "--prune", "0"]) == 0
+    assert entries(Cache(root)) == []
+    assert before.items() <= contents(root).items()
+
+
+def test_a_folder_that_is_needed_but_is_the_users_is_named_and_left(tmp_path):
+    root, repository = tmp_path / "cache", f"repositories/{digest('address', 16)}"
+    for name in ("wheels/a", "wheels/a-abreast", "abreast-conda/packages/cache", repository):
+        write(root / name / "mine.lock", "the user's")
+    before = contents(root)
+    with pytest.raises(SetError, match=f"{root}/wheels/a, but did not make"):
+        Cache(root).once("wheels/a", "", fill)
+    with pytest.raises(SetError, match=f"{root}/abreast-conda, but did not make"):
+        run_mamba(Cache(root))
+    with pytest.raises(GitError, match=f"{root}/{repository}, but"), mirror(root, "address"):
+        pass
+    assert list(prune(Cache(root), 0)) == []
+    assert before.items() <= contents(root).items()
+
+
+@pytest.mark.parametrize("downloads", ["packages", "packages/linked"])
+def test_links_and_what_they_lead_to_are_left(tmp_path, downloads):
+    cache, other = Cache(tmp_path / "cache"), tmp_path / "other"
+    run_mamba(cache)
+    shutil.rmtree(cache.folder / "abreast-conda/packages")
+    write(other / "pkgs/six-1-0/info/index.json", "{}")
+    write(other / "pkgs/cache/index.json", "{}")
+    with mirror(other, "address") as repository:
+        links = {
+            "environments/a": Cache(other).once("environments/a", "", fill),
+            f"repositories/{repository.name}": repository,
+            f"abreast-conda/{downloads}": other / "pkgs",
+            "wheels/a": other / "absent",
+        }
+    for name, target in links.items():
+        (cache.folder / name).parent.mkdir(exist_ok=True)
+        (cache.folder / name).symlink_to(target)
+    before = contents(other)
+    assert list(prune(cache, 0)) == []
+    for name in ("environments/a", "wheels/a"):
+        assert cache.once(name, "", fill).name == "a-abreast"
+    with pytest.raises(GitError, match="did not make"), mirror(cache.folder, "address"):
+        pass
+    assert contents(other) == before
+    assert all((cache.folder / name).is_symlink() for name in links)
+
+
+def test_a_build_that_made_nothing_does_not_claim_a_later_folder(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        Cache(tmp_path).once("environments/a", "", lambda _: 1 / 0)
+    write(tmp_path / "environments/a/mine", "")
+    assert entries(Cache(tmp_path)) == []
+
+
+def test_the_next_pruning_finishes_one_that_was_killed(tmp_path, monkeypatch):
+    cache = Cache(tmp_path)
+    with mirror(tmp_path, "address") as repository:
+        (repository / "HEAD").unlink()
+    for folder in (repository, cache.once("environments/a", "", fill)):
+        os.utime(folder / COMPLETE if folder != repository else folder, (0, 0))
+        with monkeypatch.context() as patch:
+            patch.setattr(shutil, "rmtree", stopped)
+            with pytest.raises(KeyboardInterrupt):
+                list(prune(cache, 1000))
+    assert len(list(prune(cache, 0))) == 2
+    assert not list(tmp_path.glob("*/[!.]*"))
+
+
+def test_a_cache_of_the_first_release_is_reused_and_pruned(tmp_path):
+    folder = write(tmp_path / f"environments/{KEY}/file", "whole").parent
+    write(folder / ".abreast-complete", "python 3.13")
+    write(folder / ".abreast-sizes", '{"file": 5}')
+    for address in ("used", "unused"):
+        path = f"repositories/{digest(address, 16)}"
+        git(tmp_path, "init", "--bare", "--template=", "--initial-branch=abreast-none", path)
+    assert Cache(tmp_path).once(f"environments/{KEY}", "", stopped) == folder
+    with mirror(tmp_path, "used"):
+        labels = [entry.label for entry in prune(Cache(tmp_path), 0)]
+    assert sorted(labels) == ["git objects", "python 3.13"]
+    assert len(list(prune(Cache(tmp_path), 0))) == 1

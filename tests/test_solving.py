@@ -170,3 +170,15 @@ def test_locks_and_logs_name_no_credential_and_locks_no_mirror(channel, capsys):
     assert unreachable.error
     assert "127.0.0.1" not in to_json([good, bad, unreachable])
     assert "s3cret" not in to_json([good, bad, unreachable]) + capsys.readouterr().out
+
+
+def test_refreshing_removes_only_locks_that_were_kept(channel):
+    channel.locks("torch@2")
+    [kept] = channel.folder.glob("cache/locks/*/*.json")
+    own = [
+        write(kept.with_name("backup.json"), kept.read_text()),
+        write(kept.with_name("0123456789abcdef.json"), '{"mine": 1}'),
+    ]
+    channel.locks("torch@2;torch@3", refresh=True)
+    assert not kept.exists()
+    assert all(file.exists() for file in own)

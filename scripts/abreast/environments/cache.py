@@ -1,4 +1,8 @@
-"""The cache: folders that are built once, and that know who uses them."""
+"""Builds each entry of the cache once, and records which runs use it.
+
+The cache folder may hold the user's files too, so nothing is changed without a marker that
+proves it to be Abreast's.
+"""
 
 import json
 import os
@@ -9,10 +13,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from abreast.model.locks import SetError
 from abreast.system.files import digest, save, write_text
 
-# Holds a label, and its time is that of the last use.
+# Marks a finished entry. It holds a label, and its time is that of the last use.
 COMPLETE = ".abreast-complete"
+# Marks an entry that is being built or removed. It is the suffix of a file beside the entry,
+# because mamba refuses to create an environment in a folder that holds anything.
+_UNFINISHED = ".abreast-unfinished"
 # Links to the claims of the runs that use the folder.
 USERS = ".abreast-users"
 # Each file's size when it was built, which shows what a cleaner or a power cut has done since.
@@ -30,24 +38,34 @@ class Cache:
         self.tell = tell
         self._claim = claim
         # For one job at a time: parallel calls of mamba fight over its packages.
-        self.lock = FileLock(folder / "mamba.lock")
+        self.lock = FileLock(folder / ".abreast-lock")
 
     def once(self, name: str, label: str, build: Callable[[Path], None]) -> Path:
-        """Environments cannot be moved, so each is built in place and marked when it is whole."""
-        folder = self.folder / name
-        if not (folder / COMPLETE).exists() or _damage(folder):
+        """Return the entry's folder, and call `build` on it first if it is missing or damaged.
+
+        Environments cannot be moved, so each is built in place and marked when it is whole.
+        """
+        folder = self._place(name)
+        if not (folder and is_complete(folder)) or _damage(folder):
             with self.lock:
-                if (folder / COMPLETE).exists() and (damage := _damage(folder)):
+                if not (folder := self._place(name)):
+                    raise SetError(
+                        f"Abreast needs the folder {self.folder / name}, but did not make what is "
+                        "there. Move it away, or set `cache` to another folder."
+                    )
+                if damage := is_complete(folder) and _damage(folder):
                     self.tell(f"the cache is damaged, and {folder} is built anew: {damage}")
-                    (folder / COMPLETE).unlink()
-                if not (folder / COMPLETE).exists():
-                    shutil.rmtree(folder, ignore_errors=True)
-                    build(folder)
-                    save(folder / SIZES, dict(_sizes(folder)))
-                    write_text(folder / COMPLETE, label)
+                if damage or not is_complete(folder):
+                    _build(folder, label, build)
         with suppress(OSError):  # someone else's cache can still be read
             self._use(folder)
         return folder
+
+    def _place(self, name: str) -> Path | None:
+        """Choose the entry's folder. It has a second name, in case the user has taken the first."""
+        places = (self.folder / name, self.folder / f"{name}-abreast")
+        free = (place for place in places if not os.path.lexists(place))
+        return next(filter(is_entry, places), None) or next(free, None)
 
     def _use(self, folder: Path) -> None:
         (folder / COMPLETE).touch()
@@ -57,6 +75,41 @@ class Cache:
         if self._claim:
             (folder / USERS).mkdir(exist_ok=True)
             (folder / USERS / digest(self._claim)).symlink_to(self._claim)
+
+
+def is_complete(folder: Path) -> bool:
+    return not folder.is_symlink() and (folder / COMPLETE).is_file()
+
+
+def is_entry(folder: Path) -> bool:
+    """Say whether Abreast made this folder, finished or not. A link is always the user's."""
+    marked = is_complete(folder) or _unfinished(folder).is_file()
+    return marked and folder.is_dir() and not folder.is_symlink()
+
+
+def remove_entry(folder: Path) -> None:
+    """Remove an entry so that, if this is killed, the rest is still known to be Abreast's."""
+    write_text(_unfinished(folder), "")
+    (folder / COMPLETE).unlink(missing_ok=True)
+    shutil.rmtree(folder)
+    _unfinished(folder).unlink()
+
+
+def _unfinished(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}{_UNFINISHED}")
+
+
+def _build(folder: Path, label: str, build: Callable[[Path], None]) -> None:
+    if is_entry(folder):
+        remove_entry(folder)
+    write_text(_unfinished(folder), "")
+    try:
+        build(folder)
+        save(folder / SIZES, dict(_sizes(folder)))
+        write_text(folder / COMPLETE, label)
+    finally:
+        if is_complete(folder) or not folder.exists():
+            _unfinished(folder).unlink()
 
 
 def _sizes(folder: Path) -> Iterator[tuple[str, int]]:

@@ -31,7 +31,7 @@ class Kept:
         return self._read(self._file)
 
     def latest(self) -> Lock | None:
-        files = sorted(self._file.parent.glob("*.json"), key=lambda file: -file.stat().st_mtime)
+        files = sorted(self._files(), key=lambda file: -file.stat().st_mtime)
         return next(filter(None, map(self._read, files)), None)
 
     def keep(self, lock: Lock, *, alone: bool) -> None:
@@ -44,9 +44,14 @@ class Kept:
         ):
             return
         with suppress(OSError):  # someone else's cache can still be read
-            for other in self._file.parent.glob("*.json") if alone else ():
-                other.unlink()
+            for other in self._files() if alone else ():
+                with suppress(Damaged):  # what is no lock may be the user's
+                    load(other, Lock)
+                    other.unlink()
             save(self._file, lock)
+
+    def _files(self) -> list[Path]:
+        return list(self._file.parent.glob("[0-9a-f]" * 16 + ".json"))
 
     def _read(self, file: Path) -> Lock | None:
         try:

@@ -1,10 +1,8 @@
 """Finds or installs mamba, and asks it to solve and to create."""
 
-import asyncio
 import json
 import os
 import shutil
-import ssl
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -22,6 +20,9 @@ _CHANNEL = "conda-forge"
 # A job's Python may be that of a conda environment which was never activated.
 _SEARCH = (str(Path(sys.executable).parent), *os.get_exec_path())
 _DAY = 86_400
+# Mamba's root and downloads. Mamba itself deletes files there, so it must be Abreast's alone.
+_HOME = "abreast-conda"
+_MARKER = ".abreast-made"
 
 
 class Mamba:
@@ -35,8 +36,20 @@ class Mamba:
 
     @cached_property
     def program(self) -> Path:
-        _trust_as_python_does(self.cache.folder / "root")
         return _find() or self.cache.once("mamba", _MAMBA, _install) / "bin" / "mamba"
+
+    @cached_property
+    def _home(self) -> Path:
+        home = self.cache.folder / _HOME
+        home.mkdir(parents=True, exist_ok=True)
+        if (held := list(home.iterdir())) and home / _MARKER not in held:
+            raise SetError(
+                f"Abreast needs the folder {home}, but did not make what is there. "
+                "Move it away, or set `cache` to another folder."
+            )
+        (home / _MARKER).touch()
+        _trust_as_python_does(home / "root")
+        return home
 
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
         """`cuda` is the driver's version to assume, where there is no driver to ask."""
@@ -51,7 +64,7 @@ class Mamba:
         return solution
 
     def _solve(self, specs: Sequence[str], cuda: str | None) -> tuple[Pin, ...]:
-        answer = self._create(self.cache.folder / "never-created", ["--dry-run", *specs], cuda)
+        answer = self._create(self._home / "never-created", ["--dry-run", *specs], cuda)
         pins = (
             Pin(each["name"], each["version"], each["build_string"], each.get("sha256") or None)
             for each in answer["actions"]["LINK"]
@@ -72,8 +85,8 @@ class Mamba:
         command += ["--override-channels", "--channel", _CHANNEL, *arguments]
         # Packages lie beside the environments, so that those can share files by hard links.
         places = {
-            "MAMBA_ROOT_PREFIX": str(self.cache.folder / "root"),
-            "CONDA_PKGS_DIRS": str(self.cache.folder / "packages"),
+            "MAMBA_ROOT_PREFIX": str(self._home / "root"),
+            "CONDA_PKGS_DIRS": str(self._home / "packages"),
         }
         print(*command, flush=True)
         with self.cache.lock:
@@ -103,16 +116,24 @@ class Mamba:
         raise SetError(without_addresses(said) or f"mamba ended with status {done.returncode}")
 
 
+def downloads(cache: Cache) -> Path | None:
+    """Return the folder of mamba's packages, if Abreast made it."""
+    folder = cache.folder / _HOME / "packages"
+    return folder if (folder.parent / _MARKER).is_file() and not folder.is_symlink() else None
+
+
 def conda_packages(prefix: Path) -> list[Pin]:
     records = (json.loads(file.read_bytes()) for file in sorted(prefix.glob("conda-meta/*.json")))
     return [Pin(r["name"], r["version"], r["build"], r.get("sha256") or None) for r in records]
 
 
 def _trust_as_python_does(root: Path) -> None:
-    """conda-forge's mamba trusts only its own certificates, and so no site's proxy.
+    """Make mamba trust the certificates that Python does, unless the user's .condarc names others.
 
-    The user's own .condarc wins over this file.
+    conda-forge's mamba trusts only its own, and so would refuse a site's proxy.
     """
+    import ssl
+
     certificates = ssl.get_default_verify_paths().cafile
     write_text(root / ".mambarc", json.dumps({"ssl_verify": certificates or ""}))
 
@@ -129,9 +150,11 @@ def _find() -> Path | None:
 
 
 def _install(prefix: Path) -> None:
-    async def install() -> None:
-        import rattler
+    import asyncio
 
+    import rattler
+
+    async def install() -> None:
         records = await rattler.solve(
             [_CHANNEL], [_MAMBA], virtual_packages=rattler.VirtualPackage.detect()
         )

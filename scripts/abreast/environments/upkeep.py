@@ -9,7 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from abreast.environments.cache import COMPLETE, USERS, Cache
+from abreast.environments.cache import COMPLETE, USERS, Cache, is_complete, is_entry, remove_entry
+from abreast.environments.mamba import downloads
+from abreast.system.git import is_mirror, mirror_lock, remove_mirror
 
 
 @dataclass(frozen=True)
@@ -21,39 +23,43 @@ class Entry:
 
 
 def entries(cache: Cache) -> list[Entry]:
-    """The most recently used first."""
-    found = []
-    for kind in ("environments", "wheels", "repositories"):
-        for folder in filter(Path.is_dir, cache.folder.glob(f"{kind}/*")):
+    """List what Abreast made, the most recently used first."""
+
+    def entry(folder: Path, label: str, used: Path, *, complete: bool = True) -> Entry:
+        return Entry(folder, label, time.time() - used.stat().st_mtime, complete)
+
+    mirrors = filter(is_mirror, cache.folder.glob("repositories/*"))
+    found = [entry(folder, "git objects", folder) for folder in mirrors]
+    for folder in (*cache.folder.glob("environments/*"), *cache.folder.glob("wheels/*")):
+        if is_complete(folder):
             marker = folder / COMPLETE
-            if marker.exists():
-                label, used = marker.read_text(encoding="utf-8"), marker
-            else:
-                label, used = "git objects" if kind == "repositories" else "unfinished", folder
-            idle = time.time() - used.stat().st_mtime
-            found.append(Entry(folder, label, idle, marker.exists() or kind == "repositories"))
+            found.append(entry(folder, marker.read_text(encoding="utf-8"), marker))
+        elif is_entry(folder):
+            found.append(entry(folder, "unfinished", folder, complete=False))
     return sorted(found, key=lambda entry: entry.idle_seconds)
 
 
 def size(folder: Path) -> int:
-    """In bytes, with each file once, however many hard links it has."""
+    """Return the bytes in a folder, counting a file with several hard links once."""
     found = (Path(top, name).lstat() for top, _, names in os.walk(folder) for name in names)
     return sum({file.st_ino: file.st_size for file in found}.values())
 
 
 def prune(cache: Cache, idle_seconds: float) -> Iterator[Entry]:
-    """Yields what it removes. Locks stay, so a pinned set is rebuilt as it was."""
+    """Remove and yield the entries that are unfinished, or have been idle for that long.
+
+    Locks stay, so that a pinned set is rebuilt as it was.
+    """
     with cache.lock:
         for entry in entries(cache):
             if (entry.idle_seconds >= idle_seconds or not entry.complete) and not _in_use(entry):
-                (entry.folder / COMPLETE).unlink(missing_ok=True)
-                shutil.rmtree(entry.folder)
+                (remove_mirror if is_mirror(entry.folder) else remove_entry)(entry.folder)
                 yield entry
-        shutil.rmtree(
-            cache.folder / "packages" / "cache", ignore_errors=True
-        )  # the channel's index
+        if not (packages := downloads(cache)):
+            return
+        shutil.rmtree(packages / "cache", ignore_errors=True)  # the channel's index
         needed = {file.stem for file in cache.folder.glob("environments/*/conda-meta/*.json")}
-        for package in list(_packages(cache.folder / "packages")):
+        for package in list(_packages(packages)):
             if package.name not in needed:
                 shutil.rmtree(package)
             for archive in (f"{package.name}.conda", f"{package.name}.tar.bz2"):
@@ -61,7 +67,7 @@ def prune(cache: Cache, idle_seconds: float) -> Iterator[Entry]:
 
 
 def _in_use(entry: Entry) -> bool:
-    for claim in (*entry.folder.glob(f"{USERS}/*"), entry.folder.with_suffix(".lock")):
+    for claim in (*entry.folder.glob(f"{USERS}/*"), mirror_lock(entry.folder)):
         try:
             if claim.exists():
                 FileLock(claim.resolve()).acquire(blocking=False).lock.release()
@@ -71,8 +77,8 @@ def _in_use(entry: Entry) -> bool:
 
 
 def _packages(folder: Path) -> Iterator[Path]:
-    """Mamba's unpacked packages, which its releases keep at different depths."""
-    for child in filter(Path.is_dir, folder.glob("*")):
+    """Yield mamba's unpacked packages, which its releases keep at different depths."""
+    for child in (each for each in folder.glob("*") if each.is_dir() and not each.is_symlink()):
         if (child / "info" / "index.json").exists():
             yield child
         else:

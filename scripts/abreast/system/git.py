@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,6 +20,9 @@ _OF_THE_CALLER = (
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX"),
 )
 _SETTINGS = (("core.hooksPath", os.devnull), ("core.fsmonitor", ""), ("gc.autoDetach", "false"))
+# A mirror's HEAD must name no real branch, or it would pass for the remote's.
+_NO_BRANCH = "abreast-none"
+_MARKER = ".abreast-mirror"
 _DAMAGE = r"is corrupt|is empty|bad object|packfile|missing (blob|tree)|invalid object"
 
 
@@ -69,15 +72,21 @@ def ask(folder: Path, *words: str) -> str:
 
 @contextmanager
 def mirror(cache: Path, address: str) -> Iterator[Path]:
-    """A bare repository to fetch that address into, for one process at a time."""
+    """Yield a bare repository to fetch that address into, for one process at a time."""
     folder = cache / "repositories" / digest(address, 16)
-    with FileLock(folder.with_suffix(".lock")):
+    with FileLock(mirror_lock(folder)):
+        empty = folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir())
+        if os.path.lexists(folder) and not (empty or is_mirror(folder)):
+            raise GitError(
+                f"Abreast needs the folder {folder}, but did not make what is there. "
+                "Move it away, or set `cache` to another folder."
+            )
         folder.mkdir(exist_ok=True)
+        (folder / _MARKER).touch()
         for stale in (*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")):  # of a killed git
             stale.unlink()
-        # Its HEAD must name no branch, or it would pass for the remote's.
         try:
-            git(folder, "init", "--quiet", "--bare", "--template=", "--initial-branch=abreast-none")
+            git(folder, "init", "-q", "--bare", "--template=", f"--initial-branch={_NO_BRANCH}")
             folder.touch()
             yield folder
         except GitError as error:
@@ -85,5 +94,30 @@ def mirror(cache: Path, address: str) -> Iterator[Path]:
                 f"{_DAMAGE}|in file (./|{re.escape(str(folder))}/)?config", str(error)
             ):
                 raise
-            shutil.rmtree(folder)  # it holds nothing that the remote does not
+            remove_mirror(folder)  # it holds nothing that the remote does not
             raise GitError(f"its copy {folder} was damaged, and is gone now: {error}") from None
+
+
+def mirror_lock(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.abreast-lock")
+
+
+def is_mirror(folder: Path) -> bool:
+    """Say whether `mirror` made this folder. One without the marker is known by its HEAD."""
+    with suppress(OSError):
+        return not folder.is_symlink() and (
+            (folder / _MARKER).is_file()
+            or (folder / "HEAD").read_bytes() == f"ref: refs/heads/{_NO_BRANCH}\n".encode()
+        )
+    return False
+
+
+def remove_mirror(folder: Path) -> None:
+    """Remove the marker last so that, if this is killed, the rest is still known as a mirror."""
+    (folder / _MARKER).touch()
+    for child in sorted(folder.iterdir(), key=lambda child: child.name == _MARKER):
+        if child.is_dir() and not child.is_symlink():
+            shutil.rmtree(child)
+        else:
+            child.unlink()
+    folder.rmdir()
