@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 
 from abreast.cli.main import main
-from abreast.environments.cache import COMPLETE, SIZES, Cache
+from abreast.environments.cache import CHECKED, COMPLETE, SIZES, Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.upkeep import entries, prune
 from abreast.model.locks import SetError
@@ -64,6 +64,55 @@ def test_a_damaged_entry_is_named_and_built_anew(tmp_path, harm, said):
     cache.once("environments/a", "", fill)
     assert told == [f"the cache is damaged, and {folder} is built anew: {folder}/file {said}"]
     assert (folder / "file").read_text() == "whole"
+
+
+@pytest.fixture
+def checked(tmp_path):
+    """An entry whose files have all been checked a moment ago."""
+    for _ in range(2):
+        folder = Cache(tmp_path).once("environments/a", "", fill_deep)
+    time.sleep(0.02)  # a file system's clock may tick only every 10 ms
+    return folder
+
+
+def fill_deep(folder):
+    fill(folder)
+    fill(folder / "lib/deep")
+
+
+def damage_told(folder, **options):
+    told = []
+    Cache(folder.parents[1], tell=told.append, **options).once("environments/a", "", fill_deep)
+    return "".join(told)
+
+
+def test_a_recently_checked_entry_is_used_without_a_look_at_each_file(checked, monkeypatch):
+    seen, lstat = [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda path: seen.append(str(path)) or lstat(path))
+    assert damage_told(checked) == ""
+    assert f"{checked}/lib/deep" in seen
+    assert f"{checked}/lib/deep/file" not in seen
+
+
+@pytest.mark.parametrize("name", ["file", "lib/deep/file"])
+def test_a_file_that_is_gone_is_found_at_once_though_the_mtime_was_put_back(checked, name):
+    before = (checked / name).parent.stat()
+    (checked / name).unlink()
+    os.utime((checked / name).parent, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert f"{checked / name} is gone" in damage_told(checked)
+    assert (checked / name).read_text() == "whole"
+
+
+@pytest.mark.parametrize(
+    ("hours_ago", "hours_up", "thorough"), [(25, 99, False), (2, 1, False), (0, 99, True)]
+)
+def test_a_cut_file_is_found_after_a_day_after_a_reboot_and_on_demand(
+    checked, monkeypatch, hours_ago, hours_up, thorough
+):
+    os.truncate(checked / "lib/deep/file", 1)
+    os.utime(checked / CHECKED, (time.time() - hours_ago * 3600,) * 2)
+    monkeypatch.setattr(time, "monotonic", lambda: hours_up * 3600)
+    assert "lib/deep/file has 1 bytes" in damage_told(checked, thorough=thorough)
 
 
 def test_pruning_spares_what_is_recent_or_in_use_and_all_locks(here, monkeypatch, capsys):

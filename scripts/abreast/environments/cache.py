@@ -7,7 +7,8 @@ proves it to be Abreast's.
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,18 +26,30 @@ _UNFINISHED = ".abreast-unfinished"
 USERS = ".abreast-users"
 # Each file's size when it was built, which shows what a cleaner or a power cut has done since.
 SIZES = ".abreast-sizes"
+# When each folder had last changed, as of the last check of all files. Its time is that check's.
+CHECKED = ".abreast-checked"
+_CHECK_EVERY_SECONDS = 86_400
 # Folders whose files change in use. Activating R rewrites its `etc`; the last three are Julia's.
 _CHANGED_BY_USE = {"__pycache__", "cache", "etc", "compiled", "logs", "scratchspaces"}
 
 
 class Cache:
     def __init__(
-        self, folder: Path, claim: Path | None = None, tell: Callable[[str], None] = print
+        self,
+        folder: Path,
+        claim: Path | None = None,
+        tell: Callable[[str], None] = print,
+        *,
+        thorough: bool = False,
     ) -> None:
-        """`claim` is the file that the calling run keeps locked while it lasts."""
+        """`claim` is the file that the calling run keeps locked while it lasts.
+
+        With `thorough`, every file of an entry is checked, however recently that was done.
+        """
         self.folder = folder
         self.tell = tell
         self._claim = claim
+        self._thorough = thorough
         # For one job at a time: parallel calls of mamba fight over its packages.
         self.lock = FileLock(folder / ".abreast-lock")
 
@@ -46,7 +59,7 @@ class Cache:
         Environments cannot be moved, so each is built in place and marked when it is whole.
         """
         folder = self._place(name)
-        if not (folder and is_complete(folder)) or _damage(folder):
+        if not (folder and is_complete(folder)) or not self._is_intact(folder):
             with self.lock:
                 if not (folder := self._place(name)):
                     raise SetError(
@@ -66,6 +79,9 @@ class Cache:
         places = (self.folder / name, self.folder / f"{name}-abreast")
         free = (place for place in places if not os.path.lexists(place))
         return next(filter(is_entry, places), None) or next(free, None)
+
+    def _is_intact(self, folder: Path) -> bool:
+        return (not self._thorough and _unchanged_since_check(folder)) or not _damage(folder)
 
     def _use(self, folder: Path) -> None:
         (folder / COMPLETE).touch()
@@ -121,14 +137,40 @@ def _sizes(folder: Path) -> Iterator[tuple[str, int]]:
             yield str(file.relative_to(folder)), file.lstat().st_size
 
 
-def _damage(folder: Path) -> str | None:
+def _unchanged_since_check(folder: Path) -> bool:
+    """Say whether all files were checked recently, and no folder has gained or lost one since.
+
+    This misses a file that was cut short in place. A power cut does that, so a check from before
+    the last boot, where the monotonic clock starts, does not count.
+    """
     try:
-        for name, size in json.loads((folder / SIZES).read_bytes()).items():
+        age = time.time() - (folder / CHECKED).stat().st_mtime
+        changed = json.loads((folder / CHECKED).read_bytes())
+        recent = 0 <= age < min(_CHECK_EVERY_SECONDS, time.monotonic())
+        return recent and changed == _change_times(folder, changed)
+    except (OSError, ValueError):
+        return False
+
+
+def _change_times(folder: Path, names: Iterable[str]) -> dict[str, int]:
+    # Not the mtime, which cleaners such as systemd-tmpfiles put back after they remove a file.
+    return {name: os.lstat(f"{folder}/{name}").st_ctime_ns for name in names}
+
+
+def _damage(folder: Path) -> str | None:
+    """Check every file, and describe the first that is gone or has another size."""
+    try:
+        sizes = json.loads((folder / SIZES).read_bytes())
+        # The top folder changes with Abreast's own markers, so its files stand in for it.
+        changed = _change_times(folder, {name.rpartition("/")[0] or name for name in sizes})
+        for name, size in sizes.items():
             if (found := os.lstat(f"{folder}/{name}").st_size) != size:
                 return f"{folder / name} has {found:,} bytes, and had {size:,}"
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         # An entry of an earlier release has no sizes.
         return None if error.filename == str(folder / SIZES) else f"{error.filename} is gone"
     except ValueError:
         return f"{folder / SIZES} cannot be read"
+    with suppress(OSError):  # someone else's cache can still be read
+        save(folder / CHECKED, changed)
     return None
