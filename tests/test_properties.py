@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from abreast.config.packages import parse_package, split_packages
@@ -57,9 +57,12 @@ def test_a_joined_list_of_packages_splits_into_the_same_ones(packages, space):
 
 
 @settings(max_examples=400)
+@example("torch")
+@example("pip:torch@1.2")
 @given(soup(*"@#/:,=<>~[]-. \n", "torch", "pip:", "cran:", "1.2", "https://", "git@h:", ".."))
 def test_any_text_is_refused_or_is_a_package_that_no_program_takes_for_a_flag(text):
-    with suppress(UsageError):
+    plain = re.fullmatch(r" *(pip:|cran:)?[a-z][a-z0-9]*(@[0-9]+(\.[0-9]+)*)? *", text)
+    with suppress(() if plain else UsageError):
         package = parse_package(text)
         assert package.source or re.fullmatch(r"\w\S*", package.spec)
         assert not (package.revision or "").startswith("-")
@@ -102,9 +105,11 @@ def test_a_selection_is_what_is_enabled_less_what_is_disabled(select, on, off, b
 
 
 @settings(max_examples=300)
+@example("dense(mm); io")
 @given(soup(*"(),; ", "dense", "io", "mm"))
 def test_any_selection_is_refused_or_chooses_only_suites_that_it_names(select, text):
-    with suppress(UsageError):
+    plain = re.fullmatch(r"( *(dense|io)(\(mm\))? *([,;]|\Z))+", text)
+    with suppress(() if plain else UsageError):
         assert all(suite in "".join(text.lower().split()) for suite, _ in select(enable=(text,)))
 
 
@@ -182,6 +187,7 @@ def test_cupys_samples_survive_cramming_and_any_key(tables_of, times, crammed, k
 def test_a_mangled_file_is_refused_or_gives_sound_tables(tables_of, text, place, piece):
     words = list(re.finditer(r'[\w.-]+|"[^"]*"|\[[^][]*\]', text))
     word = words[place % len(words)]
+    assert tables_of(text)[0].num_rows  # or refusing every file would pass
     with suppress(UsageError):
         samples, *_ = tables_of(text[: word.start()] + piece + text[word.end() :])
         assert all(0 <= seconds <= 1e9 for seconds in samples["seconds"].to_pylist())
