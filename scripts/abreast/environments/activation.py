@@ -1,4 +1,4 @@
-"""The environment variables of a process in a set: its own, and none of the workflow's."""
+"""Builds the environment variables of a set's processes, without any of the workflow's."""
 
 import json
 import os
@@ -35,7 +35,7 @@ _SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
 def variables_for(
     interpreter: Path, own: Mapping[str, str], *, downloads: bool = False
 ) -> dict[str, str]:
-    """`downloads` for a process that installs packages, and so must find its way to them."""
+    """Return the variables to run this interpreter with. `downloads` adds proxies and the like."""
     inherited = (*_INHERITED, *(_FOR_DOWNLOADS if downloads else ()))
     prefix = _conda_prefix(interpreter.parent.parent)
     variables = {
@@ -44,8 +44,10 @@ def variables_for(
         if any(fnmatchcase(name, pattern) for pattern in inherited)
     }
     programs = (str(interpreter.parent), *([str(prefix / "bin")] if prefix else []))
-    variables["PATH"] = os.pathsep.join([*dict.fromkeys(programs), *_foreign("PATH")])
-    if libraries := _foreign("LD_LIBRARY_PATH"):  # containers and clusters name GPU drivers there
+    variables["PATH"] = os.pathsep.join([*dict.fromkeys(programs), *_search_path("PATH")])
+    if libraries := _search_path(
+        "LD_LIBRARY_PATH"
+    ):  # containers and clusters name GPU drivers there
         variables["LD_LIBRARY_PATH"] = os.pathsep.join(libraries)
     variables["PYTHONNOUSERSITE"] = "1"
     variables["PYTHONDONTWRITEBYTECODE"] = "1"  # an existing environment is never changed
@@ -55,7 +57,7 @@ def variables_for(
 
 
 def _conda_prefix(prefix: Path) -> Path | None:
-    """The conda environment that this is, or whose packages this venv sees."""
+    """Return the conda environment at this prefix, or the one whose packages this venv sees."""
     if (prefix / "pyvenv.cfg").is_file():
         lines = (prefix / "pyvenv.cfg").read_text(errors="replace").splitlines()
         venv = {key.strip(): v.strip() for key, _, v in (line.partition("=") for line in lines)}
@@ -64,8 +66,8 @@ def _conda_prefix(prefix: Path) -> Path | None:
     return prefix if (prefix / "conda-meta").is_dir() else None
 
 
-def _foreign(name: str) -> list[str]:
-    """A search path without the workflow's own environment, and without relative entries."""
+def _search_path(name: str) -> list[str]:
+    """Return a search path without the workflow's own environment and relative entries."""
     entries = [Path(entry) for entry in os.environ.get(name, "").split(os.pathsep)]
     system = sys.prefix in ("/usr", "/usr/local")
     return [str(e) for e in entries if e.is_absolute() and (system or e.parent != Path(sys.prefix))]

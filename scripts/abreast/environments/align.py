@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from abreast.model.locks import Pin, SetError
 
-# Gives the spec that asks for a pin's likeness, or None for a pin that the step is not about.
+# Returns the spec that makes another set match a pin, or None if the step ignores that pin.
 Step = Callable[[Pin], str | None]
 # Solves a set again, with further specs.
 Solver = Callable[[Sequence[str]], tuple[Pin, ...]]
@@ -14,6 +14,8 @@ Solver = Callable[[Sequence[str]], tuple[Pin, ...]]
 
 @dataclass
 class Side:
+    """One set's solution, while it is being aligned with those of the other sets."""
+
     pins: tuple[Pin, ...]
     solve: Solver | None = None  # None for a set that must stay as it is
     # The versions of what the user varied. They never give way, or a new release could be missed.
@@ -28,12 +30,12 @@ class Side:
         return set(self.specs(step).values()) & set(other.specs(step).values())
 
     def lacks(self, other: "Side", step: Step) -> dict[str, str]:
-        """The other's specs for the packages that both hold, but not alike."""
+        """Return the other's specs for the packages that both hold and that differ."""
         own = self.specs(step)
         return {name: s for name, s in other.specs(step).items() if own.get(name, s) != s}
 
     def follow(self, other: "Side", step: Step) -> None:
-        """Ask for all that it lacks, and then for less: a refusal names what is in the way."""
+        """Solve again to match the other, dropping each package that the solver's error names."""
         versions = {pin.name: pin.version for pin in other.pins}
         wanted = {
             name: spec
@@ -55,7 +57,7 @@ class Side:
 
 
 def align(sides: Sequence[Side], steps: Sequence[Step]) -> None:
-    """The first side is the baseline. What an earlier step has agreed, no later one undoes."""
+    """Align the sides with the first, step by step. No step undoes what an earlier one agreed."""
     baseline, *targets = sides
     for step in steps:
         for target in targets:

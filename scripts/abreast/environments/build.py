@@ -11,8 +11,8 @@ from abreast.environments.activation import variables_for
 from abreast.environments.conda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
+from abreast.environments.programs import run_program
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
-from abreast.system.credentials import redact
 
 _PREPARE_SECONDS = 3600
 
@@ -53,19 +53,15 @@ def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment
 
 
 def _prepare(environment: Environment, arguments: Sequence[str], wanted: Set) -> None:
-    """It may fail, as without a network. The worker then says what is missing, case by case."""
+    """Run the runtime's `prepare` command, and ignore a failure, as without a network.
+
+    The worker then says what is missing, case by case.
+    """
     assert environment.interpreter
     own = environment.variables | wanted.all_variables
-    with suppress(subprocess.TimeoutExpired):
-        done = subprocess.run(
-            [environment.interpreter, *arguments],
-            env=variables_for(environment.interpreter, own, downloads=True),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=_PREPARE_SECONDS,
-        )
-        print(redact(done.stdout.decode(errors="replace")), flush=True)
+    variables = variables_for(environment.interpreter, own, downloads=True)
+    with suppress(SetError, subprocess.TimeoutExpired):
+        run_program([environment.interpreter, *arguments], ".", variables, timeout=_PREPARE_SECONDS)
 
 
 def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:

@@ -50,7 +50,7 @@ class Cache:
         self.tell = tell
         self._claim = claim
         self._thorough = thorough
-        # For one job at a time: parallel calls of mamba fight over its packages.
+        # One job at a time holds this, since parallel calls of mamba share its downloads.
         self.lock = FileLock(folder / ".abreast-lock")
 
     def once(self, name: str, label: str, build: Callable[[Path], None]) -> Path:

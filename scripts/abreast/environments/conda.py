@@ -1,4 +1,4 @@
-"""The part of a set that comes from conda-forge: what to ask the solver, and what to keep equal."""
+"""Decides what a set asks of conda-forge, and what is kept equal between sets."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from abreast.system.machine import present_devices
 _ASSUMED_CUDA = ("12.9", "13.0")  # the older first, since its builds run on more drivers
 _PIP = "pip>=23"  # the first whose reports are stable
 _LIBRARIES = ("libblas", "mkl", "libopenblas", "blis", "llvm-openmp", "libgomp", "intel-openmp")
-# What moves times the most, when nobody asked for it to differ.
+# The packages that affect timings the most, if they differ though nobody asked for that.
 CORE = ("python", "r-base", "julia", "numpy", "_openmp_mutex", *_LIBRARIES)
 
 
@@ -32,18 +32,18 @@ class Request:
 
 @cache
 def assumed_cuda() -> tuple[str | None, ...]:
-    """The CUDA versions to solve for on a machine without a GPU, such as a login node."""
+    """Return the CUDA versions to solve for on a machine without a GPU, such as a login node."""
     return (None,) if "cuda" in present_devices() else _ASSUMED_CUDA
 
 
 def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
-    """`held` are the names of the packages that it turned out to have."""
+    """Return the set's runtime. `held` names the packages that its solution turned out to have."""
     names = {*held, *(package.conda_name for package in wanted.parsed)}
     return runtimes()[wanted.runtime] if wanted.runtime else marked_runtime(names, wanted.language)
 
 
 def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
-    """The set's own, and its runtime's but for those that it takes from another registry."""
+    """List the set's packages, and those of its runtime that it takes from no other registry."""
     own = wanted.parsed
     runtime = runtime_of(wanted, held)
     elsewhere = {package.conda_name for package in own if package.registry != "conda"}
@@ -64,7 +64,7 @@ def specs_of(wanted: Set, held: Iterable[str] = ()) -> tuple[str, ...]:
 
 
 def request_for(wanted: Set, mamba: Mamba, *, cuda: bool) -> Request:
-    """One that can be solved. `cuda` asks for builds that can use an NVIDIA GPU."""
+    """Return a request for the solver. `cuda` asks for builds that can use an NVIDIA GPU."""
     runtime, specs = runtime_of(wanted), specs_of(wanted)
     if runtime.devices == ["cpu"]:  # then another package may bring a runtime along
         held = [pin.name for pin in mamba.solve(specs)]
@@ -107,7 +107,7 @@ def _series(pin: Pin) -> str:
 
 
 def _variant(pin: Pin) -> str:
-    """The last word of the build, as in `mkl` or `llvm`."""
+    """Return a spec for the last word of the pin's build, such as `mkl` or `llvm`."""
     return f"{pin.name}=*=*_{pin.build.rpartition('_')[2]}"
 
 
@@ -131,7 +131,7 @@ _VERSIONS = (
 
 
 def align_conda(sides: Sequence[Side]) -> None:
-    """The first side is the baseline."""
+    """Align the versions, and then the builds, with those of the first side."""
     align(sides, _VERSIONS)
     # Across two Pythons most builds must differ, and finding that out takes many solves.
     align([side for side in sides if not side.lacks(sides[0], KINDS[0])], [_build])

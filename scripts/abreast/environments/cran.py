@@ -24,7 +24,7 @@ _NEED = re.compile(r"([A-Za-z][\w.]*)\s*(?:\(\s*([<>=!]+)\s*([^)\s]*)\s*\))?")
 
 
 def numbers(version: str) -> tuple[int, ...]:
-    """To R, 1.2-3 is 1.2.3."""
+    """Split a version into its numbers. To R, 1.2-3 is 1.2.3."""
     return tuple(map(int, re.findall(r"\d+", version)))
 
 
@@ -78,7 +78,7 @@ class Cran:
 
     @cached_property
     def current(self) -> dict[str, str]:
-        """The version of each package that is not in the archive."""
+        """Return the version of each package that is not in the archive."""
         try:
             text = gzip.decompress(self._fetch("PACKAGES.gz").read_bytes()).decode(errors="replace")
         except (SetError, OSError, EOFError) as error:

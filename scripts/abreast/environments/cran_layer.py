@@ -1,4 +1,4 @@
-"""The part of a set that R installs, from CRAN or a repository, in a library ahead of conda's."""
+"""Installs a set's R packages, from CRAN or a repository, in a library ahead of conda's."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -38,7 +38,7 @@ class CranLayer(Layer):
         self._requested = [package for package in wanted.parsed if package.registry == "cran"]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
-        """CRAN has one current version of a package, so there is nothing to search."""
+        """Follow the dependencies without a search, as CRAN has one current version of each."""
         preferred = dict(constraint.split("==") for constraint in more)
         chosen: dict[str, _Source] = {}
         for source in (*self._checkouts, *self._named(preferred)):
@@ -98,7 +98,7 @@ class CranLayer(Layer):
 
     @cached_property
     def _checkouts(self) -> list[_Source]:
-        """Found once, so that a branch cannot move between two solutions."""
+        """Check out the set's repositories once, so that a branch cannot move between solves."""
         folder, addresses = self.cache.folder, self.wanted.repositories
         return [
             self._check_out(p.source, find_commit(p, addresses[p.source], folder))

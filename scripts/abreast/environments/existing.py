@@ -1,4 +1,4 @@
-"""The lock of an environment that the user already has."""
+"""Lists the packages of an environment that the user already has."""
 
 import json
 import subprocess

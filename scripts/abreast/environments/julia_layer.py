@@ -1,4 +1,4 @@
-"""The part of a set that Julia's Pkg installs, in a project and a depot of its own."""
+"""Installs a set's Julia packages with Pkg, in a project and a depot of their own."""
 
 import os
 import re
@@ -67,7 +67,7 @@ class JuliaLayer(Layer):
 
     @cached_property
     def _commits(self) -> dict[str, str]:
-        """The source of each. Found once, so that a branch cannot move between two solves."""
+        """Map each commit to its source, once, so that a branch cannot move between solves."""
         return {
             find_commit(p, self.wanted.repositories[p.source], self.cache.folder): p.source
             for p in self._packages

@@ -1,6 +1,6 @@
-"""The locks that pinned sets keep from day to day.
+"""Keeps the locks of pinned sets from day to day.
 
-What a set is compared with decides what it must agree with, so it has a lock for each company.
+A set must agree with the sets that it is compared with, so it has a lock for each comparison.
 """
 
 import platform
@@ -17,25 +17,25 @@ from abreast.system.errors import Damaged
 from abreast.system.files import digest, load, save
 
 
-class Kept:
+class KeptLocks:
     def __init__(self, wanted: Set, sets: Sequence[Set], cache: Cache, *, cuda: bool) -> None:
         self._wanted, self._tell = wanted, cache.tell
         own = (sorted(wanted.parsed, key=repr), sorted(specs_of(wanted)), wanted.runtime)
         where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
-        company = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
+        compared = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
         self._file = (
-            cache.folder / "locks" / digest([own, where], 16) / f"{digest(company, 16)}.json"
+            cache.folder / "locks" / digest([own, where], 16) / f"{digest(compared, 16)}.json"
         )
 
-    def in_this_company(self) -> Lock | None:
+    def for_this_comparison(self) -> Lock | None:
         return self._read(self._file)
 
     def latest(self) -> Lock | None:
         files = sorted(self._files(), key=lambda file: -file.stat().st_mtime)
         return next(filter(None, map(self._read, files)), None)
 
-    def keep(self, lock: Lock, *, alone: bool) -> None:
-        """`alone` forgets the set's other locks."""
+    def keep(self, lock: Lock, *, drop_others: bool) -> None:
+        """Save the lock for this comparison, unless it has an error or follows a branch."""
         # A branch may be named like a commit, and it still moves.
         commits = {pin.source: pin.commit or "" for pin in lock.packages}
         named = [p for p in self._wanted.parsed if p.source and not p.tag]
@@ -44,7 +44,7 @@ class Kept:
         ):
             return
         with suppress(OSError):  # someone else's cache can still be read
-            for other in self._files() if alone else ():
+            for other in self._files() if drop_others else ():
                 with suppress(Damaged):  # what is no lock may be the user's
                     load(other, Lock)
                     other.unlink()

@@ -1,4 +1,4 @@
-"""What a set adds to its conda packages from another registry, in a folder of its own."""
+"""Defines a layer: the packages that a set adds to conda's from another registry."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,20 +18,20 @@ class Layer:
         self.wanted, self.base, self.cache = wanted, base, cache
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
-        """`more` are constraints, each `name==version`."""
+        """Choose the packages. `more` holds constraints, each `name==version`."""
         raise NotImplementedError
 
     def install(self, folder: Path, pins: Sequence[Pin]) -> None:
-        """Exactly those, perhaps on a machine that never solved them."""
+        """Install exactly these pins, perhaps on a machine that never solved them."""
         raise NotImplementedError
 
     @staticmethod
     def variables(folder: Path, base: Path) -> dict[str, str]:
-        """What makes a worker see the packages that were installed in that folder."""
+        """Return the variables that make a worker see the packages in that folder."""
         return {}
 
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
-        """For the report."""
+        """Return what the report should say about these pins."""
         moving = {p.source for p in self.wanted.parsed if p.source and not p.pinned}
         return tuple(
             f"only what is committed in {pin.source} was built, and it has uncommitted changes"

@@ -26,11 +26,11 @@ _MARKER = ".abreast-made"
 
 
 class Mamba:
-    """Nothing is looked for, installed or downloaded until the first request."""
+    """Runs mamba. Nothing is looked for, installed or downloaded until the first request."""
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
-        # The first call asks for news, and all later ones see the channel as that one did.
+        # The first call refreshes the channel's index, and all later ones reuse it.
         self._index_seconds = 0
         self._solved: dict[tuple[str | None, ...], tuple[Pin, ...] | SetError] = {}
 
@@ -52,7 +52,7 @@ class Mamba:
         return home
 
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
-        """`cuda` is the driver's version to assume, where there is no driver to ask."""
+        """Solve the specs. `cuda` is the driver version to assume on a machine without one."""
         key = (cuda, *specs)
         if key not in self._solved:
             try:

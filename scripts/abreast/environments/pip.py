@@ -44,7 +44,7 @@ class Pip:
         return Pip(prefix, self._index)
 
     def download(self, requirement: str, folder: Path) -> Path:
-        """The one file that meets it. With an index, from there alone, and pre-releases count."""
+        """Download one file. With an index, it comes from there alone, and pre-releases count."""
         only = dict.fromkeys(
             ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), self._index
         )
@@ -54,7 +54,7 @@ class Pip:
         return next(folder.iterdir())
 
     def solve(self, requirements: Sequence[str], constraints: Sequence[str]) -> list[Pin]:
-        """What would have to be added to the environment."""
+        """Return the packages that pip would add to the environment."""
         with tempfile.NamedTemporaryFile(suffix=".json") as report:
             self.install(requirements, constraints, "--dry-run", "--report", report.name)
             return [_pin(item) for item in json.loads(Path(report.name).read_bytes())["install"]]
@@ -78,7 +78,7 @@ class Pip:
         cwd: str | None = None,
         extra_environ: Mapping[str, str] | None = None,
     ) -> None:
-        """Its arguments are named as the `build` package passes them."""
+        """Run a command. The arguments are named as the `build` package passes them."""
         folder = cwd or self.python.parents[1]  # `-m` imports from there
         run_program(cmd, folder, self._variables | dict(extra_environ or {}), "ERROR: ")
 

@@ -1,4 +1,4 @@
-"""The part of a set that pip installs, from an index or a repository, in a venv over conda's."""
+"""Installs a set's pip packages, from an index or a repository, in a venv over conda's."""
 
 import json
 import re
@@ -42,8 +42,7 @@ class PipLayer(Layer):
         self._free = [package for package in self._indexed if package not in self._forced]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
-        """`more` are constraints."""
-        pins = self._solve(self._files, [*self._beside, *more])
+        pins = self._solve(self._files, [*self._build_constraints, *more])
         self._refuse_replacing([pin.name for pin in pins])
         return pins
 
@@ -88,7 +87,7 @@ class PipLayer(Layer):
 
     @cached_property
     def _asked_of_conda(self) -> tuple[set[str], list[str]]:
-        """The names of those packages, and their files."""
+        """Return the names of the packages that the set asks of conda, and their files."""
         asked = {package.name for package in self.wanted.parsed if package.registry == "conda"}
         records = (
             f for f in self.base.glob("conda-meta/*.json") if f.stem.rsplit("-", 2)[0] in asked
@@ -97,7 +96,7 @@ class PipLayer(Layer):
 
     @cached_property
     def _protected(self) -> list[str]:
-        """Constraints that hold each of them, by PyPI's name for it."""
+        """Return constraints that stop pip from replacing what the set asks of conda."""
         asked, files = self._asked_of_conda
         infos = re.findall(r"([\w.]+)-[^/\n]+\.(?:dist|egg)-info", "\n".join(files))
         names = set(map(canonicalize_name, (*asked, *infos)))
@@ -115,8 +114,8 @@ class PipLayer(Layer):
         return [self._download(package) for package in self._forced]
 
     @cached_property
-    def _beside(self) -> list[str]:
-        """An extension must be built against the very torch or NumPy that it will run with."""
+    def _build_constraints(self) -> list[str]:
+        """Return constraints that make an extension build against the torch that it runs with."""
         if not self._sources:
             return []
         with suppress(SetError):  # one of them may need what is yet to be built
@@ -129,12 +128,12 @@ class PipLayer(Layer):
 
     @cached_property
     def _files(self) -> list[tuple[Pin, str]]:
-        """Each requested package that is one particular file, and the requirement for it."""
+        """Return a pin and a requirement for each requested package that is a particular file."""
         files = list(self._downloaded)
         for package in self._sources:
             source = str(package.source)
             commit = find_commit(package, self.wanted.repositories[source], self.cache.folder)
-            wheel = self._wheel(source, commit, self._beside)
+            wheel = self._wheel(source, commit, self._build_constraints)
             files.append((Pin(*_named(wheel), "git", commit=commit, source=source), wheel.as_uri()))
         self._refuse_replacing([*(pin.name for pin, _ in files), *(p.name for p in self._free)])
         return files
@@ -169,7 +168,7 @@ class PipLayer(Layer):
 
 
 def _held(prefix: Path) -> dict[str, str]:
-    """The versions of its Python packages, by PyPI's names."""
+    """Return the versions of an environment's Python packages, by PyPI's names."""
     folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
     return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
 

@@ -1,4 +1,4 @@
-"""Runs a package manager or a build: into the job's log, and with no credential in what it says."""
+"""Runs a package manager or a build, and logs its output without credentials."""
 
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,14 @@ _CAUSE_CHARACTERS = 2000
 
 
 def run_program(
-    command: Sequence[str | Path], cwd: str | Path, variables: Mapping[str, str], cause_at: str = ""
+    command: Sequence[str | Path],
+    cwd: str | Path,
+    variables: Mapping[str, str],
+    cause_at: str = "",
+    *,
+    timeout: float | None = None,
 ) -> None:
-    """If it fails, the cause is what it printed from `cause_at` on, or else the end of all."""
+    """Run a command. If it fails, raise its output from `cause_at` on, or else the end of it."""
     print(*command, flush=True)
     done = subprocess.run(
         command,
@@ -24,6 +29,7 @@ def run_program(
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
+        timeout=timeout,
     )
     print(said := redact(done.stdout), flush=True)
     if done.returncode:

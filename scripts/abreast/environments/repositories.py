@@ -1,4 +1,4 @@
-"""From a repository and a revision to a commit, and to its files. The user's own is only read."""
+"""Finds a revision's commit and checks it out. The user's own repository is only read."""
 
 import re
 import shutil
@@ -37,14 +37,14 @@ def find_commit(package: Package, address: str, cache: Path) -> str:
 
 
 def has_uncommitted_changes(address: str, commit: str) -> bool:
-    """Whether a local checkout of that commit holds more than the commit does."""
+    """Say whether a local checkout of that commit holds more than the commit does."""
     if not address.startswith("/") or _commit(Path(address), "HEAD") != commit:
         return False
     return bool(ask(Path(address), "status", "--porcelain", "--untracked-files=no"))
 
 
 def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
-    """With the tags, from which many builds take their version, and with submodules."""
+    """Check out a commit with its submodules, and the tags that builds take their version from."""
     folder.mkdir(exist_ok=True)
     with _readable(address, cache, commit) as repository:
         if not address.startswith("/") and not _commit(repository, commit):
@@ -95,7 +95,7 @@ def _borrow(repository: Path, folder: Path) -> None:
 
 @contextmanager
 def _readable(address: str, cache: Path, revision: str) -> Iterator[Path]:
-    """A local repository itself, or an up-to-date mirror of a remote one."""
+    """Yield a local repository itself, or an up-to-date mirror of a remote one."""
     try:
         if address.startswith("/"):
             git(Path(address), "rev-parse", "--git-dir")

@@ -1,4 +1,4 @@
-"""Gives each set its lock: one that it has, that of its environment, or a new one."""
+"""Gives each set its lock: a saved one, a list of its existing environment, or a new one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
-from abreast.environments.kept import Kept
+from abreast.environments.kept import KeptLocks
 from abreast.environments.mamba import Mamba
 from abreast.environments.solve import disagreements, solve
 from abreast.model.locks import Lock, SetError
@@ -16,7 +16,10 @@ from abreast.system.files import load, save, slug
 
 
 def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: bool) -> list[Lock]:
-    """`have` are those of a run that resumes. `cuda` asks for builds for an NVIDIA GPU."""
+    """Return the sets' locks, in the config's order.
+
+    `have` holds the locks that a resumed run already has. `cuda` asks for NVIDIA GPU builds.
+    """
     sets = sorted(config.sets, key=lambda each: each.name != config.baseline)
     fixed = dict(have)
     for each in sets:
@@ -49,7 +52,7 @@ def _shared(wanted: Set, file: Path) -> Lock | None:
     try:
         lock = load(file, Lock)
     except ValueError:
-        raise SetError(f"{file} is no lock. --refresh replaces it.") from None
+        raise SetError(f"{file} cannot be read as a lock. --refresh replaces it.") from None
     if lock.error:
         return None
     if lock.requested != wanted.packages:
@@ -62,12 +65,12 @@ def _kept_or_new(
     sets: Sequence[Set], fixed: Mapping[str, Lock], mamba: Mamba, *, cuda: bool, refresh: bool
 ) -> dict[str, Lock]:
     kept = {
-        each.name: Kept(each, sets, mamba.cache, cuda=cuda)
+        each.name: KeptLocks(each, sets, mamba.cache, cuda=cuda)
         for each in sets
         if each.pinned and each.name not in fixed
     }
     usable = {} if refresh else kept
-    settled = {name: lock for name, k in usable.items() if (lock := k.in_this_company())}
+    settled = {name: lock for name, k in usable.items() if (lock := k.for_this_comparison())}
     older = {n: lock for n, k in usable.items() if n not in settled and (lock := k.latest())}
     locks = solve(sets, {**fixed, **settled, **older}, mamba, cuda=cuda)
     # A lock from another comparison gives way only if it is what keeps the sets apart.
@@ -77,5 +80,5 @@ def _kept_or_new(
         if intact and disagreements(anew.values()) < apart:
             locks = anew
     for name in kept.keys() - settled:
-        kept[name].keep(locks[name], alone=refresh)
+        kept[name].keep(locks[name], drop_others=refresh)
     return locks

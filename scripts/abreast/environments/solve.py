@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from abreast.config.runtimes import LANGUAGES
 from abreast.config.sets import Set
 from abreast.environments import conda
 from abreast.environments.align import Side, Solver, align
@@ -16,7 +17,7 @@ from abreast.model.locks import Lock, Pin, SetError
 def solve(
     sets: Sequence[Set], fixed: Mapping[str, Lock], mamba: Mamba, *, cuda: bool
 ) -> dict[str, Lock]:
-    """A lock for each set, the first of which is the baseline. Those in `fixed` do not move."""
+    """Return a lock for each set. The first set is the baseline, and `fixed` locks stay."""
     locks = dict(fixed)
     sides = {name: Side(lock.packages) for name, lock in fixed.items() if not lock.error}
     for wanted in (each for each in sets if each.name not in fixed):
@@ -33,8 +34,8 @@ def solve(
     solved = {each.name: each for each in sets if each.name in sides and each.name not in fixed}
     for name in solved:
         locks[name] = replace(locks[name], packages=sides[name].pins)
-    for registry in ("pip", "cran", "julia"):
-        locks |= _add_layer(registry, sets, solved.keys(), locks, mamba)
+    for language in LANGUAGES.values():
+        locks |= _add_layer(language.registry, sets, solved.keys(), locks, mamba)
     for name, wanted in solved.items():
         if not locks[name].error:
             runtime = conda.runtime_of(wanted, (pin.name for pin in locks[name].packages))
@@ -49,7 +50,7 @@ def _add_layer(
     locks: Mapping[str, Lock],
     mamba: Mamba,
 ) -> dict[str, Lock]:
-    """Those of the `new` locks that take something from this registry, with that."""
+    """Add this registry's packages to the `new` locks, and return the locks that changed."""
     sides, layers, changed = {}, {}, {}
     for wanted in (each for each in sets if not locks[each.name].error):
         lock = locks[wanted.name]
@@ -77,7 +78,7 @@ def _add_layer(
 
 
 def disagreements(locks: Collection[Lock]) -> list[int]:
-    """How many kinds of Python, NumPy, BLAS and OpenMP there are beyond one of each."""
+    """Count the kinds of Python, NumPy, BLAS and OpenMP that there are beyond one of each."""
     sides = [Side(lock.packages) for lock in locks]
     kinds = ({spec for side in sides for spec in side.specs(step).values()} for step in conda.KINDS)
     return [max(0, len(each) - 1) for each in kinds]

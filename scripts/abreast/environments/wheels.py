@@ -10,9 +10,9 @@ from abreast.model.locks import SetError
 
 
 def build_wheel(pip: Pip, source: Path, folder: Path, constraints: Sequence[str]) -> None:
-    """Not `pip wheel`, whose isolated build would fetch another torch to compile against."""
+    """Build a wheel without `pip wheel`, which would fetch another torch to compile against."""
     if not any((source / name).exists() for name in ("pyproject.toml", "setup.py")):
-        raise SetError("it has no pyproject.toml or setup.py")
+        raise SetError("the repository has no pyproject.toml or setup.py")
     try:
         builder = ProjectBuilder(source, str(pip.python), pip.run)
         pip.install(sorted(builder.build_system_requires), constraints)

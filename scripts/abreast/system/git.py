@@ -37,7 +37,7 @@ def git(
     variables: Mapping[str, str] | None = None,
     stdin: str = "",
 ) -> str:
-    """What the command prints. `settings` go by the environment, where `ps` does not show them."""
+    """Run git and return its output. `settings` go by the environment, which `ps` does not show."""
     environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER}
     # Without optional locks, `git status` leaves the index as it is.
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
@@ -63,7 +63,7 @@ def git(
 
 
 def ask(folder: Path, *words: str) -> str:
-    """What the command prints, or nothing if it fails."""
+    """Run git and return its output, or an empty string if it fails."""
     try:
         return git(folder, *words)
     except GitError:
