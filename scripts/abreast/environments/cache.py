@@ -1,53 +1,87 @@
-"""The cache: folders that are built once, and that know who uses them."""
+"""Builds each entry of the cache once, and records which runs use it.
+
+The cache folder may hold the user's files too, so nothing is changed without a marker that
+proves it to be Abreast's.
+"""
 
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
+from abreast.model.locks import SetError
 from abreast.system.files import digest, save, write_text
 
-# Holds a label, and its time is that of the last use.
+# Marks a finished entry. It holds a label, and its time is that of the last use.
 COMPLETE = ".abreast-complete"
+# Marks an entry that is being built or removed. It is the suffix of a file beside the entry,
+# because mamba refuses to create an environment in a folder that holds anything.
+_UNFINISHED = ".abreast-unfinished"
 # Links to the claims of the runs that use the folder.
 USERS = ".abreast-users"
 # Each file's size when it was built, which shows what a cleaner or a power cut has done since.
 SIZES = ".abreast-sizes"
+# When each folder had last changed, as of the last check of all files. Its time is that check's.
+CHECKED = ".abreast-checked"
+_CHECK_EVERY_SECONDS = 86_400
 # Folders whose files change in use. Activating R rewrites its `etc`; the last three are Julia's.
 _CHANGED_BY_USE = {"__pycache__", "cache", "etc", "compiled", "logs", "scratchspaces"}
 
 
 class Cache:
     def __init__(
-        self, folder: Path, claim: Path | None = None, tell: Callable[[str], None] = print
+        self,
+        folder: Path,
+        claim: Path | None = None,
+        tell: Callable[[str], None] = print,
+        *,
+        thorough: bool = False,
     ) -> None:
-        """`claim` is the file that the calling run keeps locked while it lasts."""
+        """`claim` is the file that the calling run keeps locked while it lasts.
+
+        With `thorough`, every file of an entry is checked, however recently that was done.
+        """
         self.folder = folder
         self.tell = tell
         self._claim = claim
-        # For one job at a time: parallel calls of mamba fight over its packages.
-        self.lock = FileLock(folder / "mamba.lock")
+        self._thorough = thorough
+        # One job at a time holds this, since parallel calls of mamba share its downloads.
+        self.lock = FileLock(folder / ".abreast-lock")
 
     def once(self, name: str, label: str, build: Callable[[Path], None]) -> Path:
-        """Environments cannot be moved, so each is built in place and marked when it is whole."""
-        folder = self.folder / name
-        if not (folder / COMPLETE).exists() or _damage(folder):
+        """Return the entry's folder, and call `build` on it first if it is missing or damaged.
+
+        Environments cannot be moved, so each is built in place and marked when it is whole.
+        """
+        folder = self._place(name)
+        if not (folder and is_complete(folder)) or not self._is_intact(folder):
             with self.lock:
-                if (folder / COMPLETE).exists() and (damage := _damage(folder)):
+                if not (folder := self._place(name)):
+                    raise SetError(
+                        f"Abreast needs the folder {self.folder / name}, but did not make what is "
+                        "there. Move it away, or set `cache` to another folder."
+                    )
+                if damage := is_complete(folder) and _damage(folder):
                     self.tell(f"the cache is damaged, and {folder} is built anew: {damage}")
-                    (folder / COMPLETE).unlink()
-                if not (folder / COMPLETE).exists():
-                    shutil.rmtree(folder, ignore_errors=True)
-                    build(folder)
-                    save(folder / SIZES, dict(_sizes(folder)))
-                    write_text(folder / COMPLETE, label)
+                if damage or not is_complete(folder):
+                    _build(folder, label, build)
         with suppress(OSError):  # someone else's cache can still be read
             self._use(folder)
         return folder
+
+    def _place(self, name: str) -> Path | None:
+        """Choose the entry's folder. It has a second name, in case the user has taken the first."""
+        places = (self.folder / name, self.folder / f"{name}-abreast")
+        free = (place for place in places if not os.path.lexists(place))
+        return next(filter(is_entry, places), None) or next(free, None)
+
+    def _is_intact(self, folder: Path) -> bool:
+        return (not self._thorough and _unchanged_since_check(folder)) or not _damage(folder)
 
     def _use(self, folder: Path) -> None:
         (folder / COMPLETE).touch()
@@ -59,6 +93,41 @@ class Cache:
             (folder / USERS / digest(self._claim)).symlink_to(self._claim)
 
 
+def is_complete(folder: Path) -> bool:
+    return not folder.is_symlink() and (folder / COMPLETE).is_file()
+
+
+def is_entry(folder: Path) -> bool:
+    """Say whether Abreast made this folder, finished or not. A link is always the user's."""
+    marked = is_complete(folder) or _unfinished(folder).is_file()
+    return marked and folder.is_dir() and not folder.is_symlink()
+
+
+def remove_entry(folder: Path) -> None:
+    """Remove an entry so that, if this is killed, the rest is still known to be Abreast's."""
+    write_text(_unfinished(folder), "")
+    (folder / COMPLETE).unlink(missing_ok=True)
+    shutil.rmtree(folder)
+    _unfinished(folder).unlink()
+
+
+def _unfinished(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}{_UNFINISHED}")
+
+
+def _build(folder: Path, label: str, build: Callable[[Path], None]) -> None:
+    if is_entry(folder):
+        remove_entry(folder)
+    write_text(_unfinished(folder), "")
+    try:
+        build(folder)
+        save(folder / SIZES, dict(_sizes(folder)))
+        write_text(folder / COMPLETE, label)
+    finally:
+        if is_complete(folder) or not folder.exists():
+            _unfinished(folder).unlink()
+
+
 def _sizes(folder: Path) -> Iterator[tuple[str, int]]:
     for top, subfolders, names in os.walk(folder):
         if Path(top).name in _CHANGED_BY_USE and "__init__.py" not in names:
@@ -68,14 +137,40 @@ def _sizes(folder: Path) -> Iterator[tuple[str, int]]:
             yield str(file.relative_to(folder)), file.lstat().st_size
 
 
-def _damage(folder: Path) -> str | None:
+def _unchanged_since_check(folder: Path) -> bool:
+    """Say whether all files were checked recently, and no folder has gained or lost one since.
+
+    This misses a file that was cut short in place. A power cut does that, so a check from before
+    the last boot, where the monotonic clock starts, does not count.
+    """
     try:
-        for name, size in json.loads((folder / SIZES).read_bytes()).items():
+        age = time.time() - (folder / CHECKED).stat().st_mtime
+        changed = json.loads((folder / CHECKED).read_bytes())
+        recent = 0 <= age < min(_CHECK_EVERY_SECONDS, time.monotonic())
+        return recent and changed == _change_times(folder, changed)
+    except (OSError, ValueError):
+        return False
+
+
+def _change_times(folder: Path, names: Iterable[str]) -> dict[str, int]:
+    # Not the mtime, which cleaners such as systemd-tmpfiles put back after they remove a file.
+    return {name: os.lstat(f"{folder}/{name}").st_ctime_ns for name in names}
+
+
+def _damage(folder: Path) -> str | None:
+    """Check every file, and describe the first that is gone or has another size."""
+    try:
+        sizes = json.loads((folder / SIZES).read_bytes())
+        # The top folder changes with Abreast's own markers, so its files stand in for it.
+        changed = _change_times(folder, {name.rpartition("/")[0] or name for name in sizes})
+        for name, size in sizes.items():
             if (found := os.lstat(f"{folder}/{name}").st_size) != size:
                 return f"{folder / name} has {found:,} bytes, and had {size:,}"
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         # An entry of an earlier release has no sizes.
         return None if error.filename == str(folder / SIZES) else f"{error.filename} is gone"
     except ValueError:
         return f"{folder / SIZES} cannot be read"
+    with suppress(OSError):  # someone else's cache can still be read
+        save(folder / CHECKED, changed)
     return None
