@@ -61,6 +61,16 @@ def test_a_file_as_people_write_it_means_the_same_as_a_clean_one(here):
     assert config_of("--configfile", typed) == config_of("--configfile", clean)
 
 
+def test_yaml_keeps_merge_keys_and_reads_times_and_dates_as_text(here):
+    sets = "sets: [&a {name: 12:30, packages: [python]}, {<<: *a, name: 2026-01-31}]\n"
+    config = config_of("--configfile", write(here / "c.yaml", sets + "threshold: 1e-2"))
+    assert [(each.name, each.packages) for each in config.sets] == [
+        ("12:30", ("python",)),
+        ("2026-01-31", ("python",)),
+    ]
+    assert config.threshold == 0.01
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -70,6 +80,8 @@ def test_a_file_as_people_write_it_means_the_same_as_a_clean_one(here):
         (SETS + "budget: soon", 'budget: "soon" is not a length of time'),
         (SETS + "devices: [cdua]", 'devices[0]: "cdua" is unknown. Did you mean "cuda"?'),
         (SETS + "threads: 0", "threads[0]: 0 is not a whole number from 1 up"),
+        (SETS + "threads: yes", "threads[0]: yes is not a whole number from 1 up"),
+        (SETS + "machine: no", "machine: no is not text on one line. Put it in quotes."),
         (SETS + "baseline: c", 'baseline: no set is "c"'),
         (SETS + "filter: '('", 'filter: "(" is no regex'),
         (SETS + "run: ../up", 'run: "../up" is not a run\'s name'),
