@@ -1,4 +1,4 @@
-"""Where repositories and indexes are: from a name, a path or a URL to an address."""
+"""Turns the name, path or URL of a repository or an index into its address."""
 
 import os
 import re
@@ -33,12 +33,12 @@ _URL = re.compile(r"(https?|ssh|git)://(\w[\w.-]*@)?[\w\[][^\s]*|file:///.*|\w[\
 
 
 def absolute(path: str | Path) -> Path:
-    """Links are not followed: a venv's interpreter is a link to one outside it."""
+    """Make the path absolute but follow no link, since a venv's interpreter links out of it."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
 def address_of(text: str) -> str:
-    """A URL as it is, or a folder's absolute path."""
+    """Return a URL as it is, and a folder as its absolute path."""
     refuse_credentials(text)
     if _URL.fullmatch(text):
         return text
@@ -48,7 +48,7 @@ def address_of(text: str) -> str:
 
 
 def repository_of(source: str, named: Mapping[str, str]) -> str:
-    """`named` are the config's repositories, which win over the well-known ones."""
+    """Return a repository's address. The config's names, in `named`, win over well-known ones."""
     known = _WELL_KNOWN | {name.lower(): address for name, address in named.items()}
     if re.fullmatch(r"\w[\w.-]*", source):
         if source.lower() not in known and not _is_repository(absolute(source)):

@@ -32,7 +32,7 @@ def schema(name: str) -> dict[str, Any]:
 
 
 def checked(document: Any, schema_name: str, source: str | Path) -> dict[str, Any]:
-    """The document in the schema's own forms, or an error that names its key, value and line."""
+    """Return the document in plain values, or raise an error that names key, value and line."""
     import jsonschema  # slow to import, and no job checks a document
 
     rules = schema(schema_name)
@@ -51,7 +51,7 @@ def checked(document: Any, schema_name: str, source: str | Path) -> dict[str, An
 
 
 def _tidy(value: Any, rules: Any) -> Any:
-    """Accept `x` for `[x]`, `CPU` for `cpu`, `3m` for 180 and `5%` for 0.05."""
+    """Rewrite shorthand: `x` as `[x]`, `CPU` as `cpu`, `3m` as 180 and `5%` as 0.05."""
     if not isinstance(rules, dict):
         return value
     if rules.get("type") == "array" and value is not None:
@@ -96,7 +96,7 @@ def _explain(error: "ValidationError", typed: str | None) -> str:
     if value is None:
         return "the value is missing"
     if error.validator == "maxItems":
-        return f"there are {len(value):,}, and the limit is {rules['maxItems']}"
+        return f"the number of entries is {len(value):,}, and the limit is {rules['maxItems']}"
     shown = f'"{value}"' if isinstance(value, str) else typed or str(value)
     if error.validator == "enum":
         return f"{shown} is unknown. {suggest(str(value), rules['enum'])}"

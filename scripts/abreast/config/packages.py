@@ -1,4 +1,4 @@
-"""The package grammar: what users type, as a registry, a name and a version or a revision."""
+"""Parses a package as users type it into a registry, a name, and a version or a revision."""
 
 import re
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Package:
 
     @property
     def pinned(self) -> bool:
-        """Whether it names a version, or what looks like a commit."""
+        """Tell whether the package names one version, or a revision that looks like a commit."""
         if self.source:
             return bool(self.tag or _COMMIT.fullmatch(self.revision or ""))
         return bool(re.fullmatch(r"(\[.*\])?={1,3}\d[^,]*", self.constraint))
@@ -99,7 +99,7 @@ def _from_pip(text: str, name: str, extras: str, constraint: str) -> Package:
 
 
 def _by_name_and_version(text: str, rest: str, registry: str) -> Package:
-    """In these registries, the case of a name's letters matters."""
+    """Parse a CRAN or Julia package. Its name keeps its letter case, which matters there."""
     match = re.fullmatch(
         r"([A-Za-z][\w.]*?)(?:\.jl)?(?:\s*(?:@|==?)\s*v?(\d[\w.+-]*))?", rest, re.A
     )

@@ -1,4 +1,4 @@
-"""Reads the files that people write, within limits that no real one comes near."""
+"""Reads the files that people write, and refuses any that is too large or nested too deeply."""
 
 import math
 import re
@@ -22,7 +22,7 @@ def read_bytes(path: Path, most: int) -> bytes:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
     if len(data) > most:
-        raise UsageError(f"{path}: larger than the limit of {most / 1e6:g} MB")
+        raise UsageError(f"{path}: the file is larger than the limit of {most / 1e6:g} MB")
     return data
 
 
@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
         self._extents: dict[yaml.Node | None, tuple[float, float]] = {}  # size and height
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
-        """Nine lines of aliases can stand for a billion values."""
+        """Limit a node's depth and size, since nine lines of aliases can make a billion values."""
         event = self.peek_event()  # type: ignore[no-untyped-call]
         self._depth += 1
         node = super().compose_node(parent, index) if self._depth <= _MOST_DEPTH else None
@@ -55,7 +55,7 @@ class _Loader(yaml.SafeLoader):
         return 1 + sum(size for size, _ in inner), 1 + max(height for _, height in inner)
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """Refuses a repeated key, of which PyYAML would keep the last without a word."""
+        """Refuse a repeated key, since PyYAML would silently keep the last."""
         node, seen = super().compose_mapping_node(anchor), set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
@@ -71,7 +71,7 @@ class _Loader(yaml.SafeLoader):
             raise _refusal("this value cannot be read", node) from None
 
     def construct_count(self, node: yaml.ScalarNode) -> int | str:
-        """YAML 1.1 would make 8 of 010, and 750 of 12:30."""
+        """Read an integer, but keep 010 and 12:30 as text: YAML 1.1 would make them 8 and 750."""
         misread = re.match(r"[-+]?0+[1-9]\d|.*:", node.value)
         return node.value if misread else self.construct_yaml_int(node)
 
@@ -96,12 +96,12 @@ def read_yaml(path: Path) -> Any:
         hint = ". Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         raise UsageError(f"{path}:{line} {error.problem}{hint}") from None
     except yaml.YAMLError:
-        raise UsageError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+        raise UsageError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None
     return {} if document is None else document
 
 
 def locate(path: Path, steps: Iterable[object], key: str | None = None) -> tuple[int, str | None]:
-    """The line of the value at these keys and places, or of its `key`; and a scalar as typed."""
+    """Return the line of the value that `steps` lead to, or of its `key`, and its text as typed."""
     node = yaml.compose(read_bytes(path, _MOST_YAML), _Loader)
     for step in steps:
         if isinstance(node, yaml.MappingNode):
@@ -115,7 +115,7 @@ def locate(path: Path, steps: Iterable[object], key: str | None = None) -> tuple
 
 
 def version_like(path: Path) -> Iterator[tuple[int, str]]:
-    """Each unquoted number that loses a digit which a version would need, with its line."""
+    """Yield the line and text of each unquoted number, like 1.10, that may be a version."""
     data = read_bytes(path, _MOST_YAML)
     for token in yaml.scan(data, _Loader) if re.search(rb"\.\d+0\b", data) else ():
         typed = token.value if isinstance(token, yaml.ScalarToken) and token.plain else ""

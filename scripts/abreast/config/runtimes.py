@@ -19,7 +19,7 @@ class Language:
     registry: str
 
 
-# Each is named after its plain runtime.
+# A language has the same name as its plain runtime, which needs no package.
 LANGUAGES = {
     "python": Language(".py", ("python", "python3"), "pip"),
     "r": Language(".R", ("Rscript",), "cran"),
@@ -42,7 +42,7 @@ class Runtime:
         return [parse_package(text) for text in self.dependencies]
 
     def implementation(self, code: Path) -> Path | None:
-        """The file of that suite which this runtime runs."""
+        """Return the file that this runtime runs of the suite at `code`, if it has one."""
         suffix = LANGUAGES[self.language].suffix
         files = (code, code / f"on_{self.name}{suffix}", code / f"on_{self.language}{suffix}")
         return next((file for file in files if file.suffix == suffix and file.is_file()), None)
@@ -50,7 +50,7 @@ class Runtime:
 
 @cache
 def runtimes() -> dict[str, Runtime]:
-    """In the schema's order, in which the first that a set is marked for is its own."""
+    """Read the runtimes in the schema's order, which decides between two that mark one set."""
     names = schema("config")["properties"]["sets"]["items"]["properties"]["runtime"]["enum"]
     return {
         name: Runtime(name, **yaml.safe_load((ROOT / "envs" / f"{name}.yaml").read_bytes()))
@@ -59,13 +59,13 @@ def runtimes() -> dict[str, Runtime]:
 
 
 def marked_runtime(names: Collection[str], language: str) -> Runtime:
-    """`names` are those of packages, as conda-forge or PyPI has them."""
+    """Return the first runtime that these conda-forge or PyPI names mark, or the plain one."""
     own = (each for each in runtimes().values() if each.language == language)
     return next((each for each in own if set(each.marks) & set(names)), runtimes()[language])
 
 
 def language_of_packages(packages: Iterable[Package]) -> str:
-    """By what was asked for: R as the dependency of a Python package makes no R set."""
+    """Return the language of the packages asked for. What they depend on does not count."""
     for package in (each for each in packages if each.registry != "pip"):
         if package.conda_name.startswith("r-"):
             return "r"

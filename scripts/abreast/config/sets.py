@@ -26,7 +26,7 @@ class Set:
 
     @property
     def parsed(self) -> list[Package]:
-        """A repository that names no registry holds a package of the set's language."""
+        """Parse the packages. A repository that names no registry gets the set's language's."""
         registry = LANGUAGES[self.language].registry
         packages = map(parse_package, self.packages)
         return [each if each.registry else replace(each, registry=registry) for each in packages]
@@ -49,7 +49,7 @@ class Set:
 
 
 def find_interpreter(text: str, runtime: str | None = None) -> Path | None:
-    """The interpreter that the path `text` is or holds. Of several, Python's or the runtime's."""
+    """Find the interpreter at `text` or in its bin/: the runtime's, or else Python's first."""
     path = absolute(text)
     languages = [LANGUAGES[runtimes()[runtime].language]] if runtime else LANGUAGES.values()
     candidates = (path, *(path / "bin" / name for each in languages for name in each.programs))

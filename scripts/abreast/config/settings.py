@@ -1,4 +1,4 @@
-"""The settings of a run: files, overrides and defaults, checked and made one."""
+"""Makes a run's config from its files, flags and defaults, and checks that they fit together."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from abreast.config.sources import Source, merged
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, located, suggest
 
-DEFAULT_FLOOR = 0.05  # of the history's steps
+DEFAULT_FLOOR = 0.05  # the least step that the history shows
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Config:
 
     @property
     def steady_baseline(self) -> bool:
-        """Against one that floats, a ratio would hide what made both sides slower."""
+        """Tell whether the baseline is fixed. One that floats hides what slows down both sides."""
         return any(s.pinned or s.interpreter for s in self.sets if s.name == self.baseline)
 
     @property

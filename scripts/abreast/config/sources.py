@@ -1,4 +1,4 @@
-"""Where settings come from: files, flags and defaults, of which a later one wins."""
+"""Reads settings from files and flags, and merges them with the defaults."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Source:
 
 
 def read_sources(files: Sequence[Path]) -> list[Source]:
-    """The given files, or else the default one."""
+    """Read and check the given files, or the default file if none is given."""
     return [Source.of(read_yaml(file), Path(file)) for file in files or [default_file()]]
 
 
@@ -39,7 +39,7 @@ def default_daily_file() -> Path:
 
 
 def default_file() -> Path:
-    # Many projects have a config/config.yaml for something else.
+    """Return config/config.yaml, or the bundled one if that is absent or another program's."""
     if _LOCAL_DEFAULT.is_file():
         document = read_yaml(_LOCAL_DEFAULT)
         keys = set(document) if isinstance(document, dict) else {None}
@@ -49,7 +49,7 @@ def default_file() -> Path:
 
 
 def merged(sources: Sequence[Source]) -> dict[str, Any]:
-    """The defaults and then each source, where a later key replaces an earlier one whole."""
+    """Lay each source over the defaults. A later key replaces an earlier one whole."""
     properties = schema("config")["properties"]
     defaults = {key: rules["default"] for key, rules in properties.items() if "default" in rules}
     settings = checked(defaults, "config", "defaults")

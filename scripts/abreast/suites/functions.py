@@ -16,7 +16,7 @@ _DEFINITIONS = {
 
 
 def benchmarks_in(file: Path) -> dict[str, set[str]]:
-    """Each benchmark, with its arguments that have no default. Those are known only in Python."""
+    """Map each benchmark in the file to its required arguments, which only Python files show."""
     source = read_bytes(file, _MOST_BYTES)
     if file.suffix == ".py":
         return _in_python(file, source)
@@ -31,7 +31,7 @@ def _in_python(file: Path, source: bytes) -> dict[str, set[str]]:
         line = f" line {error.lineno}:" if isinstance(error, SyntaxError) and error.lineno else ""
         raise UsageError(f"{file}:{line} {error.args[0]}") from None
     except (RecursionError, MemoryError):
-        raise UsageError(f"{file}: nested too deeply for Python to read") from None
+        raise UsageError(f"{file}: the code is nested too deeply for Python to read") from None
     found = {}
     for node in module.body:
         if isinstance(node, ast.FunctionDef) and node.name.startswith(PREFIX):

@@ -23,7 +23,7 @@ _SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes 
 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
-    """The suites that `wanted` names, or all built-in ones, with the cases of the preset."""
+    """Load the suites that `wanted` names, or all built-in ones, with the preset's cases."""
     built_in = [_load(file.parent, preset) for file in sorted(ROOT.glob("suites/*/suite.yaml"))]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
     suites: dict[str, Suite] = {}
@@ -52,7 +52,7 @@ def _load(source: Path, preset: str) -> Suite:
             source / "suite.yaml",
         )
         if not description.is_file() or not files:
-            raise UsageError(f"{source}: a suite's folder holds suite.yaml and on_<runtime>.py")
+            raise UsageError(f"{source}: a suite's folder needs suite.yaml and on_<runtime>.py")
         settings = checked(read_yaml(description), "suite", description)
         for line, typed in version_like(description):  # no error, since it may well be a number
             advice = f"{typed} is read as {float(typed)}. If it is text, put it in quotes."
@@ -77,7 +77,7 @@ def _load(source: Path, preset: str) -> Suite:
                         "Give it a default, or values under params in a suite.yaml."
                     )
     if not entries:
-        raise UsageError(f"{source}: defines no function named {PREFIX}<benchmark>")
+        raise UsageError(f"{source}: it defines no function named {PREFIX}<benchmark>")
 
     cases: dict[str, Case] = {}
     for benchmark, entry in entries.items():

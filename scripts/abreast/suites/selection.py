@@ -14,7 +14,7 @@ _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
 
 
 class EmptyShard(Exception):
-    """No error: a CI job's number of shards is fixed, and its suite's number of cases is not."""
+    """A shard has no case. That is no error, since CI fixes its number of shards in advance."""
 
 
 def selected_suites(config: Config) -> list[Suite]:
@@ -54,7 +54,7 @@ def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
 
 
 def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
-    """Every `count`th case, from the `index`th on, which counts from 1."""
+    """Keep every `count`th case, starting at the `index`th. The first case has index 1."""
     turn = itertools.cycle(range(1, count + 1))
     dealt = [replace(s, cases=tuple(c for c in s.cases if next(turn) == index)) for s in suites]
     return [suite for suite in dealt if suite.cases]
@@ -65,7 +65,7 @@ def _fold(name: str) -> str:
 
 
 def _named(key: str, texts: Sequence[str], suites: Sequence[Suite]) -> set[tuple[str, str]]:
-    """The (suite, benchmark) pairs that texts like "training(mm,optim);nn" name."""
+    """Return the (suite, benchmark) pairs that texts like "training(mm,optim);nn" name."""
     by_name = {_fold(name): suite for suite in suites for name in (*suite.aliases, suite.name)}
     named: set[tuple[str, str]] = set()
     for text in texts:
@@ -79,7 +79,7 @@ def _named(key: str, texts: Sequence[str], suites: Sequence[Suite]) -> set[tuple
                 owner = next((s for s in suites if term[1] in map(_fold, s.benchmarks)), None)
                 hint = f'Did you mean "{owner.name}({term[1]})"?' if owner else None
                 raise UsageError(
-                    f'{key}: "{term[1]}" is no suite of this run. '
+                    f'{key}: "{term[1]}" is not a suite of this run. '
                     f"{hint or suggest(term[1], by_name)}"
                 )
             suite = by_name[term[1]]
