@@ -80,6 +80,7 @@ def test_yaml_keeps_merge_keys_and_reads_times_and_dates_as_text(here):
         (SETS + "budget: soon", 'budget: "soon" is not a length of time'),
         (SETS + "devices: [cdua]", 'devices[0]: "cdua" is unknown. Did you mean "cuda"?'),
         (SETS + "threads: 0", "threads[0]: 0 is not a whole number from 1 up"),
+        (SETS + "budget:\xa090\nrun: a", "has a no-break space after a colon"),
         (SETS + "threads: yes", "threads[0]: yes is not a whole number from 1 up"),
         (SETS + "machine: no", "machine: no is not text on one line. Put it in quotes."),
         (SETS + "baseline: c", 'baseline: no set is "c"'),

@@ -90,10 +90,12 @@ _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_count)
 
 def read_yaml(path: Path) -> Any:
     try:
-        document = yaml.load(read_bytes(path, _MOST_YAML), _Loader)
+        document = yaml.load(data := read_bytes(path, _MOST_YAML), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
         hint = ". Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if not hint and ":\N{NO-BREAK SPACE}".encode() in data:  # as when copied from a web page
+            hint = ". The file has a no-break space after a colon. Type a plain space there."
         raise UsageError(f"{path}:{line} {error.problem}{hint}") from None
     except yaml.YAMLError:
         raise UsageError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None

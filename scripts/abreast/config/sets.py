@@ -87,11 +87,8 @@ def make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) 
         index = address_of(entry["pip_index"]) if "pip_index" in entry else None
     made = Set(name, packages, None, variables, runtime, index, repositories, passed)
     # Through reticulate, R can use what pip installs.
-    usable = {
-        "conda",
-        LANGUAGES[made.language].registry,
-        *(["pip"] if made.language == "r" else []),
-    }
+    bridged = ["pip"] if made.language == "r" else []
+    usable = {"conda", LANGUAGES[made.language].registry, *bridged}
     for text, package in zip(packages, made.parsed, strict=True):
         if package.registry not in usable:
             raise UsageError(f'{where}.packages: "{text}" is of no use to a set in {made.language}')
