@@ -26,7 +26,7 @@ def results(here):
 
 
 def test_stored_runs_are_redrawn_exported_and_in_the_history(results, capsys):
-    tables = {file: file.read_bytes() for file in results.rglob("*.parquet")}
+    tables = {file: file.read_bytes() for file in results.glob("2*/*/*.*") if file.suffix != ".md"}
     for name, tally in ((MEASURED, "1 slower, 0 faster, 0 same, 1 failed"), (IMPORTED, "1 slower")):
         assert main(["report", name]) == 0
         assert tally in capsys.readouterr().out

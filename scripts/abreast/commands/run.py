@@ -22,8 +22,8 @@ from abreast.system.formatting import count
 from abreast.system.processes import FAMILY_VARIABLE, killed_by
 from abreast.system.text import printable
 from abreast.workflow import snakemake
-from abreast.workflow.driver import SETUP_VARIABLE
 from abreast.workflow.planning import plan_run, start
+from abreast.workflow.progress import SETUP_VARIABLE
 from abreast.workflow.resuming import claim
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
 

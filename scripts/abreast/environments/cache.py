@@ -14,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from abreast.model.locks import SetError
+from abreast.model.locks import Lock, SetError, key_of
 from abreast.system.files import digest, save, write_text
 
 # Marks a finished entry. It holds a label, and its time is that of the last use.
@@ -73,6 +73,13 @@ class Cache:
         with suppress(OSError):  # someone else's cache can still be read
             self._use(folder)
         return folder
+
+    def doubt(self, lock: Lock) -> None:
+        """Have every file of the lock's environment checked at its next use."""
+        for key in (key_of(lock.conda), lock.key):
+            if folder := self._place(f"environments/{key}"):
+                with suppress(OSError):
+                    (folder / CHECKED).unlink()
 
     def _place(self, name: str) -> Path | None:
         """Choose the entry's folder. It has a second name, in case the user has taken the first."""

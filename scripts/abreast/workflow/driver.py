@@ -23,7 +23,7 @@ from abreast.system.machine import present_devices
 from abreast.system.processes import FAMILY_VARIABLE, end_family
 from abreast.system.text import printable
 from abreast.workflow.guard import OWNER_VARIABLE
-from abreast.workflow.progress import complain, faults, progress_file, unwritable
+from abreast.workflow.progress import SETUP_VARIABLE, complain, faults, progress_file, unwritable
 from abreast.workflow.resources import Resources
 from abreast.workflow.resuming import claim, forget_failures, mend_environments
 from abreast.workflow.server import SERVER_VARIABLE
@@ -32,8 +32,6 @@ from abreast.workflow.stages import salvage
 # A cluster job parses the Snakefile again, perhaps on other hardware or on the next day.
 # It learns its run from here, and so does the Snakemake that `abreast` starts.
 RUN_VARIABLE = "ABREAST_RUN"
-# Set by `abreast setup`, which builds for a machine that need not be this one.
-SETUP_VARIABLE = "ABREAST_SETUP"
 
 
 class Driver:

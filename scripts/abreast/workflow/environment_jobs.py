@@ -1,5 +1,6 @@
 """The jobs of the `resolve` and `environment` rules, from the run's files to their own."""
 
+import os
 from collections.abc import Callable
 
 from abreast.config.runtimes import runtimes
@@ -11,6 +12,7 @@ from abreast.model.locks import Environment
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.system.files import save, write_text
+from abreast.workflow.progress import SETUP_VARIABLE
 
 Tell = Callable[[str], None]  # of damage that was mended
 
@@ -24,9 +26,12 @@ def build_set(run: Run, set_slug: str, tell: Tell) -> None:
     lock = read_lock(run.lock(set_slug))
     # CuPy takes gigabytes, and without a GPU all of its cases are skipped.
     idle = lock.runtime and not set(runtimes()[lock.runtime].devices) & set(run.request.devices)
-    built = Environment() if idle else build(run.sets[set_slug], lock, _mamba(run, tell))
+    # Its file is there already if the run is being resumed.
+    thorough = SETUP_VARIABLE in os.environ or run.environment(set_slug).exists()
+    mamba = _mamba(run, tell, thorough=thorough)
+    built = Environment() if idle else build(run.sets[set_slug], lock, mamba)
     save(run.environment(set_slug), built)
 
 
-def _mamba(run: Run, tell: Tell) -> Mamba:
-    return Mamba(Cache(run.config.cache, run.claim, tell))
+def _mamba(run: Run, tell: Tell, *, thorough: bool = False) -> Mamba:
+    return Mamba(Cache(run.config.cache, run.claim, tell, thorough=thorough))

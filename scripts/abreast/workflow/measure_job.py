@@ -7,9 +7,11 @@ from functools import partial
 
 from abreast.engine.alone import measure_alone
 from abreast.engine.card import CardWatch
+from abreast.environments.cache import Cache
 from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Outcome, Sample
 from abreast.model.keys import CaseKey
+from abreast.store.formats import read_lock
 from abreast.store.jobs import write_job
 from abreast.store.run import Run
 from abreast.system.machine import this_machine
@@ -50,6 +52,7 @@ def measure(
         samples += taken
     if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
         report(f"{failed} of {len(outcomes)} cases failed")
+        Cache(config.cache).doubt(read_lock(run.lock(set_slug)))
     findings = Findings(
         suite.name,
         device,

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+# Set by `abreast setup`, which builds for a machine that need not be this one.
+SETUP_VARIABLE = "ABREAST_SETUP"
 WAITING = "waiting for another run of Abreast on this machine"
 _FAULT = "abreast: "
 _PROBE_BYTES = 100_000
