@@ -2,6 +2,8 @@ import pytest
 
 from abreast.cli import arguments, settings
 from abreast.cli.main import main
+from abreast.config.settings import make_config
+from abreast.config.sources import COMMAND_LINE, Source
 from helpers import ROOT, write
 
 SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
@@ -27,6 +29,7 @@ def test_defaults_are_the_documented_ones(here):
     assert (config.preset, config.devices, config.threads) == ("quick", ("auto",), (1,))
     assert (config.threshold, config.budget, config.timeout) == (0.03, None, 300)
     assert config.results == here / "results"
+    assert config.lanes is None
 
 
 def test_without_a_config_two_torch_releases_are_compared(here):
@@ -61,6 +64,12 @@ def test_a_file_as_people_write_it_means_the_same_as_a_clean_one(here):
     assert config_of("--configfile", typed) == config_of("--configfile", clean)
 
 
+@pytest.mark.parametrize(("given", "lanes"), [(1, 1), ("4", 4), ("auto", None), (" Auto", None)])
+def test_lanes_are_a_count_or_auto_also_as_text(given, lanes):
+    sources = [Source.of({"lanes": 2}, "c.yaml"), Source.of({"lanes": given}, COMMAND_LINE)]
+    assert make_config(sources).lanes == lanes
+
+
 def test_yaml_keeps_merge_keys_and_reads_times_and_dates_as_text(here):
     sets = "sets: [&a {name: 12:30, packages: [python]}, {<<: *a, name: 2026-01-31}]\n"
     config = config_of("--configfile", write(here / "c.yaml", sets + "threshold: 1e-2"))
@@ -81,6 +90,11 @@ def test_yaml_keeps_merge_keys_and_reads_times_and_dates_as_text(here):
         (SETS + "devices: [cdua]", 'devices[0]: "cdua" is unknown. Did you mean "cuda"?'),
         (SETS + "threads: 0", "threads[0]: 0 is not a whole number from 1 up"),
         (SETS + "budget:\xa090\nrun: a", "has a no-break space after a colon"),
+        (SETS + "lanes: 0", "lanes: 0 is not auto, or a whole number from 1 up (line 2)"),
+        (SETS + "lanes: '0'", "lanes: 0 is not auto, or a whole number from 1 up (line 2)"),
+        (SETS + "lanes: 1.5", "lanes: 1.5 is not auto, or a whole number from 1 up (line 2)"),
+        (SETS + "lanes: yes", "lanes: yes is not auto, or a whole number from 1 up (line 2)"),
+        (SETS + "lanes: all", 'lanes: "all" is not auto, or a whole number from 1 up (line 2)'),
         (SETS + "threads: yes", "threads[0]: yes is not a whole number from 1 up"),
         (SETS + "machine: no", "machine: no is not text on one line. Put it in quotes."),
         (SETS + "baseline: c", 'baseline: no set is "c"'),

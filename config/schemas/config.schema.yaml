@@ -59,6 +59,12 @@ properties:
     minItems: 1
     items: {description: a whole number from 1 up, type: integer, minimum: 1}
     default: [1]
+  lanes:
+    description: auto, or a whole number from 1 up
+    type: [integer, string]
+    minimum: 1
+    pattern: '^auto\Z'
+    default: auto
   threshold:
     <<: &fraction
       description: a fraction between 0 and 1, such as 0.03 or 3%

@@ -65,14 +65,18 @@ def _tidy(value: Any, rules: Any) -> Any:
     if not isinstance(value, str):
         return value
     word = value.strip().lower()
-    if word in rules.get("enum", ()):
+    if word in rules.get("enum", ()) or word == rules.get("default") == "auto":
         return word
-    if rules.get("type") == "integer" and word.isdecimal():
+    if _is_count(rules) and word.isdecimal():
         return int(word)
     units = _UNITS.get(rules.get("format", ""), {})
     if (match := re.fullmatch(rf"{NUMBER}\s*(\D*)", word)) and match[2] in units:
         return round(float(match[1]) * units[match[2]], 12)
     return value
+
+
+def _is_count(rules: dict[str, Any]) -> bool:
+    return "integer" in rules.get("type", "") and "minimum" in rules
 
 
 def _location(path: Iterable[str | int]) -> str:
@@ -100,6 +104,6 @@ def _explain(error: "ValidationError", typed: str | None) -> str:
     shown = f'"{value}"' if isinstance(value, str) else typed or str(value)
     if error.validator == "enum":
         return f"{shown} is unknown. {suggest(str(value), rules['enum'])}"
-    wants_text = error.validator == "type" and "string" in rules["type"]
+    wants_text = error.validator == "type" and "string" in rules["type"] and not _is_count(rules)
     hint = ". Put it in quotes." if wants_text and isinstance(value, int | float) else ""
     return f"{shown[:200]} is not {rules.get('description', 'allowed here')}{hint}"

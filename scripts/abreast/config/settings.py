@@ -37,10 +37,11 @@ class Config:
     machine: str | None
     data: dict[str, Path]
     history_threshold: float | None = None
-    # Only flags set these.
+    # Only flags set the next three.
     refresh: bool = False
     locks: Path | None = None
     fetch_result: bool = False
+    lanes: int | None = None  # None is `auto`
 
     @property
     def steady_baseline(self) -> bool:
@@ -102,6 +103,7 @@ def make_config(sources: Sequence[Source]) -> Config:
         machine=settings.get("machine"),
         history_threshold=settings["history"].get("threshold"),
         data={name: absolute(folder) for name, folder in settings["data"].items()},
+        lanes=None if settings["lanes"] == "auto" else int(settings["lanes"]),
     )
 
 
