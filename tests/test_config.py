@@ -70,6 +70,21 @@ def test_lanes_are_a_count_or_auto_also_as_text(given, lanes):
     assert make_config(sources).lanes == lanes
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "threshold"),
+    [
+        ("preset: sweep", [], 0.25),
+        ("", ["--preset", "sweep"], 0.25),
+        ("threshold: 0.03", ["--preset", "sweep"], 0.03),
+        ("preset: sweep", ["--threshold", "10%"], 0.1),
+        ("preset: sweep", ["--preset", "quick"], 0.03),
+    ],
+)
+def test_a_sweep_has_a_wider_threshold_unless_one_is_given(here, text, flags, threshold):
+    file = write(here / "c.yaml", SETS + text)
+    assert config_of("--configfile", file, *flags).threshold == threshold
+
+
 def test_yaml_keeps_merge_keys_and_reads_times_and_dates_as_text(here):
     sets = "sets: [&a {name: 12:30, packages: [python]}, {<<: *a, name: 2026-01-31}]\n"
     config = config_of("--configfile", write(here / "c.yaml", sets + "threshold: 1e-2"))

@@ -80,6 +80,55 @@ def test_quick_narrows_the_parameters_that_it_names(here, listed):
     assert len(listed("--suite", "mine", "--preset", "full")) == 3
 
 
+def test_sweep_narrows_the_parameters_that_it_names(here, listed):
+    grids = "params: {size: [1, 2], dtype: [a, b]}, quick: {dtype: [a]}, sweep: {size: [5]}"
+    folder_suite(here, f"benchmarks: {{matmul: {{{grids}}}}}")
+    assert listed("--suite", "mine", "--preset", "sweep") == [
+        "matmul[dtype=a,size=5]",
+        "matmul[dtype=b,size=5]",
+        "plain",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("plot", "params", "sizes"),
+    [
+        ("{kind: lines, x: size}", "{size: [64, 0, 8], dtype: [a, b]}", [8, 8]),
+        ("{kind: lines, x: size}", "{size: [[0], [100], [4, 4]]}", [[4, 4]]),
+        ("{kind: lines, x: size}", "[{size: [2, 1]}, {size: [4, 3], dtype: b}]", [1, 3]),
+        ("{kind: lines, x: size}", "{size: [0]}", [0]),
+        ("{kind: bars, x: size}", "{size: [small, 2]}", ["small", 2]),
+        ("{kind: bars, x: size}", "{size: [false, true]}", [False, True]),
+        ("{kind: lines, x: other}", "{size: [1, 2]}", [1, 2]),
+        ("{kind: bars}", "{size: [1, 2]}", [1, 2]),
+    ],
+)
+def test_without_a_sweep_the_plots_x_is_cut_to_its_smallest_size(here, plot, params, sizes):
+    folder_suite(here, f"plot: {plot}\nbenchmarks: {{matmul: {{params: {params}}}}}")
+    [suite] = load_suites(["mine"], "sweep")
+    assert [case.params["size"] for case in suite.cases if case.params] == sizes
+
+
+def variants(preset):
+    """The built-in cases, each without the parameters that give its size."""
+    sizes = {"size", "side", "shape", "batch", "variant", "m", "n", "k", "q", "v"}
+    found = []
+    for suite in load_suites([], preset):
+        for case in suite.cases:
+            params = {name: value for name, value in case.params.items() if name not in sizes}
+            if "bias" in params:
+                params["bias"] = params["bias"] is not None
+            if params.get("channels") == 1:  # dense and depthwise are then the same call
+                del params["kind"]
+            found.append((suite.name, case.benchmark, repr(sorted(params.items()))))
+    return found
+
+
+def test_the_built_in_sweeps_have_every_variant_of_full_in_a_few_hundred_cases():
+    assert set(variants("sweep")) == set(variants("full"))
+    assert 300 <= len(variants("sweep")) <= 450
+
+
 @pytest.mark.parametrize(
     ("file", "text", "said"),
     [

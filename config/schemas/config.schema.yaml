@@ -46,7 +46,7 @@ properties:
   disable: {<<: *texts, default: []}
   tags: {<<: *texts, default: []}
   filter: *text
-  preset: {enum: [quick, full], default: quick}
+  preset: {enum: [quick, sweep, full], default: quick}
   devices:
     description: a list of one device or more
     type: array

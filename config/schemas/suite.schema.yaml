@@ -64,3 +64,4 @@ properties:
                   description: a number, text, true, false, null or a list of those
                   type: [number, string, boolean, "null", array]
         quick: *grids
+        sweep: *grids

@@ -13,12 +13,15 @@ benchmarks:
     title: Five layers, forward
     params: &batches {batch: [10, 30, 100, 1000, 5000]}
     quick: {batch: [10, 100]}
+    sweep: &sweep {batch: [30]}
   loss:
     title: Five layers, loss
     params: *batches
     quick: &large {batch: [100]}
+    sweep: *sweep
   gradient:
     title: Five layers, gradient
     tags: [autograd]
     params: *batches
     quick: *large
+    sweep: *sweep

@@ -13,6 +13,7 @@ benchmarks:
       dtype: [float16, float32, float64]
       side: [1024]
     quick: {function: [gelu], dtype: [float32], side: [256]}
+    sweep: {side: [384]}
   softmax:
     title: Softmax and log-softmax
     tags: [autograd]
@@ -23,6 +24,7 @@ benchmarks:
       part: &both [forward, backward]
       dtype: [float16, float32]
     quick: {shape: [[2, 384, 128]], log: [false], part: [forward], dtype: [float32]}
+    sweep: {shape: [[2, 384, 128]]}
   conv:
     title: Convolution and its gradients
     tags: [autograd]
@@ -42,6 +44,11 @@ benchmarks:
     quick:
       - {rank: [2], side: [28], padding: [1], channels: [64], kind: [dense],
          part: [forward, filter_grad], dtype: [float32]}
+    sweep:
+      - {<<: *conv, rank: [3], side: [20], kind: [dense]}
+      - {<<: *conv, rank: [2], side: [96], padding: [2], kind: [dense]}
+      - {<<: *conv, rank: [1], side: [16384], kind: [dense]}
+      - {<<: *conv, rank: [2], side: [14], padding: [1], channels: [64]}
   pooling:
     title: Max, mean and L2 pooling
     tags: [autograd]
@@ -62,11 +69,22 @@ benchmarks:
       - {<<: *pooling, rank: [1], side: [256, 512], kernel: [2], stride: [4]}
     quick:
       - {rank: [2], side: [256], kernel: [2], stride: [2], kind: [max], part: [forward]}
+    sweep:
+      - {<<: *pooling, rank: [3], side: [48], kernel: [4], stride: [4]}
+      - {<<: *pooling, rank: [3], side: [24], kernel: [2], stride: [1]}
+      - {<<: *pooling, rank: [2], side: [192], kernel: [4, 2], stride: [4, 2]}
+      - {<<: *pooling, rank: [2], side: [96], kernel: [4, 2], stride: [1]}
+      - {<<: *pooling, rank: [1], side: [65536], kernel: [4], stride: [4, 2]}
+      - {<<: *pooling, rank: [1], side: [131072], kernel: [2], stride: [4]}
   dropout:
     title: Dropout
     check: false # builds with and without MKL draw different masks from one seed
     params: {rank: [1, 2, 3], side: [128, 256, 512], inplace: [false, true], mask: [element, axis]}
     quick: {rank: [2], side: [256], inplace: [false], mask: [element]}
+    sweep:
+      - {rank: [1], side: [32768]}
+      - {rank: [2], side: [320]}
+      - {rank: [3], side: [48]}
   upsample:
     title: Linear and nearest-neighbour upsampling
     tags: [autograd]
@@ -95,6 +113,15 @@ benchmarks:
     quick:
       - {rank: [2], side: [64], scale: [4], align: [false], mode: [linear], part: [forward],
          dtype: [float32]}
+    sweep:
+      - {<<: *linear, rank: [3], side: [4]}
+      - {<<: *linear, rank: [3], side: [24], scale: [[1, 2, 1]], align: [false]}
+      - {<<: *linear, rank: [2], side: [128], scale: [[2, 0.5]], align: [false]}
+      - {<<: *linear, rank: [2], side: [48], scale: [4], align: [false]}
+      - {<<: *linear, rank: [2], side: [96], scale: [2], align: [true]}
+      - {<<: *nearest, rank: [3], side: [5]}
+      - {<<: *nearest, rank: [2], side: [32]}
+      - {<<: *nearest, rank: [1], side: [8192]}
   gemm:
     title: Scaled matrix product, in place
     params:
@@ -103,6 +130,10 @@ benchmarks:
       - {m: [80], n: [40], k: [100], alpha: [1], beta: [0], dtype: *wide}
     quick:
       - {m: [512], n: [512], k: [128], alpha: [0.5], beta: [1], dtype: [float32]}
+    sweep:
+      - {m: [192], n: [192], k: [192], alpha: [0.5], beta: [0], dtype: *wide}
+      - {m: [256], n: [256], k: [64], alpha: [0.5], beta: [1], dtype: *wide}
+      - {m: [160], n: [80], k: [200], alpha: [1], beta: [0], dtype: *wide}
   attention:
     title: Dot-product attention
     params:
@@ -123,3 +154,8 @@ benchmarks:
       - {<<: *attention, q: [[1, 6, 8]], k: [[1, 10, 8]], v: [[1, 10, 4]], bias: [null], heads: [1]}
     quick:
       - {<<: *square, part: [whole], dtype: [float32]}
+    sweep:
+      - {<<: *attention, q: [[2, 32, 16]], k: [[2, 128, 16]], v: [[2, 128, 32]], bias: [[32, 128]]}
+      - {<<: *square, q: &two [[2, 64, 64]], k: *two, v: *two}
+      - {<<: *attention, q: [[1, 96, 32]], k: [[1, 160, 32]], v: [[1, 160, 16]], bias: [null],
+         heads: [1]}

@@ -12,6 +12,7 @@ from abreast.system.bundle import ROOT
 COMMAND_LINE = "command line"
 _LOCAL_DEFAULT = Path("config/config.yaml")
 BUNDLED_DEFAULT = ROOT / _LOCAL_DEFAULT
+_SWEEP_THRESHOLD = 0.25  # a sweep has time for large changes only, in hundreds of cases
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def merged(sources: Sequence[Source]) -> dict[str, Any]:
     """Lay each source over the defaults. A later key replaces an earlier one whole."""
     properties = schema("config")["properties"]
     defaults = {key: rules["default"] for key, rules in properties.items() if "default" in rules}
-    settings = checked(defaults, "config", "defaults")
-    for source in sources:
-        settings |= source.settings
-    return settings
+    given = {key: value for source in sources for key, value in source.settings.items()}
+    if given.get("preset") == "sweep":
+        defaults["threshold"] = _SWEEP_THRESHOLD
+    return checked(defaults, "config", "defaults") | given

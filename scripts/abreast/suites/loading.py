@@ -64,13 +64,14 @@ def _load(source: Path, preset: str) -> Suite:
 
     # A runtime's name is a tag of every suite that has a file for it.
     settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
-    entries = {key: entry or {} for key, entry in settings.get("benchmarks", {}).items()}
+    inherited = {"plot": settings.get("plot", {})}
+    entries = {key: inherited | (own or {}) for key, own in settings.get("benchmarks", {}).items()}
     sizes = (math.prod(map(len, a.values())) for e in entries.values() for a in _axes(e, preset))
     if sum(sizes) > _MOST_CASES:
         raise UsageError(f"{source}: its params make more cases than the limit of {_MOST_CASES:,}")
     for file in files:
         for benchmark, required in benchmarks_in(file).items():
-            for params in _grid(entries.setdefault(benchmark, {}), preset):
+            for params in _grid(entries.setdefault(benchmark, inherited), preset):
                 if missing := sorted(required - _SUPPLIED - set(params)):
                     raise UsageError(
                         f'{file}: {PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
@@ -101,11 +102,24 @@ def _warn(message: str) -> None:
 
 
 def _axes(entry: Mapping[str, Any], preset: str) -> list[dict[str, list[Any]]]:
+    """Return the maps of parameters' values whose crossings are the preset's cases."""
     maps: list[dict[str, list[Any]]] = entry.get("params", [{}])
-    if preset == "quick" and "quick" in entry:
+    if preset in ("quick", "sweep") and preset in entry:
         inherited = maps[0] if len(maps) == 1 else {}
-        maps = [inherited | narrowed for narrowed in entry["quick"]]
+        return [inherited | narrowed for narrowed in entry[preset]]
+    if preset == "sweep" and (x := entry["plot"].get("x")):
+        return [axes | {x: _smallest(axes[x])} if x in axes else axes for axes in maps]
     return maps
+
+
+def _smallest(values: list[Any]) -> list[Any]:
+    """Keep the smallest size or shape that is not empty, or all values if they are not sizes."""
+    shapes = [value if isinstance(value, list) else [value] for value in values]
+    if not all(type(side) in (int, float) for shape in shapes for side in shape):
+        return values
+    sizes = [math.prod(shape) for shape in shapes]
+    filled = [size for size in sizes if size > 0]
+    return [values[sizes.index(min(filled))]] if filled else values
 
 
 def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:
@@ -119,7 +133,7 @@ def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:
 def _benchmark(name: str, entry: Mapping[str, Any], suite: Mapping[str, Any]) -> Benchmark:
     return Benchmark(
         title=entry.get("title", name),
-        plot=Plot(**entry.get("plot", suite.get("plot", {}))),
+        plot=Plot(**entry["plot"]),
         group=entry.get("group"),
         tags=(*suite.get("tags", ()), *entry.get("tags", ())),
         devices=tuple(entry.get("devices", ())),
