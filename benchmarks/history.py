@@ -17,21 +17,21 @@ DAYS = 365
 
 def add_day(template: Run, day: int, planted: dict[str, int]) -> None:
     """The machine's mood moves both sets by 10%, and each case's own luck moves one by 1%."""
-    dice = random.Random(day)
-    mood = dice.lognormvariate(0, 0.1)
+    rng = random.Random(day)
+    mood = rng.lognormvariate(0, 0.1)
 
     def slowness(name: str, case: str) -> float:
         step = 1.1 if name == "new" and day >= planted.get(case, 2 * DAYS) else 1
-        return mood * step * dice.lognormvariate(0, 0.01)
+        return mood * step * rng.lognormvariate(0, 0.01)
 
     made_up_day(template, day, slowness, {"new": Pin("numpy", f"2.{day}", "a")})
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        template, dice = thousand_cases(Path(folder)), random.Random(0)
+        template, rng = thousand_cases(Path(folder)), random.Random(0)
         cases = [case.name for suite in template.catalog.suites for case in suite.cases]
-        planted = {case: dice.randrange(5, DAYS - 5) for case in dice.sample(cases, 500)}
+        planted = {case: rng.randrange(5, DAYS - 5) for case in rng.sample(cases, 500)}
         for day in range(DAYS):
             add_day(template, day, planted)
         results = Path(folder, "days")

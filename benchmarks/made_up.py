@@ -1,20 +1,25 @@
 """Runs with made-up samples, which pass through the real judging, tables and reports."""
 
-import random
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import yaml
 
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
-from abreast.engine.contest import Contest
+from abreast.engine.evidence import Evidence
+from abreast.engine.task import Task
+from abreast.engine.turns import Turns
+from abreast.engine.visit import Visit
 from abreast.model.enums import Stage, Status
-from abreast.model.findings import Findings, Outcome, Sample, Turn
+from abreast.model.findings import Findings, Outcome, Sample
 from abreast.model.locks import Lock, Pin
 from abreast.model.suites import Suite
-from abreast.store.jobs import write_job
+from abreast.store.jobs import table_of_samples, write_job
 from abreast.store.run import Run
 from abreast.system.files import slug, write_text
 from abreast.workflow.finishing import seal
@@ -44,21 +49,21 @@ def made_up_run(
     for number, name in enumerate(sets):
         pins = (Pin("mkl", str(number), "a"), Pin("numpy", str(number), "a"), Pin("zlib", "1", "a"))
         run.write_locks([Lock(name, "numpy", pins)])
-    for suite in run.catalog.suites:
-        for device in run.request.devices:
-            _measure(run, suite, device, fates)
+    for (group, own), device in product(run.groups.items(), run.request.devices):
+        found = [_measure(run, suite, device, fates) for suite in own]
+        write_job(run.paired(group, device), [f for f, _ in found], [rows for _, rows in found])
     for stage in ("merge", "aggregate"):
         run_stage(run, stage)
     return seal(Run.open(run.folder))
 
 
-def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> None:
-    dice = random.Random(suite.name)
-    baseline, targets = run.config.baseline, run.config.targets
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in (baseline, *targets)}
+def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> tuple[Findings, pa.Table]:
+    """Write the suite's `measure` files, and return its part of the `pair` file."""
+    rng, config = np.random.default_rng(list(suite.name.encode())), run.config
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in (config.baseline, *config.targets)}
     alone: dict[str, list[Sample]] = {name: [] for name in outcomes}
-    paired, comparisons = [], []
-    for place, case in enumerate(suite.cases):
+    cases = []
+    for place, (key, case) in enumerate(suite.keys(device, [1])):
         seconds, working = 1e-5 * (1 + place % 97), {}
         for name in outcomes:
             if isinstance(fate := fates.get((name, case.name), 1.0), str):
@@ -66,28 +71,34 @@ def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> None:
             else:
                 outcomes[name].append(Outcome(name, case.name, 1, Status.OK, None, 0.25, 1_500_000))
                 working[name] = fate * seconds
-                turns = _turns(dice, place, working[name])
+                turns = _turns(rng, place, working[name]).one_by_one()
                 alone[name] += [Sample(name, case.name, 1, 1, *each) for each in enumerate(turns)]
-        if baseline in working and len(working) > 1:
-            contest = Contest(case, 1, list(working)[1:], run.config.threshold)
+        if config.baseline in working and len(working) > 1:
+            cases.append(
+                Evidence(Task(key, case, list(working)[1:], config.threshold), config.baseline)
+            )
             for number in range(1, ROUNDS + 1):
-                mood, at = dice.uniform(1, 1.3), number * len(suite.cases) + place
-                taken = {name: _turns(dice, at, each * mood) for name, each in working.items()}
-                for name, turns in taken.items():
-                    paired += [Sample(name, case.name, 1, number, *t) for t in enumerate(turns)]
-                contest.add_round(taken.pop(baseline), taken, run.catalog.comparisons)
-            comparisons += contest.comparisons()
-    for name, found in outcomes.items():
-        file = run.measured(slug(name), slug(suite.name), device)
-        findings = Findings(suite.name, device, run.request.machine, found)
-        write_job(file, run.name, suite, Stage.ALONE, alone[name], findings)
-    findings = Findings(suite.name, device, run.request.machine, [], comparisons)
-    write_job(run.paired(slug(suite.name), device), run.name, suite, Stage.PAIRED, paired, findings)
+                speed, at = rng.uniform(1, 1.3), number * len(suite.cases) + place
+                taken = {name: _turns(rng, at, each * speed) for name, each in working.items()}
+                cases[-1].learn_from(visit := Visit(taken, {}, False, False, 0))
+                cases[-1].add_round(number, [visit])
+            cases[-1].judge(run.catalog.comparisons)
+    for name, own in outcomes.items():
+        found = Findings(suite.name, device, run.request.machine, own)
+        rows = table_of_samples(run.name, suite, Stage.ALONE, alone[name], found)
+        write_job(run.measured(slug(name), slug(suite.name), device), [found], [rows])
+    judged = [each for case in cases for each in case.comparisons()]
+    found = Findings(suite.name, device, run.request.machine, [], judged)
+    paired = (sample for case in cases for sample in case.samples())
+    return found, table_of_samples(run.name, suite, Stage.PAIRED, paired, found)
 
 
-def _turns(dice: random.Random, at: float, seconds: float) -> list[Turn]:
-    times = ({"wall": seconds * dice.lognormvariate(0, 0.02)} for _ in range(PAIRS))
-    return [Turn(1.8e9 + at + n / 1000, 1, each, each, 0) for n, each in enumerate(times)]
+def _turns(rng: np.random.Generator, at: float, seconds: float) -> Turns:
+    spent, starts = (
+        seconds * rng.lognormal(0, 0.02, (PAIRS, 1)),
+        1.8e9 + at + np.arange(PAIRS) / 1000,
+    )
+    return Turns((1,), starts, spent[:, 0], np.ones(PAIRS), {"wall": spent})
 
 
 def thousand_cases(folder: Path) -> Run:

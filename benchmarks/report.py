@@ -8,9 +8,8 @@ from abreast.workflow.stages import run_stage
 from made_up import thousand_cases
 from measuring import opening
 
-# The least that measuring them takes: four rounds of twenty pairs of turns of 1 ms, each with its
-# warming call, and the first round's wait of 0.33 s on each side.
-LEAST_SECONDS = 1000 * (4 * 20 * 2 * 0.001 + 2 * 0.33)
+# The least that measuring them takes: four rounds, in each of which a side's turns take 12 ms.
+LEAST_SECONDS = 1000 * 4 * 2 * 0.012
 
 
 def main() -> None:

@@ -83,12 +83,12 @@ def measured_run(config: Path) -> Run:
                 run.measured(name, suite.name, device),
                 samples(run, suite, device, [name], Stage.ALONE),
             )
-            write_job(file, run.name, suite, Stage.ALONE, [], found, [rows])
+            write_job(file, [found], [rows])
         pairs = product(run.config.targets, suite.cases)
         judged = [Comparison(name, case.name, 1, Clock.WALL, 1e-3, same) for name, case in pairs]
         found = Findings(suite.name, device, run.request.machine, [], judged)
         rows = samples(run, suite, device, list(run.sets), Stage.PAIRED)
-        write_job(run.paired(suite.name, device), run.name, suite, Stage.PAIRED, [], found, [rows])
+        write_job(run.paired(suite.name, device), [found], [rows])
     return run
 
 

@@ -1,14 +1,24 @@
+from abreast.system.files import slug
+
 SETS = list(files.sets)
 SUITES = list(files.suites)
+GROUPS = {name: [slug(suite.name) for suite in own] for name, own in files.groups.items()}
 DEVICES = list(files.request.devices)
 
 
 wildcard_constraints:
     set="[^/+]+",
     suite="[^/+]+",
+    group="[^/+]+",
     device="[a-z]+",
 
 
 def job(stage):
     """The command that runs a stage. Its wildcards follow."""
     return [*driver.job, stage, str(files.folder)]
+
+
+def measured_alone(wildcards):
+    """The files of a group's `measure` jobs on one device."""
+    suites = GROUPS[wildcards.group]
+    return [files.measured(name, suite, wildcards.device) for name in SETS for suite in suites]

@@ -19,18 +19,19 @@ rule measure:
         "{params.job:q} {wildcards.set} {wildcards.suite} {wildcards.device} >{log:q} 2>&1"
 
 
+# The built-in suites are one group, whose rounds share their workers. Any other suite is its own.
 rule pair:
     input:
         environments=ancient(rules.setup.input),
-        alone=expand(rules.measure.output.samples, set=SETS, allow_missing=True),
+        alone=measured_alone,
     output:
-        samples=files.paired("{suite}", "{device}"),
+        samples=files.paired("{group}", "{device}"),
     log:
-        files.log("pair", "{suite}", "{device}"),
+        files.log("pair", "{group}", "{device}"),
     threads: driver.resources.cores
     resources:
         **driver.resources.of("pair"),
     params:
         job=job("pair"),
     shell:
-        "{params.job:q} {wildcards.suite} {wildcards.device} >{log:q} 2>&1"
+        "{params.job:q} {wildcards.group} {wildcards.device} >{log:q} 2>&1"

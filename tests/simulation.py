@@ -1,13 +1,17 @@
-"""A machine with a simulated clock, on which the real paired stage runs in milliseconds."""
+"""A machine with a simulated clock, on which the real engine runs in a moment."""
 
 import math
 import random
 from dataclasses import dataclass, field
-from statistics import fmean
 
-from abreast.engine.contest import Contest
-from abreast.engine.paired import Pairing
-from abreast.model.findings import CaseError, Turn
+import numpy as np
+
+from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.task import Task
+from abreast.engine.turns import Turns
+from abreast.model.enums import Status
+from abreast.model.findings import CaseError
+from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 
 START_SECONDS = 0.75  # of one worker, as for torch
@@ -17,8 +21,10 @@ START_SECONDS = 0.75  # of one worker, as for torch
 class Noise:
     jitter: float = 0.01  # the sd of a turn's log time
     offset: float = 0  # the sd of a case's log time between processes
+    setup: float = 0  # and between set-ups in one process
+    spread: float = 0  # the sd between cases of the log of those two; that of the jitter is half
     tails: float = 0  # the chance that a turn is held up, by a time with a Pareto tail
-    moods: float = 1  # the machine is slower by this factor for half the time, a second at once
+    slow_spells: float = 1  # the machine is slower by this factor half the time, a second at once
     two_speed: float = 0  # the share of cases that are 25% slower in half of all processes
     drift: float = 0  # the amplitude of a swell, in log time, with a period of 5 s
 
@@ -26,9 +32,16 @@ class Noise:
 NOISES = {
     "offsets": Noise(offset=0.015),
     "heavy tails": Noise(tails=0.03),
-    "two speeds": Noise(moods=1.5, two_speed=0.05),
+    "two speeds": Noise(slow_spells=1.5, two_speed=0.05),
     "drift": Noise(drift=0.3),
-    "all": Noise(offset=0.01, tails=0.03, moods=1.5, two_speed=0.05, drift=0.3),
+    "all": Noise(offset=0.01, tails=0.03, slow_spells=1.5, two_speed=0.05, drift=0.3),
+}
+# Fitted to real samples of a noisy machine. tests/slow/test_rates.py checks the fit.
+MEASURED = {
+    "noisy": Noise(0.05, offset=0.009, setup=0.012, spread=0.9, tails=0.05, slow_spells=1.45),
+    "noisy and loaded": Noise(
+        0.066, offset=0.009, setup=0.014, spread=0.9, tails=0.07, slow_spells=1.45
+    ),
 }
 
 
@@ -37,75 +50,117 @@ class Machine:
     """Its speed moves with time, and every turn moves its clock."""
 
     noise: Noise
-    dice: random.Random
-    now: float = 0
-    mood: float = 1
-    mood_ends: float = 0
+    seed: int = 0
     room: float = math.inf  # for workers
-    alive: list = field(default_factory=list)
 
-    def slowness(self):
-        noise, dice = self.noise, self.dice
-        while self.now >= self.mood_ends:
-            self.mood = noise.moods / self.mood
-            self.mood_ends += dice.expovariate(1)
-        swell = noise.drift * math.sin(self.now * math.tau / 5)
-        held_up = dice.paretovariate(2) if dice.random() < noise.tails else 1
-        return self.mood * held_up * math.exp(swell + dice.gauss(0, noise.jitter))
+    def __post_init__(self):
+        self.rng, self.now, self.alive = np.random.default_rng(self.seed), 0.0, []
+        self._spells = np.cumsum(self.rng.exponential(1, 20_000))
 
-    def pair(self, cases, *, targets=("new",), comparisons=None, budget=None):
-        """One job. Its pairing, and the judgement of each case and target."""
-        pairing = Pairing(
-            lambda _threads, name: Worker(self, name),
-            "old",
-            comparisons or len(cases),
-            budget,
-            clock=lambda: self.now,
-            dice=self.dice,
+    def slowness(self, at, noisiness):
+        noise, rng, count = self.noise, self.rng, len(at)
+        spell = noise.slow_spells ** (np.searchsorted(self._spells, at % self._spells[-1]) % 2)
+        held_up = np.where(rng.random(count) < noise.tails, 1 + rng.pareto(2, count), 1)
+        jitter = rng.normal(0, noise.jitter * math.sqrt(noisiness), count)
+        return spell * held_up * np.exp(noise.drift * np.sin(at * math.tau / 5) + jitter)
+
+    def pair(self, cases, *, targets=("new",), comparisons=0, budget=None, threshold=0.03, **more):
+        """One job. What it found, and the judgement of each case and target."""
+        tasks = [
+            Task(
+                CaseKey("", c.name, "cpu", 1),
+                c,
+                targets,
+                threshold,
+                seconds=2 * (c.setting_up + 4 * c.seconds),
+            )
+            for c in cases
+        ]
+        rng = random.Random(self.seed)
+        settings = EngineSettings(
+            "old", comparisons, budget, [[0]], clock=lambda: self.now, rng=rng, **more
         )
-        costs = (2 * (case.setting_up + 4 * case.seconds) for case in cases)  # as found alone
-        found = pairing.run(
-            [Contest(c, 1, targets, 0.03, cost=cost) for c, cost in zip(cases, costs, strict=True)]
-        )
-        return pairing, [each.judgement for each in found]
+        compared = compare(tasks, lambda _threads, name, _place: Worker(self, name), settings)
+        return compared, [
+            each.judgement for case in compared.evidence for each in case.comparisons()
+        ]
+
+
+def samples_of(compared):
+    return [sample for case in compared.evidence for sample in case.samples()]
 
 
 @dataclass(eq=False)
 class Worker:
+    """Stands in for the engine's Worker, and runs cases that are `Work`."""
+
     machine: Machine
     set: str
     luck: dict = field(default_factory=dict)
+    asynchronous = False
 
     def await_start(self):
         self.machine.now += START_SECONDS
         self.machine.alive.append(self)
         if len(self.machine.alive) > self.machine.room:
-            raise CaseError(self.set, "failed", "out of memory")
+            raise CaseError(self.set, Status.FAILED, "out of memory")
 
-    def setup(self, case):
-        dice, noise = self.machine.dice, self.machine.noise
-        if case.benchmark not in self.luck:
-            slow = case.two_speed and dice.random() < 0.5
-            self.luck[case.benchmark] = math.exp(dice.gauss(0, noise.offset)) * (1 + 0.25 * slow)
+    def setup(self, case, _code=None):
+        rng, noise = self.machine.rng, self.machine.noise
+        if case.name not in self.luck:
+            slow = case.two_speed and rng.random() < 0.5
+            self.luck[case.name] = rng.lognormal(0, noise.offset * case.noisiness) * (
+                1 + 0.25 * slow
+            )
+        steady = {"new": case.seconds * case.ratio, "third": case.third_seconds}.get(
+            self.set, case.seconds
+        )
+        self.steady = steady * self.luck[case.name] * rng.lognormal(0, noise.setup * case.noisiness)
         self.machine.now += case.setting_up
         self.case, self.calls, self.ran = case, 0, 0
         return self.turn(1, warm=False)
 
     def turn(self, loops, *, warm):
-        case, machine = self.case, self.machine
-        factor = self.luck[case.benchmark] * machine.slowness()
-        calls = loops + warm
-        steady = case.seconds * factor * (case.ratio if self.set == "new" else 1)
-        steady = case.third_seconds if self.set == "third" else steady
-        timed = overall = steady
-        if case.shape:
-            each = [steady * case.shape(self.set, self.calls + n, self.ran) for n in range(calls)]
-            timed, overall = fmean(each[warm:]), fmean(each)
-        turn = Turn(machine.now, loops, {"wall": timed}, {"wall": overall}, overall * calls)
-        self.calls += calls
-        self.ran += turn.elapsed
-        machine.now += turn.elapsed
-        return turn
+        turns = self.take_turns([self], {self.set: (1, loops) if warm else (loops,)}, 1)
+        return next(turns[self.set].one_by_one())
+
+    @staticmethod
+    def take_turns(workers, blocks, laps):
+        machine = workers[0].machine
+        spent = [worker._work(blocks[worker.set], laps, len(workers) > 1) for worker in workers]
+        lengths = np.transpose([each.sum(axis=1) for each in spent])
+        at = machine.now + np.cumsum(lengths)  # as on a calm machine, which is near enough
+        slowness = machine.slowness(at, workers[0].case.noisiness).reshape(lengths.shape)
+        lengths *= slowness
+        starts = machine.now + np.cumsum(lengths).reshape(lengths.shape) - lengths
+        machine.now += lengths.sum()
+        return {
+            worker.set: Turns(
+                tuple(blocks[worker.set]),
+                starts[:, n],
+                lengths[:, n],
+                np.ones(laps),
+                {"wall": spent[n] * slowness[:, n, None]},
+            )
+            for n, worker in enumerate(workers)
+        }
+
+    def _work(self, blocks, laps, in_company):
+        """The seconds of each block in each lap, on a calm machine."""
+        case, spent = self.case, np.tile(np.array(blocks, float), (laps, 1))
+        for lap, block in np.ndindex(spent.shape) if case.shape else ():
+            calls = range(self.calls, self.calls + blocks[block])
+            spent[lap, block] = sum(case.shape(self.set, call, self.ran) for call in calls)
+            self.calls, self.ran = calls.stop, self.ran + spent[lap, block] * self.steady
+        spent *= self.steady
+        if in_company:  # the other sets have filled the caches
+            spent += case.refill_seconds * np.diff(
+                np.minimum(np.cumsum([0, *blocks]), case.cold_calls)
+            )
+        return spent
+
+    def describe(self):
+        return 1000, None, ()
 
     def teardown(self):
         pass
@@ -121,26 +176,29 @@ class Work(Case):
     third_seconds: float = 1e-3  # in a set of that name
     setting_up: float = 0
     two_speed: bool = False
+    noisiness: float = 1
     shape: object = None  # from the set, and its calls and seconds so far, to a call's factor
+    refill_seconds: float = 0  # what each of a turn's first `cold_calls` takes more
+    cold_calls: int = 1
 
 
-def work(name="work", **how):
-    return Work(name, {}, **how)
+def work(name="work", params=None, **how):
+    return Work(name, params or {}, **how)
+
+
+def draw_work(machine, name, ratio):
+    """A case of 5 µs to 5 ms, with as much noise as chance gives it."""
+    rng, noise = machine.rng, machine.noise
+    odd = {"two_speed": rng.random() < noise.two_speed, "noisiness": rng.lognormal(0, noise.spread)}
+    return work(name, seconds=5e-6 * 1000 ** rng.random(), ratio=ratio, **odd)
 
 
 def simulate(noise, ratios, seed, cases_a_job):
-    """A run of cases from 5 µs to 5 ms with these true ratios: each one's truth and judgement."""
-    machine = Machine(noise, dice := random.Random(seed))
+    """A run of cases with these true ratios: each one's truth and judgement."""
+    machine = Machine(noise, seed)
     cases = [
-        work(
-            str(number),
-            seconds=5e-6 * 1000 ** dice.random(),
-            ratio=ratio,
-            two_speed=dice.random() < noise.two_speed,
-        )
-        for number, ratio in enumerate(ratios)
+        draw_work(machine, str(n), ratio) for n, ratio in enumerate(machine.rng.permutation(ratios))
     ]
-    dice.shuffle(cases)
     found = []
     for first in range(0, len(cases), cases_a_job):
         found += machine.pair(cases[first : first + cases_a_job], comparisons=len(cases))[1]

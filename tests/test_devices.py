@@ -8,11 +8,10 @@ import pytest
 
 from abreast.model.findings import Findings, Sample, Turn
 from abreast.model.suites import Case, Suite
-from abreast.store.jobs import write_job
+from abreast.store.jobs import table_of_samples
 from abreast.worker import timing
 from abreast.worker.loading import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
-from helpers import rows
 
 ADAPTER = "abreast.worker.runtimes.torch"
 SUBMIT, KERNEL = 0.000_01, 0.005
@@ -102,12 +101,10 @@ def test_each_card_that_a_case_uses_is_waited_for_and_gets_rows_of_its_own(rig, 
     assert seconds["wall"] == pytest.approx(2 * SUBMIT + 2 * KERNEL)
     suite = Suite("s", "s", tmp_path, (), {}, (Case("a", {}),))
     sample = Sample("set", "a", 1, 1, 0, Turn(0, 1, seconds, seconds, 0))
-    write_job(
-        tmp_path / "job.parquet", "run", suite, "alone", [sample], Findings("s", "cuda", None)
-    )
-    found = {
-        r["device_index"]: r["seconds"] for r in rows(tmp_path, "job") if r["clock"] == "device"
-    }
+    rows = table_of_samples(
+        "run", suite, "alone", [sample], Findings("s", "cuda", None)
+    ).to_pylist()
+    found = {r["device_index"]: r["seconds"] for r in rows if r["clock"] == "device"}
     assert found == pytest.approx({0: SUBMIT + KERNEL, 1: 2 * SUBMIT + 2 * KERNEL})
 
 

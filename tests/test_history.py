@@ -58,8 +58,8 @@ def places(values, floor=0.05):
 
 
 def noisy(levels, seed=0, spread=0.01):
-    dice = random.Random(seed)
-    return [level * dice.lognormvariate(0, spread) for level in levels]
+    rng = random.Random(seed)
+    return [level * rng.lognormvariate(0, spread) for level in levels]
 
 
 @pytest.mark.parametrize(

@@ -3,22 +3,27 @@
 import os
 import subprocess
 import sys
+import threading
+from collections import Counter
 from contextlib import ExitStack
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 
 import psutil
 import pytest
 
 from abreast.engine.alone import measure_alone
-from abreast.engine.contest import Contest
-from abreast.engine.crew import Crew
-from abreast.engine.paired import Pairing
+from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.pool import WorkerPool
+from abreast.engine.task import Task
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
+from abreast.model.findings import CaseError
+from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 from helpers import WORK_SUITE, is_gone, wait_for, write
+from simulation import samples_of
 
 HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
 
@@ -27,11 +32,12 @@ HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
 def spawn(python, tmp_path):
     """Starts a worker of `source`, in which WORK is the set's name."""
 
-    def spawn(source, threads, name, **more):
-        code = write(tmp_path / "suite.py", source)
+    def spawn(source, threads, name, place=None, **more):
+        code = write(tmp_path / f"suite{threading.get_ident()}.py", source)
         variables = variables_for(python, {"WORK": name})
         return Worker(
-            Launch(name, python, variables, "python", code, threads=threads, cwd=tmp_path, **more)
+            Launch(name, python, variables, "python", code, threads=threads, cwd=tmp_path, **more),
+            place,
         )
 
     return spawn
@@ -48,9 +54,13 @@ def alone(spawn):
 
 @pytest.fixture
 def paired(spawn):
-    def paired(source, *targets, budget=None):
-        pairing = Pairing(partial(spawn, source), "1", len(targets), budget)
-        return pairing, pairing.run([Contest(Case("work", {}), 1, targets, 0.03, cost=0.1)])
+    def paired(source, *targets, cases=("work",), threshold=0.03, **settings):
+        tasks = [
+            Task(CaseKey("", name, "cpu", 1), Case(name, {}), targets, threshold, seconds=0.1)
+            for name in cases
+        ]
+        compared = compare(tasks, partial(spawn, source), EngineSettings("1", **settings))
+        return compared, [each for case in compared.evidence for each in case.comparisons()]
 
     return paired
 
@@ -168,8 +178,8 @@ def test_5_ms_of_work_reads_5_ms_at_any_loop_count(spawn, loops, warm, before):
     def bench_five():
         return {{"call": lambda: spend(0.005){before}}}
     """
-    with Crew(partial(spawn, source, 1)) as crew:
-        [worker] = crew.workers(["1"])
+    with WorkerPool(partial(spawn, source, 1)) as pool:
+        [worker] = pool.workers(["1"])
         worker.setup(Case("five", {}))
         assert worker.turn(loops, warm=warm).seconds == {"wall": pytest.approx(0.005)}
 
@@ -230,9 +240,9 @@ def test_time_that_another_process_took_is_left_out_of_the_total_but_sleep_is_no
         return call
     """
     hog = "import os; os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\nwhile True: pass"
-    with Crew(partial(spawn, source, 1)) as crew, ExitStack() as stack:
+    with WorkerPool(partial(spawn, source, 1)) as pool, ExitStack() as stack:
         stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", hog])).kill)
-        [worker] = crew.workers(["1"])
+        [worker] = pool.workers(["1"])
         worker.setup(Case("busy", {}))
         turn = worker.turn(4, warm=False)
     assert 0.095 < turn.overall["wall"] < 0.9 * turn.seconds["wall"]
@@ -249,13 +259,13 @@ def test_a_waiting_workers_threads_take_no_cpu(spawn):
         threading.Thread(target=spin, daemon=True).start()
         return int
     """
-    with Crew(partial(spawn, source, 1)) as crew:
-        [idle] = crew.workers(["1"])
+    with WorkerPool(partial(spawn, source, 1)) as pool:
+        [idle] = pool.workers(["1"])
         [process] = (c for c in psutil.Process().children() if "start.py" in c.cmdline()[1])
         idle.setup(Case("spinning", {}))
         wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
         before = process.cpu_times()
-        _, timed = crew.workers(["1", "2"])
+        _, timed = pool.workers(["1", "2"])
         timed.setup(Case("spinning", {}))
         timed.turn(3_000_000, warm=False)
         assert process.cpu_times() == before
@@ -279,16 +289,16 @@ def take_the_card():
     ids=["at start", "in set-up"],
 )
 def test_sets_that_cannot_be_alive_at_once_are_inconclusive_with_the_cause(paired, rest):
-    pairing, [found] = paired(EXCLUSIVE + rest, "2")
-    assert (pairing.failures, found.judgement.verdict) == ([], "inconclusive")
+    compared, [found] = paired(EXCLUSIVE + rest, "2")
+    assert (compared.failures, found.judgement.verdict) == ([], "inconclusive")
     assert "work alone, but not side by side" in found.judgement.note
     assert "BlockingIOError" in found.judgement.note
 
 
 def test_a_crash_that_comes_only_once_is_still_a_failure(paired):
     once = "if os.environ['WORK'] == '2' and not os.path.exists('x'): os.mkdir('x'); os._exit(9)"
-    pairing, found = paired(WORK_SUITE + once, "2")
-    assert [each.error for each in pairing.failures] == ["the process exited with status 9"]
+    compared, found = paired(WORK_SUITE + once, "2")
+    assert [each.error for _, each in compared.failures] == ["the process exited with status 9"]
     assert found == []
 
 
@@ -309,21 +319,22 @@ def test_rounds_are_fresh_processes_on_one_core_that_take_turns(paired, tmp_path
         "    with open('cores', 'a') as file: print(*os.sched_getaffinity(0), file=file)\n"
         "    return work()\n"
     )
-    pairing, [found] = paired(source, "3")
+    compared, [found] = paired(source, "3")
     assert len(set((tmp_path / "started").read_text().split())) == 2 * found.judgement.rounds
     assert set((tmp_path / "cores").read_text().split()) == {str(max(os.sched_getaffinity(0)))}
 
-    samples = sorted(pairing.samples, key=lambda sample: sample.turn.started_at)
+    samples = sorted(samples_of(compared), key=lambda sample: sample.turn.started_at)
     for earlier, later in pairwise(samples):
         assert earlier.turn.started_at + earlier.turn.elapsed <= later.turn.started_at
     order = "".join(sample.set for sample in samples)
-    assert {order[at : at + 4] for at in range(0, len(order), 4)} == {"1331", "3113"}
+    assert {order[at : at + 2] for at in range(0, len(order), 2)} <= {"13", "31"}
+    assert order.count("11") + order.count("33") < len(order) / 10  # only between two visits
 
 
 def test_a_target_that_fails_in_a_round_leaves_the_others_their_verdict(paired):
     source = WORK_SUITE + "assert os.environ['WORK'] != '2', 'not in this set'"
-    pairing, found = paired(source, "2", "3")
-    assert [(each.set, each.error) for each in pairing.failures] == [
+    compared, found = paired(source, "2", "3")
+    assert [(each.set, each.error) for _, each in compared.failures] == [
         ("2", "AssertionError: not in this set")
     ]
     assert [(each.target, each.judgement.verdict) for each in found] == [("3", "slower")]
@@ -367,3 +378,91 @@ def test_a_stopped_worker_dies_with_its_conductor(python, tmp_path):
         finally:
             process.kill()
     wait_for(lambda: is_gone(worker.pid))
+
+
+TWO_LANES = [[cpu] for cpu in sorted(os.sched_getaffinity(0))[:2]]
+SPINNER = """
+import os, threading, time
+
+def spin():
+    while True: pass
+
+def bench_work():
+    if os.environ["WORK"] == "2":
+        threading.Thread(target=spin, daemon=True).start()
+    return lambda: time.sleep(0.02)
+"""
+
+
+def test_a_worker_with_threads_is_stopped_while_another_takes_its_turn(spawn):
+    with WorkerPool(partial(spawn, SPINNER, 1)) as pool:
+        workers = pool.workers(["1", "2"])
+        for worker in workers:
+            worker.setup(Case("work", {}))
+        Worker.take_turns(workers, {"1": [8], "2": [1]}, 4)
+        used = [sum(child.cpu_times()[:2]) for child in psutil.Process().children()]
+    assert max(used) < 0.45  # of the 0.64 s for which the other one slept
+
+
+@pytest.mark.parametrize("order", ["12", "21"])
+@pytest.mark.parametrize(
+    ("trouble", "said"),
+    [("time.sleep(600)", "timed out"), ("1 / 0", "ZeroDiv"), ("os._exit(7)", "status 7")],
+)
+def test_trouble_amid_the_turns_is_laid_at_the_right_door(spawn, order, trouble, said):
+    source = f"""
+    import itertools, os, time
+
+    def bench_work():
+        calls = itertools.count()
+        return lambda: next(calls) == 5 and os.environ["WORK"] == "2" and {trouble}
+    """
+    with WorkerPool(partial(spawn, source, 1, timeout=0.3)) as pool:
+        workers = pool.workers(order)
+        for worker in workers:
+            worker.setup(Case("work", {}))
+        with pytest.raises(CaseError, match=said) as caught:
+            Worker.take_turns(workers, {"1": [1], "2": [1]}, 10)
+    assert caught.value.set == "2"
+
+
+def test_the_sets_of_a_round_share_a_layout_which_no_other_round_has(paired, tmp_path):
+    source = WORK_SUITE + "open('seen', 'a').write(f'{hash(\"text\")},{id(object())}\\n')"
+    _, [found] = paired(source, "3")
+    seen = Counter((tmp_path / "seen").read_text().split())
+    hashes = Counter(line.split(",")[0] for line in seen.elements())
+    assert list(hashes.values()) == [2] * found.judgement.rounds
+    if subprocess.run(["setarch", "-R", "true"]).returncode == 0:  # containers may refuse it
+        assert set(seen.values()) == {2}
+        assert len({line.split(",")[1] for line in seen}) > 1
+
+
+def test_lanes_time_at_once_on_their_own_cores_but_never_one_case(paired, tmp_path):
+    source = """
+    import os, time
+
+    def bench_a(name="a"):
+        began = time.time()
+        yield lambda: sum(range(20_000 * int(os.environ["WORK"])))
+        with open("seen", "a") as file:
+            print(name, *os.sched_getaffinity(0), began, time.time(), file=file)
+
+    def bench_b():
+        return bench_a("b")
+    """
+    _, found = paired(source, "3", cases="ab", lanes=TWO_LANES)
+    assert [each.judgement.verdict for each in found] == ["slower"] * 2
+    seen = [line.split() for line in (tmp_path / "seen").read_text().splitlines()]
+    together = {
+        (a[0] == b[0], a[1] == b[1])
+        for a, b in product(seen, seen)
+        if float(a[2]) < float(b[3]) and float(b[2]) < float(a[3])
+    }
+    assert together == {(True, True), (False, False)}
+
+
+def test_sets_that_cannot_be_alive_in_two_lanes_go_on_in_one(paired):
+    own_card = EXCLUSIVE.replace('"card"', 'os.environ["WORK"]') + "card = take_the_card()"
+    compared, [found] = paired(WORK_SUITE + own_card, "3", lanes=TWO_LANES)
+    assert (compared.failures, found.judgement.verdict) == ([], "slower")
+    assert "BlockingIOError" in str(compared.lanes_clashed)

@@ -61,7 +61,8 @@ MEASURED = [summarised("a", set="old", status="ok")]
 
 def on_screen(answer, tmp_path):
     console = Console(file=io.StringIO(), width=80)
-    screen.show(answer, tmp_path / "report.html", console)
+    screen.show(answer, console)
+    screen.show_report(tmp_path / "report.html", console)
     return console.file.getvalue()
 
 
@@ -279,7 +280,8 @@ def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
         Failure(FailureKind.ENVIRONMENT, cause, "no such version"),
         Failure(FailureKind.MISSING_SHARD, "shard 2/3 is missing"),
     )
-    run = replace(plan_of(), folder=tmp_path).with_result(failures=failures)
+    suite = write(tmp_path / "s.py", "def bench_b(): ...")
+    run = replace(plan_of(suite=str(suite)), folder=tmp_path).with_result(failures=failures)
     noise = "--- new, start\na warning\n"
     write(run.log("pair", "s", "cpu"), noise)
     write(run.log("measure", "new", "s", "cpu"), f"{noise}--- new, a\ntraceback\n{noise}")

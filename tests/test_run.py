@@ -53,7 +53,7 @@ def test_a_finished_run_holds_the_documented_files(slowed):
     _, run, _ = slowed
     assert {path.name for path in run.iterdir()} == {
         *("run.json", "locks", "suites", "logs", "plots", "report.md", "report.html"),
-        *("samples.parquet", "summary.parquet", "comparison.parquet"),
+        *("samples.parquet", "summary.parquet", "comparison.parquet", "rounds.parquet"),
         *("result-baseline.json", "result-target.json"),
     }
     assert (run / "suites/mine.py").read_text() == WORK_SUITE

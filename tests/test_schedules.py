@@ -1,45 +1,103 @@
 """Hard cases for the schedule and the budget, on a simulated clock."""
 
-import random
 import re
 
 import pytest
 
-from abreast.engine.budget import job_share
-from simulation import NOISES, Machine, Noise, work
+from abreast.engine.stopping import job_share
+from simulation import NOISES, Machine, Noise, samples_of, work
 
 
 @pytest.fixture
 def machine():
-    return Machine(Noise(offset=0.005), random.Random(0))
+    return Machine(Noise(offset=0.005), 0)
 
 
-def test_a_call_of_50_ns_is_looped_for_a_millisecond_a_turn(machine):
-    pairing, [found] = machine.pair([work(seconds=50e-9, ratio=1.1)])
+def test_a_call_of_50_ns_is_looped_for_a_fifth_of_a_millisecond_a_turn(machine):
+    compared, [found] = machine.pair([work(seconds=50e-9, ratio=1.1)])
     assert found.verdict == "slower"
-    assert all(0.5e-3 < sample.turn.elapsed < 2e-3 for sample in pairing.samples)
+    assert all(0.1e-3 < sample.turn.elapsed < 0.4e-3 for sample in samples_of(compared))
 
 
 def test_a_call_of_2_s_is_timed_singly_and_seldom_and_still_decided(machine):
-    pairing, [found] = machine.pair([work(seconds=2, ratio=1.1)])
+    compared, [found] = machine.pair([work(seconds=2, ratio=1.1)])
     assert found.verdict == "slower"
-    assert {(sample.turn.loops, sample.iteration) for sample in pairing.samples} == {(1, 0), (1, 1)}
-    assert all(sample.turn.elapsed < 2.5 for sample in pairing.samples)  # no untimed call
+    assert {(sample.turn.loops, sample.iteration) for sample in samples_of(compared)} == {
+        (1, 0),
+        (1, 1),
+    }
+    assert all(sample.turn.elapsed < 2.5 for sample in samples_of(compared))  # no untimed call
     assert machine.now < 120
 
 
 @pytest.mark.parametrize("seconds", [5e-6, 0.05, 2])
-def test_a_budget_bounds_the_stage(seconds):
-    machine = Machine(Noise(offset=0.2), random.Random(0))
-    machine.pair([work(str(n), seconds=seconds) for n in range(5)], budget=120)
-    assert 90 < machine.now <= 121
+@pytest.mark.parametrize("budget", [20, 120])
+def test_a_budget_bounds_the_stage(seconds, budget):
+    machine = Machine(Noise(offset=0.08))
+    _, found = machine.pair([work(str(n), seconds=seconds) for n in range(5)], budget=budget)
+    assert "inconclusive" in [each.verdict for each in found]
+    assert machine.now <= budget + 1
 
 
-def test_a_budget_goes_to_the_undecided_case(machine):
-    cases = [work("steady"), work("erratic", two_speed=True)]
-    _, (steady, erratic) = machine.pair(cases, budget=120)
-    assert (steady.verdict, erratic.verdict) == ("same", "inconclusive")
-    assert steady.rounds < 8 < 50 < erratic.rounds
+def test_a_budget_goes_to_the_case_that_it_can_decide():
+    cases = [work("steady"), work("noisy", noisiness=16), work("hopeless", noisiness=200)]
+    _, (steady, noisy, hopeless) = Machine(Noise(0.002, offset=0.003)).pair(cases, budget=300)
+    assert [each.verdict for each in (steady, noisy, hopeless)] == ["same", "same", "inconclusive"]
+    assert steady.rounds < hopeless.rounds < 20 < noisy.rounds
+    assert "rounds were unlikely to settle it" in hopeless.note
+
+
+def test_a_slow_machine_decides_as_much_as_a_quick_one_by_default(monkeypatch):
+    def decided():
+        _, found = Machine(Noise(offset=0.015)).pair([work(str(n)) for n in range(5)])
+        return sum(each.verdict == "same" for each in found)
+
+    quick = decided()
+    monkeypatch.setattr("simulation.START_SECONDS", 3)
+    assert decided() == quick == 5
+
+
+def test_a_change_is_told_when_it_is_found_and_the_time_left_is_roughly_right(machine):
+    told, forecasts = [], []
+    cases = [work("changed", ratio=1.5), work("noisy", noisiness=4)]
+    machine.pair(
+        cases,
+        on_change=lambda task, _target, found: told.append(
+            (task.key.case, found.verdict, machine.now)
+        ),
+        on_round=lambda now: forecasts.append(machine.now + now.seconds_left),
+    )
+    [(case, verdict, at)] = told
+    assert (case, verdict, at < machine.now) == ("changed", "slower", True)
+    assert all(machine.now / 3 < each < machine.now * 3 for each in forecasts)
+
+
+@pytest.mark.parametrize(("seconds", "cold_calls"), [(5e-6, 1), (3e-4, 1), (3e-4, 2), (2e-3, 3)])
+def test_data_that_fits_the_cache_only_alone_is_timed_as_in_a_plain_loop(seconds, cold_calls):
+    case = work(seconds=seconds, ratio=1.1, refill_seconds=2 * seconds, cold_calls=cold_calls)
+    compared, [found] = Machine(Noise()).pair([case])
+    [comparison] = compared.evidence[0].comparisons()
+    assert (found.ratio, found.note) == (pytest.approx(1.1, abs=0.005), None)
+    assert comparison.baseline_seconds == pytest.approx(seconds, rel=0.02)
+
+
+def test_calls_that_stay_cold_get_a_note_and_warm_ones_no_untimed_call(machine):
+    compared, (cold, _) = machine.pair(
+        [work("cold", refill_seconds=1e-3, cold_calls=5), work("warm")]
+    )
+    assert "longer than alone" in cold.note
+    assert compared.evidence[1].schedules["old"].blocks == (1,)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_start_of_one_case_among_many_is_no_change(seed):
+    def shape(name, _calls, ran):
+        return 1.5 if name == "new" and ran < 0.3 else 1
+
+    machine = Machine(Noise(offset=0.005), seed)
+    _, found = machine.pair([work(params={"n": n}, shape=None if n else shape) for n in range(20)])
+    assert {each.verdict for each in found} == {"same"}
+    assert "slow at first" in found[0].note
 
 
 def test_a_tight_budget_decides_some_cases_rather_than_none(machine):
@@ -55,29 +113,29 @@ def test_a_tight_budget_decides_some_cases_rather_than_none(machine):
     [([work(str(n), seconds=2) for n in range(3)], 120), ([work(seconds=0.1, setting_up=10)], 150)],
 )
 def test_a_budget_that_has_room_for_a_verdict_gives_one(cases, budget):
-    machine = Machine(Noise(jitter=0.002), random.Random(0))  # so calm that four rounds will do
+    machine = Machine(Noise(jitter=0.002), 0)  # so calm that four rounds will do
     assert "same" in [each.verdict for each in machine.pair(cases, budget=budget)[1]]
     assert machine.now <= budget
 
 
 def test_a_slow_third_set_leaves_the_others_their_schedule(machine):
     case = work(seconds=100e-9, ratio=1.1, third_seconds=0.05)
-    pairing, found = machine.pair([case], targets=["new", "third"])
+    compared, found = machine.pair([case], targets=["new", "third"])
     assert [(each.verdict, each.note) for each in found] == [("slower", None)] * 2
     loops = {
-        name: {s.turn.loops for s in pairing.samples if s.set == name}
+        name: {s.turn.loops for s in samples_of(compared) if s.set == name}
         for name in ("old", "new", "third")
     }
     assert loops["old"] == loops["new"]
-    assert min(loops["old"]) > 5000
+    assert min(loops["old"]) > 1000
     assert loops["third"] == {1}
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_with_room_for_two_workers_one_of_two_targets_is_still_judged(seed):
-    machine = Machine(Noise(), random.Random(seed), room=2)
-    pairing, found = machine.pair([work("a"), work("b")], targets=["new", "third"])
-    assert pairing.failures == []
+    machine = Machine(Noise(), seed, room=2)
+    compared, found = machine.pair([work("a"), work("b")], targets=["new", "third"])
+    assert compared.failures == []
     assert sorted(each.verdict for each in found) == ["inconclusive"] * 2 + ["same"] * 2
 
 
@@ -89,7 +147,7 @@ def test_a_job_gets_its_share_of_what_earlier_jobs_left():
 
 def test_what_an_inconclusive_case_could_have_detected_is_usually_found():
     def judged(ratio, seed):
-        machine = Machine(Noise(offset=0.08), random.Random(seed))
+        machine = Machine(Noise(offset=0.08), seed)
         return machine.pair([work(ratio=ratio)], budget=25)[1][0]
 
     found = []
@@ -109,15 +167,15 @@ def test_a_slow_start_is_waited_out_and_flagged(machine, seconds, slow_in, facto
     def shape(name, _calls, ran):
         return factor if name in slow_in and ran < 0.3 else 1
 
-    pairing, [found] = machine.pair([work(seconds=seconds, shape=shape)])
+    compared, [found] = machine.pair([work(seconds=seconds, shape=shape)])
     assert found.verdict == "same"
     over_in_first_call = factor * seconds > 0.3
     assert ("slow at first" in (found.note or "")) != over_in_first_call
-    assert max(sample.turn.seconds["wall"] for sample in pairing.samples) < 1.1 * seconds
+    assert max(sample.turn.seconds["wall"] for sample in samples_of(compared)) < 1.1 * seconds
 
 
-def test_a_machines_moods_are_seldom_taken_for_a_slow_start():
-    _, found = Machine(NOISES["all"], random.Random(0)).pair([work(str(n)) for n in range(100)])
+def test_a_machines_slow_spells_are_seldom_taken_for_a_slow_start():
+    _, found = Machine(NOISES["all"], 0).pair([work(str(n)) for n in range(100)])
     assert sum("slow at first" in (each.note or "") for each in found) <= 5
 
 
@@ -130,6 +188,6 @@ def test_one_slow_call_in_ten_is_never_same(seconds, phase, factor, noise):
     def shape(name, calls, _ran):
         return factor if name == "new" and calls % 10 == phase and calls else 1
 
-    machine = Machine(noise, random.Random(phase))
+    machine = Machine(noise, phase)
     _, [found] = machine.pair([work(seconds=seconds, shape=shape)])
     assert found.verdict in ("slower", "inconclusive")

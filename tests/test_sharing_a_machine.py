@@ -29,11 +29,11 @@ def test_only_those_of_one_kind_hold_the_machine_at_once_and_cpu_timing_alone(ki
     inside, seen = [], []
 
     def work(seed):
-        dice = random.Random(seed)
-        for kind in dice.choices(list(kinds), k=60):
+        rng = random.Random(seed)
+        for kind in rng.choices(list(kinds), k=60):
             with timing_lock.hold(**kinds[kind]):
                 inside.append(kind)
-                time.sleep(dice.uniform(0, 0.002))
+                time.sleep(rng.uniform(0, 0.002))
                 seen.append(Counter(list(inside)))
                 inside.remove(kind)
 

@@ -1,6 +1,7 @@
 """Runs that earlier code wrote, which every release must open whole."""
 
 import json
+import math
 import shutil
 from dataclasses import replace
 
@@ -10,9 +11,7 @@ import pytest
 from abreast.cli.main import main
 from abreast.history.ledger import read_ledger
 from abreast.history.update import update
-from abreast.model.findings import log_ratio
 from abreast.report.traces import read_traces, round_ratios
-from abreast.stats.verdict import typical
 from abreast.store.results import Results
 from abreast.store.run import Run
 from helpers import ROOT, rows, snapshot, write
@@ -37,19 +36,14 @@ def test_stored_runs_are_redrawn_exported_and_in_the_history(results, capsys):
     assert {file: file.read_bytes() for file in tables} == tables
 
 
-def test_the_reports_ratio_of_a_round_is_the_verdicts(results):
+def test_the_reports_ratios_of_an_older_runs_rounds_are_those_that_it_was_judged_by(results):
     traces = read_traces(Run.open(results / MEASURED))
     found = round_ratios(
         *(traces[("mine", "work", "cpu", 1), s, "paired", "wall"] for s in ("old", "new"))
     )
-    paired = [row for row in rows(results / MEASURED, "samples") if row["stage"] == "paired"]
-    assert set(found) == {row["round"] for row in paired}
-    for number, ratio in found.items():
-        sides = (
-            [r["seconds"] for r in paired if (r["set"], r["round"]) == (s, number)]
-            for s in ("old", "new")
-        )
-        assert log_ratio(1, ratio) == pytest.approx(typical(list(map(log_ratio, *sides))), abs=1e-4)
+    [judged] = [row for row in rows(results / MEASURED, "comparison") if row["paired"]]
+    assert len(found) == judged["rounds"]
+    assert math.prod(found.values()) ** (1 / len(found)) == pytest.approx(judged["ratio"], rel=1e-4)
 
 
 @pytest.mark.parametrize("words", [["report"], ["export"], ["rerun"], ["push"], ["run", "--run"]])

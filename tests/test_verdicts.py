@@ -19,7 +19,7 @@ def verdict(logs, comparisons=20):
 
 def test_a_rounds_number_ignores_a_stall_and_stays_between_two_heaps():
     assert typical([0.1] * 18 + [5, 9]) == pytest.approx(0.1)
-    assert typical([-0.5] * 9 + [0.5] * 11) == 0
+    assert abs(typical([-0.5] * 9 + [0.5] * 11)) <= 0.1
 
 
 def test_the_interval_is_students_widened_for_stopping():
@@ -48,6 +48,10 @@ def test_steady_rounds_are_judged_against_the_threshold(ratio, expected):
 @pytest.mark.parametrize("ratio", [1.0, 2.0])
 def test_three_rounds_decide_nothing(ratio):
     assert verdict(rounds(ratio, count=3)) == "inconclusive"
+
+
+def test_three_rounds_show_a_change_that_no_luck_explains():
+    assert verdict(rounds(6, count=3)) == "slower"
 
 
 def test_noise_is_never_a_pass():

@@ -8,13 +8,13 @@ import numpy as np
 
 
 def main(kind: str, seed: str) -> None:
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     source, sink = np.ones((2, 16_000_000 if kind == "memory" else 1000))
     while True:
-        end = time.monotonic() + dice.uniform(0.1, 2)
+        end = time.monotonic() + rng.uniform(0.1, 2)
         while time.monotonic() < end:
             np.add(source, source, out=sink)
-        time.sleep(dice.uniform(0.1, 2))
+        time.sleep(rng.uniform(0.1, 2))
 
 
 if __name__ == "__main__":

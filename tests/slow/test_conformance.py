@@ -4,7 +4,9 @@ import math
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from abreast.engine.worker import Worker
@@ -188,6 +190,22 @@ def test_a_worker_sets_up_times_describes_and_cleans_up(how, tmp_path):
         assert worker.describe()[2][0].numbers[0] == math.inf
 
 
+def test_workers_take_turns_in_a_ring(how, tmp_path):
+    with started(how()) as one, started(replace(how(), set="other")) as other:
+        for worker in (one, other):
+            worker.setup(Case("steps", {}))
+        turns = Worker.take_turns([one, other], {one.set: [1, 2], other.set: [4]}, 5)
+        assert [each.spent["wall"].shape for each in turns.values()] == [(5, 2), (5, 1)]
+        starts = np.transpose([each.started_at for each in turns.values()]).ravel()
+        assert (np.diff(starts) > 0).all()
+        assert (tmp_path / "notes").read_text().split() == ["before", "call"] * (2 + 5 * 7)
+
+        one.setup(Case("sleep", {}))
+        [slept] = Worker.take_turns([one], {one.set: [2]}, 1).values()
+        assert 0.019 < slept.per_call()[0] < 0.19
+        assert slept.elapsed[0] > 2 * 0.21
+
+
 def test_a_worker_says_why_a_case_has_no_time(how):
     with started(how()) as worker:
         assert refusal(worker, "skips") == ("skipped", "not today")
@@ -206,11 +224,11 @@ def test_a_worker_names_a_device_that_it_lacks(how):
 
 
 def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
-    launched = how()
+    launched = how(if_absent="failed")
     script = f"""
     from pathlib import Path, PosixPath
     from abreast.engine.worker import Launch, Worker
-    from abreast.suites.loading import Case
+    from abreast.model.suites import Case
     worker = Worker({launched!r})
     worker.await_start()
     worker.setup(Case("hangs", {{}}))

@@ -7,9 +7,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import fmean, stdev
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from simulation import NOISES, Noise, simulate
+from abreast.stats.verdict import typical
+from helpers import ROOT
+from simulation import MEASURED, NOISES, Machine, Noise, Worker, draw_work, simulate
 
 pytestmark = pytest.mark.slow
 
@@ -33,12 +37,7 @@ def coverage(results):
     return fmean(j.low <= truth <= j.high for truth, j in results)
 
 
-@pytest.mark.parametrize(("name", "cases", "cases_a_job", "identical", "planted"), SCENES)
-def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identical, planted):
-    same = runs(NOISES[name], [1] * cases, identical, cases_a_job)
-    changed = runs(NOISES[name], [1, 1, 1.05, 1.1] * (cases // 4), planted, cases_a_job)
-    results = [result for run in same + changed for result in run]
-
+def print_row(name, cases, same, results):
     def share(ratio, verdict):
         return fmean(j.verdict == verdict for truth, j in results if truth == ratio)
 
@@ -46,6 +45,16 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
     spread = stdev(j.ratio for truth, j in results if truth == 1)
     figures = (f"{each:.1%}" for each in (*rates, coverage(results), spread))
     print(f"\n| {name} | {cases}", *figures, sep=" | ")
+    return rates, spread
+
+
+@pytest.mark.parametrize(("name", "cases", "cases_a_job", "identical", "planted"), SCENES)
+def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identical, planted):
+    same = runs(NOISES[name], [1] * cases, identical, cases_a_job)
+    changed = runs(NOISES[name], [1, 1, 1.05, 1.1] * (cases // 4), planted, cases_a_job)
+    results = [result for run in same + changed for result in run]
+
+    rates, spread = print_row(name, cases, same, results)
     assert rates[0] <= 0.05
     assert rates[1] >= 0.90
     assert rates[2] >= 0.95
@@ -54,8 +63,68 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
     assert spread <= 0.01
 
 
+@pytest.mark.parametrize("name", MEASURED)
+def test_on_a_noisy_machine_alarms_are_rare_and_intervals_cover(name):
+    same = runs(MEASURED[name], [1] * 20, 100, 20)
+    changed = runs(MEASURED[name], [1, 1, 1.05, 1.1] * 5, 40, 20)
+    results = [result for run in same + changed for result in run]
+    print_row(name, 20, same, results)
+    assert alarm_rate(same) <= 0.05
+    assert coverage(results) >= 0.95
+
+
+def noise_in(rounds):
+    """Quartiles over cases, from each one's log times by round, set and turn."""
+    found = []
+    for case in rounds:
+        ratios = [target - baseline for baseline, target in case]
+        off = np.concatenate([each - np.median(each) for each in ratios])
+        turn = 1.4826 * np.median(abs(off))
+        by_round, speeds = [typical(each) for each in ratios], [np.median(each[0]) for each in case]
+        found.append([turn, np.mean(abs(off) > 4 * turn), stdev(by_round), stdev(speeds)])
+    return np.quantile(found, [0.25, 0.5, 0.75], axis=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), zip(MEASURED, ["alone", "beside-light-load"], strict=True)
+)
+def test_the_simulation_is_as_noisy_as_the_real_samples(name, file):
+    if not (path := ROOT.parent / f"shared/data/noisy/{file}.parquet").exists():
+        pytest.skip("the shared data is absent")
+    rows = pd.read_parquet(path).query("stage == 'paired' and clock == 'wall' and pair < 20")
+    logs = np.log(
+        rows.pivot(index=["suite", "case", "round", "pair"], columns="set", values="seconds")
+    )
+    real = [
+        [r.to_numpy().T for _, r in c.groupby("round")] for _, c in logs.groupby(["suite", "case"])
+    ]
+
+    def one_round(case):
+        workers = [Worker(machine, name) for name in ("old", "new")]
+        for worker in workers:
+            worker.await_start()
+            worker.setup(case)
+        turns = Worker.take_turns(workers, {"old": [1], "new": [1]}, 20)
+        return np.log([each.per_call() for each in turns.values()])
+
+    machine = Machine(MEASURED[name])
+    cases = [draw_work(machine, str(number), 1) for number in range(400)]
+    made_up, real = noise_in([[one_round(c) for _ in range(8)] for c in cases]), noise_in(real)
+    assert made_up[1] == pytest.approx(real[1], rel=0.25)
+    assert made_up[:, [0, 2]] == pytest.approx(real[:, [0, 2]], rel=0.4)
+
+
 @pytest.mark.lengthy
-@pytest.mark.parametrize("noise", [Noise(offset=0.1), Noise(two_speed=1), Noise(tails=0.3)])
+@pytest.mark.parametrize(
+    "noise",
+    [
+        Noise(offset=0.03),
+        Noise(offset=0.05),
+        Noise(offset=0.1),
+        Noise(two_speed=1),
+        Noise(tails=0.3),
+    ],
+)
 def test_alarms_stay_rare_where_noise_dwarfs_the_threshold(noise):
     rate = alarm_rate(runs(noise, [1] * 20, 100, 10))
     print(f"\n{noise}: {rate:.1%}")

@@ -67,8 +67,8 @@ def test_planted_steps_are_found_and_few_others(benchtorch):
         return any(abs(step.after[0] - day) <= 1 and step.ratio > 1 for step in steps)
 
     found = [
-        sum(is_found(times, dice.randint(5, 15)) for times in series.values())
-        for dice in map(random.Random, range(20))
+        sum(is_found(times, rng.randint(5, 15)) for times in series.values())
+        for rng in map(random.Random, range(20))
     ]
     untouched = sum(bool(find_steps(np.array(times), days, 0.05)) for times in series.values())
     print(f"found {np.mean(found)} (least {min(found)}); {untouched} untouched series have a step")

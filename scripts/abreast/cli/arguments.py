@@ -99,7 +99,7 @@ def _cases(parser: _Parser) -> None:
     add("--disable", "NAMES", "not these; wins over --enable", action="append")
     add("--tag", "TAG", "only benchmarks with one of these tags", dest="tags", **listed)
     add("--filter", "REGEX", "only cases whose name matches")
-    add("--preset", "PRESET", "quick (default) or full")
+    add("--preset", "PRESET", "quick (default), sweep or full")
     add("--device", "DEVICE", "cpu, cuda, xpu, mps or auto (default)", dest="devices", **listed)
     add("--threads", "N", "one count or several; default: 1", **listed)
     add("--shard", "I/N", "only the Ith of N parts of the cases", type=_shard)
@@ -108,6 +108,7 @@ def _cases(parser: _Parser) -> None:
 def _judging(parser: _Parser) -> None:
     parser.add("--threshold", "FRACTION", "the least change that matters; default: 3%%")
     parser.add("--budget", "TIME", "for the paired stage, as 3m; default: a few seconds a case")
+    parser.add("--lanes", "N", "how many groups of workers time at once; default: auto")
 
 
 def _run(parser: _Parser) -> None:

@@ -18,7 +18,7 @@ from abreast.workflow.snakemake import SnakemakeOptions
 # Flags that set the config key that is their `dest`.
 _SETTINGS = (
     *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
-    *("threshold", "budget", "results", "run"),
+    *("threshold", "budget", "lanes", "results", "run"),
 )
 
 

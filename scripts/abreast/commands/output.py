@@ -23,13 +23,22 @@ _GATES = {
 }
 
 
-def show_answer(run: Run, fail_on: str | None) -> int:
+def print_answer(run: Run) -> "Answer":
     from abreast.report.answer import read_answer
     from abreast.report.screen import show
 
     answer = read_answer(run)
     tell("")
-    show(answer, run.report("html"), Console())
+    show(answer, Console())
+    return answer
+
+
+def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) -> int:
+    """Print the answer, unless it is `printed` already, and the report's path."""
+    from abreast.report.screen import show_report
+
+    answer = printed or print_answer(run)
+    show_report(run.report("html"), Console())
     return status_of(answer, fail_on)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.commands.output import DONE, FAILED, show_answer, tell
+from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tell
 from abreast.commands.share import fetch, push_runs
 from abreast.config.flags import Flags
 from abreast.config.settings import Config
@@ -99,13 +99,20 @@ def measure(
         cases = count(sum(len(suite.cases) for suite in run.catalog.suites), "case")
         what = f"{cases} in {count(len(run.sets), 'set')} on {', '.join(run.request.devices)}"
         tell(f"{'Resuming run' if run.started else 'Run'} {run.name}: {what}")
-    if (ending := drive(run, options, prepare=prepare)) is None:
+    printed = []
+    ending = drive(
+        run,
+        options,
+        prepare=prepare,
+        on_tables=lambda: printed.append(print_answer(Run.open(run.folder))),
+    )
+    if ending is None:
         return DONE
     run = Run.open(run.folder)
     if run.finished and run.report("html").exists():
-        return 128 + ending.signal if ending.signal else show_answer(run, fail_on)
+        return 128 + ending.signal if ending.signal else show_answer(run, fail_on, *printed)
     if not ending.signal and run.report("html").exists():
-        show_answer(run, fail_on)
+        show_answer(run, fail_on, *printed)
     resume = ["abreast", "run", "--run", run.name, "--results", str(Results.holding(run).folder)]
     gate = ["--fail-on", fail_on] if fail_on else []
     tell(f"The run is unfinished. To resume it: {shlex.join([*resume, *gate, *options.words])}")
@@ -118,6 +125,7 @@ def drive(
     variables: Mapping[str, str] = {},
     *,
     prepare: Callable[[Run], None] = lambda _: None,
+    on_tables: Callable[[], None] | None = None,
     quiet: bool = False,
 ) -> Ending | None:
     """Have Snakemake work on the run. Return None if it was only asked something."""
@@ -127,7 +135,7 @@ def drive(
     elif not run.finished:
         claim(run).release()
     variables = {FAMILY_VARIABLE: str(run.folder), **variables}
-    ending = snakemake.launch(run, options, variables, quiet=quiet)
+    ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
     for fault in ending.faults:
         tell(fault)
     if not ending.worked and not ending.signal and not ending.faults and ending.status >= 0:

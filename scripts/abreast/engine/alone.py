@@ -1,57 +1,76 @@
-"""The measure stage: each case once, in one set, for its absolute time, memory and output."""
+"""Times each case once, in one set, for its absolute time, its memory and its output."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
-from abreast.engine.crew import Crew, Spawn
-from abreast.engine.warm_up import BRIEF_SECONDS, WAIT_SECONDS, warm_up
-from abreast.model.enums import Status
+from abreast.engine import slow_start
+from abreast.engine.calibration import size_turns
+from abreast.engine.pool import WorkerPool
+from abreast.engine.schedule import schedule_for
+from abreast.engine.worker import Worker
+from abreast.model.enums import Clock, Status
 from abreast.model.findings import CaseError, Outcome, Sample
 from abreast.model.suites import Case
 
+# Beside no other set a turn can be long. If rounds follow, these times matter little.
+_TURN_SECONDS, _TURNS, _BRIEF_TURNS, _MOST_SECONDS = 0.001, 20, 5, 0.2
+
 
 def measure_alone(
-    spawn: Spawn,
+    spawn: Callable[[str], Worker],
     set_name: str,
     cases: Sequence[Case],
     threads: int,
     *,
     brief: bool = True,
 ) -> tuple[list[Outcome], list[Sample]]:
-    """`brief` if a pair stage follows, whose times are then the ones that count."""
+    with WorkerPool(spawn) as pool:
+        return measure_in(pool, set_name, cases, threads, brief=brief)
+
+
+def measure_in(
+    pool: WorkerPool,
+    set_name: str,
+    cases: Sequence[Case],
+    threads: int,
+    code: Path | None = None,
+    *,
+    brief: bool,
+) -> tuple[list[Outcome], list[Sample]]:
+    """Measure the cases in the pool's worker. `brief` if rounds follow, whose times will count."""
     outcomes, samples = [], []
-    with Crew(spawn) as crew:
-        for case in cases:
-            try:
-                [worker] = crew.workers([set_name])
-                began = time.monotonic()
-                first = worker.setup(case).seconds["wall"]
-                setting_up = time.monotonic() - began
-                # Before calibration, so that both sides have made as many calls.
-                peak_bytes, allocations, output = worker.describe()
-                schedule = warm_up([worker], BRIEF_SECONDS if brief else WAIT_SECONDS)[1][set_name]
-                count = schedule.pairs // 2 if brief else schedule.pairs
-                turns = [worker.turn(schedule.loops, warm=schedule.warm) for _ in range(count)]
-                worker.teardown()
-            except CaseError as error:
-                outcomes.append(error.outcome(case.name, threads))
-                if error.status == Status.FAILED:
-                    crew.dismiss()
-                continue
-            visit = setting_up + (schedule.pairs + 1) * min(turn.elapsed for turn in turns)
-            outcomes.append(
-                Outcome(
-                    set_name,
-                    case.name,
-                    threads,
-                    Status.OK,
-                    None,
-                    first,
-                    peak_bytes,
-                    output,
-                    visit,
-                    allocations,
-                )
-            )
-            samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
+    for case in cases:
+        try:
+            [worker] = pool.workers([set_name])
+            began = time.monotonic()
+            first = worker.setup(case, code).seconds[Clock.WALL]
+            setting_up = time.monotonic() - began
+            # Before calibration, so that both sides have made as many calls.
+            peak_bytes, allocations, output = worker.describe()
+            if not brief:
+                slow_start.wait(worker)
+            paired = size_turns([worker])[set_name]
+            own = paired if brief else schedule_for(paired.call_seconds, _TURN_SECONDS)
+            count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
+            count = min(_BRIEF_TURNS, max(1, count // 2)) if brief else min(_TURNS, max(2, count))
+            turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
+            worker.teardown()
+        except CaseError as error:
+            outcomes.append(error.outcome(case.name, threads))
+            if error.status == Status.FAILED:
+                pool.close()
+            continue
+        outcome = Outcome(
+            *(set_name, case.name, threads, Status.OK),
+            first_call_seconds=first,
+            peak_bytes=peak_bytes,
+            output=output,
+            visit_seconds=setting_up
+            + (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds,
+            allocations=allocations,
+            asynchronous=worker.asynchronous,
+        )
+        outcomes.append(outcome)
+        samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
     return outcomes, samples

@@ -2,26 +2,23 @@
 
 import json
 import os
-import random
 import select
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from abreast.engine.layout import Layout
 from abreast.system.processes import die_with_parent, killed_by
 
 _CHUNK = 1 << 16
 _LOG_BYTES = 16_000  # of what one case prints in one process, half from its start and end each
 _MOST_REPLY_BYTES = 10_000_000
-_CHECK_SECONDS = 0.5  # a forked child may hold the pipes open after the worker has died
 
 
 class ProcessDied(Exception):
@@ -29,29 +26,38 @@ class ProcessDied(Exception):
 
 
 class Process:
-    """It runs only between `send` and the end of `receive`, so that it cannot disturb another."""
+    """It is stopped between a reply and the next request, so that it cannot disturb another."""
 
-    def __init__(self, command: Sequence[str], variables: Mapping[str, str], cwd: Path) -> None:
+    def __init__(
+        self, command: Sequence[str], variables: Mapping[str, str], cwd: Path, layout: Layout
+    ) -> None:
+        def prepare() -> None:
+            die_with_parent(signal.SIGKILL)  # a stopped one would never see its pipe close
+            layout.apply()
+
         self._scratch = tempfile.mkdtemp(prefix="abreast-")
-        # The size of the environment moves the stack. Left alone, it would favour one side.
-        padding = {"TMPDIR": self._scratch, "ABREAST_PADDING": "x" * random.randrange(4096)}
+        self.inbox = f"{self._scratch}/inbox"  # where it waits for its turn
+        os.mkfifo(self.inbox)
+        os.mkdir(own := f"{self._scratch}/tmp")  # noqa: PTH102
+        self._inbox = os.open(self.inbox, os.O_RDWR | os.O_NONBLOCK)
+        self._line = bytearray()
         their_requests, self._requests = os.pipe()
         self._replies, their_replies = os.pipe()
         self._output, their_output = os.pipe()
+        self.sources = [self._replies, self._output]  # to wait on
         self._head = self._tail = b""
         self._printed = 0
         try:
             self._child = subprocess.Popen(
                 [*command, str(their_requests), str(their_replies)],
-                env=padding | dict(variables),
+                env={"TMPDIR": own, **layout.variables, **variables},
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=their_output,
                 stderr=their_output,
                 pass_fds=(their_requests, their_replies),
                 process_group=0,
-                # A stopped or hanging worker would never see that its pipe has closed.
-                preexec_fn=partial(die_with_parent, signal.SIGKILL),
+                preexec_fn=prepare,
             )
         except OSError:
             self._free()
@@ -64,33 +70,56 @@ class Process:
             Path(f"/proc/{self._child.pid}/oom_score_adj").write_text("1000")
 
     def send(self, request: Mapping[str, Any]) -> None:
-        self._signal(signal.SIGCONT)
+        self.resume()
         with suppress(BrokenPipeError):  # `receive` says what became of it
             os.write(self._requests, json.dumps(request).encode() + b"\n")
 
-    def receive(self, seconds: float) -> dict[str, Any]:
-        deadline = time.monotonic() + seconds
-        sources, line = [self._replies, self._output], bytearray()
-        while not line.endswith(b"\n"):
-            left = deadline - time.monotonic()
-            ready = select.select(sources, [], [], max(0, min(left, _CHECK_SECONDS)))[0]
-            if self._output in ready and not self._read_output():
-                sources.remove(self._output)
-            if self._replies in ready:
-                if not (chunk := os.read(self._replies, _CHUNK)):
-                    raise self._death()
-                line += chunk
-                if len(line) > _MOST_REPLY_BYTES:
-                    raise ProcessDied(f"its message is longer than {_MOST_REPLY_BYTES // 10**6} MB")
-            elif self._child.poll() is not None:
+    def poll(self, ready: Collection[int]) -> dict[str, Any] | None:
+        """Read from those of `sources` that are `ready`, and return the reply once it is whole."""
+        if self._output in ready and not self._read_output():
+            self.sources.remove(self._output)
+        if self._replies not in ready:
+            if self._child.poll() is not None and not select.select([self._replies], [], [], 0)[0]:
                 raise self._death()
-            elif left <= 0:
-                raise TimeoutError
-        self._signal(signal.SIGSTOP)
+            return None
+        if not (chunk := os.read(self._replies, _CHUNK)):
+            raise self._death()
+        self._line += chunk
+        if len(self._line) > _MOST_REPLY_BYTES:
+            raise ProcessDied(f"its message is longer than {_MOST_REPLY_BYTES // 10**6} MB")
+        if not self._line.endswith(b"\n"):
+            return None
+        line, self._line = self._line, bytearray()
         with suppress(ValueError, RecursionError):
             if isinstance(reply := json.loads(line), dict) and "status" in reply:
                 return reply
         raise ProcessDied(f"the benchmark wrote to the conductor's pipe: {bytes(line[:80])!r}")
+
+    def pause(self) -> None:
+        self._signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
+
+    def post(self, token: bytes) -> None:
+        """Leave only this in its inbox."""
+        with suppress(BlockingIOError):
+            os.read(self._inbox, _CHUNK)
+        os.write(self._inbox, token)
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def has_helpers(self) -> bool:
+        """Whether it may have threads or children, which could work while it waits."""
+        tasks = Path(f"/proc/{self.pid}/task")
+        with suppress(OSError):
+            return len(list(tasks.iterdir())) > 1 or bool(
+                (tasks / f"{self.pid}/children").read_text()
+            )
+        return True
 
     def pin(self, cores: Sequence[int]) -> None:
         """Confine each thread that exists now, and so those that they start."""
@@ -101,7 +130,7 @@ class Process:
                         os.sched_setaffinity(int(thread.name), cores)
 
     def take_output(self) -> str:
-        """What it has printed since the last time, less the middle if that was much."""
+        """Return what it has printed since the last time, less the middle if that was much."""
         for _ in range(4):  # a pipe holds less, and an escaped child could write for ever
             if not (select.select([self._output], [], [], 0)[0] and self._read_output()):
                 break
@@ -117,7 +146,7 @@ class Process:
         self._free()
 
     def _free(self) -> None:
-        for descriptor in (self._requests, self._replies, self._output):
+        for descriptor in (self._requests, self._replies, self._output, self._inbox):
             os.close(descriptor)
         shutil.rmtree(self._scratch, ignore_errors=True)
 

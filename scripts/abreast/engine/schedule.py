@@ -1,44 +1,61 @@
-"""How long a turn is, and how many a case gets in a round."""
+"""How many calls a turn has, and how many turns a visit."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-# Short enough that both sides meet the machine in one mood, long enough to dwarf the clock.
-TURN_SECONDS = 0.001
-# Under load, ten pairs are much noisier. Past twenty, processes differ more than turns do.
-PAIRS = 20
+# Short enough that both sides meet the machine at one speed, long enough to dwarf the clock.
+TURN_SECONDS = 0.0002
+# On a GPU a change of sides is a context switch, which may take about as long as that.
+DEVICE_TURN_SECONDS = 0.001
 # A call this long warms its own caches.
 LONG_CALL_SECONDS = 0.01
-# What one side gets in one round, where PAIRS turns would take longer.
-ROUND_SECONDS = 0.2
+# Fewer turns could not meet a stall that comes once in ten calls.
+ENOUGH_PAIRS = 10
+# Past this many, or this time for one side, a set-up's own luck is more than the turns' noise.
+_MOST_PAIRS, _VISIT_SECONDS = 40, 0.012
+# What one side gets in a visit, where enough pairs would take longer.
+_LONGEST_VISIT_SECONDS = 0.2
 _MOST_LOOPS = 1_000_000
 _ALIKE = 3
 
 
 @dataclass(frozen=True)
 class Schedule:
+    call_seconds: float  # with any untimed work before it
     loops: int
-    warm: bool  # whether a turn opens with an untimed call
-    pairs: int  # even, so that each side goes first as often
+    warm: int = 0  # the untimed calls that open a turn
+    cold: float = 1  # how much slower than in a plain loop the timed calls still are
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        return (self.warm, self.loops) if self.warm else (self.loops,)
+
+    @property
+    def is_long(self) -> bool:
+        return self.call_seconds >= LONG_CALL_SECONDS
+
+    @property
+    def pairs(self) -> int:
+        turn = self.call_seconds * (self.warm + self.loops)
+        wanted = min(_MOST_PAIRS, max(ENOUGH_PAIRS, round(_VISIT_SECONDS / turn)))
+        return max(2, min(wanted, round(_LONGEST_VISIT_SECONDS / turn)))
 
 
-def schedule_for(call_seconds: float) -> Schedule:
-    call_seconds = max(call_seconds, TURN_SECONDS / _MOST_LOOPS)
-    loops = max(1, round(TURN_SECONDS / call_seconds))
-    warm = call_seconds < LONG_CALL_SECONDS
-    turns = ROUND_SECONDS / (call_seconds * (loops + warm))
-    return Schedule(loops, warm, pairs=min(PAIRS, max(2, 2 * round(turns / 2))))
+def schedule_for(call_seconds: float, turn_seconds: float) -> Schedule:
+    call_seconds = max(call_seconds, turn_seconds / _MOST_LOOPS)
+    loops = max(1, round(turn_seconds / call_seconds))
+    return Schedule(call_seconds, loops, int(call_seconds < LONG_CALL_SECONDS))
 
 
-def schedules_for(call_seconds: Mapping[str, float]) -> dict[str, Schedule]:
-    """By set. Sets of like speed share the slowest one's, so that each bears the same overhead.
+def schedules_for(call_seconds: Mapping[str, float], turn_seconds: float) -> dict[str, Schedule]:
+    """Give sets of like speed the slowest one's schedule, so that each bears the same overhead.
 
     A much faster set has its own: in a slow set's few loops, it would time only that overhead.
     """
     schedules, previous = {}, math.inf
     for name, seconds in sorted(call_seconds.items(), key=lambda item: -item[1]):
         if previous > _ALIKE * seconds:
-            schedule = schedule_for(seconds)
+            schedule = schedule_for(seconds, turn_seconds)
         schedules[name], previous = schedule, seconds
     return schedules

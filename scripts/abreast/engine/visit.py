@@ -1,50 +1,73 @@
-"""One case in one round: its workers set it up, and take turns."""
+"""One visit to a case: its workers set it up, and take turns."""
 
-import random
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from abreast.engine.contest import Contest
-from abreast.engine.warm_up import WAIT_SECONDS, started_slowly, warm_up
+from abreast.engine import slow_start
+from abreast.engine.calibration import Schedules, calibrate, size_turns, take_turns
+from abreast.engine.schedule import ENOUGH_PAIRS
+from abreast.engine.task import Task
+from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
-from abreast.model.findings import Turn, Turns, elapsed
+
+# Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
+_SETTLING_LAPS = 2
+_EARLY_SECONDS = 0.15  # of one side, in which a slow start is looked for
 
 
-def take_turns(
-    workers: Sequence[Worker], contest: Contest, baseline: str, dice: random.Random, *, again: bool
-) -> tuple[Turns, float]:
-    """The timed turns, and the seconds that the case's next visit will be spared.
+@dataclass(frozen=True)
+class VisitPlan:
+    schedules: Schedules = field(default_factory=dict)  # empty until a visit has found them
+    least_pairs: int = 0
+    wait: bool = False  # for a slow start to pass
+    probe: bool = False  # whether there was one
 
-    `again` if these processes have run the case before, and so may have got over a slow start.
-    """
+
+@dataclass(frozen=True)
+class Visit:
+    turns: dict[str, Turns]  # by set
+    schedules: Schedules
+    waited: bool
+    started_slowly: bool | None  # None if that was not looked for
+    setup_seconds: float
+
+
+def visit(
+    workers: Sequence[Worker],
+    task: Task,
+    baseline: str,
+    plan: VisitPlan,
+    clock: Callable[[], float],
+) -> Visit:
+    """Time the case in workers that take turns in the given order."""
+    began = clock()
     for worker in workers:
-        worker.setup(contest.case)
-    warming = None
-    if contest.waits:
-        warming, calibrated = warm_up(workers, WAIT_SECONDS)
-        contest.schedules = contest.schedules or calibrated
-
-    def turn_of(worker: Worker) -> Turn:
-        schedule = contest.schedules[worker.set]
-        return worker.turn(schedule.loops, warm=schedule.warm)
-
-    for worker in workers:
-        if not warming and contest.schedules[worker.set].warm:
-            turn_of(worker)  # for allocators and the interpreter to settle
-
-    turns: Turns = {worker.set: [] for worker in workers}
-    # ABBA, so that a steady drift costs each side the same. Each is B as often as the other,
-    # because a turn that follows its own side's finds more in the caches.
-    firsts = [block % len(workers) for block in range(contest.pairs // 2)]
-    dice.shuffle(firsts)
-    for first in firsts:
-        order = [*workers[first:], *workers[:first]]
-        for worker in (*order, *reversed(order)):
-            turns[worker.set].append(turn_of(worker))
+        worker.setup(task.case, task.code.get(worker.set))
+    setup_seconds, schedules, early = clock() - began, plan.schedules, None
+    if plan.probe:
+        rough = schedules or size_turns(workers)
+        longest = max(rough[worker.set].call_seconds for worker in workers)
+        if longest < slow_start.WAIT_SECONDS:  # or any slow start is over after the first call
+            laps = min(ENOUGH_PAIRS, math.ceil(_EARLY_SECONDS / longest))
+            early = take_turns(workers, rough, laps)
+    if plan.wait and (early or not plan.probe):
+        for worker in workers:
+            slow_start.wait(
+                worker, slow_start.WAIT_SECONDS - (early[worker.set].elapsed.sum() if early else 0)
+            )
+    schedules = schedules or calibrate(workers)
+    own = [schedules[worker.set] for worker in workers]
+    settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
+    pairs = max(plan.least_pairs, min(each.pairs for each in own))
+    turns = {
+        name: t.after(settling)
+        for name, t in take_turns(workers, schedules, settling + pairs).items()
+    }
+    began = clock()
     for worker in workers:
         worker.teardown()
-
-    if warming and not again:
-        contest.saw_start(slow=started_slowly(warming, turns, baseline, contest.threshold))
-    if not warming or contest.waits:
-        return turns, 0
-    return turns, elapsed(warming)
+    slow = bool(early and slow_start.differ(early, turns, baseline, task.threshold))
+    return Visit(
+        turns, schedules, plan.wait, slow if plan.probe else None, setup_seconds + clock() - began
+    )

@@ -1,13 +1,19 @@
 """The conductor's side of the protocol: one worker, with a time limit on each case."""
 
+import random
+import select
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from abreast.config.runtimes import runtimes
+from abreast.engine.layout import Layout
 from abreast.engine.process import Process, ProcessDied
+from abreast.engine.turns import Turns
 from abreast.model.enums import Status
 from abreast.model.findings import CaseError, Part, Turn
 from abreast.model.suites import Case
@@ -20,6 +26,9 @@ _ARGUMENTS = {
     "r": ["--vanilla", str(_WORKERS / "r" / "start.R")],
     "julia": ["--startup-file=no", "--history-file=no", str(_WORKERS / "julia" / "start.jl")],
 }
+_GO, _STOP = b"g", b"x"  # the tokens of worker/ring.py
+_CHECK_SECONDS = 0.5  # a forked child may hold the pipes open after the worker has died
+_ANSWER_SECONDS = 3  # for a worker that is only waiting for its turn
 # Importing a runtime is no part of a case, and can be slow on a cold network disk.
 _START_SECONDS = 120
 # torch.set_num_threads alone misses a BLAS that keeps threads of its own.
@@ -49,19 +58,30 @@ class Launch:
     after_turns: Callable[[], None] = field(default=lambda: None, repr=False)
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where a worker runs. The workers of one round share it."""
+
+    cores: Sequence[int] = field(default_factory=allowed_cores)  # it takes the last ones
+    layout: Layout = field(default_factory=lambda: Layout.drawn(random.Random()))
+
+
 class Worker:
     """Any method may raise CaseError, after which only `close` may be called."""
 
-    def __init__(self, launch: Launch) -> None:
-        self.set = launch.set
-        self._launch = launch
-        self._cores = _cores(launch, submitting=launch.device != "cpu")
+    def __init__(self, launch: Launch, place: Place | None = None) -> None:
+        self.set, self.asynchronous = launch.set, launch.device != "cpu"
+        self._launch, self._place = launch, place or Place()
+        if launch.threads > (cores := len(self._place.cores)):
+            message = f"{launch.threads} threads need as many cores, and there are {cores}"
+            raise CaseError(launch.set, Status.FAILED, message)
+        self._checked: set[str] = set()  # the cases whose thread count is known to be right
         self._doing = "start"
         self._limit = self._left = max(launch.timeout, _START_SECONDS)
         variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads)) | launch.variables
         command = [str(launch.interpreter), *_ARGUMENTS[runtimes()[launch.runtime].language]]
         try:
-            self._process = Process(command, variables, launch.cwd)
+            self._process = Process(command, variables, launch.cwd, self._place.layout)
         except OSError as error:
             raise CaseError(self.set, Status.FAILED, f"cannot start a worker: {error}") from None
         self._process.send(
@@ -76,21 +96,27 @@ class Worker:
         )
 
     def await_start(self) -> None:
-        """Apart from the constructor, so that a round's workers can import side by side."""
-        if self._reply().get("asynchronous"):
-            self._cores = _cores(self._launch, submitting=True)
+        """Wait for its imports. A round's workers are all started first, to import side by side."""
+        self.asynchronous |= bool(self._reply().get("asynchronous"))
 
-    def setup(self, case: Case) -> Turn:
-        """Set the case up and call it once. That call may compile, so it is never a sample."""
+    def setup(self, case: Case, code: Path | None = None) -> Turn:
+        """Set the case up and call it once. That call may compile, so it is never a sample.
+
+        `code` is the file of another suite than the one that a Python worker was started with.
+        """
         self._log()
         self._doing = case.name
         self._limit = self._left = self._launch.timeout
-        self._process.pin(self._cores)
-        self._ask(do="setup", benchmark=case.benchmark, params=case.params)
+        cores = self._place.cores[-(self._launch.threads + self.asynchronous) :]
+        self._process.pin(cores)
+        other = {"suite": str(code)} if code and code != self._launch.code else {}
+        self._ask(do="setup", benchmark=case.benchmark, params=case.params, **other)
         first = self.turn(1, warm=False)
         # Again, since a thread pool may reset its affinity when it starts.
-        self._process.pin(self._cores)
-        self._check_threads()
+        self._process.pin(cores)
+        if (name := f"{code} {case.name}") not in self._checked:
+            self._check_threads()
+            self._checked.add(name)
         return first
 
     def turn(self, loops: int, *, warm: bool) -> Turn:
@@ -98,8 +124,36 @@ class Worker:
         reply = self._ask(do="turn", loops=loops, warm=warm)
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"])
 
+    @staticmethod
+    def take_turns(
+        workers: Sequence["Worker"], blocks: Mapping[str, Sequence[int]], laps: int
+    ) -> dict[str, Turns]:
+        """Let the workers wake each other in a ring, and return each set's `laps` turns."""
+        processes = [worker._process for worker in workers]
+        # A process that only waits on its inbox takes no CPU. Its threads and children might.
+        groups = [each.pid if len(workers) > 1 and each.has_helpers else 0 for each in processes]
+        for process in processes:
+            process.post(b"")
+        for place, (worker, process) in enumerate(zip(workers, processes, strict=True)):
+            following = (place + 1) % len(workers)
+            ring = {"inbox": process.inbox, "outbox": processes[following].inbox}
+            others = {"previous": groups[place - 1], "following": groups[following]}
+            process.send(
+                {"do": "turns", "blocks": blocks[worker.set], "laps": laps, **ring, **others}
+            )
+        processes[0].post(_GO)
+        replies = Worker._await(workers)
+        taken = {}
+        for worker in workers:
+            reply, own = replies[worker], tuple(blocks[worker.set])
+            columns = (np.array(reply[name], float) for name in ("started_at", "elapsed", "own"))
+            spent = {clock: np.reshape(each, (laps, -1)) for clock, each in reply["spent"].items()}
+            taken[worker.set] = Turns(own, next(columns), next(columns), next(columns), spent)
+            worker._left -= sum(reply["elapsed"])
+        return taken
+
     def describe(self) -> tuple[int | None, int | None, tuple[Part, ...]]:
-        """The peak memory, the number of allocations and the output of one more call."""
+        """Return the peak memory, the number of allocations and the output of one more call."""
         reply = self._ask(do="describe")
         parts = (
             Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
@@ -116,7 +170,7 @@ class Worker:
         self._process.close()
 
     def _check_threads(self) -> None:
-        """So that the `threads` of every row is the count that was in force."""
+        """Check the count in force, so that the `threads` of every row is true."""
         count = self._ask(do="threads")["threads"]
         if count != self._launch.threads:
             counts = f"the thread count in force is {count}, not {self._launch.threads}"
@@ -128,20 +182,53 @@ class Worker:
 
     def _reply(self) -> dict[str, Any]:
         began = time.monotonic()
+        reply = self._await([self])[self]
+        self._left -= time.monotonic() - began
+        return reply
+
+    @staticmethod
+    def _await(workers: Sequence["Worker"]) -> dict["Worker", dict[str, Any]]:
+        """Wait for a reply from each, and stop them. The first to fail ends the wait."""
+        replies: dict[Worker, dict[str, Any]] = {}
+        # Each has a limit of its own, but in a ring only one runs at a time.
+        if not Worker._collect(workers, replies, sum(worker._left for worker in workers)):
+            for worker in workers if len(workers) > 1 else ():
+                worker._process.post(_STOP)
+                worker._process.resume()
+            Worker._collect(workers, replies, _ANSWER_SECONDS * (len(workers) > 1))
+            late = next((worker for worker in workers if worker not in replies), None)
+            late = late or max(workers, key=lambda worker: sum(replies[worker].get("elapsed", ())))
+            raise CaseError(late.set, Status.FAILED, f"timed out after {late._limit:g} s")
+        for worker in workers:
+            worker._process.pause()
+        return replies
+
+    @staticmethod
+    def _collect(
+        workers: Sequence["Worker"], replies: dict["Worker", dict[str, Any]], seconds: float
+    ) -> bool:
+        """Add the replies that come within that time, and say whether all have."""
+        deadline = time.monotonic() + seconds
+        while waiting := [worker for worker in workers if worker not in replies]:
+            left = deadline - time.monotonic()
+            sources = [source for worker in waiting for source in worker._process.sources]
+            ready = select.select(sources, [], [], max(0, min(left, _CHECK_SECONDS)))[0]
+            replies |= {worker: reply for worker in waiting if (reply := worker._poll(ready))}
+            if left <= 0:
+                break
+        return len(replies) == len(workers)
+
+    def _poll(self, ready: Collection[int]) -> dict[str, Any] | None:
         try:
-            reply = self._process.receive(self._left)
-        except TimeoutError:
-            message = f"timed out after {self._limit:g} s"
-            raise CaseError(self.set, Status.FAILED, message) from None
+            reply = self._process.poll(ready)
         except ProcessDied as death:
             last_words = self._log().strip().rpartition("\n")[2][-300:]
             message = f"{death}. It last printed: {last_words}" if last_words else str(death)
             raise CaseError(self.set, Status.FAILED, message) from None
-        self._left -= time.monotonic() - began
-        if reply["status"] == "absent":
+        if reply and reply["status"] == "absent":
             causes = filter(None, (reply["error"], self._launch.why_absent))
             raise CaseError(self.set, self._launch.if_absent, ": ".join(causes))
-        if reply["status"] != Status.OK:
+        if reply and reply["status"] != Status.OK:
             raise CaseError(self.set, Status(reply["status"]), reply["error"])
         return reply
 
@@ -149,12 +236,3 @@ class Worker:
         if printed := self._process.take_output():
             print(f"--- {self.set}, {self._doing}\n{printed}", flush=True)
         return printed
-
-
-def _cores(launch: Launch, *, submitting: bool) -> list[int]:
-    """The same for every set. The last ones, because the first serves most interrupts."""
-    allowed = allowed_cores()
-    if launch.threads > len(allowed):
-        message = f"{launch.threads} threads need as many cores, and there are {len(allowed)}"
-        raise CaseError(launch.set, Status.FAILED, message)
-    return allowed[-(launch.threads + submitting) :]

@@ -1,7 +1,6 @@
 """What a timing job finds out, beside its samples."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -49,10 +48,11 @@ class Outcome:
     first_call_seconds: float | None = None
     peak_bytes: int | None = None
     output: tuple[Part, ...] = ()
-    visit_seconds: float = 0  # what its part in a paired round is likely to take
+    visit_seconds: float = 0  # what its part in a paired visit is likely to take
     allocations: int | None = None
     stored: Stored | None = None
     failure: Failure | None = None
+    asynchronous: bool = False  # whether its worker needs a core more, to submit work on
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,19 @@ class Judgement:
 
 
 @dataclass(frozen=True)
+class Round:
+    """What one fresh process of the target showed beside one of the baseline."""
+
+    number: int
+    typical: float  # the log ratio of a typical call
+    total: float  # that of all time spent
+    baseline_seconds: float
+    baseline_total: float  # per call, with stalls
+    pairs: int
+    waited: bool  # whether the case ran for a while before it was timed
+
+
+@dataclass(frozen=True)
 class Comparison:
     target: str
     case: str
@@ -75,6 +88,8 @@ class Comparison:
     clock: Clock
     baseline_seconds: float | None
     judgement: Judgement
+    rounds: tuple[Round, ...] = ()  # those that the judgement is made of
+    starts_slowly: bool | None = None  # None if that was never looked for
 
 
 @dataclass(frozen=True)
@@ -100,20 +115,8 @@ class Turn(NamedTuple):
     elapsed: float  # the whole turn, untimed work and all
 
 
-Turns = dict[str, list[Turn]]  # by set
-
-
-def elapsed(turns: Turns) -> float:
-    return sum(turn.elapsed for each in turns.values() for turn in each)
-
-
 def log_ratio(baseline: float, target: float) -> float:
     return math.log(max(target, LEAST_SECONDS) / max(baseline, LEAST_SECONDS))
-
-
-def log_ratios(baseline: Sequence[Turn], target: Sequence[Turn], clock: str) -> list[float]:
-    pairs = zip(baseline, target, strict=False)
-    return [log_ratio(b.seconds[clock], t.seconds[clock]) for b, t in pairs]
 
 
 class Sample(NamedTuple):

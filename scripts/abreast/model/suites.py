@@ -50,6 +50,7 @@ class Suite:
     aliases: tuple[str, ...]
     benchmarks: dict[str, Benchmark]
     cases: tuple[Case, ...]
+    built_in: bool = False
 
     def keys(self, device: str, threads: Iterable[int]) -> Iterator[tuple[CaseKey, Case]]:
         for case, count in product(self.cases, threads):

@@ -1,5 +1,6 @@
 """What the page's script is given: every case, with all that it shows when it is opened."""
 
+import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from abreast.report.answer import line_of, where_of
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
 from abreast.store.run import Run
+from abreast.store.tables import read_rounds
 from abreast.suites.source import find_source, read_source
 from abreast.system import formatting
 from abreast.system.text import printable
@@ -33,6 +35,7 @@ class CaseViews:
         self._summary: dict[CaseKey, dict[str, list[SummaryRow]]] = {}
         for row in summary:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
+        self._rounds = read_rounds(run)
         self._files: dict[str, str] = {}
         self._source = cache(self._find_source)
         sides = sum(map(len, self._summary.values()))
@@ -72,8 +75,15 @@ class CaseViews:
             "seconds": seconds,
             **{key: own.get(key) for key in ("ratio", "low", "high", "threshold", "clock")},
             **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
-            "rounds": round_ratios(one, other) if one and other else {},
+            "rounds": self._round_ratios(row.key, name, one, other) if one and other else {},
         }
+
+    def _round_ratios(
+        self, key: CaseKey, name: str, baseline: Trace, target: Trace
+    ) -> dict[int, float]:
+        if rounds := self._rounds.get((key, name)):
+            return {each.number: round(math.exp(each.typical), 5) for each in rounds}
+        return round_ratios(baseline, target)
 
     def _case(self, sets: Mapping[str, Sequence[SummaryRow]]) -> Data:
         first = next(iter(sets.values()))[0]

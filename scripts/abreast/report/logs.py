@@ -1,6 +1,7 @@
 """Finds the part of a run's logs that is about one failure."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.model.enums import FailureKind
@@ -32,12 +33,18 @@ def _places(run: Run, row: SummaryRow) -> list[tuple[Path, str]]:
         case Failure(FailureKind.ENVIRONMENT, detail=detail):
             # The sets share one log of solving, so what counts is what leads up to this cause.
             lines = filter(None, map(str.strip, reversed(detail.strip().split("\n")[-2:])))
-            logs = (run.log("environment", own), run.log("resolve"))
+            logs: Sequence[Path] = (run.log("environment", own), run.log("resolve"))
             return [(log, rf"\A(.*{re.escape(line)})") for line in lines for log in logs]
         case Failure(FailureKind.LOST_JOB):
             return [(run.log("snakemake"), r"^(Error in rule .*)")]
         case Failure():
             return []
+    group = run.group_of(row.suite)
+    fellows = (slug(each.name) for each in run.groups[group])  # whose job may have measured it
     heads = (re.escape(f"--- {row.set}, {doing}\n") for doing in (row.case, "start"))
-    logs = (run.log("pair", suite, row.device), run.log("measure", own, suite, row.device))
+    logs = (
+        run.log("pair", group, row.device),
+        run.log("pair", suite, row.device),
+        *(run.log("measure", own, each, row.device) for each in (suite, *fellows)),
+    )
     return [(log, rf"^{head}(.*?)(?=^--- |\Z)") for head in heads for log in logs]

@@ -18,10 +18,13 @@ _CAUSE_LINES = 6
 _WIDEST = 50  # a longer name pushes only its own line to the right
 
 
-def show(answer: Answer, report: Path, console: Console) -> None:
+def show(answer: Answer, console: Console) -> None:
     for text in _texts(answer):
         text.plain = printable(text.plain)
         console.print(text, soft_wrap=True)
+
+
+def show_report(report: Path, console: Console) -> None:
     console.print(Text(f"\nReport: {shortened(report)}"), soft_wrap=True)
 
 

@@ -55,7 +55,7 @@ def _blocks(sizes: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def round_ratios(baseline: Trace, target: Trace) -> dict[int, float]:
-    """The ratio of a typical call in each round: `verdict.typical`, for many rounds at once."""
+    """Return each round's ratio in a run of format 1: the Hodges-Lehmann median of its pairs."""
     numbers, one, other = np.intersect1d(baseline.rounds, target.rounds, True, return_indices=True)
     logs = [np.log(np.maximum(each.seconds, LEAST_SECONDS)) for each in (baseline, target)]
     typical = np.empty(len(numbers))

@@ -17,7 +17,7 @@ from abreast.sharing.shards import common_locks
 from abreast.store.records import Result, now
 from abreast.store.results import Results
 from abreast.store.run import Run
-from abreast.store.schemas import SAMPLES, TABLES, relabelled
+from abreast.store.schemas import ROUNDS, SAMPLES, TABLES, relabelled
 from abreast.store.tables import read_comparison, read_summary, read_table_parts, write_rows
 from abreast.suites.selection import dealt_to
 from abreast.system.errors import UsageError
@@ -85,6 +85,9 @@ def _join_tables(run: Run, shards: Sequence[Run], lost: Iterable[tuple[Suite, Fa
     try:
         parts = (p for each in shards for p in read_table_parts(each.table("samples"), SAMPLES))
         write_tables(run.table("samples"), SAMPLES, (relabelled(p, run=run.name) for p in parts))
+        own = (each.rounds for each in shards if each.rounds.exists())
+        parts = (part for file in own for part in read_table_parts(file, ROUNDS))
+        write_tables(run.rounds, ROUNDS, (relabelled(part, run=run.name) for part in parts))
         summary = [replace(row, run=run.name) for each in shards for row in read_summary(each)]
         judged = [replace(row, run=run.name) for each in shards for row in read_comparison(each)]
     except FileNotFoundError as error:

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations_with_replacement
-from statistics import fmean, median
+from functools import cache, lru_cache
+from statistics import fmean
 
+import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from abreast.model.enums import Verdict
 from abreast.model.findings import Judgement
 
 MIN_ROUNDS = 4
+# No process's luck explains a change of this many times, so fewer rounds can show it.
+_HUGE, _ROUNDS_IF_HUGE = 4, 3
 # The chance that a run of identical sets holds any `slower` or `faster`.
 FALSE_ALARMS = 0.05
 # The part of that which goes to total time. The typical call has the rest.
@@ -22,6 +25,7 @@ _LOOKS, _LATE_ROUND = 8, 12
 _TOTAL_LEEWAY = 3
 # A change this many standard errors past the critical one is found four times in five.
 _POWER = 0.84
+_NEVER = 100_000  # rounds
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,14 @@ class Estimate:
         return Verdict.SLOWER if self.mean > 0 else Verdict.FASTER
 
 
-def typical(log_ratios: Sequence[float]) -> float:
-    """The Hodges-Lehmann median of a round's pairs.
+def typical(log_ratios: ArrayLike) -> float:
+    """Return the mean of the middle half.
 
-    A plain median is as deaf to a few stalls, but jumps about when pairs fall in two heaps, as
-    they do where a turn gains from the caches that its own side has just filled.
+    A median is as deaf to a few stalls, but jumps about when the values fall in two heaps.
     """
-    return median(map(sum, combinations_with_replacement(log_ratios, 2))) / 2
+    ordered = np.sort(log_ratios)
+    cut = len(ordered) // 4
+    return float(ordered[cut : len(ordered) - cut].mean())
 
 
 def estimate(log_ratios: Sequence[float]) -> Estimate:
@@ -68,14 +73,16 @@ def estimate(log_ratios: Sequence[float]) -> Estimate:
 
 @cache
 def _interval_t(rounds: int) -> float:
-    """A case tends to stop when its rounds agree by luck, and Student's 95% interval then holds
+    """Return the interval's width in standard errors.
+
+    A case tends to stop when its rounds agree by luck, and Student's 95% interval then holds
     the truth too seldom. The 97% one, after stopping, holds it 95 times in 100."""
     return float(stdtrit(rounds - 1, 1 - 0.03 / 2))
 
 
-@cache
+@lru_cache(10_000)
 def critical_t(rounds: int, chance: float) -> float:
-    """What t must exceed, so that with no change it ever does with at most this chance.
+    """Return what t must exceed, so that with no change it ever does with at most this chance.
 
     Looks at a growing sample overlap, so that all of them cost less than `_LOOKS` separate ones,
     provided that late ones get ever less. tests/test_verdicts.py checks that by simulation.
@@ -84,8 +91,8 @@ def critical_t(rounds: int, chance: float) -> float:
     return -float(stdtrit(rounds - 1, level / 2))
 
 
-def rounds_for_change(comparisons: int) -> int:
-    """The fewest rounds that can show a change.
+def rounds_for_change(comparisons: float) -> int:
+    """Return the fewest rounds that can show a change.
 
     Some work runs at one of two speeds for a process's whole life. Then the target alone is in
     the slow one in up to a quarter of all rounds, and a streak of those fools a t test.
@@ -97,13 +104,13 @@ def judge(
     medians: Sequence[float],
     totals: Sequence[float],
     threshold: float,
-    comparisons: int,
-    stalls: float = 0,
+    comparisons: float,
+    stalls: float | None = 0,
 ) -> Judgement:
-    """Each round gives the `typical` log ratio of its pairs, and the log ratio of all time spent.
+    """Judge by each round's `typical` log ratio, and its log ratio of all time spent.
 
-    `comparisons` is the number in the whole run. `stalls` is how far the second usually lies from
-    the first, in rounds long enough to meet a stall. Inconclusive means more rounds could help.
+    The chance of a false alarm is shared among `comparisons`. `stalls` is how far the second
+    usually lies from the first in rounds long enough to meet a stall, or None without such rounds.
     """
     rounds = len(medians)
     if rounds < 2:
@@ -123,7 +130,8 @@ def judge(
     shown = overall if disagree else calls
     verdict = shown.direction(threshold)
     critical = math.inf
-    if rounds >= rounds_for_change(comparisons):
+    huge = min(map(abs, medians)) > math.log(_HUGE) and abs(calls.mean) > math.log(_HUGE)
+    if rounds >= (_ROUNDS_IF_HUGE if huge else rounds_for_change(comparisons)):
         share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
         critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
     if verdict != Verdict.SAME:
@@ -132,7 +140,7 @@ def judge(
         # Stalls of the case's own come round after round, and one of the machine's does not.
         steady = estimate(sorted(totals)[1:-1]) if rounds > MIN_ROUNDS else overall
         sure = overall.within(leeway := _TOTAL_LEEWAY * threshold) or steady.within(leeway)
-        sure = sure and abs(stalls) <= threshold
+        sure = sure and stalls is not None and abs(stalls) <= threshold
         note = None if sure else "typical calls agree, but total time may not: some calls stall"
     if sure:
         return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
@@ -141,3 +149,24 @@ def judge(
     return Judgement(
         Verdict.INCONCLUSIVE, rounds, calls.ratio, *calls.interval, False, note, detectable
     )
+
+
+def rounds_needed(found: Judgement, threshold: float, comparisons: float) -> int:
+    """Estimate how many rounds in all would decide a case, if the next ones are a little kinder."""
+    if found.rounds < MIN_ROUNDS or not (found.ratio and found.high):
+        return MIN_ROUNDS + 1
+    size, error = (
+        abs(math.log(found.ratio)),
+        math.log(found.high / found.ratio) / _interval_t(found.rounds),
+    )
+    limit, chance = math.log1p(threshold), (1 - _FOR_TOTAL) * FALSE_ALARMS / comparisons
+    # The truth may lie a standard error to either side.
+    rounds = max(found.rounds + 1, MIN_ROUNDS)
+    while rounds < _NEVER:
+        later = error * math.sqrt(found.rounds / rounds)
+        if max(0, size - error) + _interval_t(rounds) * later <= limit:
+            break
+        if size + error > max(limit, critical_t(rounds, chance) * later):
+            break
+        rounds += 1 + rounds // 10
+    return rounds

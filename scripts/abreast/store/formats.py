@@ -53,7 +53,7 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases",
+    "name title source aliases built_in",
     benchmarks=_Layout(
         "title group tags devices threshold clock unstable check", plot=_Layout("kind x memory")
     ),
@@ -61,7 +61,7 @@ _SUITE = _Layout(
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
-    "results cache run machine data history_threshold refresh locks fetch_result",
+    "results cache run machine data history_threshold refresh locks fetch_result lanes",
     sets=_Layout("name packages interpreter variables runtime pip_index repositories passed"),
 )
 _REQUEST = _Layout(

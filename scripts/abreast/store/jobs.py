@@ -1,6 +1,7 @@
 """A timing job's one file: its samples as parquet, with its findings in the footer."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,22 +12,31 @@ from abreast.model.rows import Row
 from abreast.model.suites import Suite
 from abreast.store.schemas import SAMPLES
 from abreast.system.errors import Damaged
-from abreast.system.files import from_json, to_json
+from abreast.system.files import to_json, validated
 from abreast.system.parquet import read_footer, write_table
 
 _FINDINGS = b"abreast.findings"
 
 
-def write_job(
-    path: Path,
-    run: str,
-    suite: Suite,
-    stage: Stage,
-    samples: Sequence[Sample],
-    findings: Findings,
-    stored: Sequence[pa.Table] = (),
-) -> None:
-    """Write the file. `stored` are samples of an earlier run that stand in for this job's own."""
+def write_job(path: Path, findings: Sequence[Findings], samples: Iterable[pa.Table]) -> None:
+    """Write the findings, of which there is one for each suite, and the samples."""
+    table = pa.concat_tables([SAMPLES.empty_table(), *samples])
+    write_table(path, table.replace_schema_metadata({_FINDINGS: to_json(findings, None)}))
+
+
+def read_findings(path: Path) -> list[Findings]:
+    footer = read_footer(path, _FINDINGS)
+    try:
+        document = json.loads(footer)
+        # An unfinished run of format 1 has one suite's findings, and not a list.
+        return validated(document if isinstance(document, list) else [document], list[Findings])
+    except ValueError as error:
+        raise Damaged(path, error) from None
+
+
+def table_of_samples(
+    run: str, suite: Suite, stage: Stage, samples: Iterable[Sample], findings: Findings
+) -> pa.Table:
     cases = {
         case.name: vars(Row.of(run, key, case)) for key, case in suite.keys(findings.device, [0])
     }
@@ -49,13 +59,4 @@ def write_job(
         for sample in samples
         for clock, seconds in sample.turn.seconds.items()
     ]
-    table = pa.Table.from_pylist(rows, SAMPLES.with_metadata({_FINDINGS: to_json(findings, None)}))
-    write_table(path, pa.concat_tables([table, *stored]))
-
-
-def read_findings(path: Path) -> Findings:
-    footer = read_footer(path, _FINDINGS)
-    try:
-        return from_json(footer, Findings)
-    except ValueError as error:
-        raise Damaged(path, error) from None
+    return pa.Table.from_pylist(rows, SAMPLES)

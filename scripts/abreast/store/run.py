@@ -16,6 +16,7 @@ from abreast.system.files import slug
 from abreast.system.machine import Machine
 
 RECORD = "run.json"
+_SHARED = "Built-in"  # no slug has capitals
 
 
 def lock_in(folder: Path, set_slug: str) -> Path:
@@ -83,6 +84,23 @@ class Run:
         return {slug(suite.name): suite for suite in self.catalog.suites}
 
     @property
+    def groups(self) -> dict[str, list[Suite]]:
+        """The suites that share workers, and so a `pair` job.
+
+        Starting a worker is most of a round. But importing a user's suite may change the process.
+        """
+        groups: dict[str, list[Suite]] = {}
+        sharing = [suite for suite in self.catalog.suites if suite.built_in]
+        if len(sharing) < 2 or any(each.language != "python" for each in self.config.sets):
+            sharing = []
+        for name, suite in self.suites.items():
+            groups.setdefault(_SHARED if suite in sharing else name, []).append(suite)
+        return groups
+
+    def group_of(self, suite: str) -> str:
+        return next(name for name, own in self.groups.items() if suite in (s.name for s in own))
+
+    @property
     def work(self) -> Path:
         """What jobs hand to each other. It goes when the run is sealed."""
         return self.folder / "work"
@@ -109,6 +127,10 @@ class Run:
     def original(self) -> Path:
         """In a rerun, the comparison of the run that it repeats."""
         return self.logs / "original.parquet"
+
+    @property
+    def rounds(self) -> Path:
+        return self.table("rounds")
 
     @property
     def plots(self) -> Path:
@@ -141,8 +163,8 @@ class Run:
     def measured(self, set_slug: str, suite_slug: str, device: str) -> Path:
         return self.work / "measure" / set_slug / suite_slug / f"{device}.parquet"
 
-    def paired(self, suite_slug: str, device: str) -> Path:
-        return self.work / "pair" / suite_slug / f"{device}.parquet"
+    def paired(self, group: str, device: str) -> Path:
+        return self.work / "pair" / group / f"{device}.parquet"
 
     def table(self, name: str) -> Path:
         return self.folder / f"{name}.parquet"

@@ -57,6 +57,18 @@ COMPARISON = _table(
     rounds=_COUNT,
     note=_TEXT,
 )
+# Not public: what a judgement is made of, from which a later run can go on.
+ROUNDS = _table(
+    target=_TEXT,
+    round=_COUNT,
+    typical=_REAL,
+    total=_REAL,
+    baseline_seconds=_REAL,
+    baseline_total=_REAL,
+    pairs=_COUNT,
+    waited=pa.bool_(),
+    starts_slowly=pa.bool_(),
+)
 TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON}
 
 HISTORY = _table(

@@ -1,15 +1,18 @@
 """Reads and writes a run's tables, and names one with the wrong columns as damaged."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
 
 from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.findings import Comparison, Round
+from abreast.model.keys import CaseKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.store.run import Run
-from abreast.store.schemas import COMPARISON, SUMMARY
+from abreast.store.schemas import COMPARISON, ROUNDS, SUMMARY
 from abreast.system import parquet
 from abreast.system.errors import Damaged
 from abreast.system.files import save
@@ -74,3 +77,22 @@ def _read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
         cells = zip(*columns.values(), strict=True)
         rows += [kind(**dict(zip(columns, row, strict=True))) for row in cells]
     return rows
+
+
+def write_rounds(run: Run, judged: Iterable[tuple[ComparisonRow, Comparison]]) -> None:
+    rows = [
+        vars(row) | vars(each) | {"round": each.number, "starts_slowly": found.starts_slowly}
+        for row, found in judged
+        for each in found.rounds
+    ]
+    parquet.write_table(run.rounds, pa.Table.from_pylist(rows, ROUNDS))
+
+
+def read_rounds(run: Run) -> dict[tuple[CaseKey, str], list[Round]]:
+    """Return the rounds of each case and target. Runs of format 1 and imports have none."""
+    found: dict[tuple[CaseKey, str], list[Round]] = {}
+    columns = [*CaseKey._fields, "target", "round", *(each.name for each in fields(Round)[1:])]
+    for part in read_table_parts(run.rounds, ROUNDS, columns) if run.rounds.exists() else ():
+        for row in zip(*part.to_pydict().values(), strict=True):
+            found.setdefault((CaseKey(*row[:4]), row[4]), []).append(Round(*row[5:]))
+    return found

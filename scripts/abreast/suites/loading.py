@@ -4,6 +4,7 @@ import itertools
 import math
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,10 @@ _SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     """Load the suites that `wanted` names, or all built-in ones, with the preset's cases."""
-    built_in = [_load(file.parent, preset) for file in sorted(ROOT.glob("suites/*/suite.yaml"))]
+    built_in = [
+        replace(_load(file.parent, preset), built_in=True)
+        for file in sorted(ROOT.glob("suites/*/suite.yaml"))
+    ]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
     suites: dict[str, Suite] = {}
     for text in wanted or by_name:

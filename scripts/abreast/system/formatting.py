@@ -44,3 +44,8 @@ def _three_digits(value: float) -> str:
     rounded = float(f"{value:.3g}")
     decimals = 2 - math.floor(math.log10(rounded)) if rounded > 0 else 0
     return f"{rounded:.{max(0, decimals)}f}"
+
+
+def rough_time(seconds: float) -> str:
+    """Word a forecast, as `40 s` or `3 min`."""
+    return f"{5 * math.ceil(seconds / 5)} s" if seconds < 90 else f"{round(seconds / 60)} min"

@@ -2,11 +2,13 @@
 
 import ctypes
 import os
+import re
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -64,3 +66,11 @@ def _end(find: Callable[[], Iterable[psutil.Process]]) -> None:
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(0.01)
+
+
+def peak_bytes(pid: int) -> int:
+    """Return the most memory that a running process has had since its mark was last reset."""
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
+            return int(found[1]) * 1024
+    return 0

@@ -15,7 +15,7 @@ from abreast.stats.summary import statistics
 from abreast.stats.unpaired import judge_unpaired, unpaired_note
 from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
-from abreast.store.tables import write_rows
+from abreast.store.tables import write_rounds, write_rows
 from abreast.system.files import load
 from abreast.tables.merge import LOST_PAIR
 from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
@@ -30,6 +30,14 @@ def aggregate(run: Run) -> None:
     ]
     summary = [row for each in cases for s in config.sets for row in facts.summary(*each, s.name)]
     comparison = [facts.comparison(*each, target) for each in cases for target in config.targets]
+    write_rounds(
+        run,
+        (
+            (row, found)
+            for row in comparison
+            if row.paired and (found := facts.comparisons[row.key, row.target])
+        ),
+    )
     write_rows(run, summary, comparison)
 
 
@@ -40,7 +48,7 @@ class _Facts:
         self._run = run
         self._runtimes = {name: lock.runtime for name, lock in run.read_locks().items()}
         self._outcomes: dict[tuple[CaseKey, str], Outcome] = {}
-        self._comparisons: dict[tuple[CaseKey, str], Comparison] = {}
+        self.comparisons: dict[tuple[CaseKey, str], Comparison] = {}
         self._machines: dict[tuple[CaseKey, str, Stage], str] = {}
         for job in load(run.merged, list[Findings]):
             self._take(job)
@@ -60,7 +68,7 @@ class _Facts:
             self._machines[key, outcome.set, Stage.ALONE] = machine
         for each in job.comparisons:
             key = CaseKey(job.suite, each.case, job.device, each.threads)
-            self._comparisons[key, each.target] = each
+            self.comparisons[key, each.target] = each
             for name in (self._run.config.baseline, each.target):
                 self._machines[key, name, Stage.PAIRED] = machine
 
@@ -112,7 +120,7 @@ class _Facts:
             failed = any(side.status == Status.FAILED for side in absent)
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
             return row(verdict=Verdict.FAILED if failed else Verdict.SKIPPED, note=note)
-        found = self._comparisons.get((key, target))
+        found = self.comparisons.get((key, target))
         if stored := sides[0].stored:
             one, other = (self._unpaired(key, side) for side in sides)
             note = unpaired_note(

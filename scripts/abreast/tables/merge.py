@@ -29,13 +29,14 @@ def merge(run: Run) -> None:
             keys = suite.keys(device, run.config.threads)
             outcomes = [error.outcome(key.case, key.threads) for key, _ in keys]
             lost.append(Findings(suite.name, device, None, outcomes))
-        if (file := run.paired(suite_slug, device)).exists():
+    for group, device in product(run.groups, run.request.devices):
+        if (file := run.paired(group, device)).exists():
             files.append(file)
         elif run.config.targets:
             failures.append(LOST_PAIR)
 
     write_tables(run.table("samples"), SAMPLES, (p for file in files for p in read_parts(file)))
-    jobs = [*map(read_findings, files), *lost]
+    jobs = [*(job for file in files for job in read_findings(file)), *lost]
     write_text(run.merged, to_json(jobs, None))
     failures += [outcome.failure for job in jobs for outcome in job.outcomes if outcome.failure]
     run.with_result(

@@ -11,13 +11,14 @@ import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from .loading import Prepared, load_suite, prepare
 from .neighbours import Neighbours
 from .outputs import summarise
 from .pools import largest_pool
+from .ring import turns_in_ring
 from .runtimes.python import DeviceAbsent, Runtime
 from .timing import time_calls
 
@@ -42,11 +43,14 @@ class Session:
         self.neighbours = Neighbours()
         self.supplied = {"device": device, "data": data, **self.runtime.supplied()}
         self.suite = load_suite(Path(suite))
+        self.suites = {suite: self.suite}
         return {"asynchronous": self.runtime.asynchronous}
 
-    def setup(self, benchmark: str, params: dict[str, Any]) -> dict[str, Any]:
+    def setup(self, benchmark: str, params: dict[str, Any], suite: str = "") -> dict[str, Any]:
+        if suite and suite not in self.suites:
+            self.suites[suite] = load_suite(Path(suite))
         self.runtime.reset()
-        self.case = prepare(self.suite, benchmark, params, self.supplied)
+        self.case = prepare(self.suites.get(suite, self.suite), benchmark, params, self.supplied)
         self.runtime.settle()
         return {}
 
@@ -67,6 +71,23 @@ class Session:
                 for clock, spent in timed.items()
             },
         }
+
+    def turns(self, blocks: list[int], laps: int, **ring: Any) -> dict[str, Any]:
+        """Take turns with other workers. A turn times each block of calls by itself."""
+        case, runtime, neighbours = self.case, self.runtime, self.neighbours
+        starts, lengths, shares = [], [], []
+        spent: dict[str, list[float]] = {}
+        for _ in turns_in_ring(laps, **ring):
+            starts.append(time())
+            neighbours.watch()
+            began = perf_counter()
+            timed = [time_calls(case, runtime, calls) for calls in blocks]
+            lengths.append(perf_counter() - began)
+            shares.append(1 if runtime.asynchronous else 1 - neighbours.share_of(lengths[-1]))
+            for block in timed:
+                for clock, seconds in block.items():
+                    spent.setdefault(clock, []).append(seconds)
+        return {"started_at": starts, "elapsed": lengths, "own": shares, "spent": spent}
 
     def threads(self) -> dict[str, Any]:
         """A pool smaller than the runtime's is one that the machine has too few cores for."""

@@ -23,7 +23,14 @@ from abreast.system.machine import present_devices
 from abreast.system.processes import FAMILY_VARIABLE, end_family
 from abreast.system.text import printable
 from abreast.workflow.guard import OWNER_VARIABLE
-from abreast.workflow.progress import SETUP_VARIABLE, complain, faults, progress_file, unwritable
+from abreast.workflow.progress import (
+    CORES_VARIABLE,
+    SETUP_VARIABLE,
+    complain,
+    faults,
+    progress_file,
+    unwritable,
+)
 from abreast.workflow.resources import Resources
 from abreast.workflow.resuming import claim, forget_failures, mend_environments
 from abreast.workflow.server import SERVER_VARIABLE
@@ -83,6 +90,8 @@ class Driver:
                 self._claim = self._claim or claim(self.run)
         except UsageError as error:
             sys.exit(f"abreast: {error}")
+        if not self._workflow.non_local_exec:
+            os.environ[CORES_VARIABLE] = str(self._workflow.cores)
         self._watch_signals()
         logging.getLogger("snakemake.logging").addFilter(self._notice_refusal)
 
@@ -100,9 +109,10 @@ class Driver:
             from rich.console import Console
 
             from abreast.report.answer import read_answer
-            from abreast.report.screen import show
+            from abreast.report.screen import show, show_report
 
-            show(read_answer(run), run.report("html"), Console())
+            show(read_answer(run), Console())
+            show_report(run.report("html"), Console())
 
     def _find_run(self) -> Run:
         if self._launched:

@@ -1,11 +1,12 @@
 """How a run's sets become workers."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from abreast.config.runtimes import runtimes
 from abreast.engine.card import CardWatch
-from abreast.engine.worker import Launch, Worker
+from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.enums import FailureKind, Status
 from abreast.model.findings import CaseError, Failure
@@ -16,14 +17,22 @@ from abreast.store.run import Run
 from abreast.system.files import load, slug
 
 
-def spawner(run: Run, suite: Suite, device: str, watch: CardWatch) -> Callable[[int, str], Worker]:
-    launch = cache(partial(_launch, run, suite, device, watch))
-    return lambda threads, name: Worker(launch(threads, name))
+class Launcher:
+    """Starts the workers of one job. Each may go on to serve the other suites of its group."""
+
+    def __init__(self, run: Run, device: str, watch: CardWatch) -> None:
+        self._launch = cache(
+            lambda suite, name: _launch(run, run.catalog.suite(suite), device, watch, name)
+        )
+
+    def code(self, suite: str, name: str) -> Path:
+        return self._launch(suite, name).code
+
+    def spawn(self, suite: str, threads: int, name: str, place: Place | None = None) -> Worker:
+        return Worker(replace(self._launch(suite, name), threads=threads), place)
 
 
-def _launch(
-    run: Run, suite: Suite, device: str, watch: CardWatch, threads: int, name: str
-) -> Launch:
+def _launch(run: Run, suite: Suite, device: str, watch: CardWatch, name: str) -> Launch:
     config = run.config
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
@@ -60,7 +69,6 @@ def _launch(
         runtime=lock.runtime,
         code=code,
         device=device,
-        threads=threads,
         timeout=config.timeout,
         cwd=run.request.workdir if run.request.workdir.is_dir() else run.folder,
         data=config.data,

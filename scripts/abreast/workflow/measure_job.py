@@ -1,21 +1,31 @@
 """The `measure` rule's job, from the run's files to its own."""
 
+import os
 import resource
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
-from abreast.engine.alone import measure_alone
+import psutil
+
+from abreast.engine.alone import measure_in
 from abreast.engine.card import CardWatch
+from abreast.engine.pool import WorkerPool
 from abreast.environments.cache import Cache
 from abreast.model.enums import Stage, Status
-from abreast.model.findings import Findings, Outcome, Sample
-from abreast.model.keys import CaseKey
+from abreast.model.findings import CaseError, Findings, Outcome, Sample
+from abreast.model.suites import Case, Suite
 from abreast.store.formats import read_lock
-from abreast.store.jobs import write_job
+from abreast.store.jobs import table_of_samples, write_job
 from abreast.store.run import Run
+from abreast.system.files import slug
 from abreast.system.machine import this_machine
-from abreast.workflow.launching import spawner
+from abreast.system.processes import peak_bytes
+from abreast.workflow.launching import Launcher
+from abreast.workflow.progress import CORES_VARIABLE
+from abreast.workflow.stored_baseline import stored_baseline
 
 _RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -23,52 +33,94 @@ _RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 def measure(
     run: Run, set_slug: str, suite_slug: str, device: str, report: Callable[[str], None]
 ) -> None:
-    config, suite, name = run.config, run.suites[suite_slug], run.sets[set_slug].name
-    watch = CardWatch(device, [run.sets[set_slug]])
-    spawn = spawner(run, suite, device, watch)
-    machine, stored = this_machine(config.machine), {}
-    if config.fetch_result and config.targets and name == config.baseline:
-        from abreast.workflow.stored_baseline import stored_baseline
+    """Measure one suite in one set.
 
-        stored = stored_baseline(run, suite, device, machine.name)
-        report(
-            f"{len(stored)} of {len(suite.cases) * len(config.threads)} cases match a stored run"
+    Where jobs run one after another anyway, the first of a group measures for the others too, so
+    that they need not import the set's libraries again.
+    """
+
+    def ahead(suite: Suite) -> Path:
+        return run.measured(set_slug, slug(suite.name), device).with_suffix(".ahead")
+
+    own = run.suites[suite_slug]
+    if not ahead(own).exists():
+        in_a_row = device == "cpu" and CORES_VARIABLE in os.environ
+        suites = run.groups[run.group_of(own.name)] if in_a_row else [own]
+        job = _Job(run, set_slug, device, report)
+        with job.pools:
+            for suite in (own, *(each for each in suites if each is not own)):
+                if suite is own or not (
+                    ahead(suite).exists() or ahead(suite).with_suffix(".parquet").exists()
+                ):
+                    job.measure(suite, ahead(suite))
+    ahead(own).touch()  # Snakemake goes by its time
+    ahead(own).replace(run.measured(set_slug, suite_slug, device))
+
+
+class _Job:
+    def __init__(self, run: Run, set_slug: str, device: str, report: Callable[[str], None]) -> None:
+        self._run, self._slug, self._device, self._report = run, set_slug, device, report
+        self._name, self._machine = run.sets[set_slug].name, this_machine(run.config.machine)
+        self._watch = CardWatch(device, [run.sets[set_slug]])
+        self._launcher = Launcher(run, device, self._watch)
+        self.pools = ExitStack()
+        self._pools: dict[int, WorkerPool] = {}  # by thread count
+
+    def measure(self, suite: Suite, file: Path) -> None:
+        run, config, name, device = self._run, self._run.config, self._name, self._device
+        stored = {}
+        if config.fetch_result and config.targets and name == config.baseline:
+            total = len(suite.cases) * len(config.threads)
+            stored = stored_baseline(run, suite, device, self._machine.name)
+            self._report(f"{len(stored)} of {total} cases match a stored run")
+        outcomes, samples = [outcome for outcome, _ in stored.values()], list[Sample]()
+        for threads in config.threads:
+            cases = []
+            for key, case in suite.keys(device, [threads]):
+                if (only := suite.benchmarks[case.benchmark].devices) and device not in only:
+                    outcomes.append(
+                        Outcome(
+                            name, case.name, threads, Status.SKIPPED, f"only for {', '.join(only)}"
+                        )
+                    )
+                elif key not in stored:
+                    cases.append(case)
+            found, taken = self._time(suite, cases, threads)
+            outcomes += found
+            samples += taken
+        if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
+            self._report(f"{failed} of {len(outcomes)} cases of {suite.name} failed")
+            Cache(config.cache).doubt(read_lock(run.lock(self._slug)))
+        findings = Findings(
+            *(suite.name, device, self._machine, outcomes),
+            cards=self._watch.cards,
+            warnings=self._watch.warnings(suite.name),
+            worker_bytes=self._worker_bytes(),
         )
-    outcomes = [outcome for outcome, _ in stored.values()]
-    # Against a stored baseline, a target's own times are the ones that count.
-    brief = bool(config.targets) and (name == config.baseline or not config.fetch_result)
-    samples: list[Sample] = []
-    for threads in config.threads:
-        cases = []
-        for case in suite.cases:
-            only = suite.benchmarks[case.benchmark].devices
-            if only and device not in only:
-                reason = f"only for {', '.join(only)}"
-                outcomes.append(Outcome(name, case.name, threads, Status.SKIPPED, reason))
-            elif CaseKey(suite.name, case.name, device, threads) not in stored:
-                cases.append(case)
-        found, taken = measure_alone(partial(spawn, threads), name, cases, threads, brief=brief)
-        outcomes += found
-        samples += taken
-    if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
-        report(f"{failed} of {len(outcomes)} cases failed")
-        Cache(config.cache).doubt(read_lock(run.lock(set_slug)))
-    findings = Findings(
-        suite.name,
-        device,
-        machine,
-        outcomes,
-        cards=watch.cards,
-        warnings=watch.warnings(suite.name),
-        worker_bytes=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * _RUSAGE_UNIT,
-    )
-    path = run.measured(set_slug, suite_slug, device)
-    write_job(
-        path,
-        run.name,
-        suite,
-        Stage.ALONE,
-        samples,
-        findings,
-        [rows for _, rows in stored.values()],
-    )
+        own = table_of_samples(run.name, suite, Stage.ALONE, samples, findings)
+        write_job(file, [findings], [own, *(rows for _, rows in stored.values())])
+
+    def _time(
+        self, suite: Suite, cases: Sequence[Case], threads: int
+    ) -> tuple[list[Outcome], list[Sample]]:
+        config, name = self._run.config, self._name
+        try:
+            code = self._launcher.code(suite.name, name)
+        except CaseError as error:
+            return [error.outcome(case.name, threads) for case in cases], []
+        # Against a stored baseline, a target's own times are the ones that count.
+        brief = bool(config.targets) and (name == config.baseline or not config.fetch_result)
+        if threads not in self._pools:
+            pool = WorkerPool(partial(self._launcher.spawn, suite.name, threads))
+            self._pools[threads] = self.pools.enter_context(pool)
+        try:
+            return measure_in(self._pools[threads], name, cases, threads, code, brief=brief)
+        finally:
+            # On a GPU or with several thread counts, two workers may not fit at once.
+            if self._device != "cpu" or len(config.threads) > 1 or not self._pools[threads]:
+                self._pools.pop(threads).close()
+
+    def _worker_bytes(self) -> int:
+        """Return the most memory that a worker has had, be it alive or not."""
+        ended = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * _RUSAGE_UNIT
+        return max([ended, *(peak_bytes(child.pid) for child in psutil.Process().children())])

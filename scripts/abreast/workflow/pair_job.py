@@ -1,67 +1,142 @@
 """The `pair` rule's job, from the run's files to its own."""
 
+import os
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
-from abreast.engine.budget import job_share
 from abreast.engine.card import CardWatch
-from abreast.engine.contest import Contest
-from abreast.engine.paired import Pairing
+from abreast.engine.compare import EngineSettings, Progress, compare
+from abreast.engine.lanes import choose_lanes
+from abreast.engine.stopping import job_share
+from abreast.engine.task import Task
+from abreast.engine.worker import Place, Worker
 from abreast.model.enums import Stage, Status
-from abreast.model.findings import Findings
-from abreast.store.jobs import read_findings, write_job
+from abreast.model.findings import Findings, Judgement, Outcome
+from abreast.model.keys import CaseKey
+from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.run import Run
+from abreast.system import formatting
+from abreast.system.capacity import find_capacity
+from abreast.system.files import slug
 from abreast.system.machine import this_machine
-from abreast.workflow.launching import spawner
+from abreast.workflow.launching import Launcher
+from abreast.workflow.progress import CORES_VARIABLE, FOUND, say
 
 
-def pair(run: Run, suite_slug: str, device: str, report: Callable[[str], None]) -> None:
-    suite, began = run.suites[suite_slug], time.monotonic()
-    budget = _budget(run, suite_slug, device)
-    watch = CardWatch(device, run.config.sets)
-
-    def after_round(news: str) -> None:
-        watch.look_for_others()
-        report(news)
-
-    spawn = spawner(run, suite, device, watch)
-    pairing = Pairing(spawn, run.config.baseline, run.catalog.comparisons, budget, after_round)
-    comparisons = pairing.run(list(_contests(run, suite_slug, device)))
-    spent, machine = time.monotonic() - began, this_machine(run.config.machine)
-    found = (pairing.failures, comparisons, spent, watch.cards, watch.warnings(suite.name))
-    findings = Findings(suite.name, device, machine, *found)
-    write_job(
-        run.paired(suite_slug, device), run.name, suite, Stage.PAIRED, pairing.samples, findings
-    )
-
-
-def _contests(run: Run, suite_slug: str, device: str) -> Iterator[Contest]:
-    """What failed alone is not tried again: a case that hangs would cost its time limit twice."""
-    config, suite = run.config, run.suites[suite_slug]
-    costs = {
-        (outcome.set, outcome.case, outcome.threads): outcome.visit_seconds
-        for set_slug in run.sets
-        for outcome in read_findings(run.measured(set_slug, suite_slug, device)).outcomes
-        if outcome.status == Status.OK and not outcome.stored
+def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> None:
+    config, suites, began = run.config, run.groups[group], time.monotonic()
+    watch = CardWatch(device, config.sets)
+    launcher = Launcher(run, device, watch)
+    alone = {
+        name: [
+            job for s in suites for job in read_findings(run.measured(name, slug(s.name), device))
+        ]
+        for name in run.sets
     }
-    for threads, case in product(config.threads, suite.cases):
-        working = [s.name for s in config.sets if (s.name, case.name, threads) in costs]
-        targets = [name for name in working if name != config.baseline]
-        if targets and config.baseline in working:
-            benchmark = suite.benchmarks[case.benchmark]
-            threshold = suite.threshold_of(case, config.threshold)
-            cost = sum(costs[name, case.name, threads] for name in working)
-            yield Contest(case, threads, targets, threshold, benchmark.clock, cost)
+    tasks = list(_tasks(run, [job for own in alone.values() for job in own], launcher))
+    lanes = _lanes(run, device, alone.values())
+    warnings = []
+    if tasks and len(lanes) < (config.lanes or 1) and device == "cpu":
+        room = formatting.count(len(lanes), "lane")
+        warnings.append(f"The cores and the memory had room for {room}, not {config.lanes}.")
+
+    def on_round(now: Progress) -> None:
+        watch.look_for_others()
+        left = f", about {formatting.rough_time(now.seconds_left)} left" if now.seconds_left else ""
+        report(f"round {now.round}, {now.decided} of {now.cases} cases decided{left}")
+
+    def on_change(task: Task, target: str, found: Judgement) -> None:
+        where = f" in {target}" if config.targets[1:] else ""
+        change = formatting.change(found.ratio or 1, found.low, found.high)
+        say(run.folder, f"{FOUND}{found.verdict}{where}: {task.key.suite} {task.key.case} {change}")
+
+    def spawn(threads: int, name: str, place: Place) -> Worker:
+        first = next(task for task in tasks if name in task.code)
+        return launcher.spawn(first.key.suite, threads, name, place)
+
+    budget = _budget(run, group, device)
+    settings = EngineSettings(
+        config.baseline, run.catalog.comparisons, budget, lanes, on_round, on_change
+    )
+    compared = compare(tasks, spawn, settings)
+    if clash := compared.lanes_clashed:
+        warnings.append(
+            f"Two lanes could not run at once, so one went on alone: {clash.set}: {clash}"
+        )
+    spent, machine = time.monotonic() - began, this_machine(config.machine)
+    findings, samples = [], []
+    for suite in suites:
+        own = [case for case in compared.evidence if case.task.key.suite == suite.name]
+        failures = [outcome for task, outcome in compared.failures if task.key.suite == suite.name]
+        comparisons = [each for case in own for each in case.comparisons()]
+        said = [*warnings, *watch.warnings(" and ".join(each.name for each in suites))]
+        found = Findings(
+            suite.name,
+            device,
+            machine,
+            failures,
+            comparisons,
+            spent / len(suites),
+            watch.cards,
+            said,
+        )
+        turns = (sample for case in own for sample in case.samples())
+        findings.append(found)
+        samples.append(table_of_samples(run.name, suite, Stage.PAIRED, turns, found))
+    write_job(run.paired(group, device), findings, samples)
 
 
-def _budget(run: Run, suite_slug: str, device: str) -> float | None:
+def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[Task]:
+    """Yield what worked alone. A case that hung would cost its time limit a second time."""
+    working: dict[CaseKey, dict[str, Outcome]] = {}
+    for job in alone:
+        for each in (each for each in job.outcomes if each.status == Status.OK and not each.stored):
+            working.setdefault(CaseKey(job.suite, each.case, job.device, each.threads), {})[
+                each.set
+            ] = each
+    cases = {
+        (suite.name, case.name): (suite, case)
+        for suite in run.catalog.suites
+        for case in suite.cases
+    }
+    for key, sides in working.items():
+        suite, case = cases[key.suite, key.case]
+        if run.config.baseline in sides and len(sides) > 1:
+            yield Task(
+                key,
+                case,
+                targets=[name for name in sides if name != run.config.baseline],
+                threshold=suite.threshold_of(case, run.config.threshold),
+                clock=suite.benchmarks[case.benchmark].clock,
+                seconds=sum(each.visit_seconds for each in sides.values()),
+                code={name: launcher.code(suite.name, name) for name in sides},
+            )
+
+
+def _lanes(run: Run, device: str, by_set: Collection[Sequence[Findings]]) -> list[list[int]]:
+    """Choose the lanes. A GPU has one, since two would share the card."""
+    outcomes = [[each for job in own for each in job.outcomes] for own in by_set]
+    width = max(run.config.threads) + any(each.asynchronous for own in outcomes for each in own)
+    held = sum(max(job.worker_bytes for job in own) for own in by_set)
+    calls = sum(max((each.peak_bytes or 0 for each in own), default=0) for own in outcomes)
+    capacity = find_capacity()
+    capacity = replace(
+        capacity, cpus=min(capacity.cpus, int(os.environ.get(CORES_VARIABLE) or sys.maxsize))
+    )
+    return choose_lanes(capacity, width, held + calls, run.config.lanes if device == "cpu" else 1)
+
+
+def _budget(run: Run, group: str, device: str) -> float | None:
     if run.config.budget is None:
         return None
-    spent, to_come = [], 0
-    for job in product(run.suites, run.request.devices):
-        if job != (suite_slug, device) and run.paired(*job).exists():
-            spent.append(read_findings(run.paired(*job)).seconds)
+    cases = {name: sum(len(suite.cases) for suite in own) for name, own in run.groups.items()}
+    spent, to_come = list[float](), 0
+    for job in product(cases, run.request.devices):
+        if job != (group, device) and run.paired(*job).exists():
+            spent += (each.seconds for each in read_findings(run.paired(*job)))
         else:
-            to_come += len(run.suites[job[0]].cases)
-    return job_share(run.config.budget, spent, len(run.suites[suite_slug].cases), to_come)
+            to_come += cases[job[0]]
+    return job_share(run.config.budget, spent, cases[group], to_come)

@@ -34,6 +34,8 @@ def plan_run(
     code = {suite.name: code_hash(suite.source, config.results) for suite in everything}
     measuring = asdict(replace(config, run=None, results=Path(), cache=Path()))
     del measuring["history_threshold"]
+    if config.lanes is None:  # so that a run which an earlier release began is still found
+        del measuring["lanes"]
     fingerprint = digest([measuring, shard, [code[suite.name] for suite in suites]])
 
     run_id = config.run or digest([fingerprint, machine.name])

@@ -7,6 +7,9 @@ from pathlib import Path
 
 # Set by `abreast setup`, which builds for a machine that need not be this one.
 SETUP_VARIABLE = "ABREAST_SETUP"
+# Snakemake's `--cores`, for jobs that run on its own machine.
+CORES_VARIABLE = "ABREAST_CORES"
+FOUND = "found "  # starts a line that stays on the screen
 WAITING = "waiting for another run of Abreast on this machine"
 _FAULT = "abreast: "
 _PROBE_BYTES = 100_000

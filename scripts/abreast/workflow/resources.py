@@ -22,7 +22,10 @@ class Resources:
         """A GPU needs one more core, for the thread that submits its work."""
         if (seats := self._seats[wildcards.device]) and not self._workflow.non_local_exec:
             return len(seats[0][1])
-        return self._threads + _gpus(wildcards)
+        lanes = (
+            self._run.config.lanes if hasattr(wildcards, "group") and not _gpus(wildcards) else 1
+        )
+        return self._threads * (lanes or 1) + _gpus(wildcards)
 
     def of(self, rule: str) -> dict[str, object]:
         limits = Limits(self._run)

@@ -39,8 +39,15 @@ def forget_failures(run: Run) -> None:
     """
     remove_scraps(run.folder)
     jobs = list(product(run.suites, run.request.devices))
-    paired = [run.paired(*job) for job in jobs]
-    stale = [run.merged, *map(run.table, TABLES), run.report("md"), run.report("html")]
+    paired = [run.paired(*job) for job in product(run.groups, run.request.devices)]
+    stale = [
+        run.merged,
+        run.rounds,
+        *run.work.glob("measure/**/*.ahead"),
+        *map(run.table, TABLES),
+        run.report("md"),
+        run.report("html"),
+    ]
     for name in run.sets:
         measured = [run.measured(name, *job) for job in jobs]
         if _is_bad(run, run.lock(name), lambda file: read_lock(file).error):
@@ -79,4 +86,6 @@ def _holds_failure(job: Path) -> bool:
     from abreast.system.parquet import read_table
 
     read_table(job)  # for its checksums
-    return any(outcome.status == Status.FAILED for outcome in read_findings(job).outcomes)
+    return any(
+        outcome.status == Status.FAILED for each in read_findings(job) for outcome in each.outcomes
+    )

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +24,7 @@ from abreast.system.errors import UsageError, unknown_flag
 from abreast.system.processes import die_with_parent
 from abreast.system.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
-from abreast.workflow.progress import faults, progress_file, unwritable
+from abreast.workflow.progress import FOUND, faults, progress_file, unwritable
 from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
@@ -99,9 +99,13 @@ def launch(
     variables: Mapping[str, str],
     *,
     targets: Sequence[str] = (),
+    on_tables: Callable[[], None] | None = None,
     quiet: bool = False,
 ) -> Ending:
-    """Run Snakemake to its end. `quiet` shows progress only on a terminal."""
+    """Run Snakemake to its end. `quiet` shows progress only on a terminal.
+
+    `on_tables` is called once the tables are written, while the plots are still to be drawn.
+    """
     log, progress = run.log("snakemake"), progress_file(run.folder)
     console = Console(stderr=True)
     # Jobs run the code of the sets, which may be a stranger's.
@@ -132,11 +136,16 @@ def launch(
                 elapsed = "{}:{:02}".format(*divmod(int(time.monotonic() - began), 60))
                 if options.verbose:
                     console.out(reading.read(), end="", highlight=False)
-                for line in lines.readlines():
-                    said.append(printable(line.rstrip()))
-                    if not console.is_interactive and not quiet and not faults([line]):
-                        console.out(f"{elapsed}  {said[-1]}", highlight=False)
-                if console.is_interactive:
+                for line in (printable(line.rstrip()) for line in lines.readlines()):
+                    said.append(line)
+                    if line == "plot" and on_tables:
+                        live.stop()
+                        on_tables()
+                        on_tables, quiet = None, True
+                    lasting = line.startswith(FOUND) or not console.is_interactive
+                    if lasting and not quiet and not faults([line]):
+                        console.out(f"{elapsed}  {line}", highlight=False)
+                if console.is_interactive and live.is_started:
                     latest = said[-1] if said else "starting Snakemake"
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
                     live.update(status, refresh=True)

@@ -17,8 +17,9 @@ def label(run: Run, stage: str, wildcards: Sequence[str]) -> str:
             return f"{stage} {run.sets[set_slug].name}"
         case "measure", [set_slug, suite_slug, device]:
             return f"measure {run.suites[suite_slug].name} on {device} in {run.sets[set_slug].name}"
-        case "pair", [suite_slug, device]:
-            return f"pair {run.suites[suite_slug].name} on {device}"
+        case "pair", [group, device]:
+            names = [suite.name for suite in run.groups[group]]
+            return f"pair {names[0] if len(names) == 1 else f'{len(names)} suites'} on {device}"
     return stage
 
 
@@ -49,10 +50,10 @@ def run_stage(
             from abreast.workflow.measure_job import measure
 
             measure(run, set_slug, suite_slug, device, report)
-        case "pair", [suite_slug, device]:
+        case "pair", [group, device]:
             from abreast.workflow.pair_job import pair
 
-            pair(run, suite_slug, device, report)
+            pair(run, group, device, report)
         case "merge", []:
             from abreast.tables.merge import merge
 

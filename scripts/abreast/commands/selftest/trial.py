@@ -10,13 +10,16 @@ from rich.live import Live
 
 from abreast.commands.output import DONE, FAILED, tell
 from abreast.config.sources import COMMAND_LINE, Source
-from abreast.engine.contest import Contest
-from abreast.engine.paired import Pairing
-from abreast.engine.worker import Launch, Worker
+from abreast.engine.compare import EngineSettings, Progress, compare
+from abreast.engine.lanes import choose_lanes
+from abreast.engine.task import Task
+from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.findings import Judgement, Outcome
+from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 from abreast.system import formatting, timing_lock
+from abreast.system.capacity import find_capacity
 from abreast.system.text import printable
 
 _KINDS = ("arithmetic", "parsing", "hashing", "sorting", "copying")
@@ -30,20 +33,28 @@ Judged = tuple[Case, Judgement]
 def run_trial(
     threshold: float, budget: float, report: Callable[[str], None]
 ) -> tuple[list[Judged], list[Outcome]]:
-    """Each case that was judged, and each failure."""
+    """Return each case that was judged, and each failure."""
     python, suite = Path(sys.executable), Path(__file__).with_name("suite.py")
     variables = variables_for(python, {})
 
-    def spawn(threads: int, name: str) -> Worker:
-        return Worker(Launch(name, python, variables | {"ABREAST_SET": name}, "python", suite))
+    def spawn(_threads: int, name: str, place: Place) -> Worker:
+        launch = Launch(name, python, variables | {"ABREAST_SET": name}, "python", suite)
+        return Worker(launch, place)
+
+    def on_round(now: Progress) -> None:
+        report(f"round {now.round}, {now.decided} of {now.cases} cases decided")
 
     cases = [Case(kind, {"extra": extra}) for extra in _EXTRAS for kind in _KINDS]
-    contests = [Contest(case, 1, ["planted"], threshold) for case in cases]
-    pairing = Pairing(spawn, "plain", len(cases), budget, report)
+    tasks = [Task(CaseKey("", case.name, "cpu", 1), case, ["planted"], threshold) for case in cases]
+    lanes = choose_lanes(find_capacity(), 1, 0, None)
     with timing_lock.hold(timing=True, on_wait=lambda: report("waiting for another run")):
-        pairing.run(contests)
-    judged = [(c.case, found.judgement) for c in contests for found in c.comparisons()]
-    return judged, pairing.failures
+        compared = compare(
+            tasks, spawn, EngineSettings("plain", budget=budget, lanes=lanes, on_round=on_round)
+        )
+    judged = [
+        (c.task.case, found.judgement) for c in compared.evidence for found in c.comparisons()
+    ]
+    return judged, [outcome for _, outcome in compared.failures]
 
 
 def findings(results: Sequence[Judged], threshold: float) -> Iterator[str]:

@@ -66,6 +66,26 @@ function turn(session, request)
     return entries("elapsed", elapsed, "seconds", seconds, "overall", overall)
 end
 
+"Take turns with other workers. A turn times each block of calls by itself."
+function turns(session, request)
+    case, blocks = session.case, request["blocks"]
+    starts, lengths, shares, spent = Float64[], Float64[], Float64[], Float64[]
+    turns_in_ring(request) do
+        push!(starts, time())
+        queued, worked = seconds_queued(), seconds_worked()
+        began = time_ns()
+        for calls in blocks
+            push!(spent, time_calls(case.call, case.before, calls))
+        end
+        elapsed = (time_ns() - began) / 1e9
+        worked, queued = seconds_worked() - worked, seconds_queued() - queued
+        push!(lengths, elapsed)
+        push!(shares, 1.0 - share_of_neighbours(elapsed, worked, queued))
+    end
+    clocks = entries("wall", spent)
+    return entries("started_at", starts, "elapsed", lengths, "own", shares, "spent", clocks)
+end
+
 "A smaller BLAS pool is no fault: code that uses Julia's own threads often asks for one."
 function threads(session, _)
     own, blas = Threads.nthreads(), LinearAlgebra.BLAS.get_num_threads()

@@ -19,6 +19,7 @@ using ..AbreastTiming: time_calls, watch_call
 include("json.jl")
 include("loading.jl")
 include("neighbours.jl")
+include("ring.jl")
 include("serve.jl")
 
 end

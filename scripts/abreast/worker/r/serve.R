@@ -45,6 +45,30 @@ do_turn <- function(loops, warm) {
   )
 }
 
+# Takes turns with other workers. A turn times each block of calls by itself.
+do_turns <- function(blocks, laps, ...) {
+  runtime <- session$runtime
+  turn <- function() {
+    started_at <- unclass(Sys.time())
+    share_of <- watch_neighbours()
+    began <- now()
+    timed <- lapply(blocks, function(calls) time_calls(session$case, runtime, calls))
+    elapsed <- (now() - began) / 1e9
+    own <- if (runtime$asynchronous) 1 else 1 - share_of(elapsed)
+    session$bound_garbage()
+    list(started_at = started_at, elapsed = elapsed, own = own, spent = unlist(timed))
+  }
+  taken <- turns_in_ring(turn, laps, ...)
+  column <- function(name) lapply(taken, `[[`, name)
+  spent <- unlist(column("spent"))
+  list(
+    started_at = column("started_at"),
+    elapsed = column("elapsed"),
+    own = column("own"),
+    spent = if (length(spent)) lapply(split(unname(spent), names(spent)), as.list)
+  )
+}
+
 do_threads <- function() list(threads = session$runtime$threads_in_force())
 
 # One more call, for its peak memory and its output.

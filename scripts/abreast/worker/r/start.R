@@ -12,7 +12,7 @@ local(envir = new.env(parent = baseenv()), {
     .libPaths(strsplit(Sys.getenv("R_LIBS"), ":", fixed = TRUE)[[1]])
   }
 
-  for (name in c("json", "loading", "memory", "neighbours", "outputs", "timing", "serve")) {
+  for (name in c("json", "loading", "memory", "neighbours", "outputs", "ring", "timing", "serve")) {
     sys.source(file.path(FOLDER, paste0(name, ".R")), WORKER)
   }
   descriptors <- file.path("/dev/fd", commandArgs(trailingOnly = TRUE))

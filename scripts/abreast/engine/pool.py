@@ -6,11 +6,9 @@ from typing import Self
 from abreast.engine.worker import Worker
 from abreast.model.findings import CaseError
 
-Spawn = Callable[[str], Worker]
 
-
-class Crew:
-    def __init__(self, spawn: Spawn) -> None:
+class WorkerPool:
+    def __init__(self, spawn: Callable[[str], Worker]) -> None:
         self._spawn = spawn
         self._workers: dict[str, Worker] = {}
         self._cannot_start: dict[str, CaseError] = {}
@@ -19,7 +17,7 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.dismiss()
+        self.close()
 
     def __bool__(self) -> bool:
         """Whether any worker is alive."""
@@ -46,12 +44,7 @@ class Crew:
                 raise self._cannot_start[name]
         return [self._workers[name] for name in sets]
 
-    def dismiss(self) -> None:
-        """After a failure no process is trusted: its device or its heap may be broken."""
+    def close(self) -> None:
+        """End all workers. After a failure none is trusted: its device or heap may be broken."""
         while self._workers:
             self._workers.popitem()[1].close()
-
-    def renew(self) -> None:
-        """Dismiss all, and give sets that could not start another try."""
-        self.dismiss()
-        self._cannot_start.clear()

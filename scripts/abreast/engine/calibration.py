@@ -1,0 +1,78 @@
+"""Finds a case's schedule: how long a call takes, and how many calls warm the caches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from abreast.engine.schedule import (
+    DEVICE_TURN_SECONDS,
+    LONG_CALL_SECONDS,
+    TURN_SECONDS,
+    Schedule,
+    schedule_for,
+    schedules_for,
+)
+from abreast.engine.turns import Turns
+from abreast.engine.worker import Worker
+
+Schedules = Mapping[str, Schedule]  # by set
+_GROWTH = 10  # one quick call is no proof that a thousand will be
+# A block of calls is warm if it is within this of the same calls late in a long turn.
+_WARM = 1.02
+_PROFILE_SECONDS, _LEAST_LAPS, _MOST_LAPS = 0.03, 3, 9
+# With this many loops one untimed call costs little, and is always made.
+_MANY_LOOPS = 4
+
+
+def take_turns(workers: Sequence[Worker], schedules: Schedules, laps: int) -> dict[str, Turns]:
+    blocks = {name: schedule.blocks for name, schedule in schedules.items()}
+    return workers[0].take_turns(workers, blocks, laps)
+
+
+def size_turns(workers: Sequence[Worker]) -> dict[str, Schedule]:
+    """Find how many calls fill a turn, from as few calls as will do."""
+    wanted = DEVICE_TURN_SECONDS if any(each.asynchronous for each in workers) else TURN_SECONDS
+    call_seconds = {}
+    for worker in workers:
+        loops, seconds = 1, worker.turn(1, warm=False).elapsed
+        while seconds < LONG_CALL_SECONDS:
+            loops = min(schedule_for(seconds, wanted).loops, _GROWTH * loops)
+            # The least, since noise only adds.
+            seconds = min(worker.turn(loops, warm=False).elapsed for _ in range(2)) / loops
+            if 2 * loops * seconds > wanted:
+                break
+        call_seconds[worker.set] = seconds
+    return schedules_for(call_seconds, wanted)
+
+
+def calibrate(workers: Sequence[Worker]) -> dict[str, Schedule]:
+    """Give each set the fewest untimed calls after which it runs as in a plain loop.
+
+    A turn finds the caches as the other sets have left them. Timed cold, a case whose data fits
+    them only alone would seem slower than it is, and a change in it smaller.
+    """
+    schedules = size_turns(workers)
+    short = {name: each for name, each in schedules.items() if not each.is_long}
+    if not short or any(worker.asynchronous for worker in workers):
+        return schedules
+    blocks = {name: [1] for name in schedules}
+    for name, each in short.items():
+        blocks[name] += [each.loops * times for times in (1, 1, 2, 4)]
+    longest = max(each.call_seconds * sum(blocks[name]) for name, each in schedules.items())
+    laps = min(_MOST_LAPS, max(_LEAST_LAPS, round(_PROFILE_SECONDS / longest)))
+    turns = workers[0].take_turns(workers, blocks, laps)
+    for schedule in set(short.values()):
+        alike = [name for name in short if short[name] == schedule]
+        # By block: the most that any of these sets lies above its own last block.
+        excess = np.max([_profile(turns[name]) for name in alike], axis=0)
+        first = int(schedule.loops >= _MANY_LOOPS)
+        warm = next((block for block in range(first, 3) if excess[block] <= _WARM), 3)
+        found = replace(schedule, warm=sum(blocks[alike[0]][:warm]), cold=float(excess[warm]))
+        schedules |= dict.fromkeys(alike, found)
+    return schedules
+
+
+def _profile(turns: Turns) -> list[float]:
+    blocks = range(len(turns.blocks))
+    return [float(np.median(turns.per_call(block=each) / turns.per_call())) for each in blocks]

@@ -1,0 +1,232 @@
+"""Runs rounds of fresh processes, until each case is decided or not worth more."""
+
+import os
+import random
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from abreast.engine.blame import Fault, blame
+from abreast.engine.costs import Costs
+from abreast.engine.evidence import Evidence
+from abreast.engine.layout import Layout
+from abreast.engine.pool import WorkerPool
+from abreast.engine.stopping import StoppingRule, may_be_slower
+from abreast.engine.task import Task
+from abreast.engine.visit import Visit, VisitPlan, visit
+from abreast.engine.worker import Place, Worker
+from abreast.model.findings import CaseError, Judgement, Outcome
+from abreast.system.machine import allowed_cores
+
+Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a place
+
+
+@dataclass(frozen=True)
+class Progress:
+    round: int
+    decided: int
+    cases: int
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    baseline: str
+    comparisons: int = 0  # in the whole run, if there are more than these tasks'
+    budget: float | None = None  # in seconds; None for the default
+    lanes: Sequence[Sequence[int]] = field(default_factory=lambda: [allowed_cores()])
+    on_round: Callable[[Progress], None] = lambda _: None
+    on_change: Callable[[Task, str, Judgement], None] = lambda *_: None
+    clock: Callable[[], float] = time.monotonic
+    rng: random.Random = field(default_factory=random.Random)
+
+
+@dataclass(frozen=True)
+class Compared:
+    evidence: list[Evidence]  # for each task
+    failures: list[tuple[Task, Outcome]]
+    lanes_clashed: CaseError | None  # why it went on in one lane
+
+
+def compare(tasks: Sequence[Task], spawn: Spawn, settings: EngineSettings) -> Compared:
+    return _Engine(tasks, spawn, settings).run()
+
+
+class _Engine:
+    """Each lane is a thread, which holds `_lock` except while it waits for its workers."""
+
+    def __init__(self, tasks: Sequence[Task], spawn: Spawn, settings: EngineSettings) -> None:
+        self._spawn, self._settings, self._lanes = spawn, settings, settings.lanes
+        self._cases = [Evidence(task, settings.baseline) for task in tasks]
+        self._costs = Costs(len(settings.lanes))
+        self._rule = StoppingRule(
+            self._cases, settings.comparisons, settings.budget, self._costs, settings.clock
+        )
+        self._lock = threading.Condition()
+        self._round, self._ending = 0, False
+        self._visited: set[Evidence] = set()  # by some lane, now
+        self._errors: dict[Evidence, CaseError] = {}
+        self._benchmarks: dict[tuple[str, str], list[Evidence]] = {}
+        for case in self._cases:
+            self._benchmarks.setdefault(_benchmark(case), []).append(case)
+        # A slow start belongs to a benchmark's code, so one of its cases stands for the others.
+        for cases in self._benchmarks.values():
+            settings.rng.choice(cases).suspect = True
+
+    def run(self) -> Compared:
+        failures: list[tuple[Task, Outcome]] = []
+        clash = None
+        while self._run_lanes():
+            # One at a time, since one error may be the cause of the others. Those will come again.
+            case, error = next(iter(self._errors.items()))
+            self._errors.clear()
+            task, sets = case.task, [self._settings.baseline, *case.open]
+            spawn = partial(self._start_worker, task.key.threads, self._place(self._lanes[0]))
+            fault, shown = blame(spawn, task, sets, error, len(self._lanes))
+            if fault is Fault.LANES_CLASH:
+                clash, self._lanes, self._costs.lanes = shown, self._lanes[:1], 1
+            elif fault is Fault.OF_THE_CASE:
+                failures.append((task, error.outcome(task.key.case, task.key.threads)))
+                case.withdraw(
+                    case.undecided if error.set == sets[0] else {error.set} & {*task.targets}
+                )
+            else:
+                # With one target fewer, the others may fit.
+                target = sets[-1] if shown.set == sets[0] else shown.set
+                for each in self._cases if shown.at_start else [case]:
+                    if target in each.open:
+                        each.stop(
+                            target,
+                            f"the sets work alone, but not side by side: {shown.set}: {shown}",
+                        )
+        self._rule.finish()
+        return Compared(self._cases, failures, clash)
+
+    def _run_lanes(self) -> bool:
+        """Run rounds until none is needed or a case fails, and say whether one did."""
+        if len(self._lanes) == 1:
+            self._run_lane(self._lanes[0])
+        else:
+            with ThreadPoolExecutor(len(self._lanes)) as threads:
+                try:
+                    list(threads.map(self._run_lane, self._lanes))
+                except BaseException:
+                    self._ending = True
+                    raise
+        return bool(self._errors)
+
+    def _run_lane(self, cores: Sequence[int]) -> None:
+        if len(self._lanes) > 1 and sys.platform == "linux":
+            os.sched_setaffinity(0, cores)  # so that its workers' imports stay out of other lanes
+        with self._lock:
+            while not self._errors and not self._ending:
+                self._rule.before_round()
+                cases = [case for case in self._cases if case.open]
+                self._settings.rng.shuffle(cases)
+                cases.sort(key=lambda case: not may_be_slower(case))
+                groups = dict.fromkeys(case.task.key.threads for case in cases)
+                ran = [
+                    self._run_round(cores, [c for c in cases if c.task.key.threads == n])
+                    for n in groups
+                ]
+                if not any(ran):
+                    return
+
+    def _run_round(self, cores: Sequence[int], cases: Sequence[Evidence]) -> bool:
+        """Visit those of the cases that the rule allows, and say whether there were any."""
+        number, queue, visits = 0, list(cases), dict[Evidence, list[Visit]]()
+        spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
+        with WorkerPool(spawn) as pool:
+            while queue and not self._errors and not self._ending:
+                # No case runs in two lanes at once: it may use a file or a port of its own.
+                if (
+                    case := next((c for c in queue if not pool or c not in self._visited), None)
+                ) is None:
+                    self._lock.wait()
+                    continue
+                queue.remove(case)
+                plan = case.plan_visit(first_in_process=case not in visits)
+                if case.open and self._rule.allows(case, plan, starting=not pool):
+                    try:
+                        if not pool:
+                            self._start(pool, case)
+                            number = self._round = self._round + 1
+                            queue.insert(0, case)
+                            continue
+                        visits.setdefault(case, []).append(self._visit(pool, case, plan))
+                    except CaseError as error:
+                        self._errors.setdefault(case, error)
+                        break
+                    if len(visits[case]) < self._costs.visits(case, len(cases)):
+                        queue.append(case)
+                        continue
+                if made := visits.pop(case, None):
+                    self._record(case, number, made)
+            with self._unlocked():
+                pool.close()
+        if number:
+            decided = sum(not case.undecided for case in self._cases)
+            self._settings.on_round(
+                Progress(number, decided, len(self._cases), self._rule.forecast())
+            )
+        return bool(number)
+
+    def _start(self, pool: WorkerPool, case: Evidence) -> None:
+        sets, began = [self._settings.baseline, *case.open], self._settings.clock()
+        with self._unlocked():
+            pool.workers(sets)
+        self._costs.start_seconds = self._settings.clock() - began
+
+    def _visit(self, pool: WorkerPool, case: Evidence, plan: VisitPlan) -> Visit:
+        sets = [self._settings.baseline, *case.open]
+        self._settings.rng.shuffle(sets)
+        self._visited.add(case)
+        try:
+            with self._unlocked():
+                made = visit(
+                    pool.workers(sets),
+                    case.task,
+                    self._settings.baseline,
+                    plan,
+                    self._settings.clock,
+                )
+        finally:
+            self._visited.remove(case)
+            self._lock.notify_all()
+        case.learn_from(made)
+        self._costs.learn_from(case.task, made)
+        return made
+
+    def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
+        were_open = case.open
+        case.add_round(number, visits)
+        case.judge(self._rule.comparisons)
+        if case.starts_slowly and case.rounds >= 2:
+            for sibling in self._benchmarks[_benchmark(case)]:
+                sibling.suspect = True
+        for target in were_open:
+            if (found := case.judgement(target)).verdict.is_change:
+                self._settings.on_change(case.task, target, found)
+
+    def _place(self, cores: Sequence[int]) -> Place:
+        return Place(cores, Layout.drawn(self._settings.rng))
+
+    def _start_worker(self, threads: int, place: Place, name: str) -> Worker:
+        return self._spawn(threads, name, place)
+
+    @contextmanager
+    def _unlocked(self) -> Iterator[None]:
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
+
+
+def _benchmark(case: Evidence) -> tuple[str, str]:
+    return case.task.key.suite, case.task.case.benchmark

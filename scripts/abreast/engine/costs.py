@@ -1,0 +1,63 @@
+"""What rounds and visits cost, as last seen, and how a round's time is best spent."""
+
+import math
+from collections.abc import Mapping
+
+from abreast.engine import slow_start
+from abreast.engine.evidence import Evidence
+from abreast.engine.schedule import ENOUGH_PAIRS
+from abreast.engine.task import Task
+from abreast.engine.visit import Visit, VisitPlan
+from abreast.model.findings import LEAST_SECONDS
+from abreast.stats.verdict import MIN_ROUNDS
+
+_MOST_VISITS = 6  # of one case in one round
+# A set-up's own luck, with its turns and its memory, against a process's, as variances.
+_SETUP_LUCK = 3
+# One visit is precise enough to begin with where the threshold is at least this.
+_COARSE_THRESHOLD = 0.15
+
+
+class Costs:
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.start_seconds = 0.0  # of a round's workers
+        self._setup_seconds: dict[Task, float] = {}
+        self._lap_seconds: dict[Task, float] = {}
+
+    def learn_from(self, task: Task, visit: Visit) -> None:
+        # The least, since a process's first set-up may also import things.
+        self._setup_seconds[task] = min(
+            visit.setup_seconds, self._setup_seconds.get(task, math.inf)
+        )
+        self._lap_seconds[task] = sum(float(each.elapsed.mean()) for each in visit.turns.values())
+
+    def of_visit(self, case: Evidence, plan: VisitPlan) -> float:
+        sets = 1 + len(case.open)
+        waiting = plan.wait * sets * slow_start.WAIT_SECONDS
+        if case.task not in self._lap_seconds:
+            return case.task.seconds + waiting
+        pairs = min(
+            (plan.schedules[name].pairs for name in case.open if plan.schedules),
+            default=ENOUGH_PAIRS,
+        )
+        laps = max(plan.least_pairs, pairs)
+        return self._setup_seconds[case.task] + laps * self._lap_seconds[case.task] + waiting
+
+    def of_next_visit(self, case: Evidence) -> float:
+        return self.of_visit(case, case.plan_visit(first_in_process=False))
+
+    def visits(self, case: Evidence, cases: int) -> int:
+        """Choose the visits in a round of that many cases that give the least variance a second."""
+        share = self.start_seconds / cases
+        best = round(math.sqrt(_SETUP_LUCK * share / max(self.of_next_visit(case), LEAST_SECONDS)))
+        if case.rounds < MIN_ROUNDS:
+            best = min(best, math.ceil((_COARSE_THRESHOLD / case.task.threshold) ** 2))
+        return min(_MOST_VISITS, max(1, best))
+
+    def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:
+        """Estimate the time until each of these cases has had that many more rounds."""
+        visits = sum(
+            n * self.of_next_visit(c) * self.visits(c, len(rounds)) for c, n in rounds.items()
+        )
+        return (visits + self.start_seconds * max(rounds.values(), default=0)) / self.lanes

@@ -1,0 +1,181 @@
+"""All that the rounds have shown of one case, and what that adds up to."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
+
+import numpy as np
+
+from abreast.engine import slow_start
+from abreast.engine.calibration import Schedules
+from abreast.engine.schedule import ENOUGH_PAIRS
+from abreast.engine.task import Task
+from abreast.engine.turns import Turns, log_ratios
+from abreast.engine.visit import Visit, VisitPlan
+from abreast.model.enums import Clock, Verdict
+from abreast.model.findings import Comparison, Judgement, Round, Sample, log_ratio
+from abreast.stats.verdict import MIN_ROUNDS, judge, typical
+
+# Timed calls that are still this much slower than in a plain loop get a note.
+_COLD = 1.15
+_SLOW_AT_FIRST = f"slow at first, so each round waited {slow_start.WAIT_SECONDS} s before timing"
+
+
+@dataclass
+class _Target:
+    rounds: list[Round] = field(default_factory=list)
+    judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.INCONCLUSIVE, 0))
+    judged: list[Round] = field(default_factory=list)  # the rounds behind that
+    stopped: str | None = None  # why it gets no more rounds, though it is undecided
+
+
+class Evidence:
+    def __init__(self, task: Task, baseline: str) -> None:
+        self.task, self._baseline = task, baseline
+        self.schedules: Schedules = {}
+        self.suspect = False  # whether a slow start must be looked for before any verdict
+        self._clock = task.clock
+        self._targets = {name: _Target() for name in task.targets}
+        self._probes: list[bool] = []  # whether each found a slow start
+        self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
+
+    @property
+    def open(self) -> list[str]:
+        """The targets that need more rounds."""
+        return [name for name in self.undecided if not self._targets[name].stopped]
+
+    @property
+    def undecided(self) -> list[str]:
+        return [name for name, own in self._targets.items() if not own.judgement.verdict.is_decided]
+
+    @property
+    def rounds(self) -> int:
+        """How many count for the open target that has the fewest."""
+        return min((len(self._counted(name)) for name in self.open), default=0)
+
+    @property
+    def starts_slowly(self) -> bool:
+        """Whether most probes found a slow start. One may have met a change in the machine."""
+        return 2 * sum(self._probes) > len(self._probes)
+
+    def judgement(self, target: str) -> Judgement:
+        return self._targets[target].judgement
+
+    def _counted(self, target: str) -> list[Round]:
+        return [
+            each for each in self._targets[target].rounds if each.waited or not self.starts_slowly
+        ]
+
+    def plan_visit(self, *, first_in_process: bool) -> VisitPlan:
+        """Waiting is costly, so it is done only where a verdict could depend on it."""
+        ratios = [self.judgement(name).ratio or 1 for name in self.open]
+        changed = [abs(ratio - 1) > self.task.threshold for ratio in ratios]
+        due = not self._probes and (self.suspect or (any(changed) and self.rounds >= 2))
+        # A process that has run the case before may be over its slow start.
+        probe = first_in_process and (
+            due or (self.starts_slowly and len(self._probes) < MIN_ROUNDS)
+        )
+        # Long calls get few pairs, until a round could end in `same`.
+        could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 2
+        return VisitPlan(
+            self.schedules, ENOUGH_PAIRS * could_be_same, probe or self.starts_slowly, probe
+        )
+
+    def learn_from(self, visit: Visit) -> None:
+        """Take from a visit what the next ones need to know."""
+        self.schedules = visit.schedules
+        if visit.started_slowly is not None:
+            self._probes.append(visit.started_slowly)
+            if self._probes == [True] and self._visits:  # it was calibrated while it was slow
+                self.schedules = {}
+        elif not self._probes and not self._visits:
+            self.suspect |= slow_start.drifts(visit.turns.values())
+
+    def add_round(self, number: int, visits: Sequence[Visit]) -> None:
+        """Add the visits that one group of fresh processes has made."""
+        if not (names := [n for n in self.open if all(n in each.turns for each in visits)]):
+            return
+        turns = {name: [each.turns[name] for each in visits] for name in (self._baseline, *names)}
+        if any(self._clock not in own[0].spent for own in turns.values()):
+            self._clock = Clock.WALL
+        clock, baseline = self._clock, turns[self._baseline]
+        seconds = float(np.median(np.concatenate([each.per_call(clock) for each in baseline])))
+        totals = {
+            n: float(np.concatenate([t.overall(clock) for t in own]).mean())
+            for n, own in turns.items()
+        }
+        for name in names:
+            by_visit = [
+                typical(log_ratios(*pair, clock))
+                for pair in zip(baseline, turns[name], strict=True)
+            ]
+            total = log_ratio(totals[self._baseline], totals[name])
+            facts = (
+                seconds,
+                totals[self._baseline],
+                sum(map(len, baseline)),
+                all(v.waited for v in visits),
+            )
+            self._targets[name].rounds.append(Round(number, typical(by_visit), total, *facts))
+        self._visits[number] = turns
+
+    def judge(self, comparisons: float) -> None:
+        """Judge the open targets, as one of that many that could still raise a false alarm."""
+        for name in self.open:
+            rounds = self._counted(name)
+            stalls = [each.total - each.typical for each in rounds if each.pairs >= ENOUGH_PAIRS]
+            found = judge(
+                [each.typical for each in rounds],
+                [each.total for each in rounds],
+                self.task.threshold,
+                comparisons,
+                median(stalls) if stalls else None,
+            )
+            if not self._probes and (self.suspect or found.verdict.is_change):
+                self.suspect |= found.verdict.is_change
+                found = replace(found, verdict=Verdict.INCONCLUSIVE)
+            self._targets[name].judgement, self._targets[name].judged = found, rounds
+
+    def stop(self, target: str, why: str) -> None:
+        self._targets[target].stopped = why
+
+    def withdraw(self, targets: Iterable[str]) -> None:
+        """Forget targets that have failed."""
+        for name in list(targets):
+            del self._targets[name]
+
+    def comparisons(self) -> Iterator[Comparison]:
+        key, cold = self.task.key, max((each.cold for each in self.schedules.values()), default=1)
+        flagged = self.starts_slowly and len(self._probes) >= MIN_ROUNDS - 1
+        for name, own in self._targets.items():
+            rounds, found = own.judged, own.judgement
+            times = [
+                each.baseline_total if found.by_total else each.baseline_seconds for each in rounds
+            ]
+            notes = (
+                own.stopped,
+                found.note,
+                flagged and _SLOW_AT_FIRST,
+                cold > _COLD
+                and f"the sets share the caches, so calls took {cold - 1:.0%} longer than alone",
+            )
+            found = replace(found, note="; ".join(note for note in notes if note) or None)
+            seconds, slow = (
+                median(times) if times else None,
+                self.starts_slowly if self._probes else None,
+            )
+            yield Comparison(
+                name, key.case, key.threads, self._clock, seconds, found, tuple(rounds), slow
+            )
+
+    def samples(self) -> Iterator[Sample]:
+        """Yield the turns of the rounds that count."""
+        key = self.task.key
+        counted = {
+            name: {each.number for each in own.judged} for name, own in self._targets.items()
+        }
+        counted[self._baseline] = set().union(*counted.values())
+        for number, turns in sorted(self._visits.items()):
+            for name in (name for name in turns if number in counted.get(name, ())):
+                for pair, turn in enumerate(t for each in turns[name] for t in each.one_by_one()):
+                    yield Sample(name, key.case, key.threads, number, pair, turn)

@@ -1,0 +1,137 @@
+"""Gives more rounds to the cases that they are likely to decide, in the time left."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from abreast.engine.costs import Costs
+from abreast.engine.evidence import Evidence
+from abreast.engine.visit import VisitPlan
+from abreast.model.findings import LEAST_SECONDS
+from abreast.stats.verdict import rounds_for_change, rounds_needed
+
+# The default budget is for a job, and grows by up to `_SLOW_MACHINE` times where rounds are costly.
+_SECONDS_A_JOB, _SECONDS_A_COMPARISON, _SLOW_MACHINE = 20, 3, 3
+# By default a case gets at most these. It matters more to know of one that may be slower.
+_MOST_ROUNDS, _MOST_IF_SLOWER = 16, 32
+# Fewer rounds say too little about their own noise to give a case up.
+_LEAST_TO_GIVE_UP = 8
+
+
+def longest_default(comparisons: int) -> float:
+    """Return the most seconds that the default budget gives a job, beyond its assured rounds."""
+    return _SLOW_MACHINE * (_SECONDS_A_JOB + _SECONDS_A_COMPARISON * comparisons)
+
+
+def assured_rounds(comparisons: float) -> int:
+    """Return the rounds that the default budget gives a case, however long its calls are."""
+    return rounds_for_change(comparisons) + 2
+
+
+def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: int) -> float:
+    """Return a job's part of what finished jobs have left. `cases_to_come` includes its `cases`."""
+    return max(0, budget - sum(spent)) * cases / cases_to_come
+
+
+def may_be_slower(case: Evidence) -> bool:
+    return any(
+        (case.judgement(name).high or math.inf) > 1 + case.task.threshold for name in case.open
+    )
+
+
+class StoppingRule:
+    def __init__(
+        self,
+        cases: Sequence[Evidence],
+        comparisons: int,
+        budget: float | None,
+        costs: Costs,
+        clock: Callable[[], float],
+    ) -> None:
+        """`comparisons` is the number in the whole run, and `budget` is None for the default."""
+        self._cases, self._costs, self._clock = cases, costs, clock
+        self._here = sum(len(case.task.targets) for case in cases)
+        self._in_run, self._budget, self._began = max(comparisons, self._here), budget, clock()
+        self._default = longest_default(self._here) / _SLOW_MACHINE
+        self._undecided = self._here
+
+    @property
+    def comparisons(self) -> float:
+        """The number among which the chance of a false alarm is now shared.
+
+        A decided case can raise none any more, so its part goes to the others of its job.
+        """
+        return max(1, self._undecided) * self._in_run / self._here
+
+    @property
+    def seconds_left(self) -> float:
+        return (self._budget if self._budget is not None else self._default) - (
+            self._clock() - self._began
+        )
+
+    def before_round(self) -> None:
+        """Count what is undecided, and give up what is not worth another round."""
+        self._undecided = sum(len(case.undecided) for case in self._cases)
+        cases = [case for case in self._cases if case.open]
+        wanted = self._costs.of_rounds(dict.fromkeys(cases, _MOST_ROUNDS))
+        self._default = max(self._default, min(wanted, longest_default(self._here)))
+        # The others leave as they are decided, so a case may in the end have the lanes to itself.
+        for case in (case for case in cases if case.rounds >= _LEAST_TO_GIVE_UP):
+            most = _MOST_IF_SLOWER if may_be_slower(case) else _MOST_ROUNDS
+            if self._budget is not None:
+                each = max(self._costs.of_rounds({case: 1}), LEAST_SECONDS)
+                most = case.rounds + int(self.seconds_left / each)
+            for name in case.open:
+                if most > case.rounds and self._rounds_needed(case, name) <= most:
+                    continue
+                if self._budget is None or most > case.rounds:
+                    self._stop(
+                        case, name, f"more than {case.rounds} rounds were unlikely to settle it"
+                    )
+
+    def allows(self, case: Evidence, plan: VisitPlan, *, starting: bool) -> bool:
+        """Say whether a visit fits. `starting` if workers would have to be started for it."""
+        if self._budget is None and case.rounds < assured_rounds(self._in_run):
+            return True
+        seconds = self._costs.of_visit(case, plan) + starting * self._costs.start_seconds
+        # Some verdicts are worth more than one round of every case. So beside cases that have
+        # begun, another begins only if all of them can get the rounds that they need.
+        if not case.schedules:
+            needed = rounds_for_change(self._in_run) + 1
+            begun = {
+                c: needed - c.rounds
+                for c in self._cases
+                if c.schedules and c.open and c.rounds < needed
+            }
+            seconds += self._costs.of_rounds(begun | {case: needed}) if begun else 0
+        return seconds < self.seconds_left
+
+    def forecast(self) -> float:
+        """Estimate the seconds until no case is open."""
+        rounds = {
+            case: max(
+                1,
+                min(_MOST_ROUNDS, max(self._rounds_needed(case, n) for n in case.open))
+                - case.rounds,
+            )
+            for case in self._cases
+            if case.open
+        }
+        seconds = self._costs.of_rounds(rounds)
+        return seconds if self._budget is None else max(0, min(seconds, self.seconds_left))
+
+    def finish(self) -> None:
+        """Say of each case that is still open that the budget ran out."""
+        for case in self._cases:
+            for name in case.open:
+                if count := case.judgement(name).rounds:
+                    self._stop(case, name, f"the budget ran out after round {count}")
+                else:
+                    self._stop(case, name, "the budget had no room for a round")
+
+    def _rounds_needed(self, case: Evidence, target: str) -> int:
+        return rounds_needed(case.judgement(target), case.task.threshold, self.comparisons)
+
+    def _stop(self, case: Evidence, target: str, why: str) -> None:
+        least = case.judgement(target).detectable
+        reach = f"a change of {math.ceil(100 * least)}%" if least else "no change"
+        case.stop(target, f"{why}; {reach} could have been detected")

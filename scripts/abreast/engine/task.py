@@ -1,0 +1,24 @@
+"""What the engine is asked to compare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from abreast.model.enums import Clock
+from abreast.model.keys import CaseKey
+from abreast.model.suites import Case
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One case, whose time in each target is to be set against the baseline's."""
+
+    key: CaseKey
+    case: Case
+    targets: Sequence[str]
+    threshold: float
+    clock: Clock = Clock.WALL
+    seconds: float = 0  # what a visit is likely to take, for all sets together
+    code: Mapping[str, Path] = field(
+        default_factory=dict
+    )  # by set, where workers serve many suites
