@@ -206,11 +206,11 @@ def test_a_worker_names_a_device_that_it_lacks(how):
 
 
 def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
-    launched = how()
+    launched = how(if_absent="failed")
     script = f"""
     from pathlib import Path, PosixPath
     from abreast.engine.worker import Launch, Worker
-    from abreast.suites.loading import Case
+    from abreast.model.suites import Case
     worker = Worker({launched!r})
     worker.await_start()
     worker.setup(Case("hangs", {{}}))

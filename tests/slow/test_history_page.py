@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from abreast.cli.main import main
 from abreast.history.update import update
 from abreast.model.locks import Pin
+from abreast.store.results import Results
 from foreign import cupy_csv, record
 from helpers import write
 from made_up import made_up_run, write_suite
@@ -40,7 +41,7 @@ def page_file(tmp_path_factory):
             code = run.folder / "suites/io/on_python.py"
             code.write_text(code.read_text().replace("load_work", "other_work"))
     made_up_day(template, 16, hour=9, finished_at=None)
-    return update(folder / "days").page
+    return update(Results(folder / "days")).page
 
 
 def test_the_newest_changes_come_first_with_their_causes(open_page, page_file):

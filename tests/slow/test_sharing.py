@@ -287,4 +287,4 @@ def test_a_baseline_is_reused_only_if_all_of_it_matches(shards, tmp_path, other)
             edit(run / "locks/old.json", lambda lock: lock["packages"][0].update(build="editable"))
     run, machine = Run.open(new), "runner 2" if other == "machine" else "runner 1"
     found = stored_baseline(run, run.catalog.suites[0], "cpu", machine)
-    assert set(found) == (set() if other else {("work", 1), ("third", 1)})
+    assert {key.case for key in found} == (set() if other else {"work", "third"})
