@@ -23,6 +23,7 @@ test-all: test test-slow
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/peers/run.py $(ARGS)
+	$(BIN)/python benchmarks/peers/commands.py trivial ufunc default sweep
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

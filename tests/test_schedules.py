@@ -1,6 +1,7 @@
 """Hard cases for the schedule and the budget, on a simulated clock."""
 
 import re
+from statistics import median
 
 import pytest
 
@@ -39,12 +40,17 @@ def test_a_budget_bounds_the_stage(seconds, budget):
     assert machine.now <= budget + 1
 
 
-def test_a_budget_goes_to_the_case_that_it_can_decide():
-    cases = [work("steady"), work("noisy", noisiness=16), work("hopeless", noisiness=200)]
-    _, (steady, noisy, hopeless) = Machine(Noise(0.002, offset=0.003)).pair(cases, budget=300)
-    assert [each.verdict for each in (steady, noisy, hopeless)] == ["same", "same", "inconclusive"]
-    assert steady.rounds < hopeless.rounds < 20 < noisy.rounds
-    assert "rounds were unlikely to settle it" in hopeless.note
+def test_a_budget_goes_to_the_undecided_case():
+    cases = [work("steady"), work("noisy", noisiness=16)]
+    _, (steady, noisy) = Machine(Noise(0.002, offset=0.003)).pair(cases, budget=300)
+    assert (steady.verdict, noisy.verdict) == ("same", "same")
+    assert steady.rounds < 8 < 20 < noisy.rounds
+
+
+def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so():
+    _, found = Machine(Noise(offset=0.3)).pair([work(str(n)) for n in range(20)])
+    assert median(each.rounds for each in found) <= 10
+    assert all("rounds were unlikely to settle it" in each.note for each in found)
 
 
 def test_a_slow_machine_decides_as_much_as_a_quick_one_by_default(monkeypatch):

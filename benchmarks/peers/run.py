@@ -1,4 +1,4 @@
-"""Abreast beside asv and pytest-benchmark, on the same work and taking turns."""
+"""Abreast beside an earlier release, asv and pytest-benchmark, taking turns on the same work."""
 
 import argparse
 import json
@@ -6,28 +6,34 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 from planted import CASES
-from scores import Trial, table
-from tools import ABREAST, HERE, PEERS, Side, abreast, call, empty_callable
+from scores import Trial, lanes_against_one, table
+from tools import ABREAST, HERE, PEERS, Answer, Side, abreast, call, empty_callable, release
 
 TORCH = "python@3.13,torch@2.14.1,libblas=*=*mkl"
 TOOLS = ("asv==0.6.6", "asv-runner==0.3.2", "pytest==9.2.0", "pytest-benchmark==5.3.1")
 
 
-def environments(folder: Path) -> list[Path]:
-    """Two venvs with the peers in them, over one build of torch."""
-    built = call(ABREAST, "setup", "--deps-list", TORCH, "--device", "cpu", cwd=folder)
+FOLDER = Path("results/benchmarks").resolve()  # it keeps the environments from call to call
+EARLIER = "e0288fd"
+
+
+def environments() -> list[Path]:
+    """Make two venvs with the peers in them, over one build of torch, at paths of unlike length."""
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    built = call(ABREAST, "setup", "--deps-list", TORCH, "--device", "cpu", cwd=FOLDER)
     python = built.splitlines()[-1].partition(": ")[2]
-    prefixes = [folder / "first", folder / "second"]
-    for prefix in prefixes:
-        call(python, "-m", "venv", "--system-site-packages", prefix, cwd=folder)
-        call(prefix / "bin/pip", "install", *TOOLS, cwd=folder)
+    prefixes = [FOLDER / "first", FOLDER / "the-second-one-at-a-longer-path"]
+    for prefix in (each for each in prefixes if not (each / "bin/pytest").exists()):
+        call(python, "-m", "venv", "--system-site-packages", prefix, cwd=FOLDER)
+        call(prefix / "bin/pip", "install", *TOOLS, cwd=FOLDER)
     return prefixes
 
 
@@ -42,18 +48,26 @@ def neighbours(loaded: bool, seed: int) -> Iterator[None]:
 
 
 def main() -> None:
+    others: dict[str, Callable[[Path, Sequence[Side]], Answer]] = {
+        EARLIER: lambda *given: abreast(*given, release(EARLIER, FOLDER)),
+        "one lane": partial(abreast, flags=("--lanes", "1")),
+        **PEERS,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="of Abreast in each condition")
-    parser.add_argument("--peer-repeats", type=int, default=1, help="of each peer")
+    parser.add_argument("--peer-repeats", type=int, default=1, help="of each other tool")
+    parser.add_argument("--peers", nargs="*", choices=others, default=[EARLIER, "pytest-benchmark"])
     options = parser.parse_args()
-    Path("results").mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix="peers-", dir="results")).resolve()
-    first, second = environments(folder)
+    first, second = environments()
+    if EARLIER in options.peers:
+        release(EARLIER, FOLDER)
+    folder = Path(tempfile.mkdtemp(prefix="peers-", dir=FOLDER))
 
     trials: list[Trial] = []
     conditions = product(range(options.repeats), (False, True), (False, True))
     for seed, (repeat, loaded, planted) in enumerate(conditions):
-        tools = {"Abreast": abreast} | (PEERS if repeat < options.peer_repeats else {})
+        peers = options.peers if repeat < options.peer_repeats else ()
+        tools = {"Abreast": partial(abreast), **{name: others[name] for name in peers}}
         for name, tool in tools.items():
             (own := folder / str(len(trials))).mkdir()
             with neighbours(loaded, seed):
@@ -66,6 +80,8 @@ def main() -> None:
             (folder / "trials.json").write_text(json.dumps([asdict(trial) for trial in trials]))
 
     print("", *table(trials), sep="\n")
+    if "one lane" in options.peers:
+        print("", *lanes_against_one(trials), sep="\n")
     print(f"\nAn empty callable reads {empty_callable(folder, first) * 1e9:.0f} ns.")
     print(f"\nEvery run is in {folder}.")
 

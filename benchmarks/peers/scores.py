@@ -40,6 +40,19 @@ def table(trials: Sequence[Trial]) -> Iterator[str]:
             yield f"\nAbreast took {_time_ratio(trials, tool):.2f} of the time of {tool}."
 
 
+def lanes_against_one(trials: Sequence[Trial]) -> Iterator[str]:
+    """Compare each case's mean ratio in the planted runs, with all lanes and with one."""
+    yield "| Case | Planted | Lanes | One lane |"
+    yield "|---|--:|--:|--:|"
+    for case in trials[0].answer:
+        means = (
+            fmean(t.answer[case][1] for t in trials if t.planted and t.tool == tool)
+            for tool in ("Abreast", "one lane")
+        )
+        cells = " | ".join(f"{mean - 1:+.1%}" for mean in means)
+        yield f"| {case} | {PLANTED.get(case, 0):+.0%} | {cells} |"
+
+
 def _cells(trials: Sequence[Trial]) -> Iterator[str]:
     seconds = [trial.seconds for trial in trials]
     yield f"{min(seconds):.0f}-{max(seconds):.0f} s"

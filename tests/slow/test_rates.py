@@ -86,7 +86,7 @@ def noise_in(rounds):
 
 
 @pytest.mark.parametrize(
-    ("name", "file"), zip(MEASURED, ["alone", "beside-light-load"], strict=True)
+    ("name", "file"), [("noisy", "alone"), ("noisy and loaded", "beside-light-load")]
 )
 def test_the_simulation_is_as_noisy_as_the_real_samples(name, file):
     if not (path := ROOT.parent / f"shared/data/noisy/{file}.parquet").exists():

@@ -1,7 +1,6 @@
 """Finds a case's schedule: how long a call takes, and how many calls warm the caches."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,8 +18,8 @@ from abreast.engine.worker import Worker
 Schedules = Mapping[str, Schedule]  # by set
 _GROWTH = 10  # one quick call is no proof that a thousand will be
 # A block of calls is warm if it is within this of the same calls late in a long turn.
-_WARM = 1.02
-_PROFILE_SECONDS, _LEAST_LAPS, _MOST_LAPS = 0.03, 3, 9
+_WARM = 1.05
+_PROFILE_SECONDS, _LEAST_LAPS, _MOST_LAPS = 0.05, 3, 9
 # With this many loops one untimed call costs little, and is always made.
 _MANY_LOOPS = 4
 
@@ -64,12 +63,15 @@ def calibrate(workers: Sequence[Worker]) -> dict[str, Schedule]:
     turns = workers[0].take_turns(workers, blocks, laps)
     for schedule in set(short.values()):
         alike = [name for name in short if short[name] == schedule]
-        # By block: the most that any of these sets lies above its own last block.
-        excess = np.max([_profile(turns[name]) for name in alike], axis=0)
+        excess = np.mean([_profile(turns[name]) for name in alike], axis=0)
         first = int(schedule.loops >= _MANY_LOOPS)
         warm = next((block for block in range(first, 3) if excess[block] <= _WARM), 3)
-        found = replace(schedule, warm=sum(blocks[alike[0]][:warm]), cold=float(excess[warm]))
-        schedules |= dict.fromkeys(alike, found)
+        calls = sum(blocks[alike[0]][:warm])
+        # Long turns give a truer time than the first short ones did.
+        seconds = max(float(np.median(turns[name].elapsed)) / sum(blocks[name]) for name in alike)
+        # No turn is to be mostly untimed.
+        loops = max(schedule_for(seconds, TURN_SECONDS).loops, calls)
+        schedules |= dict.fromkeys(alike, Schedule(seconds, loops, calls, float(excess[warm])))
     return schedules
 
 

@@ -76,7 +76,7 @@ class _Engine:
             self._benchmarks.setdefault(_benchmark(case), []).append(case)
         # A slow start belongs to a benchmark's code, so one of its cases stands for the others.
         for cases in self._benchmarks.values():
-            settings.rng.choice(cases).suspect = True
+            settings.rng.choice(cases).suspect = cases[0].task.may_start_slowly
 
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []

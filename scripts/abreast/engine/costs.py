@@ -11,11 +11,12 @@ from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.findings import LEAST_SECONDS
 from abreast.stats.verdict import MIN_ROUNDS
 
-_MOST_VISITS = 6  # of one case in one round
-# A set-up's own luck, with its turns and its memory, against a process's, as variances.
-_SETUP_LUCK = 3
-# One visit is precise enough to begin with where the threshold is at least this.
-_COARSE_THRESHOLD = 0.15
+_MOST_VISITS = 12  # of one case in one round
+_USUAL_NOISE = 0.03  # of a visit, until the case has shown its own
+# A round's noise is to be this part of the threshold, at which a few rounds decide.
+_PRECISION = 0.4
+# Past this many times what starting takes, another round is worth more than more visits.
+_VISITS_TO_START = 3
 
 
 class Costs:
@@ -48,12 +49,14 @@ class Costs:
         return self.of_visit(case, case.plan_visit(first_in_process=False))
 
     def visits(self, case: Evidence, cases: int) -> int:
-        """Choose the visits in a round of that many cases that give the least variance a second."""
-        share = self.start_seconds / cases
-        best = round(math.sqrt(_SETUP_LUCK * share / max(self.of_next_visit(case), LEAST_SECONDS)))
-        if case.rounds < MIN_ROUNDS:
-            best = min(best, math.ceil((_COARSE_THRESHOLD / case.task.threshold) ** 2))
-        return min(_MOST_VISITS, max(1, best))
+        """Choose how often a round of that many cases sets this one up: noisy ones more often."""
+        noise = _USUAL_NOISE if case.visit_noise is None else case.visit_noise
+        wanted = math.ceil((noise / (_PRECISION * case.task.threshold)) ** 2)
+        # If it is still open after the rounds that it would need, the noise is more than it seemed.
+        wanted *= 2 if case.rounds > MIN_ROUNDS else 1
+        seconds = _VISITS_TO_START * self.start_seconds / cases
+        affordable = round(seconds / max(self.of_next_visit(case), LEAST_SECONDS))
+        return max(1, min(wanted, affordable, _MOST_VISITS))
 
     def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:
         """Estimate the time until each of these cases has had that many more rounds."""

@@ -26,6 +26,7 @@ class _Target:
     rounds: list[Round] = field(default_factory=list)
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.INCONCLUSIVE, 0))
     judged: list[Round] = field(default_factory=list)  # the rounds behind that
+    by_visit: list[float] = field(default_factory=list)  # each visit's typical log ratio
     stopped: str | None = None  # why it gets no more rounds, though it is undecided
 
 
@@ -58,6 +59,12 @@ class Evidence:
         """Whether most probes found a slow start. One may have met a change in the machine."""
         return 2 * sum(self._probes) > len(self._probes)
 
+    @property
+    def visit_noise(self) -> float | None:
+        """The sd of a visit's log ratio in the noisiest open target, once there are two visits."""
+        seen = (self._targets[name].by_visit for name in self.open)
+        return max((float(np.std(each, ddof=1)) for each in seen if len(each) > 1), default=None)
+
     def judgement(self, target: str) -> Judgement:
         return self._targets[target].judgement
 
@@ -76,7 +83,7 @@ class Evidence:
             due or (self.starts_slowly and len(self._probes) < MIN_ROUNDS)
         )
         # Long calls get few pairs, until a round could end in `same`.
-        could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 2
+        could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 1
         return VisitPlan(
             self.schedules, ENOUGH_PAIRS * could_be_same, probe or self.starts_slowly, probe
         )
@@ -84,6 +91,9 @@ class Evidence:
     def learn_from(self, visit: Visit) -> None:
         """Take from a visit what the next ones need to know."""
         self.schedules = visit.schedules
+        for name in visit.turns.keys() & self._targets.keys():
+            ratios = log_ratios(visit.turns[self._baseline], visit.turns[name])
+            self._targets[name].by_visit.append(typical(ratios))
         if visit.started_slowly is not None:
             self._probes.append(visit.started_slowly)
             if self._probes == [True] and self._visits:  # it was calibrated while it was slow
@@ -105,10 +115,8 @@ class Evidence:
             for n, own in turns.items()
         }
         for name in names:
-            by_visit = [
-                typical(log_ratios(*pair, clock))
-                for pair in zip(baseline, turns[name], strict=True)
-            ]
+            pairs = zip(baseline, turns[name], strict=True)
+            ratios = np.concatenate([log_ratios(*pair, clock) for pair in pairs])
             total = log_ratio(totals[self._baseline], totals[name])
             facts = (
                 seconds,
@@ -116,7 +124,7 @@ class Evidence:
                 sum(map(len, baseline)),
                 all(v.waited for v in visits),
             )
-            self._targets[name].rounds.append(Round(number, typical(by_visit), total, *facts))
+            self._targets[name].rounds.append(Round(number, typical(ratios), total, *facts))
         self._visits[number] = turns
 
     def judge(self, comparisons: float) -> None:

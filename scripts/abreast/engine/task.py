@@ -19,6 +19,7 @@ class Task:
     threshold: float
     clock: Clock = Clock.WALL
     seconds: float = 0  # what a visit is likely to take, for all sets together
+    may_start_slowly: bool = True  # if not, only drift or a change has it checked
     code: Mapping[str, Path] = field(
         default_factory=dict
     )  # by set, where workers serve many suites

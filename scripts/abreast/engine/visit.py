@@ -48,7 +48,9 @@ def visit(
     if plan.probe:
         rough = schedules or size_turns(workers)
         longest = max(rough[worker.set].call_seconds for worker in workers)
-        if longest < slow_start.WAIT_SECONDS:  # or any slow start is over after the first call
+        if longest >= slow_start.WAIT_SECONDS:  # any slow start is over after the first call
+            schedules = rough
+        else:
             laps = min(ENOUGH_PAIRS, math.ceil(_EARLY_SECONDS / longest))
             early = take_turns(workers, rough, laps)
     if plan.wait and (early or not plan.probe):

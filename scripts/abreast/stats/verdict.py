@@ -56,12 +56,12 @@ class Estimate:
 
 
 def typical(log_ratios: ArrayLike) -> float:
-    """Return the mean of the middle half.
+    """Return the mean of the middle third.
 
     A median is as deaf to a few stalls, but jumps about when the values fall in two heaps.
     """
     ordered = np.sort(log_ratios)
-    cut = len(ordered) // 4
+    cut = len(ordered) // 3
     return float(ordered[cut : len(ordered) - cut].mean())
 
 

@@ -112,6 +112,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=suite.benchmarks[case.benchmark].clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
+                may_start_slowly=not suite.built_in or key.device != "cpu",
                 code={name: launcher.code(suite.name, name) for name in sides},
             )
 

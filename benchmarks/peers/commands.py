@@ -1,0 +1,74 @@
+"""Whole commands of Abreast beside those of an earlier release, taking turns."""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from run import EARLIER, FOLDER, environments, neighbours
+from tools import ABREAST, call, release
+
+UFUNC = (
+    *("--enable", "arrays(ufunc)", "--preset", "full", "--threshold", "25%"),
+    *("--filter", r"float32,.*size=300\]"),
+)
+
+
+def timed(*words: str | Path, files: Mapping[str, str] = {}) -> tuple[float, Path]:
+    folder = Path(tempfile.mkdtemp(prefix="command-", dir=FOLDER))
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    began = time.monotonic()
+    call(*words, cwd=folder)
+    return time.monotonic() - began, folder
+
+
+def compared(
+    program: Path, flags: Sequence[str | Path], files: Mapping[str, str] = {}
+) -> tuple[float, str]:
+    """Return a run's seconds, and those with how many cases it decided."""
+    seconds, folder = timed(program, "run", "--device", "cpu", *flags, files=files)
+    verdicts = Counter(
+        pq.read_table(folder / "results/latest/comparison.parquet")["verdict"].to_pylist()
+    )
+    timed_cases = verdicts.total() - verdicts["skipped"]
+    decided = verdicts["slower"] + verdicts["faster"] + verdicts["same"]
+    return seconds, f"{seconds:.1f} s, {decided} of {timed_cases} decided"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="+", choices=("default", "trivial", "ufunc", "sweep"))
+    parser.add_argument("--load", nargs="+", choices=("none", "bursty"), default=["none", "bursty"])
+    options = parser.parse_args()
+    (first, second), earlier = environments(), release(EARLIER, FOLDER)
+    call(ABREAST, "setup", "--device", "cpu", cwd=FOLDER)
+    trivial = ("--baseline", first, "--target", second, "--suite", "mine.py")
+    trivial_files = {"mine.py": "def bench_sum():\n    return lambda: sum(range(100))\n"}
+    print(f"| Work | Load | Abreast | {EARLIER} | Ratio |\n|---|---|---|---|---|")
+    for seed, (work, load) in enumerate(product(options.work, options.load)):
+        flags: dict[str, Sequence[str | Path]] = {
+            "default": (),
+            "trivial": trivial,
+            "ufunc": UFUNC,
+            "sweep": ("--preset", "sweep"),
+        }
+        with neighbours(load == "bursty", seed):
+            seconds, own = compared(ABREAST, flags[work], trivial_files)
+            other = ratio = ""
+            if work != "sweep":  # which the earlier release lacks
+                before, other = compared(earlier, flags[work], trivial_files)
+                ratio = f"{seconds / before:.2f}"
+            if work == "trivial":
+                snakemake = (ABREAST.with_name("snakemake"), "--cores", "all")
+                empty, _ = timed(*snakemake, files={"Snakefile": "rule all:\n    input: []\n"})
+                ratio += f"; {seconds / empty:.1f} times an empty workflow's {empty:.1f} s"
+        print(f"| {work} | {load} | {own} | {other} | {ratio} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
