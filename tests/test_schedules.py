@@ -1,6 +1,7 @@
 """Hard cases for the schedule and the budget, on a simulated clock."""
 
 import re
+from itertools import count
 from statistics import median
 
 import pytest
@@ -85,6 +86,19 @@ def test_data_that_fits_the_cache_only_alone_is_timed_as_in_a_plain_loop(seconds
     [comparison] = compared.evidence[0].comparisons()
     assert (found.ratio, found.note) == (pytest.approx(1.1, abs=0.005), None)
     assert comparison.baseline_seconds == pytest.approx(seconds, rel=0.02)
+
+
+@pytest.mark.parametrize("factor", [4, 1000])
+def test_a_stall_in_calibration_biases_no_later_round(machine, factor):
+    ever = count()
+
+    def shape(name, _calls, _ran):
+        return factor if name == "new" and next(ever) < 8 else 1
+
+    case = work(seconds=1e-4, shape=shape, refill_seconds=2e-5, cold_calls=2)
+    compared, [found] = machine.pair([case])
+    assert found.verdict == "same"
+    assert len({each.turn.loops for each in samples_of(compared) if each.round > 1}) == 1
 
 
 def test_calls_that_stay_cold_get_a_note_and_warm_ones_no_untimed_call(machine):

@@ -58,7 +58,9 @@ def visit(
             slow_start.wait(
                 worker, slow_start.WAIT_SECONDS - (early[worker.set].elapsed.sum() if early else 0)
             )
-    schedules = schedules or calibrate(workers)
+    # Unlike schedules may stem from one stall, and if they were kept they would bias every round.
+    if len(set(schedules.values())) != 1:
+        schedules = calibrate(workers)
     own = [schedules[worker.set] for worker in workers]
     settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
     pairs = max(plan.least_pairs, min(each.pairs for each in own))

@@ -96,6 +96,10 @@ class Driver:
         logging.getLogger("snakemake.logging").addFilter(self._notice_refusal)
 
     def on_end(self, *, success: bool) -> None:
+        # Snakemake's limit on jobs a second leaves timers behind, and would exit only after them.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
         if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
             return
         run = Run.open(self.run.folder)

@@ -12,7 +12,6 @@ from abreast.model.enums import Status
 from abreast.model.locks import Environment
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
-from abreast.store.schemas import TABLES
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, remove_scraps
 from abreast.workflow.progress import complain
@@ -37,6 +36,8 @@ def forget_failures(run: Run) -> None:
 
     Snakemake would not miss a file while what was made of it stands.
     """
+    from abreast.store.schemas import TABLES
+
     remove_scraps(run.folder)
     jobs = list(product(run.suites, run.request.devices))
     paired = [run.paired(*job) for job in product(run.groups, run.request.devices)]
