@@ -38,7 +38,7 @@ NOISES = {
 }
 # Fitted to real samples of a noisy machine. tests/slow/test_rates.py checks the fit.
 MEASURED = {
-    "noisy": Noise(0.05, offset=0.009, setup=0.012, spread=0.9, tails=0.05, slow_spells=1.45),
+    "noisy": Noise(0.05, offset=0.009, setup=0.012, spread=0.9, tails=0.04, slow_spells=1.45),
     "noisy and loaded": Noise(
         0.066, offset=0.009, setup=0.014, spread=0.9, tails=0.07, slow_spells=1.45
     ),

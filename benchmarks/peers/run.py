@@ -67,6 +67,7 @@ def main() -> None:
     conditions = product(range(options.repeats), (False, True), (False, True))
     for seed, (repeat, loaded, planted) in enumerate(conditions):
         peers = options.peers if repeat < options.peer_repeats else ()
+        peers = [name for name in peers if planted or name != "one lane"]
         tools = {"Abreast": partial(abreast), **{name: others[name] for name in peers}}
         for name, tool in tools.items():
             (own := folder / str(len(trials))).mkdir()

@@ -1,5 +1,6 @@
 """The entry point, which turns errors into messages and exit statuses."""
 
+import gc
 import io
 import os
 import signal
@@ -38,3 +39,5 @@ def main(words: Sequence[str] | None = None) -> int:
     except OSError as error:
         tell(f"abreast: {explain(error)}")
         return FAILED
+    finally:
+        gc.freeze()  # so that exiting need not free what has been imported

@@ -68,7 +68,7 @@ class _Engine:
             self._cases, settings.comparisons, settings.budget, self._costs, settings.clock
         )
         self._lock = threading.Condition()
-        self._round, self._ending = 0, False
+        self._round, self._rounds_done, self._ending = 0, 0, False
         self._visited: set[Evidence] = set()  # by some lane, now
         self._errors: dict[Evidence, CaseError] = {}
         self._benchmarks: dict[tuple[str, str], list[Evidence]] = {}
@@ -140,6 +140,7 @@ class _Engine:
     def _run_round(self, cores: Sequence[int], cases: Sequence[Evidence]) -> bool:
         """Visit those of the cases that the rule allows, and say whether there were any."""
         number, queue, visits = 0, list(cases), dict[Evidence, list[Visit]]()
+        recorded = False
         spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
         with WorkerPool(spawn) as pool:
             while queue and not self._errors and not self._ending:
@@ -158,7 +159,7 @@ class _Engine:
                             number = self._round = self._round + 1
                             queue.insert(0, case)
                             continue
-                        visits.setdefault(case, []).append(self._visit(pool, case, plan))
+                        self._visit(pool, case, plan, visits.setdefault(case, []))
                     except CaseError as error:
                         self._errors.setdefault(case, error)
                         break
@@ -167,12 +168,14 @@ class _Engine:
                         continue
                 if made := visits.pop(case, None):
                     self._record(case, number, made)
+                    recorded = True
             with self._unlocked():
                 pool.close()
-        if number:
+        if recorded:
+            self._rounds_done += 1
             decided = sum(not case.undecided for case in self._cases)
             self._settings.on_round(
-                Progress(number, decided, len(self._cases), self._rule.forecast())
+                Progress(self._rounds_done, decided, len(self._cases), self._rule.forecast())
             )
         return bool(number)
 
@@ -182,7 +185,10 @@ class _Engine:
             pool.workers(sets)
         self._costs.start_seconds = self._settings.clock() - began
 
-    def _visit(self, pool: WorkerPool, case: Evidence, plan: VisitPlan) -> Visit:
+    def _visit(
+        self, pool: WorkerPool, case: Evidence, plan: VisitPlan, visits: list[Visit]
+    ) -> None:
+        """Add one more to the case's visits in this round."""
         sets = [self._settings.baseline, *case.open]
         self._settings.rng.shuffle(sets)
         self._visited.add(case)
@@ -198,9 +204,9 @@ class _Engine:
         finally:
             self._visited.remove(case)
             self._lock.notify_all()
-        case.learn_from(made)
+        case.learn_from(made, visits[-1] if visits else None)
         self._costs.learn_from(case.task, made)
-        return made
+        visits.append(made)
 
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
         were_open = case.open

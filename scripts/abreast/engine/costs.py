@@ -15,6 +15,7 @@ _MOST_VISITS = 12  # of one case in one round
 _USUAL_NOISE = 0.03  # of a visit, until the case has shown its own
 # A round's noise is to be this part of the threshold, at which a few rounds decide.
 _PRECISION = 0.4
+_OF_A_ROUND = 0.5
 # Past this many times what starting takes, another round is worth more than more visits.
 _VISITS_TO_START = 3
 
@@ -51,7 +52,9 @@ class Costs:
     def visits(self, case: Evidence, cases: int) -> int:
         """Choose how often a round of that many cases sets this one up: noisy ones more often."""
         noise = _USUAL_NOISE if case.visit_noise is None else case.visit_noise
-        wanted = math.ceil((noise / (_PRECISION * case.task.threshold)) ** 2)
+        # More visits cannot undo a process's own luck, which is most of a noisy round.
+        goal = max(_PRECISION * case.task.threshold, _OF_A_ROUND * (case.round_noise or 0))
+        wanted = math.ceil((noise / goal) ** 2)
         # If it is still open after the rounds that it would need, the noise is more than it seemed.
         wanted *= 2 if case.rounds > MIN_ROUNDS else 1
         seconds = _VISITS_TO_START * self.start_seconds / cases

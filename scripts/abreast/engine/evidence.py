@@ -1,8 +1,9 @@
 """All that the rounds have shown of one case, and what that adds up to."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.enums import Clock, Verdict
 from abreast.model.findings import Comparison, Judgement, Round, Sample, log_ratio
-from abreast.stats.verdict import MIN_ROUNDS, judge, typical
+from abreast.stats.verdict import MIN_ROUNDS, estimate, judge, typical
 
 # Timed calls that are still this much slower than in a plain loop get a note.
 _COLD = 1.15
@@ -26,7 +27,8 @@ class _Target:
     rounds: list[Round] = field(default_factory=list)
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.INCONCLUSIVE, 0))
     judged: list[Round] = field(default_factory=list)  # the rounds behind that
-    by_visit: list[float] = field(default_factory=list)  # each visit's typical log ratio
+    # The squared differences between the log ratios of one round's successive visits.
+    steps: list[float] = field(default_factory=list)
     stopped: str | None = None  # why it gets no more rounds, though it is undecided
 
 
@@ -61,9 +63,15 @@ class Evidence:
 
     @property
     def visit_noise(self) -> float | None:
-        """The sd of a visit's log ratio in the noisiest open target, once there are two visits."""
-        seen = (self._targets[name].by_visit for name in self.open)
-        return max((float(np.std(each, ddof=1)) for each in seen if len(each) > 1), default=None)
+        """The sd of a log ratio between visits in one round, once there has been such a pair."""
+        seen = (self._targets[name].steps for name in self.open)
+        return max((math.sqrt(fmean(each) / 2) for each in seen if each), default=None)
+
+    @property
+    def round_noise(self) -> float | None:
+        """The sd of a log ratio between rounds, once there are enough to tell."""
+        seen = ([each.typical for each in self._counted(name)] for name in self.open)
+        return min((estimate(each).sd for each in seen if len(each) >= MIN_ROUNDS), default=None)
 
     def judgement(self, target: str) -> Judgement:
         return self._targets[target].judgement
@@ -88,12 +96,16 @@ class Evidence:
             self.schedules, ENOUGH_PAIRS * could_be_same, probe or self.starts_slowly, probe
         )
 
-    def learn_from(self, visit: Visit) -> None:
-        """Take from a visit what the next ones need to know."""
+    def learn_from(self, visit: Visit, previous: Visit | None) -> None:
+        """Take what later visits need to know from one, and the one before in its processes."""
         self.schedules = visit.schedules
         for name in visit.turns.keys() & self._targets.keys():
-            ratios = log_ratios(visit.turns[self._baseline], visit.turns[name])
-            self._targets[name].by_visit.append(typical(ratios))
+            if previous and name in previous.turns:
+                one, other = (
+                    typical(log_ratios(each.turns[self._baseline], each.turns[name]))
+                    for each in (previous, visit)
+                )
+                self._targets[name].steps.append((one - other) ** 2)
         if visit.started_slowly is not None:
             self._probes.append(visit.started_slowly)
             if self._probes == [True] and self._visits:  # it was calibrated while it was slow

@@ -7,12 +7,14 @@ from abreast.engine.costs import Costs
 from abreast.engine.evidence import Evidence
 from abreast.engine.visit import VisitPlan
 from abreast.model.findings import LEAST_SECONDS
-from abreast.stats.verdict import rounds_for_change, rounds_needed
+from abreast.stats.verdict import rounds_for_change, rounds_needed, standard_error
 
 # The default budget is for a job, and grows by up to `_SLOW_MACHINE` times where rounds are costly.
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON, _SLOW_MACHINE = 20, 3, 3
-# By default a case gets at most these. It matters more to know of one that may be slower.
-_MOST_ROUNDS, _MOST_IF_SLOWER = 16, 32
+# By default a case gets at most these. It matters more to know of one that looks slower.
+_MOST_ROUNDS, _MOST_IF_SLOWER = 20, 32
+# Starting workers for this last part of the cases is most of the cost, so they get fewer rounds.
+_LAST_PART, _MOST_IF_LAST = 0.1, 12
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
 
@@ -36,6 +38,10 @@ def may_be_slower(case: Evidence) -> bool:
     return any(
         (case.judgement(name).high or math.inf) > 1 + case.task.threshold for name in case.open
     )
+
+
+def _looks_slower(case: Evidence) -> bool:
+    return any((case.judgement(name).ratio or 1) > 1 + case.task.threshold for name in case.open)
 
 
 class StoppingRule:
@@ -74,14 +80,19 @@ class StoppingRule:
         cases = [case for case in self._cases if case.open]
         wanted = self._costs.of_rounds(dict.fromkeys(cases, _MOST_ROUNDS))
         self._default = max(self._default, min(wanted, longest_default(self._here)))
+        usual = _MOST_IF_LAST if len(cases) <= _LAST_PART * len(self._cases) else _MOST_ROUNDS
         # The others leave as they are decided, so a case may in the end have the lanes to itself.
         for case in (case for case in cases if case.rounds >= _LEAST_TO_GIVE_UP):
-            most = _MOST_IF_SLOWER if may_be_slower(case) else _MOST_ROUNDS
+            most = _MOST_IF_SLOWER if _looks_slower(case) else usual
             if self._budget is not None:
                 each = max(self._costs.of_rounds({case: 1}), LEAST_SECONDS)
                 most = case.rounds + int(self.seconds_left / each)
             for name in case.open:
-                if most > case.rounds and self._rounds_needed(case, name) <= most:
+                # Such a ratio tells little, so it is worth more rounds even without a verdict.
+                rough = standard_error(case.judgement(name)) > case.task.threshold
+                if (rough and case.rounds < _MOST_ROUNDS) or (
+                    most > case.rounds and self._rounds_needed(case, name) <= most
+                ):
                     continue
                 if self._budget is None or most > case.rounds:
                     self._stop(

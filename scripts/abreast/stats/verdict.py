@@ -41,6 +41,10 @@ class Estimate:
         return math.exp(self.mean)
 
     @property
+    def sd(self) -> float:
+        return self.error * math.sqrt(self.rounds)
+
+    @property
     def interval(self) -> tuple[float, float]:
         margin = _interval_t(self.rounds) * self.error
         return math.exp(self.mean - margin), math.exp(self.mean + margin)
@@ -151,14 +155,18 @@ def judge(
     )
 
 
+def standard_error(found: Judgement) -> float:
+    """Return that of the log ratio, which is infinite where there is no interval."""
+    if not (found.ratio and found.high):
+        return math.inf
+    return math.log(found.high / found.ratio) / _interval_t(found.rounds)
+
+
 def rounds_needed(found: Judgement, threshold: float, comparisons: float) -> int:
     """Estimate how many rounds in all would decide a case, if the next ones are a little kinder."""
     if found.rounds < MIN_ROUNDS or not (found.ratio and found.high):
         return MIN_ROUNDS + 1
-    size, error = (
-        abs(math.log(found.ratio)),
-        math.log(found.high / found.ratio) / _interval_t(found.rounds),
-    )
+    size, error = abs(math.log(found.ratio)), standard_error(found)
     limit, chance = math.log1p(threshold), (1 - _FOR_TOTAL) * FALSE_ALARMS / comparisons
     # The truth may lie a standard error to either side.
     rounds = max(found.rounds + 1, MIN_ROUNDS)

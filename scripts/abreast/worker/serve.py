@@ -14,6 +14,7 @@ from pathlib import Path
 from time import perf_counter, time
 from typing import Any
 
+from .heap import shift_heap
 from .loading import Prepared, load_suite, prepare
 from .neighbours import Neighbours
 from .outputs import summarise
@@ -50,6 +51,7 @@ class Session:
         if suite and suite not in self.suites:
             self.suites[suite] = load_suite(Path(suite))
         self.runtime.reset()
+        shift_heap()
         self.case = prepare(self.suites.get(suite, self.suite), benchmark, params, self.supplied)
         self.runtime.settle()
         return {}

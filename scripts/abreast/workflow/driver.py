@@ -1,5 +1,6 @@
 """All that the Snakefile asks of the package."""
 
+import gc
 import logging
 import os
 import signal
@@ -100,6 +101,7 @@ class Driver:
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
+        gc.freeze()  # or exiting would take half a second to free what has been imported
         if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
             return
         run = Run.open(self.run.folder)

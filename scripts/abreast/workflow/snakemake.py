@@ -29,6 +29,8 @@ from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
 _POLL_SECONDS = 0.5
+# Collecting garbage as often as Python does by default is a quarter of Snakemake's start.
+_SNAKEMAKE = "import gc; gc.set_threshold(100_000); from snakemake.cli import main; main()"
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _passed_on(words: Sequence[str]) -> list[str]:
 def _command(run: Run, words: Sequence[str], targets: Sequence[str]) -> list[str]:
     # Targets come first, where no flag can swallow them.
     return [
-        *(sys.executable, "-P", "-m", "snakemake", *targets),
+        *(sys.executable, "-P", "-c", _SNAKEMAKE, *targets),
         *("--snakefile", str(ROOT / "Snakefile"), "--directory", str(run.folder)),
         *("--workflow-profile", str(ROOT / "profiles" / "default" / "config.yaml")),
         *_passed_on(words),
