@@ -80,7 +80,7 @@ def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> tuple[Finding
             for number in range(1, ROUNDS + 1):
                 speed, at = rng.uniform(1, 1.3), number * len(suite.cases) + place
                 taken = {name: _turns(rng, at, each * speed) for name, each in working.items()}
-                cases[-1].learn_from(visit := Visit(taken, {}, False, False, 0))
+                cases[-1].learn_from(visit := Visit(taken, {}, False, False, 0), None)
                 cases[-1].add_round(number, [visit])
             cases[-1].judge(run.catalog.comparisons)
     for name, own in outcomes.items():

@@ -3,13 +3,14 @@
 import argparse
 import tempfile
 import time
+import venv
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from run import EARLIER, FOLDER, environments, neighbours
+from run import EARLIER, FOLDER, neighbours
 from tools import ABREAST, call, release
 
 UFUNC = (
@@ -45,8 +46,12 @@ def main() -> None:
     parser.add_argument("work", nargs="+", choices=("default", "trivial", "ufunc", "sweep"))
     parser.add_argument("--load", nargs="+", choices=("none", "bursty"), default=["none", "bursty"])
     options = parser.parse_args()
-    (first, second), earlier = environments(), release(EARLIER, FOLDER)
-    call(ABREAST, "setup", "--device", "cpu", cwd=FOLDER)
+    first, second = FOLDER / "plain", FOLDER / "plain-at-a-longer-path"
+    for prefix in (first, second):
+        venv.create(prefix, symlinks=True)
+    earlier = release(EARLIER, FOLDER)
+    for program in (ABREAST, earlier):
+        call(program, "setup", "--device", "cpu", cwd=FOLDER)
     trivial = ("--baseline", first, "--target", second, "--suite", "mine.py")
     trivial_files = {"mine.py": "def bench_sum():\n    return lambda: sum(range(100))\n"}
     print(f"| Work | Load | Abreast | {EARLIER} | Ratio |\n|---|---|---|---|---|")
