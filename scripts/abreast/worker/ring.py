@@ -10,7 +10,9 @@ from contextlib import suppress
 _GO = b"g"  # any other byte asks a worker to stop
 
 
-def turns_in_ring(laps: int, inbox: str, outbox: str, previous: int, following: int) -> Iterator[None]:
+def turns_in_ring(
+    laps: int, inbox: str, outbox: str, previous: int, following: int
+) -> Iterator[None]:
     """Yield `laps` times, each time when this worker alone holds the token.
 
     In one more lap at each end nothing is timed, so that nobody is still reading its request or
