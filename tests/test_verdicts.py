@@ -19,7 +19,8 @@ def verdict(logs, comparisons=20):
 
 def test_a_rounds_number_ignores_a_stall_and_stays_between_two_heaps():
     assert typical([0.1] * 18 + [5, 9]) == pytest.approx(0.1)
-    assert abs(typical([-0.5] * 9 + [0.5] * 11)) <= 0.1
+    # The middle eight are three and five of each. The median would be 0.5.
+    assert typical([-0.5] * 9 + [0.5] * 11) == pytest.approx((5 - 3) * 0.5 / 8)
 
 
 def test_the_interval_is_students_widened_for_stopping():

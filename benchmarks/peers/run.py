@@ -23,6 +23,7 @@ TOOLS = ("asv==0.6.6", "asv-runner==0.3.2", "pytest==9.2.0", "pytest-benchmark==
 
 FOLDER = Path("results/benchmarks").resolve()  # it keeps the environments from call to call
 EARLIER = "e0288fd"
+Tool = Callable[[Path, Sequence[Side]], Answer]
 
 
 def environments() -> list[Path]:
@@ -48,8 +49,8 @@ def neighbours(loaded: bool, seed: int) -> Iterator[None]:
 
 
 def main() -> None:
-    others: dict[str, Callable[[Path, Sequence[Side]], Answer]] = {
-        EARLIER: lambda *given: abreast(*given, release(EARLIER, FOLDER)),
+    others: dict[str, Tool] = {
+        EARLIER: lambda folder, sides: abreast(folder, sides, release(EARLIER, FOLDER)),
         "one lane": partial(abreast, flags=("--lanes", "1")),
         **PEERS,
     }
@@ -68,7 +69,7 @@ def main() -> None:
     for seed, (repeat, loaded, planted) in enumerate(conditions):
         peers = options.peers if repeat < options.peer_repeats else ()
         peers = [name for name in peers if planted or name != "one lane"]
-        tools = {"Abreast": partial(abreast), **{name: others[name] for name in peers}}
+        tools: dict[str, Tool] = {"Abreast": abreast, **{name: others[name] for name in peers}}
         for name, tool in tools.items():
             (own := folder / str(len(trials))).mkdir()
             with neighbours(loaded, seed):
