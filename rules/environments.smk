@@ -34,3 +34,19 @@ rule environment:
 rule setup:
     input:
         expand(rules.environment.output.environment, set=SETS),
+
+
+# Some suites show their cases only to a set that imports them. This adds those to run.json.
+rule discover:
+    input:
+        environments=ancient(rules.setup.input),
+    output:
+        done=files.discovered,
+    log:
+        files.log("discover"),
+    retries: 0
+    localrule: True
+    params:
+        job=job("discover"),
+    shell:
+        "{params.job:q} >{log:q} 2>&1"

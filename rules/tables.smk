@@ -1,7 +1,9 @@
 rule merge:
     input:
         alone=expand(rules.measure.output.samples, set=SETS, suite=SUITES, device=DEVICES),
-        paired=expand(rules.pair.output.samples, group=list(GROUPS) if SETS[1:] else [], device=DEVICES),
+        paired=expand(
+            rules.pair.output.samples, group=list(GROUPS) if SETS[1:] else [], device=DEVICES
+        ),
     output:
         samples=files.table("samples"),
         findings=files.merged,

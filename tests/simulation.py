@@ -10,7 +10,7 @@ from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.model.enums import Status
-from abreast.model.findings import CaseError
+from abreast.model.findings import CaseError, Description
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 
@@ -160,7 +160,7 @@ class Worker:
         return spent
 
     def describe(self):
-        return 1000, None, ()
+        return Description(1000)
 
     def teardown(self):
         pass

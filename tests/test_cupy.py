@@ -21,7 +21,7 @@ from abreast.suites.loading import load_suites
 from abreast.system.machine import present_devices
 from abreast.tables.remarks import outputs_differ
 from abreast.worker import timing
-from abreast.worker.loading import Prepared
+from abreast.worker.case import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
 from helpers import write
 
@@ -125,7 +125,7 @@ def test_each_card_that_a_case_uses_is_waited_for_timed_and_released(rig):
     host, runtime = rig
     host.allocate(1, 512)
     runtime.settle()
-    case = Prepared(lambda: (host.launch(0, 0.002), host.launch(1, 0.005)), None, print)
+    case = Prepared(lambda: (host.launch(0, 0.002), host.launch(1, 0.005)), None)
     assert timing.time_calls(case, runtime, 10) == pytest.approx(
         {"wall": 0.05, "submit": 0, "device": 0.02, "device:1": 0.05}
     )

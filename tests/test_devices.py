@@ -10,7 +10,7 @@ from abreast.model.findings import Findings, Sample, Turn
 from abreast.model.suites import Case, Suite
 from abreast.store.jobs import table_of_samples
 from abreast.worker import timing
-from abreast.worker.loading import Prepared
+from abreast.worker.case import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
 
 ADAPTER = "abreast.worker.runtimes.torch"
@@ -70,7 +70,7 @@ def rig(request, monkeypatch):
 @pytest.mark.parametrize("untimed_kernel", [False, True])
 def test_wall_waits_for_the_device_and_submit_does_not(rig, untimed_kernel):
     card, runtime = rig
-    case = Prepared(card.launch, card.launch if untimed_kernel else None, print)
+    case = Prepared(card.launch, card.launch if untimed_kernel else None)
     assert timing.time_calls(case, runtime(), 10) == pytest.approx(
         {"wall": 10 * (SUBMIT + KERNEL), "submit": 10 * SUBMIT, "device": 10 * (SUBMIT + KERNEL)}
     )
@@ -78,7 +78,7 @@ def test_wall_waits_for_the_device_and_submit_does_not(rig, untimed_kernel):
 
 def test_a_busy_call_is_submitted_behind_the_work_before_it(rig):
     card, runtime = rig
-    case = Prepared(card.launch, card.launch, print, busy=True)
+    case = Prepared(card.launch, card.launch, busy=True)
     assert timing.time_calls(case, runtime(), 1) == pytest.approx(
         {"wall": 2 * KERNEL, "submit": SUBMIT, "device": KERNEL}
     )
@@ -97,7 +97,7 @@ def test_each_card_that_a_case_uses_is_waited_for_and_gets_rows_of_its_own(rig, 
         for card in (first, second, second):
             card.launch()
 
-    seconds = timing.time_calls(Prepared(call, None, print), adapter, 1)
+    seconds = timing.time_calls(Prepared(call, None), adapter, 1)
     assert seconds["wall"] == pytest.approx(2 * SUBMIT + 2 * KERNEL)
     suite = Suite("s", "s", tmp_path, (), {}, (Case("a", {}),))
     sample = Sample("set", "a", 1, 1, 0, Turn(0, 1, seconds, seconds, 0))
@@ -111,7 +111,7 @@ def test_each_card_that_a_case_uses_is_waited_for_and_gets_rows_of_its_own(rig, 
 def test_a_device_without_working_timers_keeps_the_other_clocks(rig):
     card, runtime = rig
     card.timers_work = False
-    case = Prepared(card.launch, None, print)
+    case = Prepared(card.launch, None)
     assert set(timing.time_calls(case, runtime(), 1)) == {"wall", "submit"}
 
 

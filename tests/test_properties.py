@@ -84,12 +84,10 @@ def select():
     defaults = make_config([])
 
     def select(**more):
-        chosen = selection.selected_suites(replace(defaults, **more))
+        chosen = selection.select(replace(defaults, **more), suites)
         return {(suite.name, case.benchmark) for suite in chosen for case in suite.cases}
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(selection, "load_suites", lambda *_: suites)
-        yield select
+    return select
 
 
 @given(CHOICES, CHOICES, st.sampled_from([";", ",", " ; "]), st.sampled_from([str, str.upper]))

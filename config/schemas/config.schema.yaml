@@ -24,7 +24,7 @@ properties:
           type: array
           items: *text
         prefix: *text
-        variables:
+        variables: &variables
           description: a map from the names of environment variables to their values
           type: object
           propertyNames:
@@ -40,6 +40,7 @@ properties:
           enum: [torch, cupy, jax, sycl, opencl, numpy, python, rtorch, reticulate, r, julia]
         pip_index: *text
   packages: {<<: *texts, default: []}
+  variables: {<<: *variables, default: {}}
   baseline: *text
   suites: {<<: *texts, description: a list of one suite or more, minItems: 1}
   enable: {<<: *texts, default: []}

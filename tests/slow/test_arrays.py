@@ -56,7 +56,7 @@ def outputs(how, cases):
                 assert error.status == "skipped", f"{case.name}: {error}"
                 found[case.name] = str(error)
                 continue
-            found[case.name] = worker.describe()[2]
+            found[case.name] = worker.describe().output
             worker.teardown()
     return found
 

@@ -12,7 +12,7 @@ import pytest
 from abreast.engine.worker import Worker
 from abreast.model.findings import CaseError
 from abreast.model.suites import Case
-from abreast.suites.functions import benchmarks_in
+from abreast.suites.functions import functions_in
 from helpers import is_gone, wait_for, write
 from sets import launch
 
@@ -140,7 +140,7 @@ def refusal(worker, benchmark):
 
 
 def test_the_planner_finds_the_same_benchmarks_in_each_language(how):
-    assert " ".join(benchmarks_in(how().code)) == (
+    assert " ".join(functions_in(how().code).required) == (
         "sleep steps echo numbers infinite skips raises wrong exits hangs"
     )
 
@@ -150,7 +150,7 @@ def test_a_suite_that_windows_saved_runs_in_any_locale(how, locale):
     launched = how(variables={"LC_ALL": locale})
     text = f"{launched.code.read_text().lstrip()}# naïve\n"
     launched.code.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert len(benchmarks_in(launched.code)) == 10
+    assert len(functions_in(launched.code).required) == 10
     with started(launched) as worker:
         assert refusal(worker, "skips") == ("skipped", "not today")
 
@@ -178,7 +178,8 @@ def test_a_worker_sets_up_times_describes_and_cleans_up(how, tmp_path):
         assert notes.read_text() == 'cpu /pictures é "😀" \\ $(x) 5 1 0.5\n'
 
         worker.setup(Case("numbers", {}))
-        peak_bytes, _, [part] = worker.describe()
+        described = worker.describe()
+        peak_bytes, [part] = described.peak_bytes, described.output
         worker.teardown()
         mean = 99 * 199 / 6 / 8
         weighted = sum((n * n / 8 - mean) * math.sin(n * n) for n in range(100)) / 10
@@ -187,7 +188,7 @@ def test_a_worker_sets_up_times_describes_and_cleans_up(how, tmp_path):
         assert peak_bytes >= 0
 
         worker.setup(Case("infinite", {}))
-        assert worker.describe()[2][0].numbers[0] == math.inf
+        assert worker.describe().output[0].numbers[0] == math.inf
 
 
 def test_workers_take_turns_in_a_ring(how, tmp_path):
@@ -224,7 +225,7 @@ def test_a_worker_names_a_device_that_it_lacks(how):
 
 
 def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
-    launched = how(if_absent="failed")
+    launched = how(if_absent="failed", format="native")
     script = f"""
     from pathlib import Path, PosixPath
     from abreast.engine.worker import Launch, Worker
@@ -238,3 +239,70 @@ def test_a_hanging_worker_dies_with_its_conductor(how, tmp_path):
         pid = int(wait_for(lambda: notes.exists() and notes.read_text()))
         conductor.kill()
     wait_for(lambda: is_gone(pid))
+
+
+# Each call starts a process, which works on after the call has returned.
+WAITING = {
+    "python": """
+    import os, subprocess
+
+    def bench_waits():
+        return {"call": lambda: subprocess.Popen(["sleep", "0.3"]), "wait": lambda p: p.wait()}
+
+    def bench_spoils():
+        os.chdir("/")
+        os.environ["LEFT"] = "behind"
+        return int
+
+    def bench_looks():
+        return lambda: len(os.getcwd() + os.environ.get("LEFT", ""))
+
+    bench_assigned = bench_looks
+    """,
+    "r": """
+    bench_waits <- function() list(call = function() pipe("sleep 0.3", "r"), wait = function(p) {
+      readLines(p)
+      close(p)
+    })
+    bench_spoils <- function() {
+      setwd("/")
+      Sys.setenv(LEFT = "behind")
+      function() 0
+    }
+    bench_looks <- function() function() nchar(paste0(getwd(), Sys.getenv("LEFT")))
+    bench_assigned <- bench_looks
+    """,
+    "julia": """
+    bench_waits() = (call = () -> run(`sleep 0.3`; wait = false), wait = wait)
+    function bench_spoils()
+        cd("/")
+        ENV["LEFT"] = "behind"
+        () -> 0
+    end
+    bench_looks() = () -> length(pwd() * get(ENV, "LEFT", ""))
+    const bench_assigned = bench_looks
+    """,
+}
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("language", WAITING)
+def test_a_benchmarks_own_wait_gives_it_wall_and_submit(language, device, tmp_path):
+    code = write(tmp_path / SUITES[language][0], WAITING[language])
+    with started(launch(language, code, device=device, any_device=True)) as worker:
+        worker.setup(Case("waits", {}))
+        [turns] = Worker.take_turns([worker], {worker.set: [1]}, 3).values()
+        assert turns.per_call("wall").min() >= 0.3
+        assert turns.per_call("submit").min() < 0.15
+
+
+@pytest.mark.parametrize("language", WAITING)
+def test_a_worker_discovers_its_cases_and_keeps_them_apart(language, tmp_path):
+    code = write(tmp_path / SUITES[language][0], WAITING[language])
+    with started(launch(language, code, cwd=tmp_path)) as worker:
+        names = {each["name"] for each in worker.discover()["benchmarks"]}
+        assert names == {"waits", "spoils", "looks", "assigned"}
+        worker.setup(Case("spoils", {}))
+        worker.teardown()
+        worker.setup(Case("assigned", {}))
+        assert worker.describe().output[0].numbers[0] == len(str(tmp_path))

@@ -99,7 +99,7 @@ def describe(worker, benchmark, **params):
     worker.setup(Case(benchmark, params))
     described = worker.describe()
     worker.teardown()
-    return described
+    return described.peak_bytes, described.allocations, described.output
 
 
 def means(worker, benchmark, **params):

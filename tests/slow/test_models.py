@@ -19,7 +19,7 @@ def outputs(runtime):
         worker.await_start()
         for case in built_in("models").cases:
             worker.setup(case)
-            found[case.name] = worker.describe()[2]
+            found[case.name] = worker.describe().output
             worker.teardown()
     finally:
         worker.close()

@@ -55,7 +55,7 @@ def started(how, code, variables=None, **more):
 def output_of(worker, benchmark, **params):
     """Of the second call."""
     worker.setup(Case(benchmark, params))
-    output = worker.describe()[2]
+    output = worker.describe().output
     worker.teardown()
     return output
 
@@ -154,7 +154,7 @@ def test_dead_tensors_do_not_pile_up_between_turns(tmp_path):
     with started(launch("reticulate"), tmp_path / "s.R") as worker:
         process = psutil.Process(int(*values_of(worker, "pid")))
         worker.setup(Case("large", {}))
-        assert worker.describe()[0] == pytest.approx(40e6, rel=0.2)
+        assert worker.describe().peak_bytes == pytest.approx(40e6, rel=0.2)
         before = process.memory_info().rss
         for _ in range(40):  # 1.6 GB in all
             worker.turn(1, warm=False)
@@ -199,7 +199,7 @@ def test_reticulate_waits_for_a_card_and_reads_its_clocks(tmp_path):
     with started(launch("reticulate"), tmp_path / "s.R", simulated, device="cuda") as worker:
         worker.setup(Case("a", {}))
         seconds = worker.turn(3, warm=True).seconds
-        assert worker.describe()[0] == 2**33
+        assert worker.describe().peak_bytes == 2**33
         worker.teardown()
     assert seconds.pop("wall") >= 0.05 + seconds.pop("submit")
     assert seconds == pytest.approx({"device": 0.04, "device:1": 0.04})

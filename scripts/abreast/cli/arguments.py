@@ -22,7 +22,7 @@ _EPILOG = (
     "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
     "failed or nothing was measured."
 )
-FOR_SNAKEMAKE = ("run", "setup", "daily", "rerun")
+FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,6 +48,7 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         ("run", "compare sets, and print the answer", planning),
         ("list", "show the cases that a run would measure", planning),
         ("setup", "only build the sets' environments", planning),
+        ("check", "build the sets, and call each case once in each", planning),
         ("report", "redraw a stored run's plots and reports", (_stored, _places)),
         ("daily", "measure, update the history and tell of changes; for cron", (_daily, *usual)),
         ("rerun", "repeat a run from its locks and its code", (_stored, _places, _verbose, _gate)),
@@ -86,6 +87,8 @@ def _sets(parser: _Parser) -> None:
     parser.add("--baseline", "SET", "the set to compare with")
     parser.add("--target", "SET", "a set to judge; may be repeated", action="append")
     parser.add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')
+    text = "a variable for every set; without a value, the shell's; may be repeated"
+    parser.add("--env", "NAME[=VALUE]", text, action="append")
     parser.switch("--refresh", "solve pinned sets anew, in place of the locks that they keep")
     parser.add("--locks", "DIR", "use the locks in this folder, and add those that it lacks")
 
@@ -93,7 +96,7 @@ def _sets(parser: _Parser) -> None:
 def _cases(parser: _Parser) -> None:
     add = parser.add
     listed: dict[str, Any] = {"action": "extend", "type": _commas}
-    text = "a built-in suite or a path; default: all built-in"
+    text = "a built-in suite, or the path of yours, be it for asv or pytest; default: all built-in"
     add("--suite", "SUITE", text, dest="suites", action="extend", type=_suites)
     add("--enable", "NAMES", 'only these, as "training(mm,optim);models"', action="append")
     add("--disable", "NAMES", "not these; wins over --enable", action="append")
@@ -154,7 +157,7 @@ def _history(parser: _Parser) -> None:
 
 
 def _import(parser: _Parser) -> None:
-    text = "benchtorch's JSON, cupy-performance's CSV, FluxMLBenchmarks' JSON, or folders of them"
+    text = "results of asv, pytest-benchmark, benchtorch, cupy-performance or FluxMLBenchmarks"
     parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help=text)
     text = "when they were measured; default: as the file or its path says, or its last change"
     parser.add("--date", "YYYY-MM-DD", text, type=_date)

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import replace
 
-from abreast.commands import run, share
+from abreast.commands import run, share, trying
 from abreast.config.flag_sets import SetFlags
 from abreast.config.flags import Flags
 from abreast.config.settings import DEFAULT_FLOOR
@@ -35,9 +35,11 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
         case "run":
             return run.compare(flags, snakemake, fail_on, remote, push=bool(push_to))
         case "list":
-            return run.list_cases(flags)
+            return trying.list_cases(flags)
         case "setup":
-            return run.setup(flags, snakemake)
+            return trying.setup(flags, snakemake)
+        case "check":
+            return trying.check(flags, snakemake)
         case "merge":
             return share.merge_shards(flags, options.paths, fail_on, push_to)
         case "push":
@@ -95,6 +97,7 @@ def flags_of(options: argparse.Namespace) -> Flags:
         refresh=bool(get("refresh")),
         locks=get("locks"),
         fetch_result=bool(get("fetch_result")),
+        variables=get("env") or (),
     )
 
 

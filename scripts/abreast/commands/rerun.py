@@ -47,7 +47,9 @@ def _plan(original: Run, results: Results, cache: Path) -> Run:
         raise UsageError(f"run {original.name} was imported, and has no code or locks to repeat")
     if not original.finished:
         raise UsageError(f"run {original.name} is unfinished. Resume it first.")
-    suites = tuple(replace(each, source=original.code(each)) for each in original.catalog.suites)
+    suites = tuple(
+        replace(each, source=original.kept(each), dynamic=False) for each in original.catalog.suites
+    )
     for gone in (suite.source for suite in suites if not suite.source.exists()):
         raise UsageError(f"run {original.name} cannot be repeated: {gone} is gone")
     machine, run_id = this_machine(), f"rerun-{new_id()}"
@@ -78,9 +80,9 @@ def _lacks(original: Run) -> Iterator[str]:
     for suite in original.catalog.suites:
         if original.catalog.code_hashes.get(suite.name) not in (
             None,
-            code_hash(original.code(suite)),
+            code_hash(original.kept(suite)),
         ):
-            yield f"the code of {suite.name}: {original.code(suite)} has been changed since"
+            yield f"the code of {suite.name}: {original.kept(suite)} has been changed since"
     if version != __version__:
         yield f"Abreast itself ({version} → {__version__})"
     for name, folder in original.config.data.items():

@@ -1,64 +1,27 @@
-"""The commands `run`, `list` and `setup`."""
+"""The command `run`."""
 
 import shlex
 import shutil
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tell
 from abreast.commands.share import fetch, push_runs
 from abreast.config.flags import Flags
 from abreast.config.settings import Config
-from abreast.model.locks import Environment
 from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
-from abreast.suites.selection import selected_suites, shard_of
+from abreast.suites.selection import EmptyShard
 from abreast.system.errors import UsageError
 from abreast.system.files import load, missing_parents, remove_if_empty
 from abreast.system.formatting import count
 from abreast.system.processes import FAMILY_VARIABLE, killed_by
-from abreast.system.text import printable
 from abreast.workflow import snakemake
 from abreast.workflow.planning import plan_run, start
-from abreast.workflow.progress import SETUP_VARIABLE
+from abreast.workflow.progress import Refusal
 from abreast.workflow.resuming import claim
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
-
-
-def list_cases(flags: Flags) -> int:
-    suites = shard_of(selected_suites(flags.config()), *flags.shard or (1, 1))
-    width = max(len(suite.name) for suite in suites)
-    for suite in suites:
-        for case in suite.cases:
-            print(printable(f"{suite.name:{width}}  {case.name}"), flush=True)
-    return DONE
-
-
-def setup(flags: Flags, options: SnakemakeOptions) -> int:
-    config = flags.config()
-    # Only the cache is to change, so the run that Snakemake needs is a passing one.
-    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
-        start(run := plan_run(replace(config, results=Path(scratch), run="setup")))
-        ending = snakemake.launch(run, options, {SETUP_VARIABLE: "1"}, targets=["setup"])
-        for fault in ending.faults:
-            tell(fault)
-        if ending.signal:
-            return 128 + ending.signal
-        if not ending.worked:
-            _show_log_or_refuse(ending, options)
-            return DONE
-        status = DONE
-        for name, each in run.sets.items():
-            built = Environment(error=f"its job was lost\n{ending.log[-2000:]}")
-            if run.environment(name).exists():
-                built = load(run.environment(name), Environment)
-            missing = f"failed: {built.error}" if built.error else "not needed on these devices"
-            print(printable(f"{each.name}: {built.interpreter or missing}"))
-            status = FAILED if built.error else status
-        return status
 
 
 def compare(
@@ -97,6 +60,7 @@ def measure(
             return show_answer(run, fail_on)
     else:
         cases = count(sum(len(suite.cases) for suite in run.catalog.suites), "case")
+        cases = count(len(run.suites), "suite") if run.lacks_cases else cases
         what = f"{cases} in {count(len(run.sets), 'set')} on {', '.join(run.request.devices)}"
         tell(f"{'Resuming run' if run.started else 'Run'} {run.name}: {what}")
     printed = []
@@ -138,11 +102,15 @@ def drive(
     ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
     for fault in ending.faults:
         tell(fault)
-    if not ending.worked and not ending.signal and not ending.faults and ending.status >= 0:
-        if new:
-            shutil.rmtree(run.folder)
-            remove_if_empty(made)
-        _show_log_or_refuse(ending, options)
+    idle = not (ending.worked or ending.signal or ending.faults) and ending.status >= 0
+    if idle or run.refusal.exists():
+        try:
+            refuse_if_no_cases(run)
+            show_log_or_refuse(ending, options)
+        finally:
+            if new:
+                shutil.rmtree(run.folder)
+                remove_if_empty(made)
         return None
     if Run.open(run.folder).finished or run.report("html").exists():
         shutil.rmtree(run.folder / ".snakemake", ignore_errors=True)
@@ -167,7 +135,14 @@ def _new_or_named_run(flags: Flags) -> Run:
     return plan_from(flags, replace(config, run=config.run or new_id()), *more)
 
 
-def _show_log_or_refuse(ending: Ending, options: SnakemakeOptions) -> None:
+def refuse_if_no_cases(run: Run) -> None:
+    """Raise what discovery has found wrong with the suites or the selection."""
+    if run.refusal.exists():
+        refusal = load(run.refusal, Refusal)
+        raise (EmptyShard if refusal.empty_shard else UsageError)(refusal.message)
+
+
+def show_log_or_refuse(ending: Ending, options: SnakemakeOptions) -> None:
     """End a call in which no job ran: Snakemake was only asked something, or did not start."""
     if ending.status:
         snakemake.refuse(options, ending.log)

@@ -1,5 +1,6 @@
 """What a command line says about the config."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 from abreast.config.addresses import absolute
 from abreast.config.flag_sets import SetFlags, sets_from_flags
 from abreast.config.settings import Config, cache_of, make_config
-from abreast.config.sources import COMMAND_LINE, Source, merged, read_sources
+from abreast.config.sources import BUNDLED_DEFAULT, COMMAND_LINE, Source, merged, read_sources
 from abreast.system.errors import UsageError
 
 
@@ -22,10 +23,21 @@ class Flags:
     refresh: bool = False
     locks: str | None = None
     fetch_result: bool = False
+    variables: Sequence[str] = ()  # each NAME or NAME=VALUE
 
     @cached_property
     def _sources(self) -> list[Source]:
-        return [*read_sources(self.files), Source.of(dict(self.settings), COMMAND_LINE)]
+        files, settings = read_sources(self.files), dict(self.settings)
+        if self.variables:
+            settings["variables"] = merged(files)["variables"] | dict(
+                map(_variable, self.variables)
+            )
+        return [*files, Source.of(settings, COMMAND_LINE)]
+
+    @property
+    def name_sets(self) -> bool:
+        """Whether the sets are the user's own, and not those of the bundled example."""
+        return self.sets != SetFlags() or Path(self._sources[0].name) != BUNDLED_DEFAULT
 
     @property
     def results(self) -> Path:
@@ -43,7 +55,9 @@ class Flags:
     @property
     def only_name_a_run(self) -> bool:
         shaping = self.settings.keys() - {"run", "results"}
-        return not (shaping or self.files or self.shard or self.sets != SetFlags())
+        return not (
+            shaping or self.files or self.shard or self.variables or self.sets != SetFlags()
+        )
 
     @property
     def naming_words(self) -> list[str]:
@@ -54,6 +68,7 @@ class Flags:
             "--target": self.sets.targets,
             "--deps-list": [self.sets.deps_list],
             "--locks": [self.locks],
+            "--env": self.variables,
             "--suite": self.settings.get("suites", ()),
             "--tag": self.settings.get("tags", ()),
             "--disable": self.settings.get("disable", ()),
@@ -67,3 +82,10 @@ class Flags:
         sets = Source.of(sets_from_flags(self.sets, self._sources), COMMAND_LINE)
         config = make_config([*self._sources, sets])
         return replace(config, refresh=self.refresh, locks=locks, fetch_result=self.fetch_result)
+
+
+def _variable(text: str) -> tuple[str, str | None]:
+    name, has_value, value = text.partition("=")
+    if not has_value and name not in os.environ:
+        raise UsageError(f'--env: the shell has no variable "{name}". Export it, or give a value.')
+    return name, value if has_value else None

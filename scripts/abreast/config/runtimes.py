@@ -9,6 +9,7 @@ import yaml
 
 from abreast.config.documents import schema
 from abreast.config.packages import Package, parse_package
+from abreast.model.enums import Format
 from abreast.system.bundle import ROOT
 
 
@@ -41,8 +42,10 @@ class Runtime:
     def packages(self) -> list[Package]:
         return [parse_package(text) for text in self.dependencies]
 
-    def implementation(self, code: Path) -> Path | None:
-        """Return the file that this runtime runs of the suite at `code`, if it has one."""
+    def implementation(self, code: Path, form: Format = Format.NATIVE) -> Path | None:
+        """Return what this runtime runs of the suite at `code`, if there is anything."""
+        if form is not Format.NATIVE:
+            return code if self.language == "python" else None
         suffix = LANGUAGES[self.language].suffix
         files = (code, code / f"on_{self.name}{suffix}", code / f"on_{self.language}{suffix}")
         return next((file for file in files if file.suffix == suffix and file.is_file()), None)

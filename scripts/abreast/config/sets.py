@@ -23,6 +23,7 @@ class Set:
     pip_index: str | None = None
     repositories: dict[str, str] = field(default_factory=dict)  # each package's source → address
     passed: tuple[str, ...] = ()  # variables that get the shell's values, which are never stored
+    needs: tuple[str, ...] = ()  # the packages that the suites' formats need beside those
 
     @property
     def parsed(self) -> list[Package]:
@@ -30,6 +31,10 @@ class Set:
         registry = LANGUAGES[self.language].registry
         packages = map(parse_package, self.packages)
         return [each if each.registry else replace(each, registry=registry) for each in packages]
+
+    @property
+    def requested(self) -> tuple[str, ...]:
+        return (*self.packages, *self.needs)
 
     @property
     def language(self) -> str:
@@ -65,7 +70,7 @@ def repositories_of(packages: Sequence[str], settings: Mapping[str, Any]) -> dic
 def make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) -> Set:
     if "prefix" in entry and "packages" in entry:
         raise UsageError(f"{where}: has both packages and a prefix. A prefix is used as it is.")
-    given = entry.get("variables", {})
+    given = settings["variables"] | entry.get("variables", {})
     variables = {name: str(value) for name, value in given.items() if value is not None}
     passed = tuple(name for name in given if name not in variables)
     with located(f"{where}.variables"):

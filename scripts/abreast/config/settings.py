@@ -10,7 +10,7 @@ from typing import Any
 from abreast.config.addresses import absolute
 from abreast.config.sets import Set, make_set, repositories_of
 from abreast.config.sources import Source, merged
-from abreast.system.credentials import refuse_credentials
+from abreast.system.credentials import refuse_credentials, refuse_secret_values
 from abreast.system.errors import UsageError, located, suggest
 
 DEFAULT_FLOOR = 0.05  # the least step that the history shows
@@ -66,6 +66,9 @@ def make_config(sources: Sequence[Source]) -> Config:
     if "packages" in origins:
         with located(at("packages")):
             repositories_of(settings["packages"], settings)
+    if "variables" in origins:
+        with located(at("variables")):
+            refuse_secret_values(settings["variables"])
     sets = tuple(
         make_set(entry, settings, f"{at('sets')}[{index}]")
         for index, entry in enumerate(settings.get("sets", []))

@@ -15,6 +15,8 @@ from abreast.model.suites import Case
 
 # Beside no other set a turn can be long. If rounds follow, these times matter little.
 _TURN_SECONDS, _TURNS, _BRIEF_TURNS, _MOST_SECONDS = 0.001, 20, 5, 0.2
+# What a first call takes beyond this is likely to be cached for later processes.
+_CACHED_COMPILE_SECONDS = 2
 
 
 def measure_alone(
@@ -44,10 +46,10 @@ def measure_in(
         try:
             [worker] = pool.workers([set_name])
             began = time.monotonic()
-            first = worker.setup(case, code).seconds[Clock.WALL]
+            first = worker.setup(case, code)
             setting_up = time.monotonic() - began
             # Before calibration, so that both sides have made as many calls.
-            peak_bytes, allocations, output = worker.describe()
+            described = worker.describe()
             if not brief:
                 slow_start.wait(worker)
             paired = size_turns([worker])[set_name]
@@ -61,15 +63,15 @@ def measure_in(
             if error.status == Status.FAILED:
                 pool.close()
             continue
+        compiling = max(0, first.elapsed - paired.call_seconds - _CACHED_COMPILE_SECONDS)
+        turning = (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds
         outcome = Outcome(
             *(set_name, case.name, threads, Status.OK),
-            first_call_seconds=first,
-            peak_bytes=peak_bytes,
-            output=output,
-            visit_seconds=setting_up
-            + (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds,
-            allocations=allocations,
+            first_call_seconds=first.seconds[Clock.WALL],
+            first_call=first.as_first_call,
+            visit_seconds=setting_up - compiling + turning,
             asynchronous=worker.asynchronous,
+            **vars(described),
         )
         outcomes.append(outcome)
         samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]

@@ -151,7 +151,7 @@ class _Engine:
                     self._lock.wait()
                     continue
                 queue.remove(case)
-                plan = case.plan_visit(first_in_process=case not in visits)
+                plan = self._costs.plan_visit(case, len(cases), first_in_process=case not in visits)
                 if case.open and self._rule.allows(case, plan, starting=not pool):
                     try:
                         if not pool:

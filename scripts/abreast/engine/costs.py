@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 from abreast.engine import slow_start
 from abreast.engine.evidence import Evidence
@@ -43,27 +44,50 @@ class Costs:
             (plan.schedules[name].pairs for name in case.open if plan.schedules),
             default=ENOUGH_PAIRS,
         )
-        laps = max(plan.least_pairs, pairs)
-        return self._setup_seconds[case.task] + laps * self._lap_seconds[case.task] + waiting
+        return (
+            self._setup_seconds[case.task]
+            + plan.pairs(pairs) * self._lap_seconds[case.task]
+            + waiting
+        )
 
-    def of_next_visit(self, case: Evidence) -> float:
-        return self.of_visit(case, case.plan_visit(first_in_process=False))
+    def plan_visit(self, case: Evidence, cases: int, *, first_in_process: bool) -> VisitPlan:
+        """Plan a visit in a round of that many cases. After a costly set-up it is longer."""
+        plan = case.plan_visit(first_in_process=first_in_process)
+        if not self._is_costly(case):
+            return plan
+        setting_up = self._setup_seconds[case.task]
+        turning = self.of_visit(case, replace(plan, least_pairs=0, wait=False)) - setting_up
+        affordable = (setting_up + self.start_seconds / cases) / max(turning, LEAST_SECONDS)
+        return replace(plan, length=max(1, min(affordable, self._wanted(case))))
 
     def visits(self, case: Evidence, cases: int) -> int:
         """Choose how often a round of that many cases sets this one up: noisy ones more often."""
+        if self._is_costly(case):
+            return 1
+        seconds = _VISITS_TO_START * self.start_seconds / cases
+        affordable = round(seconds / max(self._of_next_visit(case, cases), LEAST_SECONDS))
+        return max(1, min(self._wanted(case), affordable))
+
+    def _wanted(self, case: Evidence) -> int:
         noise = _USUAL_NOISE if case.visit_noise is None else case.visit_noise
         # More visits cannot undo a process's own luck, which is most of a noisy round.
         goal = max(_PRECISION * case.task.threshold, _OF_A_ROUND * (case.round_noise or 0))
         wanted = math.ceil((noise / goal) ** 2)
         # If it is still open after the rounds that it would need, the noise is more than it seemed.
-        wanted *= 2 if case.rounds > MIN_ROUNDS else 1
-        seconds = _VISITS_TO_START * self.start_seconds / cases
-        affordable = round(seconds / max(self.of_next_visit(case), LEAST_SECONDS))
-        return max(1, min(wanted, affordable, _MOST_VISITS))
+        return min(_MOST_VISITS, wanted * (2 if case.rounds > MIN_ROUNDS else 1))
+
+    def _is_costly(self, case: Evidence) -> bool:
+        return self._setup_seconds.get(case.task, 0) >= case.task.costly_setup * (
+            1 + len(case.open)
+        )
+
+    def _of_next_visit(self, case: Evidence, cases: int) -> float:
+        return self.of_visit(case, self.plan_visit(case, cases, first_in_process=False))
 
     def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:
         """Estimate the time until each of these cases has had that many more rounds."""
         visits = sum(
-            n * self.of_next_visit(c) * self.visits(c, len(rounds)) for c, n in rounds.items()
+            n * self._of_next_visit(c, len(rounds)) * self.visits(c, len(rounds))
+            for c, n in rounds.items()
         )
         return (visits + self.start_seconds * max(rounds.values(), default=0)) / self.lanes

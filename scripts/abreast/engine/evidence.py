@@ -9,12 +9,13 @@ import numpy as np
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules
+from abreast.engine.drift import drift_of
 from abreast.engine.schedule import ENOUGH_PAIRS
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.enums import Clock, Verdict
-from abreast.model.findings import Comparison, Judgement, Round, Sample, log_ratio
+from abreast.model.findings import Comparison, FirstCall, Judgement, Round, Sample, log_ratio
 from abreast.stats.verdict import MIN_ROUNDS, estimate, judge, typical
 
 # Timed calls that are still this much slower than in a plain loop get a note.
@@ -41,6 +42,7 @@ class Evidence:
         self._targets = {name: _Target() for name in task.targets}
         self._probes: list[bool] = []  # whether each found a slow start
         self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
+        self._first_calls: dict[str, list[FirstCall]] = {}  # by set, of each process
 
     @property
     def open(self) -> list[str]:
@@ -138,6 +140,8 @@ class Evidence:
             )
             self._targets[name].rounds.append(Round(number, typical(ratios), total, *facts))
         self._visits[number] = turns
+        for name, first in visits[0].first_calls.items():
+            self._first_calls.setdefault(name, []).append(first)
 
     def judge(self, comparisons: float) -> None:
         """Judge the open targets, as one of that many that could still raise a false alarm."""
@@ -176,6 +180,7 @@ class Evidence:
                 own.stopped,
                 found.note,
                 flagged and _SLOW_AT_FIRST,
+                self._drift_note(name),
                 cold > _COLD
                 and f"the sets share the caches, so calls took {cold - 1:.0%} longer than alone",
             )
@@ -185,8 +190,26 @@ class Evidence:
                 self.starts_slowly if self._probes else None,
             )
             yield Comparison(
-                name, key.case, key.threads, self._clock, seconds, found, tuple(rounds), slow
+                name,
+                key.case,
+                key.threads,
+                self._clock,
+                seconds,
+                found,
+                tuple(rounds),
+                slow,
+                {n: self._first_calls.get(n, []) for n in (self._baseline, name)},
             )
+
+    def _drift_note(self, target: str) -> str | None:
+        rounds = self._visits.values()
+        drifts = {
+            name: drift
+            for name in (self._baseline, target)
+            if (drift := drift_of([turns for each in rounds for turns in each.get(name, ())]))
+        }
+        said = " and ".join(f"{drift:.2g}× as long in {name}" for name, drift in drifts.items())
+        return f"its time drifts from call to call: late ones take {said}" if drifts else None
 
     def samples(self) -> Iterator[Sample]:
         """Yield the turns of the rounds that count."""

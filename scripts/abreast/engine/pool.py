@@ -1,5 +1,6 @@
 """The workers of one round: one for each set, replaced when a case has cost it its life."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -12,6 +13,7 @@ class WorkerPool:
         self._spawn = spawn
         self._workers: dict[str, Worker] = {}
         self._cannot_start: dict[str, CaseError] = {}
+        self.start_seconds = 0.0  # that the last workers took
 
     def __enter__(self) -> Self:
         return self
@@ -24,7 +26,7 @@ class WorkerPool:
         return bool(self._workers)
 
     def workers(self, sets: Sequence[str]) -> list[Worker]:
-        starting = []
+        starting, began = [], time.monotonic()
         for name in sets:
             if name not in self._workers and name not in self._cannot_start:
                 try:
@@ -38,6 +40,8 @@ class WorkerPool:
             except CaseError as error:
                 self._cannot_start[name] = error
                 self._workers.pop(name).close()
+        if starting:
+            self.start_seconds = time.monotonic() - began
         for name in sets:
             if name in self._cannot_start:
                 self._cannot_start[name].at_start = True

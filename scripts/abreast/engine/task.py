@@ -20,6 +20,6 @@ class Task:
     clock: Clock = Clock.WALL
     seconds: float = 0  # what a visit is likely to take, for all sets together
     may_start_slowly: bool = True  # if not, only drift or a change has it checked
-    code: Mapping[str, Path] = field(
-        default_factory=dict
-    )  # by set, where workers serve many suites
+    # By set, where workers serve many suites.
+    code: Mapping[str, Path] = field(default_factory=dict)
+    costly_setup: float = 0.2  # seconds on one side, from which a process sets it up only once

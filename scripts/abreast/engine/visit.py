@@ -10,6 +10,7 @@ from abreast.engine.schedule import ENOUGH_PAIRS
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
+from abreast.model.findings import FirstCall
 
 # Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
 _SETTLING_LAPS = 2
@@ -22,6 +23,10 @@ class VisitPlan:
     least_pairs: int = 0
     wait: bool = False  # for a slow start to pass
     probe: bool = False  # whether there was one
+    length: float = 1  # against that of a usual visit
+
+    def pairs(self, usual: int) -> int:
+        return max(self.least_pairs, round(self.length * usual))
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Visit:
     waited: bool
     started_slowly: bool | None  # None if that was not looked for
     setup_seconds: float
+    first_calls: dict[str, FirstCall] = field(default_factory=dict)  # by set
 
 
 def visit(
@@ -42,8 +48,7 @@ def visit(
 ) -> Visit:
     """Time the case in workers that take turns in the given order."""
     began = clock()
-    for worker in workers:
-        worker.setup(task.case, task.code.get(worker.set))
+    firsts = {w.set: w.setup(task.case, task.code.get(w.set)).as_first_call for w in workers}
     setup_seconds, schedules, early = clock() - began, plan.schedules, None
     if plan.probe:
         rough = schedules or size_turns(workers)
@@ -63,7 +68,7 @@ def visit(
         schedules = calibrate(workers)
     own = [schedules[worker.set] for worker in workers]
     settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
-    pairs = max(plan.least_pairs, min(each.pairs for each in own))
+    pairs = plan.pairs(min(each.pairs for each in own))
     turns = {
         name: t.after(settling)
         for name, t in take_turns(workers, schedules, settling + pairs).items()
@@ -73,5 +78,10 @@ def visit(
         worker.teardown()
     slow = bool(early and slow_start.differ(early, turns, baseline, task.threshold))
     return Visit(
-        turns, schedules, plan.wait, slow if plan.probe else None, setup_seconds + clock() - began
+        turns,
+        schedules,
+        plan.wait,
+        slow if plan.probe else None,
+        setup_seconds + clock() - began,
+        {name: first for name, first in firsts.items() if first},
     )

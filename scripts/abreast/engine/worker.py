@@ -4,7 +4,9 @@ import random
 import select
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,8 @@ from abreast.config.runtimes import runtimes
 from abreast.engine.layout import Layout
 from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
-from abreast.model.enums import Status
-from abreast.model.findings import CaseError, Part, Turn
+from abreast.model.enums import Format, Status
+from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.suites import Case
 from abreast.system.machine import allowed_cores
 
@@ -31,10 +33,16 @@ _CHECK_SECONDS = 0.5  # a forked child may hold the pipes open after the worker 
 _ANSWER_SECONDS = 3  # for a worker that is only waiting for its turn
 # Importing a runtime is no part of a case, and can be slow on a cold network disk.
 _START_SECONDS = 120
+_FINISH_SECONDS = 30
+_CALLS_A_VISIT = 5  # at most, if they are long
 # torch.set_num_threads alone misses a BLAS that keeps threads of its own.
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
     *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "JULIA_NUM_THREADS"),
+)
+_CACHE_VARIABLES = (
+    *("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR"),
+    "JAX_COMPILATION_CACHE_DIR",
 )
 
 
@@ -54,6 +62,11 @@ class Launch:
     data: dict[str, Path] = field(default_factory=dict)
     if_absent: Status = Status.FAILED  # the status of its cases if it lacks the device
     why_absent: str | None = None
+    any_device: bool = False  # whether a case with a `wait` of its own may use an unknown device
+    format: Format = Format.NATIVE
+    root: Path | None = None  # holds all files that were kept with the suite
+    cache: Path | None = None  # lasts from round to round, and is this set's own
+    benchmarks: Sequence[str] = ()  # if only these are needed
     # Called while the device is still under their load.
     after_turns: Callable[[], None] = field(default=lambda: None, repr=False)
 
@@ -77,8 +90,12 @@ class Worker:
             raise CaseError(launch.set, Status.FAILED, message)
         self._checked: set[str] = set()  # the cases whose thread count is known to be right
         self._doing = "start"
+        self._idle = False  # whether it has started, and holds no case
         self._limit = self._left = max(launch.timeout, _START_SECONDS)
-        variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads)) | launch.variables
+        variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads))
+        if launch.cache:
+            variables |= {name: str(launch.cache / name.lower()) for name in _CACHE_VARIABLES}
+        variables |= launch.variables
         command = [str(launch.interpreter), *_ARGUMENTS[runtimes()[launch.runtime].language]]
         try:
             self._process = Process(command, variables, launch.cwd, self._place.layout)
@@ -92,37 +109,72 @@ class Worker:
                 "threads": launch.threads,
                 "suite": str(launch.code),
                 "data": {name: str(folder) for name, folder in launch.data.items()},
+                "any_device": launch.any_device,
+                "format": launch.format,
+                "root": str(launch.root or launch.code.parent),
+                "cache": str(launch.cache or ""),
+                "benchmarks": launch.benchmarks,
+                "tools": _tools() if launch.format is Format.ASV else {},
             }
         )
 
     def await_start(self) -> None:
         """Wait for its imports. A round's workers are all started first, to import side by side."""
         self.asynchronous |= bool(self._reply().get("asynchronous"))
+        self._always_asynchronous, self._idle = self.asynchronous, True
+
+    def discover(self) -> dict[str, Any]:
+        """Return the benchmarks that the suite has in this set."""
+        return self._ask(do="discover")
 
     def setup(self, case: Case, code: Path | None = None) -> Turn:
         """Set the case up and call it once. That call may compile, so it is never a sample.
 
         `code` is the file of another suite than the one that a Python worker was started with.
         """
-        self._log()
-        self._doing = case.name
-        self._limit = self._left = self._launch.timeout
-        cores = self._place.cores[-(self._launch.threads + self.asynchronous) :]
-        self._process.pin(cores)
-        other = {"suite": str(code)} if code and code != self._launch.code else {}
-        self._ask(do="setup", benchmark=case.benchmark, params=case.params, **other)
+        self._prepare(case, code)
+        limit, left = self._limit, self._left
+        if case.timeout:
+            self._limit = self._left = case.timeout
         first = self.turn(1, warm=False)
-        # Again, since a thread pool may reset its affinity when it starts.
-        self._process.pin(cores)
+        self._limit, self._left = limit, left - (0 if case.timeout else first.elapsed)
+        self._pin()  # again, since a thread pool may reset its affinity when it starts
         if (name := f"{code} {case.name}") not in self._checked:
             self._check_threads()
             self._checked.add(name)
         return first
 
+    def try_once(self, case: Case) -> None:
+        """Set the case up, call it once and tear it down."""
+        self._prepare(case, None)
+        self.describe()
+        self._check_threads()
+        self.teardown()
+
+    def _prepare(self, case: Case, code: Path | None) -> None:
+        self._log()
+        self._doing, self._idle = case.name, False
+        self._limit = self._left = max(self._launch.timeout, _CALLS_A_VISIT * (case.timeout or 0))
+        self.asynchronous = self._always_asynchronous
+        self._pin()
+        other = {"suite": str(code)} if code and code != self._launch.code else {}
+        try:
+            reply = self._ask(do="setup", benchmark=case.benchmark, params=case.params, **other)
+        except CaseError as error:
+            self._idle = error.status is Status.SKIPPED
+            raise
+        if reply["asynchronous"] and not self.asynchronous:  # by a `wait` of its own
+            self.asynchronous = True
+            self._pin()
+
+    def _pin(self) -> None:
+        self._process.pin(self._place.cores[-(self._launch.threads + self.asynchronous) :])
+
     def turn(self, loops: int, *, warm: bool) -> Turn:
         started_at = time.time()
         reply = self._ask(do="turn", loops=loops, warm=warm)
-        return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"])
+        faults = None if self.asynchronous else reply.get("faults")
+        return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"], faults)
 
     @staticmethod
     def take_turns(
@@ -152,20 +204,26 @@ class Worker:
             worker._left -= sum(reply["elapsed"])
         return taken
 
-    def describe(self) -> tuple[int | None, int | None, tuple[Part, ...]]:
-        """Return the peak memory, the number of allocations and the output of one more call."""
+    def describe(self) -> Description:
+        """Make one more call, for all that it shows beside its time."""
         reply = self._ask(do="describe")
         parts = (
             Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
             for p in reply["output"]
         )
-        return reply["peak_bytes"], reply.get("allocations"), tuple(parts)
+        doubts = reply.get("lazy"), reply.get("children", False)
+        return Description(reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts)
 
     def teardown(self) -> None:
         self._launch.after_turns()
         self._ask(do="teardown")
+        self._idle = True
 
     def close(self) -> None:
+        if self._idle and self._launch.format is Format.PYTEST:  # its fixtures may need to clean up
+            self._doing, self._left = "the end of the session", _FINISH_SECONDS
+            with suppress(CaseError):
+                self._ask(do="finish")
         self._log()
         self._process.close()
 
@@ -236,3 +294,10 @@ class Worker:
         if printed := self._process.take_output():
             print(f"--- {self.set}, {self._doing}\n{printed}", flush=True)
         return printed
+
+
+def _tools() -> dict[str, str]:
+    """Return the folders of the packages that a worker borrows from the conductor."""
+    spec = find_spec("asv_runner")
+    assert spec and spec.origin
+    return {spec.name: str(Path(spec.origin).parent)}

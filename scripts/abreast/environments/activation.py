@@ -17,25 +17,20 @@ _INHERITED = (
     *("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_*", "ROCR_VISIBLE_DEVICES"),
     *("ZE_AFFINITY_MASK", "ONEAPI_DEVICE_SELECTOR", "OPENBLAS_CORETYPE"),
     FAMILY_VARIABLE,
+    # What it takes to download a model or a data set, or to find it in a cache.
+    *("*_PROXY", "*_proxy", "SSL_CERT_*", "*_CA_BUNDLE", "XDG_CACHE_HOME", "TORCH_HOME"),
+    *("HF_HOME", "HF_ENDPOINT", "HF_HUB_*", "HF_XET_*", "HF_*_CACHE", "HF_*_OFFLINE"),
+    *("HUGGINGFACE_HUB_CACHE", "TRANSFORMERS_CACHE", "TRANSFORMERS_OFFLINE", "KERAS_HOME"),
+    *("SENTENCE_TRANSFORMERS_HOME", "TIKTOKEN_CACHE_DIR", "NLTK_DATA", "SCIKIT_LEARN_DATA"),
 )
-_FOR_DOWNLOADS = (
-    "*_PROXY",
-    "*_proxy",
-    "SSL_CERT_*",
-    "*_CA_BUNDLE",
-    "GIT_SSL_*",
-    "NETRC",
-    "TORCH_INSTALL",
-    "XDG_*",
-    "TMPDIR",
-)
+_FOR_DOWNLOADS = ("GIT_SSL_*", "NETRC", "TORCH_INSTALL", "XDG_*", "TMPDIR")
 _SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
 
 
 def variables_for(
     interpreter: Path, own: Mapping[str, str], *, downloads: bool = False
 ) -> dict[str, str]:
-    """Return the variables to run this interpreter with. `downloads` adds proxies and the like."""
+    """Return the variables to run this interpreter with. `downloads` adds those of installers."""
     inherited = (*_INHERITED, *(_FOR_DOWNLOADS if downloads else ()))
     prefix = _conda_prefix(interpreter.parent.parent)
     variables = {

@@ -43,7 +43,7 @@ def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
 
 
 def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
-    """List the set's packages, and those of its runtime that it takes from no other registry."""
+    """List the set's packages, and those that its runtime and suites need and it does not name."""
     own = wanted.parsed
     runtime = runtime_of(wanted, held)
     elsewhere = {package.conda_name for package in own if package.registry != "conda"}
@@ -51,7 +51,7 @@ def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
         elsewhere |= set(runtime.marks)
     base = [
         package
-        for package in runtime.packages
+        for package in (*runtime.packages, *map(parse_package, wanted.needs))
         if package.conda_name not in elsewhere
         and (package.registry == "conda" or package.name not in (each.name for each in own))
     ]

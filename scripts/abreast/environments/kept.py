@@ -20,7 +20,12 @@ from abreast.system.files import digest, load, save
 class KeptLocks:
     def __init__(self, wanted: Set, sets: Sequence[Set], cache: Cache, *, cuda: bool) -> None:
         self._wanted, self._tell = wanted, cache.tell
-        own = (sorted(wanted.parsed, key=repr), sorted(specs_of(wanted)), wanted.runtime)
+        own: tuple[object, ...] = (
+            sorted(wanted.parsed, key=repr),
+            sorted(specs_of(wanted)),
+            wanted.runtime,
+        )
+        own += (wanted.needs,) if wanted.needs else ()
         where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
         compared = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
         self._file = (
@@ -55,7 +60,9 @@ class KeptLocks:
 
     def _read(self, file: Path) -> Lock | None:
         try:
-            return replace(load(file, Lock), set=self._wanted.name, requested=self._wanted.packages)
+            return replace(
+                load(file, Lock), set=self._wanted.name, requested=self._wanted.requested
+            )
         except Damaged as error:
             self._tell(f"{error}. {self._wanted.name} may get other builds than it had.")
         except OSError:

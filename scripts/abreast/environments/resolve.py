@@ -55,7 +55,7 @@ def _shared(wanted: Set, file: Path) -> Lock | None:
         raise SetError(f"{file} cannot be read as a lock. --refresh replaces it.") from None
     if lock.error:
         return None
-    if lock.requested != wanted.packages:
+    if sorted(lock.requested) != sorted(wanted.requested):
         asked = ", ".join(lock.requested)
         raise SetError(f"{file} is the lock of other packages: {asked}. --refresh replaces it.")
     return replace(lock, set=wanted.name, runtime=wanted.runtime or lock.runtime)

@@ -21,7 +21,7 @@ def solve(
     locks = dict(fixed)
     sides = {name: Side(lock.packages) for name, lock in fixed.items() if not lock.error}
     for wanted in (each for each in sets if each.name not in fixed):
-        lock = Lock(wanted.name, requested=wanted.packages)
+        lock = Lock(wanted.name, requested=wanted.requested)
         try:
             request = conda.request_for(wanted, mamba, cuda=cuda)
             sides[wanted.name] = _side(wanted, sets, "conda", partial(request.solve, mamba))

@@ -97,7 +97,7 @@ def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
     day, imported = date.fromisoformat(name[:10]), run.request.imported
     locks = {each: lock.key for each, lock in run.read_locks().items() if not lock.error}
     baseline, steady = run.config.baseline, run.config.steady_baseline
-    code = cache(lambda suite, runtime: Code(run.code(run.catalog.suite(suite)), runtime))
+    code = cache(lambda suite, runtime: Code(run, run.catalog.suite(suite), runtime))
     hash_of = cache(lambda suite, runtime, *what: code(suite, runtime).hash_of(*what))
     summary = read_summary(run)
     clocks = {(row.key, row.set, row.clock): row for row in summary}

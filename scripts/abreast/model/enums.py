@@ -42,3 +42,11 @@ class FailureKind(StrEnum):
     ENVIRONMENT = "environment"
     LOST_JOB = "lost job"
     MISSING_SHARD = "missing shard"
+
+
+class Format(StrEnum):
+    """A way to write a suite. Each is a file in worker/formats/."""
+
+    NATIVE = "native"
+    ASV = "asv"
+    PYTEST = "pytest"

@@ -37,6 +37,25 @@ class Stored:
 
 
 @dataclass(frozen=True)
+class FirstCall:
+    """The call after a set-up, which is never a sample."""
+
+    seconds: float  # without what other processes took
+    faults: int  # of pages
+
+
+@dataclass(frozen=True)
+class Description:
+    """What one call shows beside its time."""
+
+    peak_bytes: int | None = None
+    allocations: int | None = None
+    output: tuple[Part, ...] = ()
+    lazy: str | None = None
+    children: bool = False
+
+
+@dataclass(frozen=True)
 class Outcome:
     """How one case went in one set."""
 
@@ -53,6 +72,9 @@ class Outcome:
     stored: Stored | None = None
     failure: Failure | None = None
     asynchronous: bool = False  # whether its worker needs a core more, to submit work on
+    first_call: FirstCall | None = None
+    lazy: str | None = None  # the type of its output, if that puts off the work
+    children: bool = False  # whether it has child processes
 
 
 @dataclass(frozen=True)
@@ -90,6 +112,7 @@ class Comparison:
     judgement: Judgement
     rounds: tuple[Round, ...] = ()  # those that the judgement is made of
     starts_slowly: bool | None = None  # None if that was never looked for
+    first_calls: dict[str, list[FirstCall]] = field(default_factory=dict)  # by set, one a round
 
 
 @dataclass(frozen=True)
@@ -105,6 +128,7 @@ class Findings:
     cards: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     worker_bytes: int = 0  # the most memory that one of its workers had
+    start_seconds: float = 0  # that a worker took to import the suite
 
 
 class Turn(NamedTuple):
@@ -113,6 +137,11 @@ class Turn(NamedTuple):
     seconds: dict[str, float]  # per timed call, by clock; "device:1" is a second device's
     overall: dict[str, float]  # the same, with the warming call, and without other processes
     elapsed: float  # the whole turn, untimed work and all
+    faults: int | None = None  # of pages, where they were counted
+
+    @property
+    def as_first_call(self) -> FirstCall | None:
+        return None if self.faults is None else FirstCall(self.overall[Clock.WALL], self.faults)
 
 
 def log_ratio(baseline: float, target: float) -> float:

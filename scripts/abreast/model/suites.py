@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from abreast.model.enums import Clock
+from abreast.model.enums import Clock, Format
 from abreast.model.keys import CaseKey
 
 
@@ -30,12 +30,14 @@ class Benchmark:
     clock: Clock = Clock.WALL
     unstable: str | None = None
     check: bool = True
+    memory_only: bool = False  # whether its peak memory is compared, and its time is not
 
 
 @dataclass(frozen=True)
 class Case:
     benchmark: str
     params: dict[str, Any]
+    timeout: float | None = None  # for one call, if the benchmark has a limit of its own
 
     @cached_property
     def name(self) -> str:
@@ -51,6 +53,9 @@ class Suite:
     benchmarks: dict[str, Benchmark]
     cases: tuple[Case, ...]
     built_in: bool = False
+    format: Format = Format.NATIVE
+    dynamic: bool = False  # whether only importing it in the sets shows all of its cases
+    entry: str = ""  # the source's path among the files kept with a run, if there are others
 
     def keys(self, device: str, threads: Iterable[int]) -> Iterator[tuple[CaseKey, Case]]:
         for case, count in product(self.cases, threads):

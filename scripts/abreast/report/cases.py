@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from abreast.config.runtimes import runtimes
-from abreast.model.enums import Clock, Stage, Status
+from abreast.model.enums import Clock, Format, Stage, Status
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.report.answer import line_of, where_of
@@ -18,7 +18,7 @@ from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
 from abreast.store.run import Run
 from abreast.store.tables import read_rounds
-from abreast.suites.source import find_source, read_source
+from abreast.suites.source import find_foreign_source, find_source, read_source
 from abreast.system import formatting
 from abreast.system.text import printable
 
@@ -117,11 +117,15 @@ class CaseViews:
             },
         }
 
-    def _find_source(self, suite: str, benchmark: str, runtime: str | None) -> Data | None:
-        code = self._run.code(self._run.catalog.suite(suite))
-        if runtime not in runtimes() or not (file := runtimes()[runtime].implementation(code)):
+    def _find_source(self, suite_name: str, benchmark: str, runtime: str | None) -> Data | None:
+        suite, source = self._run.catalog.suite(suite_name), None
+        code = self._run.code(suite)
+        if suite.format is not Format.NATIVE:
+            source = find_foreign_source(code, benchmark)
+        elif runtime in runtimes() and (file := runtimes()[runtime].implementation(code)):
+            source = find_source(file, benchmark, in_folder=code.is_dir())
+        if source is None:
             return None
-        source = find_source(file, benchmark, in_folder=code.is_dir())
         name = str(source.file.relative_to(code.parent))
         if name not in self._files:
             self._files[name] = read_source(source.file)
@@ -155,7 +159,7 @@ def rerun_command(run: Run, row: Row) -> str | None:
         "--threads": row.threads,
         "--threshold": f"{run.config.threshold:g}",
     }
-    if not re.search("[(),;]", row.suite):  # which `--enable` would read as its own
+    if not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would read as its own
         flags["--enable"] = f"{row.suite}({row.benchmark})"
     return shlex.join(
         ["abreast", "run", *run.request.flags, *(f"{k}={v}" for k, v in flags.items())]

@@ -76,7 +76,7 @@ def _settings(run: Run) -> dict[str, object]:
         "sets": [(each.name, each.packages, each.variables) for each in config.sets],
         "baseline": config.baseline,
         "cases": [(suite.name, suite.cases) for suite in suites],
-        "suites' code": [code_hash(run.code(suite)) for suite in suites],
+        "suites' code": [code_hash(run.kept(suite)) for suite in suites],
         "devices": config.devices,
         "threads": config.threads,
         "threshold": config.threshold,

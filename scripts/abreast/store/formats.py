@@ -53,16 +53,17 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases built_in",
+    "name title source aliases built_in format dynamic entry",
     benchmarks=_Layout(
-        "title group tags devices threshold clock unstable check", plot=_Layout("kind x memory")
+        "title group tags devices threshold clock unstable check memory_only",
+        plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params"),
+    cases=_Layout("benchmark params timeout"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes",
-    sets=_Layout("name packages interpreter variables runtime pip_index repositories passed"),
+    sets=_Layout("name packages interpreter variables runtime pip_index repositories passed needs"),
 )
 _REQUEST = _Layout(
     "devices workdir fingerprint numbered shard words=flags shards=joins repeats",

@@ -57,6 +57,10 @@ class Catalog:
     def of_all_shards(self) -> tuple[Suite, ...]:
         return self.all_suites or self.suites
 
+    @property
+    def dynamic(self) -> bool:
+        return any(suite.dynamic for suite in self.suites)
+
     def suite(self, name: str) -> Suite:
         return next(suite for suite in self.suites if suite.name == name)
 
@@ -73,6 +77,6 @@ class Result:
     finished_at: str | None = None  # once set, the run is sealed
     timed_on: tuple[Machine, ...] = ()
     cards: tuple[str, ...] = ()  # the NVIDIA cards that timed, by model and UUID
-    warnings: tuple[str, ...] = ()  # about those cards
+    warnings: tuple[str, ...] = ()  # about the timing, and those cards
     remarks: tuple[str, ...] = ()  # for the report: what an import left out, or a rerun lacks
     failures: tuple[Failure, ...] = ()

@@ -27,6 +27,10 @@ def is_run(folder: Path) -> bool:
     return os.path.exists(folder / RECORD)  # noqa: PTH110  (Path's raises for a long name)
 
 
+def holds_runs(folder: Path) -> bool:
+    return any(folder.glob(f"????-??-??/*/{RECORD}"))
+
+
 def runs_below(folder: Path) -> set[Path]:
     """Find runs at any depth, as in the downloaded artifacts of CI jobs."""
     return {record.parent for record in folder.rglob(RECORD)}

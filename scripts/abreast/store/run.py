@@ -116,6 +116,20 @@ class Run:
         return self.work / "resolved"
 
     @property
+    def discovered(self) -> Path:
+        """Exists once the catalog holds the cases that the sets have shown."""
+        return self.work / "discovered"
+
+    @property
+    def refusal(self) -> Path:
+        """Says why the run cannot go on, if its selection fits no discovered case."""
+        return self.work / "refusal.json"
+
+    @property
+    def lacks_cases(self) -> bool:
+        return self.catalog.dynamic and not (self.finished or self.discovered.exists())
+
+    @property
     def logs(self) -> Path:
         return self.folder / "logs"
 
@@ -150,9 +164,17 @@ class Run:
             labels = {config.baseline: "baseline", config.targets[0]: "target"}
         return {name: self.folder / f"result-{label}.json" for name, label in labels.items()}
 
+    def kept(self, suite: Suite) -> Path:
+        """The file or folder that holds the run's copy of the suite, with all that it needs."""
+        return self.folder / "suites" / (slug(suite.name) if suite.entry else suite.source.name)
+
     def code(self, suite: Suite) -> Path:
         """The run's own copy of the suite, which is the one that is timed."""
-        return self.folder / "suites" / suite.source.name
+        return self.kept(suite) / suite.entry
+
+    def cache_of(self, set_slug: str) -> Path:
+        """Where a set's workers keep what they compile, from round to round."""
+        return self.work / "caches" / set_slug
 
     def lock(self, set_slug: str) -> Path:
         return lock_in(self.folder, set_slug)

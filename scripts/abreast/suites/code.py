@@ -1,34 +1,46 @@
-"""The files that make up a suite's code."""
+"""The files of a suite's folder, and their hash."""
 
 import hashlib
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from abreast.store.results import holds_runs
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
 
+_NO_CODE = ("pyvenv.cfg", "conda-meta")  # signs of an environment
+
 
 def code_files(source: Path, results: Path | None = None) -> list[Path]:
-    """All files of a suite but hidden ones, caches, environments and results."""
-    if source.is_file():
-        return [source]
-    found = []
-    for folder, subfolders, names in os.walk(source):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith((".", "__pycache__"))
-            and (path := Path(folder, name)) != results
-            and not any((path / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
-        ]
-        found += [Path(folder, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.is_file())
+    """List all files of a suite but hidden ones, caches, environments and results."""
+    return sorted(_walk(source, results, frozenset())) if source.is_dir() else [source]
 
 
-def code_hash(source: Path, results: Path | None = None) -> str:
-    """The same for a suite and for each run's copy of it."""
-    files = code_files(source, results)
-    return digest([(str(file.relative_to(source.parent)), file_hash(file)) for file in files])
+def _walk(folder: Path, results: Path | None, above: frozenset[Path]) -> Iterator[Path]:
+    above |= {folder.resolve(), *folder.resolve().parents}
+    for path in folder.glob("[!.]*"):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in above and is_code(path, results):
+            yield from _walk(path, results, above)
+
+
+def is_code(path: Path, results: Path | None) -> bool:
+    """Say whether a file or folder could belong to a suite."""
+    made = path.name.startswith((".", "__pycache__")) or path == results or holds_runs(path)
+    return not made and not any(os.path.exists(path / sign) for sign in _NO_CODE)  # noqa: PTH110
+
+
+def code_hash(kept: Path) -> str:
+    """Hash a run's copy of a suite."""
+    files = code_files(kept) if kept.exists() else []
+    return files_hash({file.relative_to(kept.parent): file for file in files})
+
+
+def files_hash(files: Mapping[Path, Path]) -> str:
+    """Hash the files, each with the name that it has in a run's `suites` folder."""
+    return digest([(str(name), file_hash(files[name])) for name in sorted(files)])
 
 
 def file_hash(path: Path) -> str:

@@ -2,9 +2,14 @@
 
 import ast
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from abreast.config.reading import read_bytes
+from abreast.config.runtimes import Runtime
+from abreast.model.enums import Format
+from abreast.model.suites import Suite
+from abreast.store.run import Run
 from abreast.system.errors import UsageError
 
 PREFIX = "bench_"
@@ -13,25 +18,45 @@ _DEFINITIONS = {
     ".R": rf"^{PREFIX}(\w+)\s*(?:<-|=)\s*(?:function\b|\\)",
     ".jl": rf"^(?:function\s+)?{PREFIX}(\w+)\(",
 }
+# Ways to define a name that no line spells out.
+_UNSEEN = {
+    ".py": r"import\s*\*|\b(globals|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b",
+    ".R": r"\b(assign|source|list2env)\(",
+    ".jl": r"@eval\b|\b(eval|include)\(",
+}
+_WAIT = r"""["']wait["']|\bwait\s*="""
 
 
-def benchmarks_in(file: Path) -> dict[str, set[str]]:
-    """Map each benchmark in the file to its required arguments, which only Python files show."""
+@dataclass(frozen=True)
+class Functions:
+    # Each benchmark's required arguments, which only Python files show.
+    required: dict[str, set[str]] = field(default_factory=dict)
+    complete: bool = False  # whether importing the file could show no others
+    error: str | None = None  # why Abreast's own Python cannot read it
+
+
+def functions_in(file: Path) -> Functions:
     source = read_bytes(file, _MOST_BYTES)
-    if file.suffix == ".py":
-        return _in_python(file, source)
     text = source.decode("utf-8-sig", errors="replace")
-    return {name: set() for name in re.findall(_DEFINITIONS[file.suffix], text, re.MULTILINE)}
+    if file.suffix != ".py":
+        names = re.findall(_DEFINITIONS[file.suffix], text, re.MULTILINE)
+        found: dict[str, set[str]] = {name: set() for name in names}
+    else:
+        try:
+            found = _in_python(ast.parse(source))
+        except SyntaxError as error:
+            line = f" line {error.lineno}:" if error.lineno else ""
+            return Functions(error=f"{file}:{line} {error.args[0]}")
+        except ValueError as error:
+            raise UsageError(f"{file}: {error}") from None
+        except (RecursionError, MemoryError):
+            raise UsageError(f"{file}: the code is nested too deeply for Python to read") from None
+    code = re.sub(r"(?m)^\s*#.*", "", text)
+    mentioned = set(re.findall(rf"\b{PREFIX}(\w*)", code))
+    return Functions(found, mentioned <= found.keys() and not re.search(_UNSEEN[file.suffix], code))
 
 
-def _in_python(file: Path, source: bytes) -> dict[str, set[str]]:
-    try:
-        module = ast.parse(source)
-    except (SyntaxError, ValueError) as error:
-        line = f" line {error.lineno}:" if isinstance(error, SyntaxError) and error.lineno else ""
-        raise UsageError(f"{file}:{line} {error.args[0]}") from None
-    except (RecursionError, MemoryError):
-        raise UsageError(f"{file}: the code is nested too deeply for Python to read") from None
+def _in_python(module: ast.Module) -> dict[str, set[str]]:
     found = {}
     for node in module.body:
         if isinstance(node, ast.FunctionDef) and node.name.startswith(PREFIX):
@@ -42,3 +67,11 @@ def _in_python(file: Path, source: bytes) -> dict[str, set[str]]:
             names = set() if node.decorator_list else {arg.arg for arg in required}
             found[node.name.removeprefix(PREFIX)] = names
     return found
+
+
+def waits_itself(run: Run, suite: Suite, runtime: Runtime) -> bool:
+    """Say whether a benchmark may give its own `wait`, and so use a device unknown to a runtime."""
+    file = runtime.implementation(run.code(suite)) if suite.format is Format.NATIVE else None
+    return bool(
+        file and not suite.built_in and re.search(_WAIT, file.read_text("utf-8", "replace"))
+    )

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,20 +14,24 @@ from abreast.config.addresses import absolute
 from abreast.config.documents import checked
 from abreast.config.reading import read_yaml, version_like
 from abreast.config.runtimes import LANGUAGES
+from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Plot, Suite
-from abreast.suites.functions import PREFIX, benchmarks_in
+from abreast.suites.foreign import foreign_suite
+from abreast.suites.functions import PREFIX, Functions, functions_in
 from abreast.system.bundle import ROOT
 from abreast.system.errors import UsageError, suggest
 
+Axes = dict[str, list[Any]]  # each parameter's values
 _SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
-_MOST_CASES = 50_000  # in one suite
+_NAMED = re.compile(r"(asv|pytest):(.+)", re.IGNORECASE)
+MOST_CASES = 50_000  # in one suite
 _SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes to whoever asks
 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     """Load the suites that `wanted` names, or all built-in ones, with the preset's cases."""
     built_in = [
-        replace(_load(file.parent, preset), built_in=True)
+        replace(load_native(file.parent, preset), built_in=True, dynamic=False)
         for file in sorted(ROOT.glob("suites/*/suite.yaml"))
     ]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
@@ -35,8 +40,10 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
         if text.lower() in by_name:
             suite = by_name[text.lower()]
         elif absolute(text).exists():
-            suite = _load(absolute(text), preset)
-        elif "/" in text or text.endswith(_SUFFIXES):
+            suite = _recognise(absolute(text), preset)
+        elif named := _NAMED.fullmatch(text):
+            suite = _of_format(absolute(named[2]), Format(named[1].lower()))
+        elif "/" in text or text.endswith((*_SUFFIXES, ".json")):
             raise UsageError(f'suites: there is no file or folder "{text}"')
         else:
             raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
@@ -46,50 +53,63 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     return list(suites.values())
 
 
-def _load(source: Path, preset: str) -> Suite:
-    if source.name == "suite.yaml":
-        source = source.parent
+def _recognise(path: Path, preset: str) -> Suite:
+    source = path.parent if path.name == "suite.yaml" else path
     if source.is_dir():
-        name, files, description = (
-            source.name,
-            sorted(file for file in source.glob("on_*") if file.suffix in _SUFFIXES),
-            source / "suite.yaml",
-        )
-        if not description.is_file() or not files:
-            raise UsageError(f"{source}: a suite's folder needs suite.yaml and on_<runtime>.py")
-        settings = checked(read_yaml(description), "suite", description)
-        for line, typed in version_like(description):  # no error, since it may well be a number
-            advice = f"{typed} is read as {float(typed)}. If it is text, put it in quotes."
-            _warn(f"{description}: line {line}: {advice}")
-    elif source.suffix in _SUFFIXES:
-        name, files, settings = source.stem, [source], {}
+        own = (source / "suite.yaml").exists()
     else:
-        raise UsageError(f"{source}: a suite is a .py, .R or .jl file, or a folder with suite.yaml")
+        own = source.suffix in _SUFFIXES and bool(functions_in(source).required)
+    return (not own and foreign_suite(source)) or load_native(source, preset)
 
+
+def _of_format(path: Path, form: Format) -> Suite:
+    if not path.exists():
+        raise UsageError(f'suites: there is no file or folder "{path}"')
+    if not (suite := foreign_suite(path, form)):
+        raise UsageError(f"{path}: a suite for {form} is written in Python")
+    return suite
+
+
+def files_of(source: Path) -> list[Path]:
+    """List the files that hold the benchmarks of a suite in Abreast's own format."""
+    return sorted(
+        f for f in (source, *source.glob("on_*")) if f.suffix in _SUFFIXES and f.is_file()
+    )
+
+
+def load_native(
+    source: Path, preset: str, discovered: Mapping[Path, Functions] | None = None
+) -> Suite:
+    """Load a suite in Abreast's own format. `discovered` is what importing its files has shown."""
+    files, settings = files_of(source), _settings(source)
+    functions = {file: functions_in(file) for file in files} | dict(discovered or {})
     # A runtime's name is a tag of every suite that has a file for it.
     settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
     inherited = {"plot": settings.get("plot", {})}
     entries = {key: inherited | (own or {}) for key, own in settings.get("benchmarks", {}).items()}
-    sizes = (math.prod(map(len, a.values())) for e in entries.values() for a in _axes(e, preset))
-    if sum(sizes) > _MOST_CASES:
-        raise UsageError(f"{source}: its params make more cases than the limit of {_MOST_CASES:,}")
-    for file in files:
-        for benchmark, required in benchmarks_in(file).items():
-            for params in _grid(entries.setdefault(benchmark, inherited), preset):
+    refuse_too_many(source, (axes for entry in entries.values() for axes in _axes(entry, preset)))
+    for file, found in functions.items():
+        for benchmark, required in found.required.items():
+            for params in crossings(_axes(entries.setdefault(benchmark, inherited), preset)):
                 if missing := sorted(required - _SUPPLIED - set(params)):
                     raise UsageError(
                         f'{file}: {PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
                         "Give it a default, or values under params in a suite.yaml."
                     )
-    if not entries:
-        raise UsageError(f"{source}: it defines no function named {PREFIX}<benchmark>")
+    dynamic = not all(found.complete for found in functions.values())
+    if not entries and not dynamic:
+        raise UsageError(
+            f"{source}: it defines no function named {PREFIX}<benchmark>, "
+            "and no benchmark for asv or pytest-benchmark"
+        )
 
     cases: dict[str, Case] = {}
     for benchmark, entry in entries.items():
-        for params in _grid(entry, preset):
+        for params in crossings(_axes(entry, preset)):
             case = Case(benchmark, params)
             if cases.setdefault(case.name, case) != case:
                 raise UsageError(f"{source}: two different cases are both named {case.name}")
+    name = source.name if source.is_dir() else source.stem
     return Suite(
         name=name,
         title=settings.get("title", name),
@@ -97,7 +117,30 @@ def _load(source: Path, preset: str) -> Suite:
         aliases=tuple(settings.get("aliases", ())),
         benchmarks={key: _benchmark(key, entry, settings) for key, entry in entries.items()},
         cases=tuple(cases.values()),
+        dynamic=dynamic,
     )
+
+
+def _settings(source: Path) -> dict[str, Any]:
+    if not source.is_dir():
+        if source.suffix not in _SUFFIXES:
+            raise UsageError(f"{source}: a suite is a .py, .R or .jl file, or a folder")
+        return {}
+    if not (description := source / "suite.yaml").is_file() or not files_of(source):
+        raise UsageError(
+            f"{source}: a suite's folder needs suite.yaml and on_<runtime>.py, "
+            "or benchmarks for asv or pytest-benchmark"
+        )
+    settings: dict[str, Any] = checked(read_yaml(description), "suite", description)
+    for line, typed in version_like(description):  # no error, since it may well be a number
+        advice = f"{typed} is read as {float(typed)}. If it is text, put it in quotes."
+        _warn(f"{description}: line {line}: {advice}")
+    return settings
+
+
+def refuse_too_many(source: Path, maps: Iterable[Axes]) -> None:
+    if sum(math.prod(map(len, axes.values())) for axes in maps) > MOST_CASES:
+        raise UsageError(f"{source}: its params make more cases than the limit of {MOST_CASES:,}")
 
 
 @cache
@@ -105,9 +148,9 @@ def _warn(message: str) -> None:
     print(f"abreast: {message}", file=sys.stderr)
 
 
-def _axes(entry: Mapping[str, Any], preset: str) -> list[dict[str, list[Any]]]:
+def _axes(entry: Mapping[str, Any], preset: str) -> list[Axes]:
     """Return the maps of parameters' values whose crossings are the preset's cases."""
-    maps: list[dict[str, list[Any]]] = entry.get("params", [{}])
+    maps: list[Axes] = entry.get("params", [{}])
     if preset in ("quick", "sweep") and preset in entry:
         inherited = maps[0] if len(maps) == 1 else {}
         return [inherited | narrowed for narrowed in entry[preset]]
@@ -126,10 +169,10 @@ def _smallest(values: list[Any]) -> list[Any]:
     return [values[sizes.index(min(filled))]] if filled else values
 
 
-def _grid(entry: Mapping[str, Any], preset: str) -> list[dict[str, Any]]:
+def crossings(maps: Iterable[Axes]) -> list[dict[str, Any]]:
     return [
         dict(zip(axes, values, strict=True))
-        for axes in _axes(entry, preset)
+        for axes in maps
         for values in itertools.product(*axes.values())
     ]
 

@@ -2,12 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from abreast.config.settings import Config
 from abreast.model.suites import Case, Suite
-from abreast.suites.loading import load_suites
 from abreast.system.errors import UsageError, suggest
 
 _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
@@ -17,11 +16,15 @@ class EmptyShard(Exception):
     """A shard has no case. That is no error, since CI fixes its number of shards in advance."""
 
 
-def selected_suites(config: Config) -> list[Suite]:
-    suites = load_suites(config.suites, config.preset)
-    enabled = _named("enable", config.enable, suites)
-    disabled = _named("disable", config.disable, suites)
-    tags = _tags(config.tags, suites)
+def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> list[Suite]:
+    """Return every suite, with only its selected cases.
+
+    Unless this is `final`, the dynamic suites may yet turn out to have any benchmark.
+    """
+    unknown = {suite.name for suite in suites if suite.dynamic and not final}
+    enabled = _named("enable", config.enable, suites, unknown)
+    disabled = _named("disable", config.disable, suites, unknown)
+    tags = {tag.lower() for tag in config.tags} if unknown else _tags(config.tags, suites)
 
     def wanted(suite: Suite, case: Case) -> bool:
         key = (suite.name, case.benchmark)
@@ -34,7 +37,7 @@ def selected_suites(config: Config) -> list[Suite]:
         )
 
     chosen = [replace(s, cases=tuple(c for c in s.cases if wanted(s, c))) for s in suites]
-    if not any(suite.cases for suite in chosen):
+    if not unknown and not any(suite.cases for suite in chosen):
         given = {
             "enable": ";".join(config.enable),
             "disable": ";".join(config.disable),
@@ -44,11 +47,12 @@ def selected_suites(config: Config) -> list[Suite]:
         }
         said = ", ".join(f'{key} "{value}"' for key, value in given.items() if value)
         raise UsageError(f"no case matches {said}. `abreast list --preset full` shows all cases.")
-    return [suite for suite in chosen if suite.cases]
+    return chosen
 
 
 def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
-    if dealt := dealt_to(suites, index, count):
+    dealt = dealt_to(suites, index, count)
+    if any(suite.cases for suite in dealt):
         return dealt
     raise EmptyShard(f"There are too few cases to give shard {index}/{count} one.")
 
@@ -56,15 +60,16 @@ def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
 def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
     """Keep every `count`th case, starting at the `index`th. The first case has index 1."""
     turn = itertools.cycle(range(1, count + 1))
-    dealt = [replace(s, cases=tuple(c for c in s.cases if next(turn) == index)) for s in suites]
-    return [suite for suite in dealt if suite.cases]
+    return [replace(s, cases=tuple(c for c in s.cases if next(turn) == index)) for s in suites]
 
 
 def _fold(name: str) -> str:
     return "".join(name.split()).lower()
 
 
-def _named(key: str, texts: Sequence[str], suites: Sequence[Suite]) -> set[tuple[str, str]]:
+def _named(
+    key: str, texts: Sequence[str], suites: Sequence[Suite], unknown: Collection[str]
+) -> set[tuple[str, str]]:
     """Return the (suite, benchmark) pairs that texts like "training(mm,optim);nn" name."""
     by_name = {_fold(name): suite for suite in suites for name in (*suite.aliases, suite.name)}
     named: set[tuple[str, str]] = set()
@@ -83,9 +88,12 @@ def _named(key: str, texts: Sequence[str], suites: Sequence[Suite]) -> set[tuple
                     f"{hint or suggest(term[1], by_name)}"
                 )
             suite = by_name[term[1]]
-            for word in re.findall("[^,;]+", term[2] or "") or map(_fold, suite.benchmarks):
-                matches = {(suite.name, name) for name in suite.benchmarks if _fold(name) == word}
-                if not matches:
+            named |= set() if term[2] else {(suite.name, name) for name in suite.benchmarks}
+            for word in re.findall("[^,;]+", term[2] or ""):
+                # A module or a class stands for all of its benchmarks.
+                names = (n for n in suite.benchmarks if f"{_fold(n)}.".startswith(f"{word}."))
+                matches = {(suite.name, name) for name in names}
+                if not matches and suite.name not in unknown:
                     raise UsageError(
                         f'{key}: {suite.name} has no benchmark "{word}". '
                         f"{suggest(word, suite.benchmarks)}"

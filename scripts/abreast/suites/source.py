@@ -1,5 +1,6 @@
 """Finds a benchmark's own lines in the files of its suite."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from pathlib import Path
 from abreast.suites.functions import PREFIX
 from abreast.system.text import printable
 
+# Patterns of a benchmark's function, whose group is the benchmark's name or its last part.
+NATIVE_NAME = rf"{PREFIX}(\w+)"
+FOREIGN_NAME = r"(?<=def )((?:time|timeraw|peakmem|mem|track|test)_\w+)"
 _MOST_SOURCE = 100_000  # characters of one file
 
 
@@ -22,10 +26,10 @@ def read_source(file: Path) -> str:
     return printable(file.read_text(encoding="utf-8-sig", errors="replace")[:_MOST_SOURCE])
 
 
-def definitions(lines: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-    """Each benchmark with its lines, by indentation, which serves all three languages."""
+def definitions(lines: Sequence[str], name: str = NATIVE_NAME) -> Iterator[tuple[str, int, int]]:
+    """Yield each benchmark with its lines, by indentation, which serves all three languages."""
     for start, line in enumerate(lines):
-        if found := re.match(rf"(\s*)(def |function )?{PREFIX}(\w+)\s*(\(|<-|=)", line):
+        if found := re.match(rf"(\s*)(def |function )?{name}\s*(\(|<-|=)", line):
             inside = re.compile(rf"$|{found[1]}(\s|[)}}]|end\b)")
             rest = (n for n in range(start + 1, len(lines)) if not inside.match(lines[n]))
             yield found[3], start, next(rest, len(lines))
@@ -41,3 +45,25 @@ def find_source(implementation: Path, benchmark: str, *, in_folder: bool) -> Exc
             if name == benchmark:
                 return Excerpt(file, start, end)
     return Excerpt(implementation, 0, 0)
+
+
+def module_of(code: Path, benchmark: str) -> Path | None:
+    """Return the file of an asv or pytest benchmark, whose name starts with its module's."""
+    parts = benchmark.split(".")
+    paths = (code.joinpath(*parts[:count]) for count in range(len(parts), -1, -1))
+    files = (file for path in paths for file in (f"{path}.py", path / "__init__.py"))
+    return next((Path(file) for file in (code, *files) if os.path.isfile(file)), None)  # noqa: PTH113
+
+
+def find_foreign_source(code: Path, benchmark: str) -> Excerpt | None:
+    if not (file := module_of(code, benchmark)):
+        return None
+    lines, (*_, owner, function) = read_source(file).split("\n"), ["", *benchmark.split(".")]
+    opening = re.compile(rf"\s*class {re.escape(owner)}\b")
+    first = next((number for number, line in enumerate(lines) if opening.match(line)), 0)
+    own = [
+        Excerpt(file, a, b) for name, a, b in definitions(lines, FOREIGN_NAME) if name == function
+    ]
+    return next(
+        (each for each in own if each.start >= first), own[-1] if own else Excerpt(file, 0, 0)
+    )

@@ -48,4 +48,5 @@ def _three_digits(value: float) -> str:
 
 def rough_time(seconds: float) -> str:
     """Word a forecast, as `40 s` or `3 min`."""
-    return f"{5 * math.ceil(seconds / 5)} s" if seconds < 90 else f"{round(seconds / 60)} min"
+    step = 1 if seconds < 5 else 5
+    return f"{step * math.ceil(seconds / step)} s" if seconds < 90 else f"{round(seconds / 60)} min"

@@ -17,8 +17,9 @@ from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
 from abreast.store.tables import write_rounds, write_rows
 from abreast.system.files import load
+from abreast.tables.doubts import doubts
 from abreast.tables.merge import LOST_PAIR
-from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
+from abreast.tables.remarks import allocations_moved, memory_moved, memory_note, outputs_differ
 
 
 def aggregate(run: Run) -> None:
@@ -38,6 +39,8 @@ def aggregate(run: Run) -> None:
             if row.paired and (found := facts.comparisons[row.key, row.target])
         ),
     )
+    if facts.remarks:
+        run.with_result(warnings=(*run.result.warnings, *facts.remarks)).save()
     write_rows(run, summary, comparison)
 
 
@@ -46,6 +49,7 @@ class _Facts:
 
     def __init__(self, run: Run) -> None:
         self._run = run
+        self.remarks: list[str] = []  # on what has changed and has no verdict to show it
         self._runtimes = {name: lock.runtime for name, lock in run.read_locks().items()}
         self._outcomes: dict[tuple[CaseKey, str], Outcome] = {}
         self.comparisons: dict[tuple[CaseKey, str], Comparison] = {}
@@ -120,6 +124,10 @@ class _Facts:
             failed = any(side.status == Status.FAILED for side in absent)
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
             return row(verdict=Verdict.FAILED if failed else Verdict.SKIPPED, note=note)
+        if benchmark.memory_only:
+            if memory_moved(*sides):
+                self.remarks.append(f"In {target}, {key.case} has {memory_moved(*sides)}.")
+            return row(verdict=Verdict.SKIPPED, note=memory_note(*sides))
         found = self.comparisons.get((key, target))
         if stored := sides[0].stored:
             one, other = (self._unpaired(key, side) for side in sides)
@@ -139,6 +147,7 @@ class _Facts:
         notes = (
             judgement.note,
             None if paired or stored else "the times are unpaired",
+            *(() if suite.built_in else doubts(sides, found)),
             benchmark.unstable and f"unstable: {benchmark.unstable}",
             benchmark.check and outputs_differ(sides[0].output, sides[1].output),
             memory_moved(*sides),

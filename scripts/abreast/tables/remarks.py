@@ -34,7 +34,7 @@ def memory_moved(baseline: Outcome, target: Outcome) -> str | None:
     less, more = sorted((baseline.peak_bytes, target.peak_bytes))
     if more < less * _MEMORY_FACTOR or more - less < _MEMORY_BYTES:
         return None
-    return f"peak memory {baseline.peak_bytes / 1e6:.1f} → {target.peak_bytes / 1e6:.1f} MB"
+    return f"peak memory {_megabytes(baseline, target)}"
 
 
 def allocations_moved(baseline: Outcome, target: Outcome) -> str | None:
@@ -44,3 +44,14 @@ def allocations_moved(baseline: Outcome, target: Outcome) -> str | None:
     if more <= less * _MEMORY_FACTOR:
         return None
     return f"allocations {baseline.allocations:,} → {target.allocations:,}"
+
+
+def memory_note(baseline: Outcome, target: Outcome) -> str:
+    """Word the result of a benchmark whose peak memory is all that it asks for."""
+    if baseline.peak_bytes is None or target.peak_bytes is None:
+        return "only its peak memory is compared, which cannot be measured here"
+    return f"only its peak memory is compared: {_megabytes(baseline, target)}"
+
+
+def _megabytes(*sides: Outcome) -> str:
+    return " → ".join(f"{(side.peak_bytes or 0) / 1e6:.1f}" for side in sides) + " MB"

@@ -8,62 +8,121 @@ import inspect
 import json
 import os
 import sys
+import tempfile
 import traceback
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from time import perf_counter, time
-from typing import Any
+from typing import Any, TextIO
 
+from .case import Context, Failed, Prepared, Skipped, Suite
+from .doubts import ended_children, lazy_kind, living_children, page_faults
+from .formats.native import Native
 from .heap import shift_heap
-from .loading import Prepared, load_suite, prepare
 from .neighbours import Neighbours
 from .outputs import summarise
 from .pools import largest_pool
 from .ring import turns_in_ring
 from .runtimes.python import DeviceAbsent, Runtime
+from .state import State
 from .timing import time_calls
 
 _ERROR_CHARACTERS = 2000
 
 
 class Session:
-    """Each public method is one request of the protocol."""
+    """Each public method is one request of the protocol.
+
+    pytest calls a benchmark, and cannot be called for one. So `start` and `setup` reply at once,
+    serve the requests that follow from inside, and return the reply to `finish` or `teardown`.
+    """
 
     runtime: Runtime
     case: Prepared
 
+    def __init__(self, requests: TextIO, replies: TextIO) -> None:
+        self._requests, self._replies = requests, replies
+        self._absent: DeviceAbsent | None = None
+        self._is_set_up = False
+
     def start(
-        self, runtime: str, device: str, threads: int, suite: str, data: dict[str, str]
+        self,
+        runtime: str,
+        device: str,
+        threads: int,
+        suite: str,
+        data: dict[str, str],
+        any_device: bool,
+        format: str,
+        root: str,
+        cache: str,
+        benchmarks: list[str],
+        tools: dict[str, str],
     ) -> dict[str, Any]:
         gc.disable()  # while importing, which every round waits for
         adapter = importlib.import_module(f".runtimes.{runtime}", __package__)
-        self.runtime = adapter.RUNTIME(device, threads)
+        try:
+            self.runtime = adapter.RUNTIME(device, threads)
+        except DeviceAbsent as absent:
+            if not any_device:
+                raise
+            self.runtime, self._absent = Runtime("cpu", threads), absent
         gc.freeze()
         gc.unfreeze()  # into the oldest generation, where they would have ended up
         gc.enable()
         self.neighbours = Neighbours()
-        self.supplied = {"device": device, "data": data, **self.runtime.supplied()}
-        self.suite = load_suite(Path(suite))
-        self.suites = {suite: self.suite}
-        return {"asynchronous": self.runtime.asynchronous}
-
-    def setup(self, benchmark: str, params: dict[str, Any], suite: str = "") -> dict[str, Any]:
-        if suite and suite not in self.suites:
-            self.suites[suite] = load_suite(Path(suite))
-        self.runtime.reset()
-        shift_heap()
-        self.case = prepare(self.suites.get(suite, self.suite), benchmark, params, self.supplied)
-        self.runtime.settle()
+        self.runtime.reset()  # a suite may draw its data as it is imported
+        supplied = {"device": device, "data": data, **self.runtime.supplied()}
+        state = State(self.runtime.switches())
+        self._context = Context(
+            supplied, state, Path(root), Path(cache or tempfile.mkdtemp()), benchmarks, tools
+        )
+        loader = importlib.import_module(f".formats.{format}", __package__)
+        loader.load(Path(suite), self._context, self._serve_suite)
         return {}
 
+    def _serve_suite(self, suite: Suite) -> None:
+        self._suites = {"": suite}
+        self._context.state.keep()
+        self._send({"status": "ok", "asynchronous": self.runtime.asynchronous})
+        self.serve(until="finish")
+
+    def discover(self) -> dict[str, Any]:
+        return self._suites[""].discover()
+
+    def setup(self, benchmark: str, params: dict[str, Any], suite: str = "") -> dict[str, Any]:
+        if suite not in self._suites:
+            self._suites[suite] = Native(Path(suite), self._context)
+        self._context.state.restore()
+        self.runtime.reset()
+        shift_heap()
+        self._is_set_up, self._children = False, living_children()
+        self._suites[suite].run(benchmark, params, self._hold)
+        gc.collect(1)  # a full collection takes 50 ms beside torch
+        self.runtime.release()
+        return {}
+
+    def _hold(self, case: Prepared) -> None:
+        if self._absent and not case.wait:
+            raise self._absent
+        self.case, self._is_set_up = case, True
+        self.runtime.settle()
+        self._asynchronous = self.runtime.asynchronous or bool(case.wait)
+        self._send({"status": "ok", "asynchronous": self._asynchronous})
+        for action, request in self._read(until="teardown"):
+            self._send({"status": "ok", **getattr(self, action)(**request)})
+        del self.case
+
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
+        faults = page_faults()
         self.neighbours.watch()
         began = perf_counter()
         untimed = time_calls(self.case, self.runtime, 1) if warm else {}
         timed = time_calls(self.case, self.runtime, loops)
         elapsed = perf_counter() - began
         # A median shrugs off a turn that another process cut into, and a total cannot.
-        own = 1 if self.runtime.asynchronous else 1 - self.neighbours.share_of(elapsed)
+        own = 1 if self._asynchronous else 1 - self.neighbours.share_of(elapsed)
         return {
             "elapsed": elapsed,
             "seconds": {clock: spent / loops for clock, spent in timed.items()},
@@ -72,6 +131,7 @@ class Session:
                 clock: own * (spent + untimed.get(clock, 0)) / (loops + warm)
                 for clock, spent in timed.items()
             },
+            "faults": page_faults() - faults,
         }
 
     def turns(self, blocks: list[int], laps: int, **ring: Any) -> dict[str, Any]:
@@ -85,7 +145,7 @@ class Session:
             began = perf_counter()
             timed = [time_calls(case, runtime, calls) for calls in blocks]
             lengths.append(perf_counter() - began)
-            shares.append(1 if runtime.asynchronous else 1 - neighbours.share_of(lengths[-1]))
+            shares.append(1 if self._asynchronous else 1 - neighbours.share_of(lengths[-1]))
             for block in timed:
                 for clock, seconds in block.items():
                     spent.setdefault(clock, []).append(seconds)
@@ -97,52 +157,64 @@ class Session:
         return {"threads": own if own != self.runtime.threads else max(own, largest_pool())}
 
     def describe(self) -> dict[str, Any]:
-        """One more call, for its peak memory and its output."""
-        if self.case.before:
-            self.runtime.wait(self.case.before())
-        peak = self.runtime.watch_memory()
-        output = self.case.call()
-        if inspect.iscoroutine(output) or inspect.isgeneratorfunction(self.case.call):
+        """Make one more call, for its peak memory, its output and what it leaves undone."""
+        case = self.case
+        if case.times_itself:
+            case.call()
+            return {"peak_bytes": None, "output": []}
+        if case.before:
+            self.runtime.wait(case.before())
+        peak, ended = self.runtime.watch_memory(), ended_children()
+        output = case.call()
+        if inspect.iscoroutine(output) or inspect.isgeneratorfunction(case.call):
             raise TypeError("the timed function is async or a generator, so its body never runs")
-        self.runtime.wait(output)
-        return {"peak_bytes": peak(), "output": summarise(output, self.runtime.as_array)}
+        (case.wait or self.runtime.wait)(output)
+        return {
+            "peak_bytes": peak(),
+            "output": summarise(output, self.runtime.as_array),
+            "lazy": None if case.wait else lazy_kind(output),
+            "children": ended_children() > ended or bool(living_children() - self._children),
+        }
 
-    def teardown(self) -> dict[str, Any]:
-        self.case.clean_up()
-        del self.case
-        gc.collect(1)  # a full collection takes 50 ms beside torch
-        self.runtime.release()
-        return {}
+    def serve(self, until: str = "") -> None:
+        for action, request in self._read(until):
+            self._send(self._answer(action, request))
+
+    def _read(self, until: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for request in map(json.loads, self._requests):
+            if (action := request.pop("do")) == until:
+                return
+            yield action, request
+        os._exit(0)  # the conductor is gone
+
+    def _send(self, reply: dict[str, Any]) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):  # a benchmark may have closed or replaced it
+                stream.flush()
+        print(json.dumps(reply), file=self._replies, flush=True)
+
+    def _answer(self, action: str, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"status": "ok", **getattr(self, action)(**request)}
+        except DeviceAbsent as error:
+            return {"status": "absent", "error": str(error)}
+        except BaseException as error:
+            # Nobody can have raised SkipTest without importing unittest, which is slow to import.
+            skips = (NotImplementedError, getattr(sys.modules.get("unittest"), "SkipTest", ()))
+            if isinstance(error, Skipped) or (isinstance(error, skips) and not self._is_set_up):
+                status, text = "skipped", str(error) or type(error).__name__
+            elif isinstance(error, Failed):
+                status, text = "failed", str(error)
+            else:
+                traceback.print_exc(file=sys.__stderr__)
+                status, text = (
+                    "failed",
+                    "".join(traceback.format_exception_only(type(error), error)),
+                )
+            return {"status": status, "error": text.strip()[:_ERROR_CHARACTERS]}
 
 
 def serve(requests_fd: int, replies_fd: int) -> None:
     for descriptor in (requests_fd, replies_fd):
         os.set_inheritable(descriptor, False)
-    session = Session()
-    with (
-        os.fdopen(requests_fd, encoding="utf-8") as requests,
-        os.fdopen(replies_fd, "w") as replies,
-    ):
-        for line in requests:
-            reply = _answer(session, json.loads(line))
-            for stream in (sys.stdout, sys.stderr):
-                with suppress(Exception):  # a benchmark may have closed or replaced it
-                    stream.flush()
-            print(json.dumps(reply), file=replies, flush=True)
-
-
-def _answer(session: Session, request: dict[str, Any]) -> dict[str, Any]:
-    action = request.pop("do")
-    try:
-        return {"status": "ok", **getattr(session, action)(**request)}
-    except DeviceAbsent as error:
-        return {"status": "absent", "error": str(error)}
-    except BaseException as error:
-        # Nobody can have raised SkipTest without importing unittest, which is slow to import.
-        skips = (NotImplementedError, getattr(sys.modules.get("unittest"), "SkipTest", ()))
-        if action in ("start", "setup") and isinstance(error, skips):
-            reason = str(error) or type(error).__name__
-            return {"status": "skipped", "error": reason[:_ERROR_CHARACTERS]}
-        traceback.print_exc(file=sys.__stderr__)
-        text = "".join(traceback.format_exception_only(type(error), error)).strip()
-        return {"status": "failed", "error": text[:_ERROR_CHARACTERS]}
+    Session(os.fdopen(requests_fd, encoding="utf-8"), os.fdopen(replies_fd, "w")).serve()

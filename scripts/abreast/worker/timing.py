@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import gc
 from itertools import repeat
 from time import perf_counter
 
-from .loading import Prepared
+from .case import Prepared
 from .runtimes.python import Runtime
 
 
 def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
     """The seconds that `loops` calls take together, on each clock that the device has."""
-    if runtime.asynchronous:
-        return _on_device(case, runtime, loops)
+    if case.times_itself:
+        return {"wall": sum(case.call() for _ in range(loops))}
+    timed = _on_device if runtime.asynchronous or case.wait else _on_host
+    if case.collects or not gc.isenabled():
+        return timed(case, runtime, loops)
+    gc.disable()
+    try:
+        return timed(case, runtime, loops)
+    finally:
+        gc.enable()
+
+
+def _on_host(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
     call, before = case.call, case.before
     if before is None:
         start = perf_counter()
@@ -30,14 +42,15 @@ def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
 
 def _on_device(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
     """Waits after every call, since a full queue would make `submit` wait instead."""
-    call, before, wait, events = case.call, case.before, runtime.wait, runtime.events
+    call, before, wait = case.call, case.before, case.wait or runtime.wait
+    events = None if case.wait else runtime.events  # its work may be on a stream of its own
     wall = submit = 0.0
     devices: dict[str, float] = {}
     for _ in repeat(None, loops):
         if before:
             made = before()
             if not case.busy:
-                wait(made)
+                runtime.wait(made)
         if events:
             events.begin()
         start = perf_counter()

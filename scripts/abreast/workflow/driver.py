@@ -20,6 +20,7 @@ from filelock import BaseFileLock
 from abreast.config.sources import Source
 from abreast.store.run import Run
 from abreast.system.errors import UsageError, explain
+from abreast.system.files import load
 from abreast.system.machine import present_devices
 from abreast.system.processes import FAMILY_VARIABLE, end_family
 from abreast.system.text import printable
@@ -27,6 +28,7 @@ from abreast.workflow.guard import OWNER_VARIABLE
 from abreast.workflow.progress import (
     CORES_VARIABLE,
     SETUP_VARIABLE,
+    Refusal,
     complain,
     faults,
     progress_file,
@@ -105,10 +107,12 @@ class Driver:
         if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
             return
         run = Run.open(self.run.folder)
-        if not success and not run.finished:
+        if not success and not run.finished and not run.lacks_cases:
             salvage(run)
         if self._launched:
             return
+        if run.refusal.exists():
+            print(printable(f"abreast: {load(run.refusal, Refusal).message}"), file=sys.stderr)
         for fault in faults(self._progress()[self._said_before :]) + unwritable(run.folder):
             print(printable(fault), file=sys.stderr)
         if run.report("html").exists():

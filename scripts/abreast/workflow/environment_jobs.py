@@ -11,6 +11,7 @@ from abreast.environments.resolve import resolve
 from abreast.model.locks import Environment
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
+from abreast.suites.functions import waits_itself
 from abreast.system.files import save, write_text
 from abreast.workflow.progress import SETUP_VARIABLE
 
@@ -25,7 +26,11 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
 def build_set(run: Run, set_slug: str, tell: Tell) -> None:
     lock = read_lock(run.lock(set_slug))
     # CuPy takes gigabytes, and without a GPU all of its cases are skipped.
-    idle = lock.runtime and not set(runtimes()[lock.runtime].devices) & set(run.request.devices)
+    runtime = runtimes().get(lock.runtime or "")
+    idle = runtime and not (
+        set(runtime.devices) & set(run.request.devices)
+        or any(waits_itself(run, suite, runtime) for suite in run.catalog.suites)
+    )
     # Its file is there already if the run is being resumed.
     thorough = SETUP_VARIABLE in os.environ or run.environment(set_slug).exists()
     mamba = _mamba(run, tell, thorough=thorough)

@@ -8,12 +8,13 @@ from abreast.config.runtimes import runtimes
 from abreast.engine.card import CardWatch
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
-from abreast.model.enums import FailureKind, Status
+from abreast.model.enums import FailureKind, Format, Status
 from abreast.model.findings import CaseError, Failure
 from abreast.model.locks import Environment, SetError
 from abreast.model.suites import Suite
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
+from abreast.suites.functions import waits_itself
 from abreast.system.files import load, slug
 
 
@@ -22,7 +23,7 @@ class Launcher:
 
     def __init__(self, run: Run, device: str, watch: CardWatch) -> None:
         self._launch = cache(
-            lambda suite, name: _launch(run, run.catalog.suite(suite), device, watch, name)
+            lambda suite, name: launch_of(run, run.catalog.suite(suite), device, watch, name)
         )
 
     def code(self, suite: str, name: str) -> Path:
@@ -32,8 +33,9 @@ class Launcher:
         return Worker(replace(self._launch(suite, name), threads=threads), place)
 
 
-def _launch(run: Run, suite: Suite, device: str, watch: CardWatch, name: str) -> Launch:
-    config = run.config
+def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name: str) -> Launch:
+    """Return how a set's worker starts on a device. With None, it is only to list the cases."""
+    config, kept = run.config, run.kept(suite)
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
     if lock.runtime is None or environment.error:
@@ -41,38 +43,48 @@ def _launch(run: Run, suite: Suite, device: str, watch: CardWatch, name: str) ->
         failure = Failure(FailureKind.ENVIRONMENT, message, environment.error or "")
         raise CaseError(name, Status.FAILED, message, failure)
     runtime = runtimes()[lock.runtime]
-    code = runtime.implementation(run.code(suite))
+    code = runtime.implementation(run.code(suite), suite.format)
     if code is None:
         raise CaseError(
             name, Status.SKIPPED, f"the suite has no file for the runtime {runtime.name}"
         )
     if_absent = Status.FAILED if device in config.devices else Status.SKIPPED
-    if device not in runtime.devices or environment.interpreter is None:
+    why_absent, unknown = lock.note, device not in runtime.devices
+    if unknown or environment.interpreter is None:
         # As with NumPy beside CuPy, where each device was named for the sake of one set.
         others = (runtimes()[each.runtime] for each in run.read_locks().values() if each.runtime)
-        status = Status.SKIPPED if any(device in each.devices for each in others) else if_absent
-        reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
-        if environment.interpreter is None and "auto" in config.devices:
-            reason += ", which this machine lacks"
-        if run.sets[slug(name)].interpreter and device == "cpu":
-            reason += ". To time other code in this environment, give its set a `runtime`."
-        raise CaseError(name, status, reason)
+        if_absent = Status.SKIPPED if any(device in each.devices for each in others) else if_absent
+        why_absent = "a case that gives its own `wait` could"
+        if environment.interpreter is None or (device and not waits_itself(run, suite, runtime)):
+            reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
+            if environment.interpreter is None and "auto" in config.devices:
+                reason += ", which this machine lacks"
+            if run.sets[slug(name)].interpreter and device == "cpu":
+                reason += ". To time other code in this environment, give its set a `runtime`."
+            raise CaseError(name, if_absent, reason)
     own = environment.variables | run.sets[slug(name)].all_variables
     try:
         variables = variables_for(environment.interpreter, own)
     except SetError as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
+    # Only pytest has to be told, since it would import every module at its start.
+    needed = suite.cases if device and suite.format is Format.PYTEST else ()
     return Launch(
         set=name,
         interpreter=environment.interpreter,
         variables=variables,
         runtime=lock.runtime,
         code=code,
-        device=device,
+        device=device or "cpu",
         timeout=config.timeout,
         cwd=run.request.workdir if run.request.workdir.is_dir() else run.folder,
         data=config.data,
         if_absent=if_absent,
-        why_absent=lock.note,
+        why_absent=why_absent,
+        any_device=unknown,
+        format=suite.format,
+        root=kept if kept.is_dir() else None,
+        cache=run.cache_of(slug(name)),
+        benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
         after_turns=watch.look_at_clocks,
     )

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -23,7 +24,13 @@ class Limits:
     """Each method is a Snakemake resource. A retry asks for more, in case it ran out."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._config = run, run.config
+        self._planned, self._config = run, run.config
+        self._reopened = cache(lambda: Run.open(run.folder))
+
+    @property
+    def _run(self) -> Run:
+        """The run, with the cases that have been discovered since the Snakefile was read."""
+        return self._reopened() if self._planned.discovered.exists() else self._planned
 
     def measure_minutes(self, wildcards: Any, attempt: int) -> int:
         cases = self._cases(wildcards)

@@ -65,6 +65,7 @@ class _Job:
         self._launcher = Launcher(run, device, self._watch)
         self.pools = ExitStack()
         self._pools: dict[int, WorkerPool] = {}  # by thread count
+        self._start_seconds = 0.0
 
     def measure(self, suite: Suite, file: Path) -> None:
         run, config, name, device = self._run, self._run.config, self._name, self._device
@@ -96,6 +97,7 @@ class _Job:
             cards=self._watch.cards,
             warnings=self._watch.warnings(suite.name),
             worker_bytes=self._worker_bytes(),
+            start_seconds=self._start_seconds,
         )
         own = table_of_samples(run.name, suite, Stage.ALONE, samples, findings)
         write_job(file, [findings], [own, *(rows for _, rows in stored.values())])
@@ -116,6 +118,7 @@ class _Job:
         try:
             return measure_in(self._pools[threads], name, cases, threads, code, brief=brief)
         finally:
+            self._start_seconds = self._pools[threads].start_seconds
             # On a GPU or with several thread counts, two workers may not fit at once.
             if self._device != "cpu" or len(config.threads) > 1 or not self._pools[threads]:
                 self._pools.pop(threads).close()

@@ -1,5 +1,6 @@
 """The `pair` rule's job, from the run's files to its own."""
 
+import math
 import os
 import sys
 import time
@@ -16,6 +17,7 @@ from abreast.engine.worker import Place, Worker
 from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Judgement, Outcome
 from abreast.model.keys import CaseKey
+from abreast.stats.verdict import rounds_for_change
 from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.run import Run
 from abreast.system import formatting
@@ -23,7 +25,9 @@ from abreast.system.capacity import find_capacity
 from abreast.system.files import slug
 from abreast.system.machine import this_machine
 from abreast.workflow.launching import Launcher
-from abreast.workflow.progress import CORES_VARIABLE, FOUND, say
+from abreast.workflow.progress import CORES_VARIABLE, FOUND, NOTE, say
+
+_SPARE = 1.5  # a budget against the least time that its verdicts take
 
 
 def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> None:
@@ -58,6 +62,13 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
         return launcher.spawn(first.key.suite, threads, name, place)
 
     budget = _budget(run, group, device)
+    if tasks:
+        starting = sum(max(job.start_seconds for job in own) for own in alone.values())
+        seconds = starting + sum(task.seconds for task in tasks)
+        report(f"a round takes about {formatting.rough_time(seconds)}")
+        for warning in _too_small(run, budget, seconds / len(lanes)):
+            say(run.folder, NOTE + warning)
+            warnings.append(warning)
     settings = EngineSettings(
         config.baseline, run.catalog.comparisons, budget, lanes, on_round, on_change
     )
@@ -104,16 +115,19 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
     }
     for key, sides in working.items():
         suite, case = cases[key.suite, key.case]
-        if run.config.baseline in sides and len(sides) > 1:
+        benchmark = suite.benchmarks[case.benchmark]
+        if run.config.baseline in sides and len(sides) > 1 and not benchmark.memory_only:
             yield Task(
                 key,
                 case,
                 targets=[name for name in sides if name != run.config.baseline],
                 threshold=suite.threshold_of(case, run.config.threshold),
-                clock=suite.benchmarks[case.benchmark].clock,
+                clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
                 may_start_slowly=not suite.built_in or key.device != "cpu",
                 code={name: launcher.code(suite.name, name) for name in sides},
+                # The built-in set-ups are quick, or the luck of each matters more than its cost.
+                costly_setup=math.inf if suite.built_in else Task.costly_setup,
             )
 
 
@@ -140,4 +154,15 @@ def _budget(run: Run, group: str, device: str) -> float | None:
             spent += (each.seconds for each in read_findings(run.paired(*job)))
         else:
             to_come += cases[job[0]]
-    return job_share(run.config.budget, spent, cases[group], to_come)
+    return job_share(run.config.budget, spent, cases[group], max(1, to_come))
+
+
+def _too_small(run: Run, share: float | None, round_seconds: float) -> Iterator[str]:
+    """Yield a warning if this job's share of the budget has no room for every case's verdict."""
+    rounds = rounds_for_change(run.catalog.comparisons) + 1
+    if run.config.budget and share and share < rounds * round_seconds:
+        minutes = math.ceil(_SPARE * rounds * round_seconds * run.config.budget / share / 60)
+        yield (
+            f"The budget is too small to judge every case: that takes {rounds} rounds, or about "
+            f"{formatting.rough_time(rounds * round_seconds)}. Give --budget {minutes}m, or none."
+        )

@@ -1,16 +1,20 @@
 """Plans a run from a config, or finds the run that the config continues."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from abreast.config.settings import Config
+from abreast.model.suites import Suite
 from abreast.store.records import Catalog, Request, Result
 from abreast.store.results import Results
 from abreast.store.run import Run
-from abreast.suites.code import code_files, code_hash
-from abreast.suites.selection import selected_suites, shard_of
+from abreast.suites.code import code_files, files_hash
+from abreast.suites.foreign import packages_for
+from abreast.suites.keeping import Files, copy_files, with_files
+from abreast.suites.loading import load_suites
+from abreast.suites.selection import select, shard_of
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
 from abreast.system.machine import present_devices, this_machine
@@ -26,17 +30,18 @@ def plan_run(
     """Return the run of this config. Nothing is written until `start`."""
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
-    everything = selected_suites(config)
-    suites = shard_of(everything, *shard)
+    loaded = select(config, load_suites(config.suites, config.preset), final=False)
+    # Discovery selects once more, and needs every suite that a selection may name.
+    dynamic = any(suite.dynamic for suite in loaded)
+    kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]
+    everything = [suite for suite, _ in kept]
+    suites = everything if dynamic else [s for s in shard_of(everything, *shard) if s.cases]
+    config = _with_needs(config, kept)
     named = [present_devices() if device == "auto" else [device] for device in config.devices]
     devices = tuple(dict.fromkeys(device for group in named for device in group))
     machine, results = this_machine(config.machine), Results(config.results)
-    code = {suite.name: code_hash(suite.source, config.results) for suite in everything}
-    measuring = asdict(replace(config, run=None, results=Path(), cache=Path()))
-    del measuring["history_threshold"]
-    if config.lanes is None:  # so that a run which an earlier release began is still found
-        del measuring["lanes"]
-    fingerprint = digest([measuring, shard, [code[suite.name] for suite in suites]])
+    code = {suite.name: files_hash(files) for suite, files in kept}
+    fingerprint = digest([_measuring(config), shard, [code[suite.name] for suite in suites]])
 
     run_id = config.run or digest([fingerprint, machine.name])
     if existing := results.to_resume(run_id, any_day=config.run is not None):
@@ -59,21 +64,51 @@ def plan_run(
         shard=shard,
         flags=tuple(flags),
     )
-    cases = sum(len(suite.cases) for suite in everything)
-    comparisons = cases * len(devices) * len(config.threads) * len(config.targets)
-    catalog = Catalog(tuple(suites), comparisons, code, tuple(everything) if shard[1] > 1 else ())
+    catalog = catalog_of(request, suites, everything, code)
     return results.new_run(run_id, request, catalog, Result())
+
+
+def catalog_of(
+    request: Request, suites: Sequence[Suite], everything: Sequence[Suite], code: dict[str, str]
+) -> Catalog:
+    """Return the catalog of a run that has these `suites` out of all shards' `everything`."""
+    config, cases = request.config, sum(len(suite.cases) for suite in everything)
+    comparisons = cases * len(request.devices) * len(config.threads) * len(config.targets)
+    return Catalog(tuple(suites), comparisons, code, tuple(everything) * (request.shard[1] > 1))
+
+
+def _with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
+    """Give each set that is built what the suites' formats need."""
+    needs = {name: None for s, files in kept for name in packages_for(s.format, files.values())}
+    sets = (
+        each if each.interpreter or each.language != "python" else replace(each, needs=(*needs,))
+        for each in config.sets
+    )
+    return replace(config, sets=tuple(sets))
+
+
+def _measuring(config: Config) -> dict[str, Any]:
+    """Return the settings that shape a measurement.
+
+    Those that format 1 lacked are left out while unset, so that its runs can still be resumed.
+    """
+    settings = asdict(replace(config, run=None, results=Path(), cache=Path()))
+    del settings["history_threshold"]
+    for owner, key in ((settings, "lanes"), *((each, "needs") for each in settings["sets"])):
+        if not owner[key]:
+            del owner[key]
+    return settings
 
 
 def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:
     """Make the run's folder, with its own copy of the suites and what `prepare` adds."""
-    files = [
-        (s, p) for s in run.catalog.of_all_shards for p in code_files(s.source, run.config.results)
-    ]
+    files: Files = {}
+    for suite in run.catalog.of_all_shards:
+        if run.request.repeats:  # then the source is the original run's copy
+            files |= {f.relative_to(suite.source.parent): f for f in code_files(suite.source)}
+        else:
+            files |= with_files(suite, run.config.results)[1]
     with Results.holding(run).creating(run) as draft:
-        for suite, path in files:
-            copy = draft.code(suite) / path.relative_to(suite.source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+        copy_files(files, draft.folder / "suites")
         draft.logs.mkdir()
         prepare(draft)

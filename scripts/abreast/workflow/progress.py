@@ -3,16 +3,25 @@
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 # Set by `abreast setup`, which builds for a machine that need not be this one.
 SETUP_VARIABLE = "ABREAST_SETUP"
 # Snakemake's `--cores`, for jobs that run on its own machine.
 CORES_VARIABLE = "ABREAST_CORES"
-FOUND = "found "  # starts a line that stays on the screen
+FOUND, NOTE = "found ", "note: "  # each starts a line that stays on the screen
 WAITING = "waiting for another run of Abreast on this machine"
 _FAULT = "abreast: "
 _PROBE_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a run has nothing to measure, which showed only once its cases were discovered."""
+
+    message: str
+    empty_shard: bool
 
 
 def progress_file(run_folder: Path) -> Path:

@@ -42,6 +42,7 @@ def forget_failures(run: Run) -> None:
     jobs = list(product(run.suites, run.request.devices))
     paired = [run.paired(*job) for job in product(run.groups, run.request.devices)]
     stale = [
+        run.refusal,
         run.merged,
         run.rounds,
         *run.work.glob("measure/**/*.ahead"),
@@ -57,6 +58,9 @@ def forget_failures(run: Run) -> None:
         elif _is_bad(run, run.environment(name), lambda file: load(file, Environment).error):
             stale.append(run.environment(name))
         stale += [file for file in measured if _is_bad(run, file, _holds_failure)]
+    if run.catalog.dynamic and {*stale} & {*map(run.environment, run.sets)}:
+        # A set that works now may have cases that the others lack.
+        stale += [run.discovered, *run.work.glob("measure/**/*.parquet"), *paired]
     stale += [file for file in paired if _is_bad(run, file, _holds_failure)]
     for file in stale:
         file.unlink(missing_ok=True)

@@ -30,7 +30,7 @@ from abreast.workflow.jobs import Hidden, run_job
 SERVER_VARIABLE = "ABREAST_SERVER"
 _STAGES = (
     *("workflow.stages", "workflow.environment_jobs", "workflow.measure_job", "workflow.pair_job"),
-    *("tables.aggregate", "report.write", "workflow.finishing"),
+    *("tables.aggregate", "report.write", "workflow.finishing", "workflow.discover_job"),
 )
 
 

@@ -24,7 +24,7 @@ from abreast.system.errors import UsageError, unknown_flag
 from abreast.system.processes import die_with_parent
 from abreast.system.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
-from abreast.workflow.progress import FOUND, faults, progress_file, unwritable
+from abreast.workflow.progress import FOUND, NOTE, faults, progress_file, unwritable
 from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
@@ -144,7 +144,7 @@ def launch(
                         live.stop()
                         on_tables()
                         on_tables, quiet = None, True
-                    lasting = line.startswith(FOUND) or not console.is_interactive
+                    lasting = line.startswith((FOUND, NOTE)) or not console.is_interactive
                     if lasting and not quiet and not faults([line]):
                         console.out(f"{elapsed}  {line}", highlight=False)
                 if console.is_interactive and live.is_started:

@@ -46,6 +46,10 @@ def run_stage(
             from abreast.workflow.environment_jobs import build_set
 
             build_set(run, set_slug, partial(complain, run.folder))
+        case "discover", []:
+            from abreast.workflow.discover_job import discover
+
+            return discover(run, report)
         case "measure", [set_slug, suite_slug, device]:
             from abreast.workflow.measure_job import measure
 

@@ -55,7 +55,7 @@ def _twins(other: Run, baseline: Set, lock: Lock) -> Iterator[str]:
 def _same_work(run: Run, other: Run, suite: Suite) -> bool:
     same_data = run.config.data == other.config.data
     kept = other.table("samples").exists()
-    return same_data and kept and code_hash(run.code(suite)) == code_hash(other.code(suite))
+    return same_data and kept and code_hash(run.kept(suite)) == code_hash(other.kept(suite))
 
 
 def _measurements(run: Run, other: Run, name: str, machine: str, wanted: set[CaseKey]) -> Found:

@@ -11,6 +11,7 @@ skip(stream::IO, offset) = Base.skip(stream, offset)
 mutable struct Prepared
     call::Ref
     before::Union{Ref,Nothing}
+    wait::Union{Ref,Nothing}
     after::Any
     called::Bool
 end
@@ -41,17 +42,19 @@ function prepare(suite, file, benchmark, params, supplied)
     steps = made isa NamedTuple ? made : NamedTuple{(:call,)}((made,))
     if !are_steps(steps)
         error(
-            "$name must return the function to time, or (call = f, before = g, after = h), ",
+            "$name must return the function to time, or (call = f, before = g, after = h, wait = w), ",
             "and not a $(nameof(typeof(made)))",
         )
     end
     before = hasfield(typeof(steps), :before) ? Ref(steps.before) : nothing
     after = hasfield(typeof(steps), :after) ? steps.after : nothing
-    return Prepared(Ref(steps.call), before, after, false)
+    wait = hasfield(typeof(steps), :wait) ? Ref(steps.wait) : nothing
+    return Prepared(Ref(steps.call), before, wait, after, false)
 end
 
 function are_steps(@nospecialize(steps))
     for key in fieldnames(typeof(steps))
+        key == :wait && continue
         key in (:call, :before, :after) || return false
         Base.invokelatest(applicable, getfield(steps, key)) || return false
     end

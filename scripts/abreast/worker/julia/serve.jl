@@ -13,6 +13,9 @@ mutable struct Session
     suite::Module
     supplied::Dict{String,Any}
     case::Union{Prepared,Nothing}
+    folder::String
+    variables::Dict{String,String}
+    flushes::Bool
     Session() = new()
 end
 
@@ -25,24 +28,63 @@ function entries(@nospecialize(items...))
     return made
 end
 
+absent(device) = DeviceAbsent("Julia's worker cannot use $device")
+
 function start(session, request)
     device = request["device"]
-    device == "cpu" || throw(DeviceAbsent("Julia's worker cannot use $device"))
+    device == "cpu" || request["any_device"] || throw(absent(device))
     session.threads, session.file = request["threads"], request["suite"]
     session.supplied = entries("device", device, "data", request["data"])
     session.suite = load_suite(session.file)
     session.blas_threads = LinearAlgebra.BLAS.get_num_threads()
+    session.folder, session.variables, session.flushes = pwd(), copy(ENV), get_zero_subnormals()
     return entries("asynchronous", false)
+end
+
+function discover(session, _)
+    found = Any[]
+    for name in names(session.suite; all = true, imported = true)
+        text = String(name)
+        if startswith(text, "bench_") && getglobal(session.suite, name) isa Function
+            push!(found, entries("name", text[7:end]))
+        end
+    end
+    return entries("benchmarks", found)
+end
+
+"Put back what the case may have changed in the process."
+function restore(session)
+    cd(session.folder)
+    set_zero_subnormals(session.flushes)
+    for name in collect(keys(ENV))
+        haskey(session.variables, name) || delete!(ENV, name)
+    end
+    for name in keys(session.variables)
+        ENV[name] = session.variables[name]
+    end
 end
 
 function setup(session, request)
     # Each case gets the same start, whichever ran before it.
+    restore(session)
     Random.seed!(0)
     LinearAlgebra.BLAS.set_num_threads(session.blas_threads)
     benchmark, params = request["benchmark"], request["params"]
     session.case = prepare(session.suite, session.file, benchmark, params, session.supplied)
-    return entries()
+    device, waits = session.supplied["device"], session.case.wait !== nothing
+    device == "cpu" || waits || throw(absent(device))
+    return entries("asynchronous", waits)
 end
+
+"The seconds of that many calls until their work has finished, and until they have returned."
+function time_case(case, call, loops)
+    case.wait === nothing || return time_with_wait(call, case.before, case.wait, loops)
+    seconds = time_calls(call, case.before, loops)
+    return seconds, seconds
+end
+
+by_clock(case, wall, submit) =
+    case.wait === nothing ? entries("wall", wall) : entries("wall", wall, "submit", submit)
 
 function turn(session, request)
     case, loops, warm = session.case, request["loops"], request["warm"]
@@ -50,39 +92,44 @@ function turn(session, request)
     call = case.called ? case.call : Ref{Any}(case.call[])
     queued, worked = seconds_queued(), seconds_worked()
     began = time_ns()
-    untimed = warm ? time_calls(call, case.before, 1) : 0.0
-    timed = time_calls(call, case.before, loops)
+    untimed = warm ? time_case(case, call, 1) : (0.0, 0.0)
+    timed = time_case(case, call, loops)
     elapsed = (time_ns() - began) / 1e9
     worked, queued = seconds_worked() - worked, seconds_queued() - queued
     if !case.called
-        time_calls(case.call, case.before, 0)  # compiles the loop of the turns to come
+        time_case(case, case.call, 0)  # compiles the loop of the turns to come
         case.called = true
     end
     # A median shrugs off a turn that another process cut into, and a total cannot.
-    own = 1.0 - share_of_neighbours(elapsed, worked, queued)
+    own = own_share(case, elapsed, worked, queued)
     # With the warming call, so that a periodic stall cannot hide in it.
-    overall = entries("wall", own * (timed + untimed) / (loops + warm))
-    seconds = entries("wall", timed / loops)
+    each = own / (loops + warm)
+    overall = by_clock(case, each * (timed[1] + untimed[1]), each * (timed[2] + untimed[2]))
+    seconds = by_clock(case, timed[1] / loops, timed[2] / loops)
     return entries("elapsed", elapsed, "seconds", seconds, "overall", overall)
 end
+
+own_share(case, times...) = case.wait === nothing ? 1.0 - share_of_neighbours(times...) : 1.0
 
 "Take turns with other workers. A turn times each block of calls by itself."
 function turns(session, request)
     case, blocks = session.case, request["blocks"]
-    starts, lengths, shares, spent = Float64[], Float64[], Float64[], Float64[]
+    starts, lengths, shares, walls, submits = Float64[], Float64[], Float64[], Float64[], Float64[]
     turns_in_ring(request) do
         push!(starts, time())
         queued, worked = seconds_queued(), seconds_worked()
         began = time_ns()
         for calls in blocks
-            push!(spent, time_calls(case.call, case.before, calls))
+            spent = time_case(case, case.call, calls)
+            push!(walls, spent[1])
+            push!(submits, spent[2])
         end
         elapsed = (time_ns() - began) / 1e9
         worked, queued = seconds_worked() - worked, seconds_queued() - queued
         push!(lengths, elapsed)
-        push!(shares, 1.0 - share_of_neighbours(elapsed, worked, queued))
+        push!(shares, own_share(case, elapsed, worked, queued))
     end
-    clocks = entries("wall", spent)
+    clocks = by_clock(case, walls, submits)
     return entries("started_at", starts, "elapsed", lengths, "own", shares, "spent", clocks)
 end
 
@@ -97,6 +144,7 @@ function describe(session, _)
     case = session.case
     case.before === nothing || case.before[]()
     output, bytes, count = watch_call(case.call)
+    case.wait === nothing || case.wait[](output)
     return entries("peak_bytes", bytes, "allocations", count, "output", summarise(output))
 end
 

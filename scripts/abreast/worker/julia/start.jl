@@ -14,7 +14,7 @@ Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
 
 import LinearAlgebra, Random
 using ..AbreastOutputs: summarise
-using ..AbreastTiming: time_calls, watch_call
+using ..AbreastTiming: time_calls, time_with_wait, watch_call
 
 include("json.jl")
 include("loading.jl")

@@ -31,6 +31,21 @@ function time_calls(call::Ref, before::Ref, loops::Int)
     return spent / 1e9
 end
 
+"The seconds until the work of `loops` calls has finished, and until they have returned."
+function time_with_wait(call::Ref, before, wait::Ref, loops::Int)
+    wall = submit = UInt64(0)
+    for _ in 1:loops
+        before === nothing || call_once(before)
+        forget_memory()
+        start = time_ns()
+        output = @noinline call[]()
+        submit += time_ns() - start
+        @noinline wait[](output)
+        wall += time_ns() - start
+    end
+    return wall / 1e9, submit / 1e9
+end
+
 "What one call returns, and how many bytes it allocates in how many pieces."
 function watch_call(call::Ref)
     counts = Base.gc_num()

@@ -11,20 +11,34 @@ new_runtime <- function(name, device, threads) {
   adapter$RUNTIME(device, threads)
 }
 
-do_start <- function(runtime, device, threads, suite, data) {
-  session$runtime <- new_runtime(runtime, device, threads)
+do_start <- function(runtime, device, threads, suite, data, any_device, ...) {
+  session$runtime <- tryCatch(new_runtime(runtime, device, threads), abreast_absent = function(absent) {
+    if (!any_device) stop(absent)
+    session$absent <- absent
+    new_runtime("r", "cpu", threads)
+  })
   session$supplied <- list(device = device, data = data)
   session$suite <- suite
   load_suite(suite)
+  session$restore <- kept_state()
   list(asynchronous = session$runtime$asynchronous)
 }
 
+do_discover <- function() {
+  is_function <- function(name) is.function(get(name, globalenv()))
+  names <- Filter(is_function, ls(globalenv(), pattern = "^bench_"))
+  list(benchmarks = lapply(names, function(name) list(name = sub("^bench_", "", name))))
+}
+
 do_setup <- function(benchmark, params) {
+  session$restore()
   session$runtime$reset()
   session$case <- prepare(session$suite, benchmark, params, session$supplied)
+  if (!is.null(session$absent) && is.null(session$case$wait)) stop(session$absent)
   session$runtime$settle()
   session$bound_garbage <- garbage_guard(session$runtime)
-  list()
+  session$asynchronous <- session$runtime$asynchronous || !is.null(session$case$wait)
+  list(asynchronous = session$asynchronous)
 }
 
 do_turn <- function(loops, warm) {
@@ -35,7 +49,7 @@ do_turn <- function(loops, warm) {
   timed <- time_calls(session$case, runtime, loops)
   elapsed <- (now() - began) / 1e9
   # A median shrugs off a turn that another process cut into, and a total cannot.
-  own <- if (runtime$asynchronous) 1 else 1 - share_of(elapsed)
+  own <- if (session$asynchronous) 1 else 1 - share_of(elapsed)
   session$bound_garbage()
   list(
     elapsed = elapsed,
@@ -54,7 +68,7 @@ do_turns <- function(blocks, laps, ...) {
     began <- now()
     timed <- lapply(blocks, function(calls) time_calls(session$case, runtime, calls))
     elapsed <- (now() - began) / 1e9
-    own <- if (runtime$asynchronous) 1 else 1 - share_of(elapsed)
+    own <- if (session$asynchronous) 1 else 1 - share_of(elapsed)
     session$bound_garbage()
     list(started_at = started_at, elapsed = elapsed, own = own, spent = unlist(timed))
   }
@@ -79,6 +93,7 @@ do_describe <- function() {
   runtime$collect(full = TRUE) # or garbage that is freed during the call would offset its peak
   peak <- runtime$watch_memory()
   output <- session$case$call()
+  if (!is.null(session$case$wait)) session$case$wait(output)
   runtime$wait()
   list(peak_bytes = peak(), output = summarise(output, runtime$parts))
 }

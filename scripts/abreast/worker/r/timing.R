@@ -11,7 +11,7 @@ now <- if (requireNamespace("microbenchmark", quietly = TRUE)) {
 # The seconds that `loops` calls take together, on each clock that the device has.
 # Compiled now, since R would otherwise do that in the middle of some turn.
 time_calls <- compiler::cmpfun(function(case, runtime, loops) {
-  if (runtime$asynchronous) return(time_on_device(case, runtime, loops))
+  if (runtime$asynchronous || !is.null(case$wait)) return(time_on_device(case, runtime, loops))
   call <- case$call
   before <- case$before
   if (is.null(before)) {
@@ -34,7 +34,8 @@ time_on_device <- function(case, runtime, loops) {
   call <- case$call
   before <- case$before
   wait <- runtime$wait
-  events <- runtime$events
+  own_wait <- case$wait
+  events <- if (is.null(own_wait)) runtime$events
   total <- 0
   for (i in seq_len(loops)) {
     if (!is.null(before)) {
@@ -43,11 +44,12 @@ time_on_device <- function(case, runtime, loops) {
     }
     if (!is.null(events)) events$begin()
     start <- now()
-    call()
+    output <- call()
     submitted <- now()
     if (!is.null(events)) events$end()
-    wait()
+    if (is.null(own_wait)) wait() else own_wait(output)
     finished <- now()
+    output <- NULL
     spent <- c(finished - start, submitted - start) / 1e9
     total <- total + c(spent, if (!is.null(events)) events$seconds())
   }

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..outputs import Array, stride
+from ..state import Switch
 from .python import DeviceAbsent, Runtime
 
 
@@ -29,6 +31,16 @@ class Jax(Runtime):
             raise DeviceAbsent(f"jax {jax.__version__} finds no {device} device: {error}") from None
         if "JAX_ENABLE_X64" not in os.environ:  # or a float64 case would run in float32
             jax.config.update("jax_enable_x64", True)
+
+    def switches(self) -> list[Switch]:
+        config = self._jax.config
+        names = (
+            "jax_enable_x64",
+            "jax_default_matmul_precision",
+            "jax_disable_jit",
+            "jax_debug_nans",
+        )
+        return [(partial(getattr, config, name), partial(config.update, name)) for name in names]
 
     def wait(self, output: Any) -> None:
         """JAX can wait only for arrays. A call that returns none may have kept them elsewhere."""

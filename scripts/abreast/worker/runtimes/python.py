@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ..outputs import Array, stride
+from ..state import Switch
 
 
 class DeviceAbsent(Exception):
@@ -40,6 +41,10 @@ class Runtime:
         random.seed(0)
         if "numpy" in sys.modules:
             sys.modules["numpy"].random.seed(0)
+
+    def switches(self) -> list[Switch]:
+        """Return the library's global settings, which are put back before each case."""
+        return []
 
     def threads_in_force(self) -> int:
         return self.threads

@@ -3,12 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import torch
 
 from ..outputs import Array, stride
+from ..state import Switch, attribute
 from .python import DeviceAbsent, Runtime
+
+# torch's global switches: the functions that read and set each, and attributes of its backends.
+_FUNCTIONS = (
+    ("is_grad_enabled", "set_grad_enabled"),
+    ("get_default_dtype", "set_default_dtype"),
+    ("get_float32_matmul_precision", "set_float32_matmul_precision"),
+    ("get_deterministic_debug_mode", "set_deterministic_debug_mode"),
+    ("is_anomaly_enabled", "set_anomaly_enabled"),
+    ("is_autocast_enabled", "set_autocast_enabled"),
+)
+_ATTENTION = [
+    (f"{kind}_sdp_enabled", f"enable_{kind}_sdp")
+    for kind in ("flash", "math", "mem_efficient", "cudnn")
+]
+_ATTRIBUTES = (
+    *("mkldnn.enabled", "mkldnn.deterministic", "opt_einsum.enabled", "quantized.engine"),
+    *("cudnn.enabled", "cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32"),
+    "cuda.matmul.allow_tf32",
+)
 
 
 class TorchEvents:
@@ -61,9 +83,27 @@ class Torch(Runtime):
     def reset(self) -> None:
         super().reset()
         torch.manual_seed(0)
-        torch.set_grad_enabled(True)
-        torch.set_default_dtype(torch.float32)
         torch.set_num_threads(self.threads)
+
+    def switches(self) -> list[Switch]:
+        functions = [
+            (getattr(owner, read, None), getattr(owner, write, None))
+            for owner, pairs in ((torch, _FUNCTIONS), (torch.backends.cuda, _ATTENTION))
+            for read, write in pairs
+        ]
+        attributes = (
+            attribute(partial(attrgetter(owner), torch.backends), name)
+            for owner, _, name in (path.rpartition(".") for path in _ATTRIBUTES)
+        )
+        # Only None takes away the hook that a default device puts on every call.
+        device: Switch = (
+            lambda: getattr(
+                torch._GLOBAL_DEVICE_CONTEXT.__dict__.get("device_context"), "device", None
+            ),
+            lambda value: torch.set_default_device(value),
+        )
+        known = ((read, write) for read, write in functions if read and write)
+        return [*known, *attributes, device]
 
     def threads_in_force(self) -> int:
         return int(torch.get_num_threads())

@@ -1,0 +1,86 @@
+"""Gives a suite the cases that importing it in the sets has shown."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from abreast.model.enums import Format
+from abreast.model.suites import Benchmark, Case, Suite
+from abreast.suites.functions import Functions, functions_in
+from abreast.suites.loading import Axes, crossings, files_of, load_native, refuse_too_many
+from abreast.system.errors import UsageError
+
+IMPORT = "(import)"  # the case that shows why a suite cannot be imported
+
+
+@dataclass(frozen=True)
+class Found:
+    """A benchmark, as a worker's reply to `discover` has it."""
+
+    name: str
+    required: set[str] = field(default_factory=set)
+    params: list[Axes] = field(default_factory=lambda: [{}])
+    timeout: float | None = None
+    memory_only: bool = False
+
+
+@dataclass(frozen=True)
+class Discovery:
+    benchmarks: list[Found]
+    broken: list[str] = field(default_factory=list)  # the modules that cannot be imported
+
+
+def with_cases(
+    suite: Suite, code: Path, preset: str, found: Mapping[Path, Sequence[Discovery]]
+) -> Suite:
+    """Return the suite with each case that any set has.
+
+    `code` is the run's copy, and `found` holds the sets' answers by the file that they imported.
+    What no set can import gets a case of its own, in which the error then shows.
+    """
+    if suite.format is Format.NATIVE:
+        return _native(suite, code, preset, found)
+    answers = found.get(code, ())
+    benchmarks = [each for answer in answers for each in answer.benchmarks]
+    for answer in answers:
+        refuse_too_many(suite.source, (axes for each in answer.benchmarks for axes in each.params))
+    benchmarks += [Found(name or IMPORT) for name in broken_everywhere(answers)]
+    if not benchmarks:
+        raise UsageError(f"{suite.source}: no set finds a benchmark for {suite.format} in it")
+    cases: dict[str, Case] = {}
+    for case in _cases(benchmarks):
+        cases.setdefault(case.name, case)
+    described = {
+        each.name: Benchmark(each.name, memory_only=each.memory_only) for each in benchmarks
+    }
+    return replace(suite, benchmarks=described, cases=tuple(cases.values()))
+
+
+def broken_everywhere(answers: Sequence[Discovery]) -> list[str]:
+    """List the modules that no set can import. The empty name is the suite itself."""
+    modules = answers[0].broken if answers else [""]
+    return [name for name in modules if all(name in each.broken for each in answers)]
+
+
+def _cases(benchmarks: Sequence[Found]) -> Iterator[Case]:
+    for each in benchmarks:
+        yield from (Case(each.name, params, each.timeout) for params in crossings(each.params))
+
+
+def _native(
+    suite: Suite, code: Path, preset: str, found: Mapping[Path, Sequence[Discovery]]
+) -> Suite:
+    functions = {}
+    for file in files_of(code):
+        if answers := found.get(file):
+            required = {
+                each.name: each.required for answer in answers for each in answer.benchmarks
+            }
+        else:
+            required = functions_in(file).required or ({IMPORT: set()} if file in found else {})
+        functions[file] = Functions(required, complete=True)
+    try:
+        loaded = load_native(code, preset, functions)
+    except UsageError as error:
+        raise UsageError(str(error).replace(str(code), str(suite.source))) from None
+    return replace(suite, benchmarks=loaded.benchmarks, cases=loaded.cases)

@@ -1,0 +1,77 @@
+"""Recognises the suites of asv and pytest-benchmark, and says what their sets need."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from abreast.config.addresses import absolute
+from abreast.config.reading import read_bytes
+from abreast.model.enums import Format
+from abreast.model.suites import Suite
+from abreast.suites.code import code_files
+from abreast.system.errors import UsageError
+
+ASV_CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
+_MOST_BYTES = 1_000_000
+_SIGNS = {
+    Format.PYTEST: rb"def test\w*\([^)]*benchmark|\bmark\.(codspeed_)?benchmark\b",
+    Format.ASV: rb"(?m)^\s*def (time|timeraw|peakmem|mem|track)_",
+}
+
+
+def foreign_suite(path: Path, form: Format | None = None) -> Suite | None:
+    """Return the suite at this path, without its cases. `form` is None if the user named none."""
+    config = asv_config_in(path) if path.is_dir() else path if ".json" in path.suffix else None
+    if config and form is not Format.PYTEST:
+        path, form = benchmark_folder(config), Format.ASV
+    elif path.is_file() and path.suffix != ".py":
+        return None
+    if not (form := form or _format_of(path)):
+        return None
+    if form is Format.ASV and not (path / "__init__.py").is_file():
+        raise UsageError(
+            f"{path}: asv's benchmarks are a folder with an __init__.py. "
+            "Give that folder, or its asv.conf.json."
+        )
+    name = path.name if path.is_dir() else path.stem
+    return Suite(name, name, path, (), {}, (), format=form, dynamic=True)
+
+
+def asv_config_in(folder: Path) -> Path | None:
+    return next((file for name in ASV_CONFIGS if (file := folder / name).is_file()), None)
+
+
+def benchmark_folder(config: Path) -> Path:
+    import json5
+
+    try:
+        document = json5.loads(read_bytes(config, _MOST_BYTES).decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{config}: it cannot be read as asv's config: {error}") from None
+    name = document.get("benchmark_dir", "benchmarks") if isinstance(document, dict) else None
+    if not isinstance(name, str) or not (folder := absolute(config.parent / name)).is_dir():
+        raise UsageError(f"{config}: its benchmark_dir, {name!r:.80}, is no folder")
+    return folder
+
+
+def _format_of(path: Path) -> Format | None:
+    found = set()
+    for file in (each for each in code_files(path) if each.suffix == ".py"):
+        with file.open("rb") as stream:
+            code = stream.read(_MOST_BYTES)
+        found |= {form for form, sign in _SIGNS.items() if re.search(sign, code)}
+    if not (path / "__init__.py").is_file() and path.is_dir():
+        found.discard(Format.ASV)  # a helper may well be named `time_it`
+    if len(found) > 1:
+        raise UsageError(f"{path} holds both kinds of benchmarks. Write asv:PATH or pytest:PATH.")
+    return next(iter(found), None)
+
+
+def packages_for(form: Format, files: Iterable[Path]) -> list[str]:
+    """List what a set needs for a suite of this format and these files."""
+    if form is not Format.PYTEST:
+        return []
+    code = b"\n".join(file.read_bytes() for file in files if file.suffix == ".py")
+    # Abreast stands in for the plugins, but tests may import their types.
+    imported = re.findall(rb"(?m)^(?:from|import) pytest_(benchmark|codspeed)\b", code)
+    return ["pip:pytest", *sorted({f"pip:pytest-{name.decode()}" for name in imported})]

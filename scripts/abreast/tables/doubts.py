@@ -1,0 +1,54 @@
+"""Notes for a case whose time may not be that of its work."""
+
+from collections.abc import Iterator, Sequence
+
+from abreast.model.findings import Comparison, FirstCall, Outcome
+from abreast.system import formatting
+
+# A first call did other work if it took this many times a later one, and this long.
+_FIRST_FACTOR, _FIRST_SECONDS = 8, 0.0005
+_FAULT_SECONDS = 20e-6  # at most, for a page that it is the first to touch
+# One such call may have been held up. A cache may also have been filled by an earlier case.
+_LEAST_SIGHTINGS, _LEAST_SHARE = 2, 0.2
+_DEARER = 1.4
+
+
+def doubts(sides: Sequence[Outcome], found: Comparison) -> Iterator[str]:
+    """Yield the notes on the baseline's and the target's side."""
+    for kind in dict.fromkeys(filter(None, (side.lazy for side in sides))):
+        names = [side.set for side in sides if side.lazy == kind]
+        where = "" if len(names) == len(sides) else f" in {names[0]}"
+        yield f"the call returns a lazy {kind}{where}, whose work is not timed"
+    if any(side.children and side.threads == 1 for side in sides):
+        yield "its child processes had no cores of their own, which `threads` would give them"
+    if found.baseline_seconds and found.judgement.ratio:
+        later = (found.baseline_seconds, found.baseline_seconds * found.judgement.ratio)
+        yield from _skipped_work(sides, found, later)
+
+
+def _skipped_work(
+    sides: Sequence[Outcome], found: Comparison, later: Sequence[float]
+) -> Iterator[str]:
+    calls = {
+        side.set: [*filter(None, [side.first_call]), *found.first_calls.get(side.set, ())]
+        for side in sides
+    }
+    dear = {
+        name: [call.seconds for call in own if _did_other_work(call, seconds)]
+        for (name, own), seconds in zip(calls.items(), later, strict=True)
+    }
+    sightings, chances = (sum(map(len, each.values())) for each in (dear, calls))
+    if sightings < max(_LEAST_SIGHTINGS, _LEAST_SHARE * chances):
+        return
+    first = {name: min(own) for name, own in dear.items() if own}  # since noise only adds
+    note = f"later calls skip work of the first, which took {formatting.durations(*first.values())}"
+    if len(first) == 1:
+        note += f" in {min(first)}"
+    elif max(first.values()) > _DEARER * min(first.values()):
+        note += f" and is dearer in {max(first, key=first.__getitem__)}"
+    yield note
+
+
+def _did_other_work(call: FirstCall, later_seconds: float) -> bool:
+    worked = call.seconds - call.faults * _FAULT_SECONDS
+    return worked > max(_FIRST_SECONDS, _FIRST_FACTOR * later_seconds)

@@ -1,0 +1,71 @@
+"""A case that has been set up, and what a suite format is given to make one."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Protocol
+
+from .state import State
+
+# A module of this text stands for the file at PATH.
+_STAND_IN = """
+import importlib.util, sys
+spec = importlib.util.spec_from_file_location(__name__, {path!a})
+sys.modules[__name__] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[__name__])
+"""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    call: Callable[[], Any]
+    before: Callable[[], Any] | None = None  # untimed, ahead of each call
+    busy: bool = False  # whether the call comes while the work of `before` is still under way
+    wait: Callable[[Any], Any] | None = None  # for the work behind a call's output
+    collects: bool = True  # whether garbage is collected while it is timed
+    times_itself: bool = False  # whether the call returns its own seconds
+
+
+# Serves the conductor's requests for a case, and returns when it is to be torn down.
+Hold = Callable[[Prepared], None]
+
+
+class Skipped(Exception):
+    """The case is not to be measured in this set."""
+
+
+class Failed(Exception):
+    """The message says all, and the traceback has been printed."""
+
+
+class Suite(Protocol):
+    def discover(self) -> dict[str, Any]:
+        """Return the reply to `discover`, which docs/development.md describes."""
+
+    def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
+        """Set the case up, pass it to `hold`, and tear it down."""
+
+
+@dataclass(frozen=True)
+class Context:
+    supplied: dict[str, Any]  # arguments for the benchmarks that ask for them
+    state: State
+    root: Path  # holds all files that were kept with the suite
+    cache: Path  # lasts for the run, and is this set's own
+    benchmarks: list[str]  # if only these will be asked for
+    tools: dict[str, str]  # the folders of packages that the conductor lends
+
+
+def import_as(name: str, file: Path) -> ModuleType:
+    """Import a file under a name by which spawned children can import it too."""
+    folder = tempfile.mkdtemp()
+    Path(folder, f"{name}.py").write_text(_STAND_IN.format(path=os.fspath(file)))
+    sys.path.insert(0, folder)
+    return importlib.import_module(name)

@@ -1,0 +1,36 @@
+"""Finds signs in one call that its time is not that of its work."""
+
+from __future__ import annotations
+
+import resource
+import sys
+from collections.abc import Awaitable, Iterator
+from typing import Any
+
+
+def lazy_kind(output: Any) -> str | None:
+    """Return the name of the output's type, if that puts off work until somebody asks for it."""
+    kind = type(output)
+    put_off = hasattr(kind, "__dask_graph__") or kind.__name__ in ("LazyFrame", "Future")
+    is_file = hasattr(kind, "fileno")
+    return (
+        kind.__name__
+        if put_off or (issubclass(kind, (Awaitable, Iterator)) and not is_file)
+        else None
+    )
+
+
+def page_faults() -> int:
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_minflt + usage.ru_majflt
+
+
+def living_children() -> set[Any]:
+    """Return those that multiprocessing has started, as for a DataLoader's workers."""
+    module = sys.modules.get("multiprocessing")
+    return set(module.active_children()) if module else set()
+
+
+def ended_children() -> int:
+    """Return a number that grows whenever a child has ended."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt

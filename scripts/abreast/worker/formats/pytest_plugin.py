@@ -1,0 +1,237 @@
+"""The plugin that makes a pytest session serve the conductor, and its `benchmark` fixture."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..case import Context, Failed, Hold, Prepared, Skipped, Suite
+from .names import pytest_params
+
+_MARKS = ("benchmark", "codspeed_benchmark")
+_FIXTURES = {*_MARKS}
+# The options, settings and marks of the plugins that are blocked.
+_THEIR_OPTIONS = re.compile(
+    r"--(benchmark|codspeed|cov|no-cov|timeout|randomly|dist|numprocesses|maxprocesses)\b|-n"
+)
+_THEIR_SETTINGS = ("timeout", "timeout_method", "timeout_func_only", "session_timeout")
+_THEIR_MARKS = (*_MARKS, "timeout", "xdist_group", "no_cover")
+
+
+class Benchmark:
+    """Stands for both plugins' fixture. The worker takes its turns from inside a call of it."""
+
+    enabled, disabled, stats = True, False, None
+
+    def __init__(self, item: Any, hold: Hold, *, collects: bool) -> None:
+        self._hold, self._collects = hold, collects
+        self.name, self.fullname, self.group = item.name, item.nodeid, None
+        self.extra_info: dict[str, Any] = {}
+
+    def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        call = partial(function, *args, **kwargs) if args or kwargs else function
+        self._hold(Prepared(call, collects=self._collects))
+        return call()
+
+    def pedantic(
+        self,
+        target: Callable[..., Any],
+        args: Any = (),
+        kwargs: Any = None,
+        setup: Callable[[], Any] | None = None,
+        teardown: Callable[..., Any] | None = None,
+        *_counts: int,
+        **_named_counts: int,
+    ) -> Any:
+        if not (setup or teardown):
+            return self(target, *args, **kwargs or {})
+        given: list[Any] = []  # the arguments of the call that is due, or was last made
+
+        def tear_down() -> None:
+            if given and teardown:
+                teardown(*given[0], **given[1])
+
+        def before() -> None:
+            tear_down()
+            given[:] = (setup and setup()) or (args, kwargs or {})
+
+        def call() -> Any:
+            return target(*given[0], **given[1])
+
+        self._hold(Prepared(call, before, collects=self._collects))
+        before()
+        result = call()
+        tear_down()
+        return result
+
+
+class Plugin:
+    def __init__(self, folder: Path, context: Context, serve: Callable[[Suite], None]) -> None:
+        self._folder, self._state, self._serve = folder, context.state, serve
+        self._wanted = [f"{name}." for name in context.benchmarks]
+        self.served, self.trouble = False, ""
+        self._collects = True
+        self._items: dict[str, dict[str, Any]] = {}  # by benchmark, and then by JSON of parameters
+        self._uncollected: dict[str, Any] = {}  # the reports of modules that failed or were skipped
+        self._reports: list[Any] = []
+
+    def discover(self) -> dict[str, Any]:
+        found = [
+            {"name": name, "params": [{k: [v] for k, v in json.loads(p).items()} for p in items]}
+            for name, items in self._items.items()
+        ]
+        return {"benchmarks": found, "broken": list(self._uncollected)}
+
+    def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
+        if not (item := self._items.get(benchmark, {}).get(json.dumps(params, sort_keys=True))):
+            for module, report in self._uncollected.items():
+                if f"{benchmark}.".startswith(f"{module}.") or not module:
+                    _raise(report)
+            raise Skipped("the suite has no such case in this set")
+        errors: list[BaseException | None] = []
+
+        def hold_once(case: Prepared) -> None:
+            if errors:
+                raise TypeError("the benchmark fixture can be used only once in a test")
+            errors.append(None)
+            try:
+                hold(case)
+            except BaseException as error:
+                errors[0] = error
+                raise
+
+        self._hold, self._reports = hold_once, []
+        # Fixtures of wider scope last until a test that does not share them comes.
+        item.session._setupstate.teardown_exact(item.parent)
+        self._state.keep()
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
+        for report in (each for each in self._reports if not each.passed):
+            _raise(report)
+        if not errors:
+            raise Skipped("the test never calls its benchmark fixture")
+        if errors[0]:  # which the test has caught
+            raise errors[0]
+
+    @pytest.fixture
+    def benchmark(self, request: Any) -> Benchmark:
+        return self._fixture(request.node)
+
+    @pytest.fixture
+    def codspeed_benchmark(self, request: Any) -> Benchmark:
+        return self._fixture(request.node)
+
+    def _fixture(self, item: Any) -> Benchmark:
+        mark = item.get_closest_marker("benchmark")
+        collects = not (mark.kwargs if mark else {}).get("disable_gc", not self._collects)
+        return Benchmark(item, self._hold, collects=collects)
+
+    def pytest_addoption(self, parser: Any) -> None:
+        for name in _THEIR_SETTINGS:
+            parser.addini(name, "ignored")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self, args: list[str]) -> None:
+        self._collects = "--benchmark-disable-gc" not in args
+        theirs = [bool(_THEIR_OPTIONS.match(word)) for word in args]
+        args[:] = [
+            word
+            for word, own, follows in zip(args, theirs, [False, *theirs])
+            if not (own or (follows and not word.startswith("-")))
+        ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: Any) -> None:
+        for name in _THEIR_MARKS:
+            config.addinivalue_line("markers", f"{name}: known to Abreast")
+        for name, value in (("enable", True), ("only", True), ("disable", False), ("skip", False)):
+            for spelling in (f"benchmark_{name}", f"--benchmark-{name}"):  # a conftest may ask
+                setattr(config.option, spelling, value)
+        if "benchmark" in config.option.markexpr:  # it keeps them out of the project's other tests
+            config.option.markexpr = ""
+        config.pluginmanager.check_pending = lambda: None  # a conftest may have their hooks
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Pass over the modules that no round needs, since every round imports anew."""
+        module = f"{self._dotted(collection_path)}."
+        is_module = collection_path.suffix == ".py" and collection_path.stem != "__init__"
+        needed = not self._wanted or any(name.startswith(module) for name in self._wanted)
+        return True if is_module and not needed else None
+
+    def pytest_collectreport(self, report: Any) -> None:
+        path = self._root / report.nodeid.partition("::")[0]
+        # A module of ordinary tests may well need packages that the benchmarks do not.
+        if not report.passed and (path.is_dir() or b"bench" in path.read_bytes()):
+            print(report.longreprtext)
+            self._uncollected[self._dotted(path)] = report
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._root = session.config.rootpath
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self.trouble = excinfo.exconly()
+
+    def pytest_runtestloop(self, session: Any) -> bool:
+        by_name: dict[str, list[Any]] = {}
+        for item in filter(_is_benchmark, session.items):
+            classes = item.nodeid.partition("[")[0].split("::")[1:]
+            by_name.setdefault(".".join([self._dotted(item.path), *classes]), []).append(item)
+        for name, items in by_name.items():
+            specs = [getattr(item, "callspec", None) for item in items]
+            params = pytest_params({s.id if s else "": s.params if s else {} for s in specs})
+            self._items[name] = {json.dumps(p, sort_keys=True): i for p, i in zip(params, items)}
+        self.served = True
+        self._serve(self)
+        return True
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        yield
+        if fixturedef.scope != "function":  # what it has changed is meant for later tests too
+            self._state.keep()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: Any) -> Iterator[None]:
+        """Time the whole of a test that is only marked."""
+        if _FIXTURES.isdisjoint(item.fixturenames):
+            function, benchmark = item.obj, self._fixture(item)
+            if type(item) is pytest.Function:
+                item.obj = lambda **arguments: benchmark(function, **arguments)
+            else:  # another plugin, or unittest, knows how to call it
+                item.runtest = partial(benchmark, item.runtest)
+            yield
+            item.obj = function
+            vars(item).pop("runtest", None)
+        else:
+            yield
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._reports.append(report)
+
+    def _dotted(self, path: Path) -> str:
+        with suppress(ValueError):
+            return ".".join(path.relative_to(self._folder).parts).removesuffix(".py")
+        return ""
+
+
+def _is_benchmark(item: Any) -> bool:
+    marked = any(item.get_closest_marker(name) for name in _MARKS)
+    return isinstance(item, pytest.Function) and (
+        marked or not _FIXTURES.isdisjoint(item.fixturenames)
+    )
+
+
+def _raise(report: Any) -> None:
+    if hasattr(report, "wasxfail"):
+        raise Skipped(f"it is expected to fail: {report.wasxfail}".rstrip(": "))
+    if report.skipped:
+        raise Skipped(report.longrepr[2].removeprefix("Skipped: "))
+    print(report.longreprtext)
+    said = re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE)
+    raise Failed("\n".join(said) or report.longreprtext)

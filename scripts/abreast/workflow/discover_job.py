@@ -1,0 +1,100 @@
+"""The `discover` rule's job: it imports the dynamic suites in each set, and fills the catalog."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.engine.card import CardWatch
+from abreast.engine.pool import WorkerPool
+from abreast.engine.worker import Launch, Worker
+from abreast.model.findings import CaseError
+from abreast.model.suites import Suite
+from abreast.store.run import Run
+from abreast.suites.discovery import IMPORT, Discovery, broken_everywhere, with_cases
+from abreast.suites.functions import functions_in
+from abreast.suites.selection import EmptyShard, select, shard_of
+from abreast.system.errors import UsageError
+from abreast.system.files import save, validated, write_text
+from abreast.system.formatting import count
+from abreast.system.machine import allowed_cores
+from abreast.workflow.launching import launch_of
+from abreast.workflow.planning import catalog_of
+from abreast.workflow.progress import Refusal
+
+_MOST_AT_ONCE = 4
+
+
+def discover(run: Run, report: Callable[[str], None]) -> int:
+    try:
+        run = _with_cases(run) if run.catalog.dynamic else run
+    except (UsageError, EmptyShard) as error:
+        save(run.refusal, Refusal(str(error), isinstance(error, EmptyShard)))
+        return 1
+    run.save()
+    write_text(run.discovered, "")
+    report(count(sum(len(suite.cases) for suite in run.catalog.suites), "case"))
+    return 0
+
+
+def _with_cases(run: Run) -> Run:
+    suites, remarks, broken = [], [], {IMPORT}
+    for suite in run.catalog.of_all_shards:
+        if suite.dynamic:
+            found = _import_in_sets(run, suite)
+            suite = with_cases(suite, run.code(suite), run.config.preset, found)
+            modules = [name for answers in found.values() for name in broken_everywhere(answers)]
+            broken.update(modules)
+            remarks += [
+                f"No set can import {name or suite.name}, so its benchmarks are unknown. "
+                "logs/discover.log says why."
+                for name in modules
+            ]
+        # Shards must deal from one order, and parameters may come from a hash table.
+        if suite.dynamic and run.request.shard[1] > 1:
+            suite = replace(suite, cases=tuple(sorted(suite.cases, key=lambda case: case.name)))
+        suites.append(suite)
+    try:
+        everything = select(run.config, suites)
+    except UsageError:
+        if not remarks:
+            raise
+        # What was asked for may be in a module that failed. Measuring those will show the errors.
+        everything = [
+            replace(each, cases=tuple(c for c in each.cases if c.benchmark in broken))
+            for each in suites
+        ]
+    own = shard_of(everything, *run.request.shard)
+    catalog = catalog_of(run.request, own, everything, run.catalog.code_hashes)
+    return replace(run, catalog=catalog).with_result(remarks=tuple(remarks))
+
+
+def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
+    """Return the answers of the sets that could give one, by the file that they imported."""
+    launches = []
+    for each in run.config.sets:
+        with suppress(CaseError):  # `measure` will meet it too, and say so
+            launches.append(launch_of(run, suite, None, CardWatch("cpu", ()), each.name))
+    with ThreadPoolExecutor(min(_MOST_AT_ONCE, len(allowed_cores()))) as threads:
+        answers = list(threads.map(_ask, launches))
+    found: dict[Path, list[Discovery]] = {}
+    for launch, answer in zip(launches, answers, strict=True):
+        if isinstance(answer, CaseError) and launches[1:]:
+            answer = _ask(launch)  # it may work alone, though not beside another set
+        own = found.setdefault(launch.code, [])
+        if isinstance(answer, Discovery):
+            own.append(answer)
+    for file in (file for file, own in found.items() if not own and file.is_file()):
+        if error := functions_in(file).error:
+            raise UsageError(error.replace(str(run.code(suite)), str(suite.source)))
+    return found
+
+
+def _ask(launch: Launch) -> Discovery | CaseError:
+    try:
+        with WorkerPool(lambda _: Worker(launch)) as pool:
+            return validated(pool.workers([launch.set])[0].discover(), Discovery)
+    except CaseError as error:
+        print(f"{launch.set} cannot import {launch.code.name}: {error}")
+        return error
