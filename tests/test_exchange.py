@@ -147,7 +147,7 @@ def test_a_csv_that_a_spreadsheet_saved_again_says_the_same(tmp_path, saved):
         (json.dumps([record("r", 1, ITER=0)]), 'record 1: ITER is "0"'),
         ("[" * 100_000, "nested too deeply"),
         ('{"benchmarkgroup": "[]"}', "benchmarkgroup: it is not in the form"),
-        ("a,b\n1,2\n", "not benchtorch's JSON"),
+        ("a,b\n1,2\n", "not a result of asv"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -5,17 +5,18 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from abreast.exchange import benchtorch, cupy_performance, fluxml
+from abreast.exchange import asv, benchtorch, cupy_performance, fluxml, pytest_benchmark
 from abreast.exchange.records import Contents, name_of
 from abreast.store.results import Results, runs_below
 from abreast.system.errors import UsageError
 
+_TOOLS = "asv, pytest-benchmark, benchtorch, cupy-performance or FluxMLBenchmarks"
 _MOST_BYTES = 200_000_000
 
 
 class Unrecognised(UsageError):
     def __init__(self) -> None:
-        super().__init__("not benchtorch's JSON, cupy-performance's CSV or FluxMLBenchmarks' JSON")
+        super().__init__(f"not a result of {_TOOLS}")
 
 
 def find_files(paths: Sequence[Path], results: Results) -> Iterator[Path]:
@@ -27,7 +28,7 @@ def find_files(paths: Sequence[Path], results: Results) -> Iterator[Path]:
                 hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
                 ours = runs & {*file.parents} or file.resolve().is_relative_to(results.history)
                 if file.suffix.lower() in (".json", ".csv") and file.is_file():
-                    yield from [] if hidden or ours else [file]
+                    yield from [] if hidden or ours or file.name in asv.OTHER_FILES else [file]
         elif path.is_file():
             yield path
         else:
@@ -38,7 +39,7 @@ def read_file(file: Path) -> Contents:
     if file.stat().st_size > _MOST_BYTES:
         raise UsageError(f"it is larger than {_MOST_BYTES // 10**6} MB")
     try:
-        contents = _read(_text(file.read_bytes()), file.stem)
+        contents = _read(_text(file.read_bytes()), file)
     except RecursionError:
         raise UsageError("it is nested too deeply") from None
     if not contents.timings:
@@ -56,9 +57,9 @@ def _text(data: bytes) -> str:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _read(text: str, stem: str) -> Contents:
+def _read(text: str, file: Path) -> Contents:
     if cupy_performance.header_of(text):
-        return cupy_performance.read(text, name_of("the file's name", stem))
+        return cupy_performance.read(text, name_of("the file's name", file.stem))
     if not text.lstrip().startswith(("[", "{")):
         raise Unrecognised
     try:
@@ -68,5 +69,9 @@ def _read(text: str, stem: str) -> Contents:
     if benchtorch.recognises(document):
         return benchtorch.read(document)
     if fluxml.recognises(document):
-        return fluxml.read(document, stem)
+        return fluxml.read(document, file.stem)
+    if asv.recognises(document):
+        return asv.read(document, file)
+    if pytest_benchmark.recognises(document):
+        return pytest_benchmark.read(document)
     raise Unrecognised

@@ -51,7 +51,7 @@ def reading(place: str) -> Iterator[None]:
         yield
     except KeyError as error:
         raise UsageError(f'{place}: "{error.args[0]}" is missing') from None
-    except (TypeError, AttributeError, IndexError, ValueError) as error:
+    except (TypeError, AttributeError, IndexError, ValueError, OverflowError) as error:
         raise UsageError(
             f"{place}: it is not in the form that the tool writes ({error!s:.200})"
         ) from None
