@@ -13,6 +13,7 @@ from abreast.system.errors import UsageError
 
 ASV_CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
 _MOST_BYTES = 1_000_000
+# The surer sign comes first: a helper may well be named `time_it`.
 _SIGNS = {
     Format.PYTEST: rb"def test\w*\([^)]*benchmark|\bmark\.(codspeed_)?benchmark\b",
     Format.ASV: rb"(?m)^\s*def (time|timeraw|peakmem|mem|track)_",
@@ -61,10 +62,10 @@ def _format_of(path: Path) -> Format | None:
             code = stream.read(_MOST_BYTES)
         found |= {form for form, sign in _SIGNS.items() if re.search(sign, code)}
     if not (path / "__init__.py").is_file() and path.is_dir():
-        found.discard(Format.ASV)  # a helper may well be named `time_it`
-    if len(found) > 1:
+        found.discard(Format.ASV)
+    if len(found) > 1 and asv_config_in(path.parent):
         raise UsageError(f"{path} holds both kinds of benchmarks. Write asv:PATH or pytest:PATH.")
-    return next(iter(found), None)
+    return next((form for form in _SIGNS if form in found), None)
 
 
 def packages_for(form: Format, files: Iterable[Path]) -> list[str]:
