@@ -13,6 +13,7 @@ name = "packaging"
 [tool.pytest.ini_options]
 addopts = "--strict-markers --benchmark-disable --benchmark-columns min,max -n 2 -m 'not benchmark'"
 filterwarnings = ["error"]
+setting_of_a_plugin = 1
 """
 CONFTEST = """
 import os
@@ -60,6 +61,7 @@ def test_every_way_to_write_a_benchmark_is_found_and_runs(served, here):
                 return 7
             assert result == 7
 
+        @pytest.mark.of_an_absent_plugin
         @pytest.mark.benchmark(group="marked")
         def test_marked(tmp_path):
             assert tmp_path.is_dir()

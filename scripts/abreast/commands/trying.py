@@ -43,8 +43,8 @@ def list_cases(flags: Flags) -> int:
             errors = (f"{name}: {e.error}" for name, e in _environments(run).items() if e.error)
             troubles = [*errors, *run.result.remarks]
             _print_cases(run.catalog.suites)
-            if troubles:
-                tell("\n".join([run.log("discover").read_text("utf-8", "replace"), *troubles]))
+            for trouble in troubles:
+                tell(trouble)
             return FAILED if troubles else DONE
     for suite in unread:
         raise UsageError(

@@ -27,7 +27,8 @@ class Found:
 @dataclass(frozen=True)
 class Discovery:
     benchmarks: list[Found]
-    broken: list[str] = field(default_factory=list)  # the modules that cannot be imported
+    # The error of each module that cannot be imported. The empty name is the suite itself.
+    broken: dict[str, str] = field(default_factory=dict)
 
 
 def with_cases(
@@ -56,10 +57,13 @@ def with_cases(
     return replace(suite, benchmarks=described, cases=tuple(cases.values()))
 
 
-def broken_everywhere(answers: Sequence[Discovery]) -> list[str]:
-    """List the modules that no set can import. The empty name is the suite itself."""
-    modules = answers[0].broken if answers else [""]
-    return [name for name in modules if all(name in each.broken for each in answers)]
+def broken_everywhere(answers: Sequence[Discovery]) -> dict[str, str]:
+    """Return the modules that no set can import, with an error of each."""
+    if not answers:
+        return {"": ""}
+    started = [each for each in answers if "" not in each.broken] or answers
+    errors = started[0].broken.items()
+    return {name: error for name, error in errors if all(name in each.broken for each in started)}
 
 
 def _cases(benchmarks: Sequence[Found]) -> Iterator[Case]:
@@ -72,7 +76,7 @@ def _native(
 ) -> Suite:
     functions = {}
     for file in files_of(code):
-        if answers := found.get(file):
+        if "" not in broken_everywhere(answers := found.get(file, ())):
             required = {
                 each.name: each.required for answer in answers for each in answer.benchmarks
             }

@@ -23,7 +23,7 @@ def call_each_case(run: Run, tell: Callable[[str], None]) -> Iterator[Status]:
         for suite, threads, each in product(run.catalog.suites, config.threads, config.sets):
             where = f"in {each.name} on {device}"
             pool = WorkerPool(partial(launcher.spawn, suite.name, threads))
-            told = None
+            told = set()
             try:
                 for case in suite.cases:
                     if device not in (suite.benchmarks[case.benchmark].devices or [device]):
@@ -31,10 +31,12 @@ def call_each_case(run: Run, tell: Callable[[str], None]) -> Iterator[Status]:
                         continue
                     error, printed = _call(pool, each.name, case)
                     yield error.status if error else Status.OK
-                    if error and error is not told:  # one at the start is that of all cases
+                    # A reason to skip, or an error at the start, may be that of many cases.
+                    shared = error and (error.at_start or error.status is Status.SKIPPED)
+                    if error and not (shared and str(error) in told):
                         what = suite.name if error.at_start else f"{suite.name} {case.name}"
                         tell(f"{error.status}: {what} {where}: {error}{printed}")
-                        told = error
+                        told.add(str(error))
             finally:
                 with redirect_stdout(io.StringIO()):
                     pool.close()

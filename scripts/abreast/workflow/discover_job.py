@@ -44,12 +44,11 @@ def _with_cases(run: Run) -> Run:
         if suite.dynamic:
             found = _import_in_sets(run, suite)
             suite = with_cases(suite, run.code(suite), run.config.preset, found)
-            modules = [name for answers in found.values() for name in broken_everywhere(answers)]
-            broken.update(modules)
+            errors = dict(each for own in found.values() for each in broken_everywhere(own).items())
+            broken.update(errors)
             remarks += [
-                f"No set can import {name or suite.name}, so its benchmarks are unknown. "
-                "logs/discover.log says why."
-                for name in modules
+                f"No set can import {name or suite.name}: {' '.join(error.split())[:300]}"
+                for name, error in errors.items()
             ]
         # Shards must deal from one order, and parameters may come from a hash table.
         if suite.dynamic and run.request.shard[1] > 1:
@@ -71,7 +70,7 @@ def _with_cases(run: Run) -> Run:
 
 
 def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
-    """Return the answers of the sets that could give one, by the file that they imported."""
+    """Return the answers of the sets that have an environment, by the file that they imported."""
     launches = []
     for each in run.config.sets:
         with suppress(CaseError):  # `measure` will meet it too, and say so
@@ -80,21 +79,18 @@ def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
         answers = list(threads.map(_ask, launches))
     found: dict[Path, list[Discovery]] = {}
     for launch, answer in zip(launches, answers, strict=True):
-        if isinstance(answer, CaseError) and launches[1:]:
+        if "" in answer.broken and launches[1:]:
             answer = _ask(launch)  # it may work alone, though not beside another set
-        own = found.setdefault(launch.code, [])
-        if isinstance(answer, Discovery):
-            own.append(answer)
-    for file in (file for file, own in found.items() if not own and file.is_file()):
-        if error := functions_in(file).error:
+        found.setdefault(launch.code, []).append(answer)
+    for file, own in found.items():
+        if file.is_file() and broken_everywhere(own) and (error := functions_in(file).error):
             raise UsageError(error.replace(str(run.code(suite)), str(suite.source)))
     return found
 
 
-def _ask(launch: Launch) -> Discovery | CaseError:
+def _ask(launch: Launch) -> Discovery:
     try:
         with WorkerPool(lambda _: Worker(launch)) as pool:
             return validated(pool.workers([launch.set])[0].discover(), Discovery)
     except CaseError as error:
-        print(f"{launch.set} cannot import {launch.code.name}: {error}")
-        return error
+        return Discovery([], {"": str(error)})

@@ -14,6 +14,7 @@ from abreast.model.locks import Environment, SetError
 from abreast.model.suites import Suite
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
+from abreast.suites.discovery import IMPORT
 from abreast.suites.functions import waits_itself
 from abreast.system.files import load, slug
 
@@ -69,6 +70,7 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
         raise CaseError(name, Status.FAILED, str(error)) from None
     # Only pytest has to be told, since it would import every module at its start.
     needed = suite.cases if device and suite.format is Format.PYTEST else ()
+    needed = () if IMPORT in suite.benchmarks else needed
     return Launch(
         set=name,
         interpreter=environment.interpreter,

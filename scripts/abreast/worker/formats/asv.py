@@ -54,13 +54,13 @@ class Asv:
         return found
 
     def discover(self) -> dict[str, Any]:
-        found, broken = [], []
+        found, broken = [], {}
         for module in self._modules:
             try:
                 benchmarks = self._benchmarks_of(module).values()
-            except BaseException:
+            except BaseException as error:
                 traceback.print_exc()
-                broken.append(module)
+                broken[module] = f"{type(error).__name__}: {error}"
                 continue
             found += [
                 {

@@ -58,6 +58,9 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
         *(f"--rootdir={root}", f"--confcutdir={root}", "-c", str(settings), "--capture=no", "-q"),
         *(f"-pno:{name}" for name in _BLOCKED),
         *(f"--basetemp={scratch}/tests", "-o", f"cache_dir={scratch}/cache"),
+        # A project's marks and settings may belong to plugins that only its other tests need.
+        *(f"-Wignore::pytest.Pytest{kind}Warning" for kind in ("UnknownMark", "Config")),
+        *(f"--override-ini={key}=false" for key in ("strict", "strict_markers", "strict_config")),
         *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", str(code)),
     ]
     plugin = Plugin(code if code.is_dir() else code.parent, context, serve)

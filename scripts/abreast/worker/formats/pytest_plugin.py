@@ -87,7 +87,10 @@ class Plugin:
             {"name": name, "params": [{k: [v] for k, v in json.loads(p).items()} for p in items]}
             for name, items in self._items.items()
         ]
-        return {"benchmarks": found, "broken": list(self._uncollected)}
+        return {
+            "benchmarks": found,
+            "broken": {name: _cause(each) for name, each in self._uncollected.items()},
+        }
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
         if not (item := self._items.get(benchmark, {}).get(json.dumps(params, sort_keys=True))):
@@ -153,6 +156,7 @@ class Plugin:
         for name, value in (("enable", True), ("only", True), ("disable", False), ("skip", False)):
             for spelling in (f"benchmark_{name}", f"--benchmark-{name}"):  # a conftest may ask
                 setattr(config.option, spelling, value)
+        config.option.strict = config.option.strict_markers = config.option.strict_config = False
         if "benchmark" in config.option.markexpr:  # it keeps them out of the project's other tests
             config.option.markexpr = ""
         config.pluginmanager.check_pending = lambda: None  # a conftest may have their hooks
@@ -231,7 +235,12 @@ def _raise(report: Any) -> None:
     if hasattr(report, "wasxfail"):
         raise Skipped(f"it is expected to fail: {report.wasxfail}".rstrip(": "))
     if report.skipped:
-        raise Skipped(report.longrepr[2].removeprefix("Skipped: "))
+        raise Skipped(_cause(report))
     print(report.longreprtext)
-    said = re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE)
-    raise Failed("\n".join(said) or report.longreprtext)
+    raise Failed(_cause(report))
+
+
+def _cause(report: Any) -> str:
+    if report.skipped:
+        return str(report.longrepr[2]).removeprefix("Skipped: ")
+    return "\n".join(re.findall(r"(?m)^E +(.*)", report.longreprtext)) or str(report.longreprtext)
