@@ -1,7 +1,5 @@
 """Runs that pair different runtimes, each on a few cases, and JAX's way of returning early."""
 
-from statistics import median
-
 import pytest
 import yaml
 
@@ -76,7 +74,8 @@ def test_a_jax_product_reads_its_full_time_on_wall_and_far_less_on_submit(tmp_pa
     _, samples = measure("jax", write(tmp_path / "s.py", source), cases)
 
     def seconds(case, clock):
-        return median(sample.turn.seconds[clock] for sample in samples if sample.case == case)
+        """The least of a few turns, since a busy machine only adds."""
+        return min(sample.turn.seconds[clock] for sample in samples if sample.case == case)
 
     full = seconds("waited", "submit")
     for case in ("returned", "kept"):

@@ -12,7 +12,7 @@ from abreast.stats.verdict import rounds_for_change, rounds_needed, standard_err
 # The default budget is for a job, and grows by up to `_SLOW_MACHINE` times where rounds are costly.
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON, _SLOW_MACHINE = 20, 3, 3
 # By default a case gets at most these. It matters more to know of one that looks slower.
-_MOST_ROUNDS, _MOST_IF_SLOWER = 20, 32
+_MOST_ROUNDS, _MOST_IF_ROUGH, _MOST_IF_SLOWER = 20, 24, 32
 # Starting workers for this last part of the cases is most of the cost, so they get fewer rounds.
 _LAST_PART, _MOST_IF_LAST = 0.1, 12
 # Fewer rounds say too little about their own noise to give a case up.
@@ -90,7 +90,7 @@ class StoppingRule:
             for name in case.open:
                 # Such a ratio tells little, so it is worth more rounds even without a verdict.
                 rough = standard_error(case.judgement(name)) > case.task.threshold
-                if (rough and case.rounds < _MOST_ROUNDS) or (
+                if (rough and case.rounds < _MOST_IF_ROUGH) or (
                     most > case.rounds and self._rounds_needed(case, name) <= most
                 ):
                     continue

@@ -38,23 +38,19 @@ def measure(
     Where jobs run one after another anyway, the first of a group measures for the others too, so
     that they need not import the set's libraries again.
     """
-
-    def ahead(suite: Suite) -> Path:
-        return run.measured(set_slug, slug(suite.name), device).with_suffix(".ahead")
-
-    own = run.suites[suite_slug]
-    if not ahead(own).exists():
-        in_a_row = device == "cpu" and CORES_VARIABLE in os.environ
-        suites = run.groups[run.group_of(own.name)] if in_a_row else [own]
-        job = _Job(run, set_slug, device, report)
-        with job.pools:
-            for suite in (own, *(each for each in suites if each is not own)):
-                if suite is own or not (
-                    ahead(suite).exists() or ahead(suite).with_suffix(".parquet").exists()
-                ):
-                    job.measure(suite, ahead(suite))
-    ahead(own).touch()  # Snakemake goes by its time
-    ahead(own).replace(run.measured(set_slug, suite_slug, device))
+    own, file = run.suites[suite_slug], run.measured(set_slug, suite_slug, device)
+    if (ahead := file.with_suffix(".ahead")).exists():
+        ahead.touch()  # Snakemake goes by its time
+        ahead.replace(file)
+        return
+    in_a_row = device == "cpu" and CORES_VARIABLE in os.environ
+    job = _Job(run, set_slug, device, report)
+    with job.pools:
+        for suite in run.groups[run.group_of(own.name)] if in_a_row else ():
+            other = run.measured(set_slug, slug(suite.name), device)
+            if suite is not own and not (other.exists() or other.with_suffix(".ahead").exists()):
+                job.measure(suite, other.with_suffix(".ahead"))
+        job.measure(own, file)
 
 
 class _Job:
