@@ -6,6 +6,7 @@ import sys
 import textwrap
 import threading
 import time
+import zipfile
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -135,3 +136,17 @@ def serving(handler):
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def wheel(folder, name, version, *requires, code=""):
+    """Published in a folder that is a package index."""
+    info, file = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
+    metadata = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {r}" for r in requires)]
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder / name / file, "w") as archive:
+        archive.writestr(f"{name}.py", f"__version__ = 'indexed {version}'\n{code}")
+        archive.writestr(f"{info}/METADATA", "\n".join(["Metadata-Version: 2.1", *metadata]))
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        archive.writestr(f"{info}/RECORD", "")
+    links = (f'<a href="{each.name}">x</a>' for each in (folder / name).glob("*.whl"))
+    write(folder / name / "index.html", "<!DOCTYPE html>" + "".join(links))

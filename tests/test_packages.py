@@ -10,6 +10,7 @@ from abreast.config.packages import parse_package, split_packages
 from abreast.config.sets import Set
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
+from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of, runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
@@ -144,7 +145,7 @@ def origin(request, tmp_path):
     address = str(folder) if request.param == "path" else folder.as_uri()
 
     def find(suffix):
-        return find_commit(parse_package(address + suffix), address, tmp_path / "cache")
+        return find_commit(parse_package(address + suffix), address, Cache(tmp_path / "cache"))
 
     return folder, (first, second), address, find
 

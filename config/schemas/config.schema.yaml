@@ -27,7 +27,7 @@ properties:
         variables: &variables
           description: a map from the names of environment variables to their values
           type: object
-          propertyNames:
+          propertyNames: &variable
             description: the name of an environment variable
             type: string
             pattern: '^[A-Za-z_][A-Za-z0-9_]*\Z'
@@ -35,12 +35,22 @@ properties:
             description: text, a whole number, or null for the shell's own value
             type: [string, integer, "null"]
             pattern: '^[^\x00]*\Z'
+        build_variables: &build_variables
+          description: a map from the names of environment variables to their values
+          type: object
+          propertyNames: *variable
+          additionalProperties:
+            description: text, or a whole number
+            type: [string, integer]
+            pattern: '^[^\x00]*\Z'
         # A set that names none gets the first of its language that its packages mark.
         runtime:
           enum: [torch, cupy, jax, sycl, opencl, numpy, python, rtorch, reticulate, r, julia]
         pip_index: *text
   packages: {<<: *texts, default: []}
   variables: {<<: *variables, default: {}}
+  build_variables: {<<: *build_variables, default: {}}
+  extras: {<<: *texts, default: []}
   baseline: *text
   suites: {<<: *texts, description: a list of one suite or more, minItems: 1}
   enable: {<<: *texts, default: []}

@@ -11,7 +11,7 @@ import yaml
 from abreast.config.settings import make_config
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
-from helpers import BIN, ROOT, call, commit, git, library, serving, verdicts, write
+from helpers import BIN, ROOT, abreast, call, commit, git, library, serving, verdicts, write
 
 pytestmark = pytest.mark.slow
 TOOLS = ("actionlint==1.7.12", "shellcheck==0.11.0", "gh==2.102.0")
@@ -48,33 +48,49 @@ def test_a_forks_code_meets_no_secret_and_no_token_that_writes():
     assert "actions/checkout" not in commenting
 
 
-def test_the_jobs_of_a_pull_request_share_locks_and_end_in_one_report(path, tmp_path, own_cache):
+@pytest.fixture
+def pull_request(tmp_path):
+    """A checkout as a runner has it: the pull request, merged into its base."""
     suite = "import lib\ndef bench_a():\n    return lib.work\ndef bench_b():\n    return lib.work\n"
-    config = "suites: mine.py\npackages: python@3.13"
-    first = tmp_path / "setup"
-    commit(first, library(1) | {"mine.py": suite, "abreast.yaml": config})
-    git(first, "switch", "--create", "pull")
-    commit(first, library(3))
-    git(first, "switch", "--detach", "main")
-    git(first, "merge", "--no-ff", "--message", "merge", "pull")
-    done = run_step(MEASURING, "Solve and build", first, path | own_cache)
-    assert done.returncode == 0, done.said
+    origin, checkout = tmp_path / "origin", tmp_path / "checkout"
+    commit(origin, library(1) | {"bench.py": suite, ".python-version": "3.13"})
+    git(origin, "switch", "--create", "pull")
+    commit(origin, library(3))
+    git(tmp_path, "clone", origin, checkout)
+    git(checkout, "switch", "--detach", "origin/main")
+    git(checkout, "merge", "--no-ff", "--message", "merge", "origin/pull")
+    return checkout
 
+
+def test_a_pull_request_that_is_slower_fails_and_has_its_report(
+    path, pull_request, tmp_path, own_cache
+):
+    env = path | own_cache | {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": str(tmp_path)}
+    env["GITHUB_STEP_SUMMARY"] = str(tmp_path / "summary.md")
+    done = run_step(MEASURING, "Compare", pull_request, env)
+    assert done.returncode == 1, done.said
+    assert run_step(MEASURING, "Show the report", pull_request, env).returncode == 0
+    assert verdicts(pull_request / "abreast-report") == {"a": "slower", "b": "slower"}
+    assert "2 slower" in (tmp_path / "summary.md").read_text()
+
+
+def test_the_shards_of_a_pull_request_share_locks_and_end_in_one_report(
+    pull_request, tmp_path, own_cache
+):
+    sets = ("--against", "main", "--locks", "locks")
+    done = abreast("setup", *sets, cwd=pull_request, env=own_cache)
+    assert done.returncode == 0, done.said
     # The second shard's machine has missed the cache.
     for number, cache in ((1, own_cache), (2, {"XDG_CACHE_HOME": str(tmp_path / "empty")})):
-        checkout = shutil.copytree(first, tmp_path / f"machine {number}")
-        done = run_step(MEASURING, "Measure", checkout, path | cache | {"SHARD": f"{number}/2"})
+        checkout = shutil.copytree(pull_request, tmp_path / f"machine {number}")
+        done = abreast("run", *sets, "--shard", f"{number}/2", cwd=checkout, env=cache)
         assert done.returncode == 0, done.said
-        [day] = checkout.glob("abreast-results/????-??-??")
+        [day] = checkout.glob("results/????-??-??")
         assert not next(day.glob("*/logs/resolve.log")).read_text()
-        shutil.copytree(day, tmp_path / f"merge/abreast-shards/abreast-shard-{number}/{day.name}")
-
-    env = path | {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md")}
-    done = run_step(MEASURING, "Merge", tmp_path / "merge", env)
+        shutil.copytree(day, tmp_path / f"merge/shards/{number}/{day.name}")
+    done = abreast("merge", "shards", "--fail-on", "slower", cwd=tmp_path / "merge")
     assert done.returncode == 1, done.said
-    assert run_step(MEASURING, "Show the report", tmp_path / "merge", env).returncode == 0
-    assert verdicts(tmp_path / "merge/abreast-report") == {"a": "slower", "b": "slower"}
-    assert "2 slower" in (tmp_path / "summary.md").read_text()
+    assert verdicts(tmp_path / "merge/results/latest") == {"a": "slower", "b": "slower"}
 
 
 def test_one_comment_is_made_and_then_updated_in_place(path, tmp_path):

@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -21,6 +20,7 @@ from helpers import (
     snapshot,
     verdicts,
     wait_for,
+    wheel,
     write,
 )
 
@@ -57,7 +57,7 @@ def test_a_branch_that_does_more_work_is_slower_until_a_new_commit_mends_it(tmp_
     assert done.returncode == 1, done.said
     assert verdicts(run) == {"work": "slower"}
     assert snapshot(repository) == before
-    assert "In target, only what is committed in ./my lib was built" in done.stdout
+    assert "uncommitted" not in done.said  # the branch was named
     old, new = pins(run, "baseline"), pins(run, "target")
     assert [(p["version"], p["commit"]) for p in (old.pop("lib"), new.pop("lib"))] == [
         ("1.0", main),
@@ -106,20 +106,6 @@ def test_an_unsolvable_set_leaves_the_other_two_reported(tmp_path, own_cache):
     assert [(r["set"], r["status"]) for r in results] == list(
         zip(sets, ("ok", "failed", "ok"), strict=True)
     )
-
-
-def wheel(folder, name, version, *requires):
-    """Published in a folder that is a package index."""
-    info, file = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
-    metadata = [f"Name: {name}", f"Version: {version}", *(f"Requires-Dist: {r}" for r in requires)]
-    (folder / name).mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(folder / name / file, "w") as archive:
-        archive.writestr(f"{name}.py", f"__version__ = 'indexed {version}'")
-        archive.writestr(f"{info}/METADATA", "\n".join(["Metadata-Version: 2.1", *metadata]))
-        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        archive.writestr(f"{info}/RECORD", "")
-    links = (f'<a href="{each.name}">x</a>' for each in (folder / name).glob("*.whl"))
-    write(folder / name / "index.html", "<!DOCTYPE html>" + "".join(links))
 
 
 def set_up(folder, env, *flags, **sets):

@@ -288,3 +288,15 @@ def test_a_baseline_is_reused_only_if_all_of_it_matches(shards, tmp_path, other)
     run, machine = Run.open(new), "runner 2" if other == "machine" else "runner 1"
     found = stored_baseline(run, run.catalog.suites[0], "cpu", machine)
     assert {key.case for key in found} == (set() if other else {"work", "third"})
+
+
+def test_a_baseline_is_not_reused_under_other_values_from_the_shell(python, tmp_path):
+    write_config(tmp_path, python, works=(None, None), threshold=0.5)
+
+    def paired(work):
+        done = abreast(*RUN, "--fetch-result", cwd=tmp_path, env={"WORK": work})
+        assert done.returncode == 0, done.said
+        [row] = rows(tmp_path / "results/latest", "comparison")
+        return row["paired"]
+
+    assert [paired(work) for work in ("1", "10", "1")] == [True, True, False]

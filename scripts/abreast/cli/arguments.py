@@ -17,7 +17,8 @@ _DESCRIPTION = (
     "Did a change of dependencies make my array code slower, where, and how sure is that?"
 )
 _EPILOG = (
-    "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or .#main, or "
+    "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or "
+    "worktree:.,uv.lock, or "
     "the path of an environment or its interpreter. Other flags, such as --cores and --profile, go "
     "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
     "failed or nothing was measured."
@@ -84,9 +85,17 @@ def _places(parser: _Parser) -> None:
 
 
 def _sets(parser: _Parser) -> None:
+    text = "compare your working tree with where it left this branch, each with its own locks"
+    parser.add("--against", "REV", text)
     parser.add("--baseline", "SET", "the set to compare with")
     parser.add("--target", "SET", "a set to judge; may be repeated", action="append")
     parser.add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')
+    text = "a package or project file for every set that is built; may be repeated"
+    parser.add("--with", "PACKAGE", text, dest="packages", action="append")
+    text = "a dependency group or extra of the project files; default: bench, benchmark(s)"
+    parser.add("--extra", "NAME", text, dest="extras", action="extend", type=_commas)
+    text = "a variable for building repositories, such as CFLAGS; may be repeated"
+    parser.add("--build-env", "NAME[=VALUE]", text, action="append")
     text = "a variable for every set; without a value, the shell's; may be repeated"
     parser.add("--env", "NAME[=VALUE]", text, action="append")
     parser.switch("--refresh", "solve pinned sets anew, in place of the locks that they keep")

@@ -18,7 +18,7 @@ from abreast.workflow.snakemake import SnakemakeOptions
 # Flags that set the config key that is their `dest`.
 _SETTINGS = (
     *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
-    *("threshold", "budget", "lanes", "results", "run"),
+    *("threshold", "budget", "lanes", "results", "run", "extras"),
 )
 
 
@@ -92,12 +92,14 @@ def flags_of(options: argparse.Namespace) -> Flags:
     return Flags(
         files=get("configfile") or (),
         settings={key: get(key) for key in _SETTINGS if get(key) is not None},
-        sets=SetFlags(get("baseline"), get("target") or (), get("deps_list")),
+        sets=SetFlags(get("baseline"), get("target") or (), get("deps_list"), get("against")),
         shard=get("shard"),
         refresh=bool(get("refresh")),
         locks=get("locks"),
         fetch_result=bool(get("fetch_result")),
         variables=get("env") or (),
+        build_variables=get("build_env") or (),
+        packages=get("packages") or (),
     )
 
 

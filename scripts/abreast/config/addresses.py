@@ -5,8 +5,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from abreast.config.packages import PROJECT_FILES, WORKTREE, Package
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, suggest
+from abreast.system.git import top_of
 
 _WELL_KNOWN = {
     name: f"https://github.com/{project}"
@@ -47,21 +49,41 @@ def address_of(text: str) -> str:
     raise UsageError(f'"{text}" is no folder, and no https, ssh, git or file URL')
 
 
-def repository_of(source: str, named: Mapping[str, str]) -> str:
-    """Return a repository's address. The config's names, in `named`, win over well-known ones."""
+def repository_of(package: Package, named: Mapping[str, str]) -> str:
+    """Return the address of a package's source. The config's `named` win over well-known ones."""
+    source = str(package.source).removeprefix(WORKTREE)
+    if package.registry == "file":
+        return _project_file(source, package.revision)
     known = _WELL_KNOWN | {name.lower(): address for name, address in named.items()}
-    if re.fullmatch(r"\w[\w.-]*", source):
-        if source.lower() not in known and not _is_repository(absolute(source)):
+    if re.fullmatch(r"\w[\w.-]*", source) and not package.is_worktree:
+        if source.lower() not in known and not _is_project(absolute(source)):
             raise UsageError(
                 f'no repository is known for "{source}". Give its URL or path, or add it to '
                 f"`repositories`. {suggest(source, known)}"
             )
         source = known.get(source.lower(), source)
-    if ":" not in source and not _is_repository(absolute(source)):
-        raise UsageError(f'"{source}" is no interpreter, and not the top of a git repository')
+    if ":" not in source and not _is_project(absolute(source)):
+        what = "no working tree" if package.is_worktree else "no interpreter"
+        raise UsageError(
+            f'"{source}" is {what}: it is not the top of a git repository, or a project in one'
+        )
     return address_of(source)
 
 
-def _is_repository(folder: Path) -> bool:
-    exists = os.path.exists  # Path.exists raises for a name that is too long
-    return exists(folder / ".git") or all(exists(folder / name) for name in ("HEAD", "objects"))
+def _project_file(source: str, revision: str | None) -> str:
+    path = absolute(source)
+    if revision and not top_of(path):
+        raise UsageError(f'"{source}" is in no git repository, and so has no revision {revision}')
+    if not revision and not os.path.isfile(path):  # noqa: PTH113
+        raise UsageError(f'there is no file "{source}"')
+    return str(path)
+
+
+def _is_project(folder: Path) -> bool:
+    """Say whether this is a repository, or a folder of one with a package or an application."""
+    top = top_of(folder)
+    return top == folder or (top is not None and has_project_files(folder))
+
+
+def has_project_files(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in (*PROJECT_FILES, "setup.py"))  # noqa: PTH110

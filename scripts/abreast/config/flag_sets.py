@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from abreast.config.against import OWN_SUITES, against, project_here
 from abreast.config.packages import split_packages
 from abreast.config.sets import find_interpreter, repositories_of
 from abreast.config.sources import BUNDLED_DEFAULT, Source, merged
@@ -17,10 +18,11 @@ class SetFlags:
     baseline: str | None = None
     targets: Sequence[str] = ()
     deps_list: str | None = None
+    against: str | None = None
 
 
 def sets_from_flags(flags: SetFlags, sources: Sequence[Source]) -> dict[str, Any]:
-    """Return the `sets` and `baseline` that the flags put in place of the config's."""
+    """Return the `sets` and related settings that the flags put in place of the config's."""
     settings = merged(sources)
     known: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in settings.get("sets", ())}
 
@@ -35,6 +37,12 @@ def sets_from_flags(flags: SetFlags, sources: Sequence[Source]) -> dict[str, Any
             repositories_of(packages or [text], settings)
         return {"name": name, "packages": packages}
 
+    if flags.against is not None:
+        if flags != SetFlags(against=flags.against):
+            raise UsageError("--against names both sets. Add to them with --with.")
+        entries, shared = against(flags.against, settings["packages"])
+        suites = settings.get("suites", [f"{OWN_SUITES}{project_here()}"])
+        return {"sets": entries, "baseline": "baseline", "packages": shared, "suites": suites}
     if flags.deps_list is not None:
         if flags.baseline is not None or flags.targets:
             raise UsageError("give --deps-list, or --baseline and --target, but not both")

@@ -9,9 +9,11 @@ from typing import Any
 
 from abreast.config.addresses import absolute
 from abreast.config.flag_sets import SetFlags, sets_from_flags
+from abreast.config.packages import split_packages
 from abreast.config.settings import Config, cache_of, make_config
 from abreast.config.sources import BUNDLED_DEFAULT, COMMAND_LINE, Source, merged, read_sources
-from abreast.system.errors import UsageError
+from abreast.system.credentials import refuse_credentials
+from abreast.system.errors import UsageError, located
 
 
 @dataclass(frozen=True)
@@ -24,14 +26,25 @@ class Flags:
     locks: str | None = None
     fetch_result: bool = False
     variables: Sequence[str] = ()  # each NAME or NAME=VALUE
+    build_variables: Sequence[str] = ()
+    packages: Sequence[str] = ()
 
     @cached_property
     def _sources(self) -> list[Source]:
         files, settings = read_sources(self.files), dict(self.settings)
+        # These add to the config's, where other flags replace them.
         if self.variables:
-            settings["variables"] = merged(files)["variables"] | dict(
-                map(_variable, self.variables)
-            )
+            given = dict(_variable("--env", text) for text in self.variables)
+            settings["variables"] = merged(files)["variables"] | given
+        if self.build_variables:
+            pairs = (_variable("--build-env", text) for text in self.build_variables)
+            given = {name: os.environ[name] if value is None else value for name, value in pairs}
+            settings["build_variables"] = merged(files)["build_variables"] | given
+        if self.packages:
+            with located("--with"):
+                refuse_credentials(",".join(self.packages))  # before a comma in one can split it
+            more = (each for text in self.packages for each in split_packages(text))
+            settings["packages"] = [*merged(files)["packages"], *more]
         return [*files, Source.of(settings, COMMAND_LINE)]
 
     @property
@@ -55,9 +68,8 @@ class Flags:
     @property
     def only_name_a_run(self) -> bool:
         shaping = self.settings.keys() - {"run", "results"}
-        return not (
-            shaping or self.files or self.shard or self.variables or self.sets != SetFlags()
-        )
+        adding = self.variables or self.build_variables or self.packages
+        return not (shaping or self.files or self.shard or adding or self.sets != SetFlags())
 
     @property
     def naming_words(self) -> list[str]:
@@ -68,7 +80,11 @@ class Flags:
             "--target": self.sets.targets,
             "--deps-list": [self.sets.deps_list],
             "--locks": [self.locks],
+            "--against": [self.sets.against],
+            "--with": self.packages,
+            "--extra": self.settings.get("extras", ()),
             "--env": self.variables,
+            "--build-env": self.build_variables,
             "--suite": self.settings.get("suites", ()),
             "--tag": self.settings.get("tags", ()),
             "--disable": self.settings.get("disable", ()),
@@ -84,8 +100,8 @@ class Flags:
         return replace(config, refresh=self.refresh, locks=locks, fetch_result=self.fetch_result)
 
 
-def _variable(text: str) -> tuple[str, str | None]:
+def _variable(flag: str, text: str) -> tuple[str, str | None]:
     name, has_value, value = text.partition("=")
     if not has_value and name not in os.environ:
-        raise UsageError(f'--env: the shell has no variable "{name}". Export it, or give a value.')
+        raise UsageError(f'{flag}: the shell has no variable "{name}". Export it, or give a value.')
     return name, value if has_value else None

@@ -19,21 +19,35 @@ _CONSTRAINT = re.compile(
 # Nothing that git could read as an option, a range or a refspec.
 _REVISION = re.compile(r"(?!.*\.\.)\w[\w./+~^@-]*")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
+WORKTREE = "worktree:"
+# The files that say what a project needs. Of several, the first is the most exact.
+PROJECT_FILES = (
+    *("uv.lock", "poetry.lock", "pylock.toml", "environment.yml", "environment.yaml"),
+    *("requirements.txt", "pyproject.toml"),
+)
+_PROJECT_FILE = re.compile(
+    r"(.*/)?(uv\.lock|poetry\.lock|pyproject\.toml|pylock(\.[^./]+)?\.toml|environment[^/]*\.ya?ml"
+    r"|[^/]*requirements[^/]*(/[^/]+)?\.txt)"
+)
 _SSH = re.compile(r"\w[\w.-]*@\w[\w.-]*:")
 
 
 @dataclass(frozen=True)
 class Package:
-    registry: str  # conda, pip, cran or julia; "" for a repository whose set decides
+    registry: str  # conda, pip, cran, julia or file; "" for a repository whose set decides
     name: str  # as the registry has it; for a repository, as its address suggests
     constraint: str = ""  # for pip, with any extras in front
-    source: str | None = None  # a repository: its URL, its path, or a name that stands for one
+    source: str | None = None  # a file's path, or a repository's URL, path or name
     revision: str | None = None
     tag: str | None = None  # a repository's version
 
     @property
     def spec(self) -> str:
         return self.name + self.constraint
+
+    @property
+    def is_worktree(self) -> bool:
+        return (self.source or "").startswith(WORKTREE)
 
     @property
     def conda_name(self) -> str:
@@ -50,7 +64,9 @@ class Package:
     def pinned(self) -> bool:
         """Tell whether the package names one version, or a revision that looks like a commit."""
         if self.source:
-            return bool(self.tag or _COMMIT.fullmatch(self.revision or ""))
+            return self.registry != "file" and bool(
+                self.tag or _COMMIT.fullmatch(self.revision or "")
+            )
         return bool(re.fullmatch(r"(\[.*\])?={1,3}\d[^,]*", self.constraint))
 
 
@@ -61,6 +77,10 @@ def parse_package(text: str) -> Package:
     registry, rest = (prefix[1] or "").lower(), text[prefix.end() :].strip()
     if rest.startswith("-"):
         raise UsageError(f'"{text}" is not a package: it starts with "-"')
+    if rest.lower().startswith(WORKTREE):
+        return _worktree(text, rest[len(WORKTREE) :].strip() or ".", registry)
+    if is_project_file(rest):
+        return _repository(text, rest, "file")
     if "#" in rest or "/" in rest or rest.startswith((".", "~")) or _SSH.match(rest):
         return _repository(text, rest, registry)
     if ":" in rest:
@@ -79,6 +99,17 @@ def parse_package(text: str) -> Package:
     if constraint and not _CONSTRAINT.fullmatch(constraint):
         raise _bad_version(text)
     return Package("conda", _CONDA_NAMES.get(name, name), constraint)
+
+
+def is_project_file(text: str) -> bool:
+    return "://" not in text and bool(_PROJECT_FILE.fullmatch(text.partition("#")[0].strip()))
+
+
+def _worktree(text: str, path: str, registry: str) -> Package:
+    if "#" in path or ":" in path:
+        raise UsageError(f'"{text}" is no working tree. Write worktree:PATH, without a revision.')
+    name = path.rstrip("/").rpartition("/")[2].lower()
+    return Package(registry or "julia" * name.endswith(".jl"), name, source=WORKTREE + path)
 
 
 def _bad_version(text: str) -> UsageError:

@@ -69,7 +69,7 @@ def marked_runtime(names: Collection[str], language: str) -> Runtime:
 
 def language_of_packages(packages: Iterable[Package]) -> str:
     """Return the language of the packages asked for. What they depend on does not count."""
-    for package in (each for each in packages if each.registry != "pip"):
+    for package in (each for each in packages if each.registry not in ("pip", "file")):
         if package.conda_name.startswith("r-"):
             return "r"
         if package.registry == "julia" or package.name == "julia":

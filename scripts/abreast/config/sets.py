@@ -1,16 +1,20 @@
 """A set of dependencies, and how an entry of the config becomes one."""
 
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from abreast.config.addresses import absolute, address_of, repository_of
-from abreast.config.packages import Package, parse_package
+from abreast.config.packages import Package, is_project_file, parse_package
 from abreast.config.runtimes import LANGUAGES, language_of_packages, language_of_program, runtimes
-from abreast.system.credentials import refuse_secret_values
+from abreast.system.credentials import names_a_secret, refuse_secret_values
 from abreast.system.errors import UsageError, located
+from abreast.system.git import top_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Set:
     repositories: dict[str, str] = field(default_factory=dict)  # each package's source → address
     passed: tuple[str, ...] = ()  # variables that get the shell's values, which are never stored
     needs: tuple[str, ...] = ()  # the packages that the suites' formats need beside those
+    extras: tuple[str, ...] = ()  # the groups and extras to take from its project files
+    build_variables: dict[str, str] = field(default_factory=dict)
 
     @property
     def parsed(self) -> list[Package]:
@@ -31,6 +37,10 @@ class Set:
         registry = LANGUAGES[self.language].registry
         packages = map(parse_package, self.packages)
         return [each if each.registry else replace(each, registry=registry) for each in packages]
+
+    @property
+    def files(self) -> list[Package]:
+        return [package for package in self.parsed if package.registry == "file"]
 
     @property
     def requested(self) -> tuple[str, ...]:
@@ -49,12 +59,20 @@ class Set:
         return self.variables | {n: os.environ[n] for n in self.passed if n in os.environ}
 
     @property
+    def shell_hash(self) -> str:
+        """Tell other values of the variables that come from the shell, without giving them away."""
+        values = {n: os.environ.get(n) for n in sorted(self.passed) if not names_a_secret(n)}
+        return hashlib.scrypt(ascii(values).encode(), salt=b"abreast", n=2**14, r=8, p=1).hex()[:8]
+
+    @property
     def pinned(self) -> bool:
         return bool(self.packages) and all(package.pinned for package in self.parsed)
 
 
 def find_interpreter(text: str, runtime: str | None = None) -> Path | None:
     """Find the interpreter at `text` or in its bin/: the runtime's, or else Python's first."""
+    if is_project_file(text):  # on some disks every file is executable
+        return None
     path = absolute(text)
     languages = [LANGUAGES[runtimes()[runtime].language]] if runtime else LANGUAGES.values()
     candidates = (path, *(path / "bin" / name for each in languages for name in each.programs))
@@ -63,8 +81,8 @@ def find_interpreter(text: str, runtime: str | None = None) -> Path | None:
 
 def repositories_of(packages: Sequence[str], settings: Mapping[str, Any]) -> dict[str, str]:
     """Check the packages, and find the address of each one that is a repository."""
-    sources = filter(None, (parse_package(text).source for text in packages))
-    return {source: repository_of(source, settings["repositories"]) for source in sources}
+    parsed = map(parse_package, packages)
+    return {p.source: repository_of(p, settings["repositories"]) for p in parsed if p.source}
 
 
 def make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) -> Set:
@@ -90,11 +108,22 @@ def make_set(entry: Mapping[str, Any], settings: Mapping[str, Any], where: str) 
         repositories = repositories_of(packages, settings)
     with located(f"{where}.pip_index"):
         index = address_of(entry["pip_index"]) if "pip_index" in entry else None
-    made = Set(name, packages, None, variables, runtime, index, repositories, passed)
+    for_builds = settings["build_variables"] | entry.get("build_variables", {})
+    with located(f"{where}.build_variables"):
+        refuse_secret_values(for_builds)
+    made = Set(
+        *(name, packages, None, variables, runtime, index, repositories, passed),
+        extras=tuple(sorted(set(map(canonicalize_name, settings["extras"])))),
+        build_variables={name: str(value) for name, value in sorted(for_builds.items())},
+    )
     # Through reticulate, R can use what pip installs.
-    bridged = ["pip"] if made.language == "r" else []
+    bridged = ["pip", "file"] if made.language != "julia" else []
     usable = {"conda", LANGUAGES[made.language].registry, *bridged}
     for text, package in zip(packages, made.parsed, strict=True):
         if package.registry not in usable:
             raise UsageError(f'{where}.packages: "{text}" is of no use to a set in {made.language}')
+        address = repositories.get(package.source or "", "")
+        below_top = address.startswith("/") and top_of(Path(address)) != Path(address)
+        if below_top and package.registry in ("cran", "julia"):
+            raise UsageError(f'{where}.packages: "{text}" is not the top of a git repository')
     return made

@@ -8,9 +8,11 @@ from pathlib import Path
 from abreast.config.runtimes import LANGUAGES, runtimes
 from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
+from abreast.environments.cache import Cache, top_key
 from abreast.environments.conda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
+from abreast.environments.pip_layer import PipLayer
 from abreast.environments.programs import run_program
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
 
@@ -38,18 +40,34 @@ def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment
     base = conda_environment(wanted, lock.conda, mamba)
     if not (registries := dict.fromkeys(pin.registry for pin in lock.layered)):
         return Environment(base / "bin" / program)
-
-    def install(folder: Path) -> None:
-        for registry in registries:
-            pins = [pin for pin in lock.layered if pin.registry == registry]
-            layer_of(registry)(wanted, base, mamba.cache).install(folder, pins)
-
-    folder = mamba.cache.once(f"environments/{lock.key}", _label(wanted, lock.packages), install)
+    folder = _layer(wanted, lock, base, mamba.cache)
     variables: dict[str, str] = {}
     for registry in registries:
         variables |= layer_of(registry).variables(folder, base)
     own = folder / "bin" / program
     return Environment(own if own.exists() else base / "bin" / program, variables=variables)
+
+
+def _layer(wanted: Set, lock: Lock, base: Path, cache: Cache) -> Path:
+    """Return the folder of all that a lock adds to conda's packages."""
+    name, label, rest = (
+        f"environments/{lock.key}",
+        _label(wanted, lock.packages),
+        lock.without_repositories,
+    )
+    registries = dict.fromkeys(pin.registry for pin in lock.layered)
+    # A new commit then costs only its own wheel, however large its dependencies are.
+    if [*registries] == ["pip"] and rest.layered and rest != lock and not cache.holds(name):
+        under, layer = _layer(wanted, rest, base, cache), PipLayer(wanted, base, cache)
+        name = f"environments/{top_key(lock)}"
+        return cache.once(name, label, lambda folder: layer.install(folder, lock.layered, under))
+
+    def install(folder: Path) -> None:
+        for registry in registries:
+            pins = [pin for pin in lock.layered if pin.registry == registry]
+            layer_of(registry)(wanted, base, cache).install(folder, pins)
+
+    return cache.once(name, label, install)
 
 
 def _prepare(environment: Environment, arguments: Sequence[str], wanted: Set) -> None:

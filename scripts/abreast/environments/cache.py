@@ -8,14 +8,15 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from abreast.model.locks import Lock, SetError, key_of
-from abreast.system.files import digest, save, write_text
+from abreast.model.locks import Lock, Pin, SetError, key_of
+from abreast.system.errors import Damaged
+from abreast.system.files import digest, load, save, write_text
 
 # Marks a finished entry. It holds a label, and its time is that of the last use.
 COMPLETE = ".abreast-complete"
@@ -29,6 +30,7 @@ SIZES = ".abreast-sizes"
 # When each folder had last changed, as of the last check of all files. Its time is that check's.
 CHECKED = ".abreast-checked"
 _CHECK_EVERY_SECONDS = 86_400
+_SOLUTION = ".abreast-solution"
 # Folders whose files change in use. Activating R rewrites its `etc`; the last three are Julia's.
 _CHANGED_BY_USE = {"__pycache__", "cache", "etc", "compiled", "logs", "scratchspaces"}
 
@@ -41,15 +43,21 @@ class Cache:
         tell: Callable[[str], None] = print,
         *,
         thorough: bool = False,
+        own_folders: Sequence[Path] = (),
+        solutions_last: float | None = None,
     ) -> None:
         """`claim` is the file that the calling run keeps locked while it lasts.
 
         With `thorough`, every file of an entry is checked, however recently that was done.
+        `own_folders` are the run's, and no part of a working tree that holds them. For
+        `solutions_last` seconds, a solver's answer is used again.
         """
         self.folder = folder
         self.tell = tell
         self._claim = claim
         self._thorough = thorough
+        self.own_folders = own_folders
+        self._solutions_last = solutions_last
         # One job at a time holds this, since parallel calls of mamba share its downloads.
         self.lock = FileLock(folder / ".abreast-lock")
 
@@ -74,9 +82,28 @@ class Cache:
             self._use(folder)
         return folder
 
+    def holds(self, name: str) -> bool:
+        return bool((folder := self._place(name)) and is_complete(folder))
+
+    def solution(self, question: object, solve: Callable[[], Sequence[Pin]]) -> tuple[Pin, ...]:
+        """Return a solver's recent answer to the same question, or else a new one."""
+        if self._solutions_last is None:
+            return tuple(solve())
+        file = self.folder / "locks" / f"{digest(question, 16)}{_SOLUTION}"
+        with suppress(OSError, Damaged):
+            if 0 <= time.time() - file.stat().st_mtime < self._solutions_last:
+                return load(file, tuple[Pin, ...])
+        pins = tuple(solve())
+        with suppress(OSError):  # someone else's cache can still be read
+            for old in file.parent.glob(f"*{_SOLUTION}"):
+                if time.time() - old.stat().st_mtime > _CHECK_EVERY_SECONDS:
+                    old.unlink()
+            save(file, pins)
+        return pins
+
     def doubt(self, lock: Lock) -> None:
         """Have every file of the lock's environment checked at its next use."""
-        for key in (key_of(lock.conda), lock.key):
+        for key in (key_of(lock.conda), lock.without_repositories.key, lock.key, top_key(lock)):
             if folder := self._place(f"environments/{key}"):
                 with suppress(OSError):
                     (folder / CHECKED).unlink()
@@ -98,6 +125,11 @@ class Cache:
         if self._claim:
             (folder / USERS).mkdir(exist_ok=True)
             (folder / USERS / digest(self._claim)).symlink_to(self._claim)
+
+
+def top_key(lock: Lock) -> str:
+    """Return the key of the venv that holds only a lock's repositories, over its other packages."""
+    return digest([lock.key], 16)
 
 
 def is_complete(folder: Path) -> bool:

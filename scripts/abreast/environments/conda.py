@@ -44,7 +44,7 @@ def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:
 
 def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
     """List the set's packages, and those that its runtime and suites need and it does not name."""
-    own = wanted.parsed
+    own = sorted(wanted.parsed, key=repr)  # a solver's choice could depend on their order
     runtime = runtime_of(wanted, held)
     elsewhere = {package.conda_name for package in own if package.registry != "conda"}
     if elsewhere & set(runtime.marks):  # as cupy-cuda12x stands for cupy
@@ -55,7 +55,7 @@ def packages_of(wanted: Set, held: Iterable[str] = ()) -> list[Package]:
         if package.conda_name not in elsewhere
         and (package.registry == "conda" or package.name not in (each.name for each in own))
     ]
-    pip = any(package.registry == "pip" for package in (*own, *base))
+    pip = any(package.registry in ("pip", "file") for package in (*own, *base))
     return [*own, *base, *([parse_package(_PIP)] if pip else [])]
 
 

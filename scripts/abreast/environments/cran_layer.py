@@ -99,9 +99,9 @@ class CranLayer(Layer):
     @cached_property
     def _checkouts(self) -> list[_Source]:
         """Check out the set's repositories once, so that a branch cannot move between solves."""
-        folder, addresses = self.cache.folder, self.wanted.repositories
+        addresses = self.wanted.repositories
         return [
-            self._check_out(p.source, find_commit(p, addresses[p.source], folder))
+            self._check_out(p.source, find_commit(p, addresses[p.source], self.cache))
             for p in self._requested
             if p.source
         ]

@@ -65,4 +65,6 @@ def _build(pin: Pin | None) -> tuple[str, str] | None:
     if pin is None:
         return None
     detail = "" if pin.from_conda else (pin.commit or pin.sha256 or "")[:10]
+    if pin.commit and pin.sha256:  # a hash of its build's variables
+        detail += f"+{pin.sha256[:6]}"
     return pin.version, f"{pin.build} {detail}".strip()

@@ -69,7 +69,7 @@ class JuliaLayer(Layer):
     def _commits(self) -> dict[str, str]:
         """Map each commit to its source, once, so that a branch cannot move between solves."""
         return {
-            find_commit(p, self.wanted.repositories[p.source], self.cache.folder): p.source
+            find_commit(p, self.wanted.repositories[p.source], self.cache): p.source
             for p in self._packages
             if p.source
         }

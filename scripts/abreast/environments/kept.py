@@ -25,7 +25,7 @@ class KeptLocks:
             sorted(specs_of(wanted)),
             wanted.runtime,
         )
-        own += (wanted.needs,) if wanted.needs else ()
+        own += tuple(each for each in (wanted.needs, wanted.build_variables) if each)
         where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
         compared = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
         self._file = (

@@ -2,11 +2,12 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,8 @@ class Mamba:
         key = (cuda, *specs)
         if key not in self._solved:
             try:
-                self._solved[key] = self._solve(specs, cuda)
+                question = ([key, platform.machine()], partial(self._solve, specs, cuda))
+                self._solved[key] = self.cache.solution(*question)
             except SetError as error:
                 self._solved[key] = error
         if isinstance(solution := self._solved[key], SetError):

@@ -4,14 +4,16 @@ import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from abreast.environments.activation import variables_for
-from abreast.environments.programs import run_program
-from abreast.model.locks import Pin
+from abreast.environments.programs import output_of, run_program
+from abreast.model.locks import Pin, SetError
 from abreast.system.credentials import redact
 
 # These would send packages to another place, or hide what they depend on.
@@ -28,20 +30,41 @@ _OWN = {
 
 
 class Pip:
-    def __init__(self, prefix: Path, index: str | None) -> None:
-        self.python = prefix / "bin" / "python"
+    def __init__(self, prefix: Path, index: str | None, options: Sequence[str] = ()) -> None:
+        """`options` are lines of a requirements file that say where and how to look."""
+        self.python, self._own_options = prefix / "bin" / "python", options
         self._index = Path(index).as_uri() if index and index.startswith("/") else index
-        inherited = {
+        extra = (f"--{flag} {self._index}" for flag in ("extra-index-url", "find-links") if index)
+        self.options = [*options, *extra]
+        self.site_variables = {
             name: value
             for name, value in os.environ.items()
             if name not in _MISLEADING and name.startswith("PIP_")
         }
-        self._variables = variables_for(self.python, inherited | _OWN, downloads=True)
+        self._variables = variables_for(self.python, self.site_variables | _OWN, downloads=True)
 
-    def layer(self, prefix: Path) -> "Pip":
-        """Make a venv that sees this environment's packages, and leaves them as they are."""
-        self.run([self.python, "-m", "venv", "--system-site-packages", "--without-pip", prefix])
-        return Pip(prefix, self._index)
+    def layer(self, prefix: Path, *, shared: bool = True) -> "Pip":
+        """Make a venv. If `shared`, it sees this environment's packages, and leaves them alone."""
+        seeing = ["--system-site-packages"] * shared
+        self.run([self.python, "-m", "venv", *seeing, "--without-pip", prefix])
+        return self.at(prefix)
+
+    def at(self, prefix: Path) -> "Pip":
+        return Pip(prefix, self._index, self._own_options)
+
+    def adding(self, variables: Mapping[str, str]) -> "Pip":
+        """Return a pip whose commands get these variables too."""
+        other = copy(self)
+        other._variables = self._variables | dict(variables)
+        return other
+
+    def settings(self) -> str:
+        """Return the user's settings as `pip config list` prints them. They may hold passwords."""
+        with suppress(SetError):  # Abreast's own environment may have no pip
+            return output_of(
+                [self.python, "-m", "pip", "config", "list"], self.python.parent, self._variables
+            )
+        return ""
 
     def download(self, requirement: str, folder: Path) -> Path:
         """Download one file. With an index, it comes from there alone, and pre-releases count."""
@@ -53,10 +76,12 @@ class Pip:
         self.run(command, extra_environ=variables if self._index else None)
         return next(folder.iterdir())
 
-    def solve(self, requirements: Sequence[str], constraints: Sequence[str]) -> list[Pin]:
+    def solve(
+        self, requirements: Sequence[str], constraints: Sequence[str], *flags: str
+    ) -> list[Pin]:
         """Return the packages that pip would add to the environment."""
         with tempfile.NamedTemporaryFile(suffix=".json") as report:
-            self.install(requirements, constraints, "--dry-run", "--report", report.name)
+            self.install(requirements, constraints, "--dry-run", "--report", report.name, *flags)
             return [_pin(item) for item in json.loads(Path(report.name).read_bytes())["install"]]
 
     def install(self, requirements: Sequence[str], constraints: Sequence[str], *flags: str) -> None:
@@ -64,12 +89,13 @@ class Pip:
             return
         with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
             command = [str(self.python), "-m", "pip", "install", *flags]
-            for flag, lines in (("--requirement", requirements), ("--constraint", constraints)):
+            for flag, lines in (
+                ("--requirement", [*self.options, *requirements]),
+                ("--constraint", constraints),
+            ):
                 file = Path(scratch, flag.lstrip("-"))
                 file.write_text("\n".join(lines), encoding="utf-8")
                 command += [flag, str(file)]
-            if self._index:
-                command += ["--extra-index-url", self._index, "--find-links", self._index]
             self.run(command)
 
     def run(

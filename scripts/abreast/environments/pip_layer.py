@@ -1,11 +1,12 @@
-"""Installs a set's pip packages, from an index or a repository, in a venv over conda's."""
+"""Installs a set's pip packages, from indexes, project files and repositories, over conda's."""
 
-import json
+import os
 import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
 
@@ -13,164 +14,252 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 
 from abreast.config.packages import Package
 from abreast.config.sets import Set
+from abreast.environments.below import Below, held_by
 from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of
 from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
-from abreast.environments.repositories import check_out, find_commit
+from abreast.environments.projects.base import Needs
+from abreast.environments.projects.members import Member, members_of
+from abreast.environments.repositories import check_out, find_commit, split_address
+from abreast.environments.uv import install_exactly
+from abreast.environments.wheels import Wheels
 from abreast.model.locks import Pin, SetError
 from abreast.suites.code import file_hash
-from abreast.system.files import digest
+from abreast.system.files import digest, write_text
 
-_TOP_LEVEL = re.compile(r"lib/[^/]+/site-packages/(?!tests?/)\w+(/__init__)?\.py")
+APPLICATION = "application"  # the version of a repository that is no installable package
+_INSIDE = " > "  # in a pin's source, between a file and a local project that it names
+
+
+@dataclass(frozen=True)
+class _File:
+    """A package that is one particular file."""
+
+    pin: Pin
+    line: str | None  # its requirement, unless its dependencies are not to be solved for
+    question: object  # all that the solver's answer could depend on
 
 
 class PipLayer(Layer):
     def __init__(self, wanted: Set, base: Path, cache: Cache) -> None:
         super().__init__(wanted, base, cache)
-        self._pip = Pip(base, wanted.pip_index)
         self._downloads = tempfile.TemporaryDirectory(prefix="abreast-")
-        self._below = _held(base)
+        self._below = Below(base, wanted)
         self._indexed = [p for p in packages_of(wanted) if p.registry == "pip" and not p.source]
-        self._sources = [p for p in wanted.parsed if p.registry == "pip" and p.source]
         # Left to itself, pip would take these from any index, or be content with conda's.
         self._forced = [
             package
             for package in self._indexed
-            if (wanted.pip_index and package in wanted.parsed) or package.name in self._below
+            if (wanted.pip_index and package in wanted.parsed) or package.name in self._below.held
         ]
         self._free = [package for package in self._indexed if package not in self._forced]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
         pins = self._solve(self._files, [*self._build_constraints, *more])
-        self._refuse_replacing([pin.name for pin in pins])
+        self._below.refuse_replacing([pin.name for pin in pins])
         return pins
 
-    def _solve(self, files: Sequence[tuple[Pin, str]], more: Sequence[str]) -> tuple[Pin, ...]:
-        requirements = [*(line for _, line in files), *(package.spec for package in self._free)]
-        found = self._pip.solve(requirements, [*self._protected, *more]) if requirements else []
-        pins = {pin.name: pin for pin in (*found, *(pin for pin, _ in files))}
+    def _solve(self, files: Sequence[_File], more: Sequence[str]) -> tuple[Pin, ...]:
+        loose = [each for each in self._needs.values() if not each.locked]
+        lines = [*(p.spec for p in self._free), *(line for each in loose for line in each.lines)]
+        locked = {pin.name: pin for pin in self._locked}
+        constraints = [
+            *self._below.protected,
+            *(line for each in loose for line in each.constraints),
+            *(requirement_of(replace(pin, sha256=None)) for pin in locked.values() if pin.version),
+            *(line for line in more if line.partition("==")[0] not in locked),
+        ]
+        asked = [*filter(None, (file.line for file in files)), *lines]
+        found = self._ask_pip(asked, constraints, [lines, [file.question for file in files]])
+        pins = {pin.name: pin for pin in (*found, *locked.values(), *(f.pin for f in files))}
         return tuple(pins[name] for name in sorted(pins))
 
+    def _ask_pip(
+        self, lines: Sequence[str], constraints: Sequence[str], about: object, *flags: str
+    ) -> tuple[Pin, ...]:
+        pip = self._pip
+        question = [about, constraints, self.base, pip.options, pip.site_variables]
+        solve = partial(pip.solve, lines, constraints, *flags)
+        return self.cache.solution(question, solve) if lines else ()
+
+    def asked(self) -> set[tuple[str, str]]:
+        lines = (line for each in self._needs.values() for line in (*each.lines, *each.constraints))
+        named = ((re.match(r"[\w.-]*", line), "".join(line.split())) for line in lines)
+        return {(canonicalize_name(name[0]), line) for name, line in named if name}
+
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
-        asked = {pin.name for pin, _ in self._files}
-        replaced = [
+        asked = {file.pin.name for file in self._files} | {pin.name for pin in self._locked}
+        asked |= {name for name, _ in self.asked()}
+        said = [remark for member in self._needs for remark in member.remarks()]
+        said += [
             f"a pip dependency needs {pin.name} {pin.version}, in place of conda's {below}"
             for pin in pins
-            if pin.name not in asked and (below := self._below.get(pin.name))
+            if pin.name not in asked and (below := self._below.held.get(pin.name))
         ]
-        return (*replaced, *super().remarks(pins))
+        said += [
+            f"{pin.source} is no installable package, so its folder is on the import path"
+            for pin in pins
+            if pin.version == APPLICATION
+        ]
+        return (*said, *super().remarks(pins))
 
     @staticmethod
     def variables(folder: Path, base: Path) -> dict[str, str]:
         return {"RETICULATE_PYTHON": str(folder / "bin" / "python")}
 
-    def install(self, folder: Path, pins: Sequence[Pin]) -> None:
-        beside = self._exactly(pins)
-        lines = [
-            self._wheel(str(pin.source), str(pin.commit), beside).as_uri()
-            if pin.build == "git"
-            else requirement_of(pin)
-            for pin in pins
-        ]
-        pip = self._pip.layer(folder)
-        for hashed in (True, False):  # pip wants a hash for all or for none
-            some = [line for line in lines if (" --hash=" in line) == hashed]
-            pip.install(some, [], "--no-deps", "--ignore-installed")
-        if strays := _held(folder).keys() ^ {pin.name for pin in pins}:
+    def install(self, folder: Path, pins: Sequence[Pin], under: Path | None = None) -> None:
+        """`under` is a venv that already holds all of the pins but the repositories."""
+        own = [pin for pin in pins if pin.build == "git" or not under]
+        # Only a pin without an address needs to know the files' indexes.
+        pip = self._pip if any(not pin.source for pin in own) else self._plain_pip
+        layer, lines, paths = pip.layer(folder), [], []
+        for pin in own:
+            if pin.build != "git":
+                lines.append(requirement_of(pin))
+            elif pin.version == APPLICATION:
+                paths += self._unpack(pin, folder / "applications" / pin.name)
+            elif wheel := self._wheel(str(pin.source), str(pin.commit), self._exactly(pins), pins):
+                lines.append(wheel.as_uri())
+        install_exactly(layer, lines)
+        packages = {pin.name for pin in own if pin.version != APPLICATION}
+        if strays := held_by(folder).keys() ^ packages:
             raise SetError(f"what pip installed differs from the lock in: {', '.join(strays)}")
-        for file in self._asked_of_conda[1]:
-            # Only a module or a regular package hides another, as pillow-simd does pillow.
-            if _TOP_LEVEL.fullmatch(file) and (folder / file).exists():
-                module = file.partition("site-packages/")[2]
-                raise SetError(f"a pip package brings {module}, which the set asks of conda-forge")
+        self._below.refuse_hiding(folder)
+        _link(folder, paths, under)
+
+    def _unpack(self, pin: Pin, folder: Path) -> list[Path]:
+        """Check an application out, and return the folders that its imports start in."""
+        top, inner = split_address(self._address(str(pin.source)))
+        folder.parent.mkdir(exist_ok=True)
+        check_out(top, str(pin.commit), folder, self.cache.folder)
+        paths = [each for each in (folder / inner, folder / inner / "src") if each.is_dir()]
+        with suppress(SetError):  # some of its files may not be meant for this Python
+            self._plain_pip.run([self._plain_pip.python, "-m", "compileall", "-q", paths[0]])
+        return paths
 
     @cached_property
-    def _asked_of_conda(self) -> tuple[set[str], list[str]]:
-        """Return the names of the packages that the set asks of conda, and their files."""
-        asked = {package.name for package in self.wanted.parsed if package.registry == "conda"}
-        records = (
-            f for f in self.base.glob("conda-meta/*.json") if f.stem.rsplit("-", 2)[0] in asked
-        )
-        return asked, [file for each in records for file in json.loads(each.read_bytes())["files"]]
+    def _needs(self) -> dict[Member, Needs]:
+        found = {}
+        for member in members_of(self.wanted, self.cache):
+            with member.reading() as file:
+                file.conda()  # for its remarks
+                found[member] = file.needs(self.base / "bin" / "python")
+        return found
 
     @cached_property
-    def _protected(self) -> list[str]:
-        """Return constraints that stop pip from replacing what the set asks of conda."""
-        asked, files = self._asked_of_conda
-        infos = re.findall(r"([\w.]+)-[^/\n]+\.(?:dist|egg)-info", "\n".join(files))
-        names = set(map(canonicalize_name, (*asked, *infos)))
-        return [f"{name}=={self._below[name]}" for name in sorted(names & self._below.keys())]
-
-    def _refuse_replacing(self, names: Sequence[str]) -> None:
-        for name in names:
-            if any(line.startswith(f"{name}==") for line in self._protected):
-                raise SetError(f"pip would replace {name}, which the set asks of conda-forge")
-            if names.count(name) > 1:
-                raise SetError(f"the set asks for {name} twice")
+    def _plain_pip(self) -> Pip:
+        return Pip(self.base, self.wanted.pip_index)
 
     @cached_property
-    def _downloaded(self) -> list[tuple[Pin, str]]:
+    def _pip(self) -> Pip:
+        options = [line for each in self._needs.values() for line in each.options]
+        return Pip(self.base, self.wanted.pip_index, options) if options else self._plain_pip
+
+    @cached_property
+    def _locked(self) -> list[Pin]:
+        """Return what the files lock. That is installed as it is, whatever it says it needs."""
+        pins = [pin for each in self._needs.values() for pin in each.pins]
+        for member, each in self._needs.items():
+            if each.locked:
+                with member.reading():
+                    pins += self._ask_pip(
+                        each.lines, [], each.lines, "--no-deps", "--ignore-installed"
+                    )
+        self._below.refuse_replacing([pin.name for pin in set(pins)])
+        return pins
+
+    @cached_property
+    def _downloaded(self) -> list[_File]:
         return [self._download(package) for package in self._forced]
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
+        """Map each repository, and each local project that a file names, to its commit."""
+        own = sorted((p for p in self.wanted.parsed if p.registry == "pip" and p.source), key=repr)
+        found = {
+            str(p.source): find_commit(p, self._address(str(p.source)), self.cache) for p in own
+        }
+        for member, each in self._needs.items():
+            for step, commit in map(member.local_project, each.folders):
+                source = f"{member.source}{_INSIDE}{step}"
+                if self._address(source) not in map(self._address, found):
+                    found[source] = commit
+        return found
+
+    def _address(self, source: str) -> str:
+        if source in self.wanted.repositories:
+            return self.wanted.repositories[source]
+        file, _, step = source.partition(_INSIDE)
+        return os.path.normpath(Path(self.wanted.repositories[file]).parent / step)
 
     @cached_property
     def _build_constraints(self) -> list[str]:
         """Return constraints that make an extension build against the torch that it runs with."""
-        if not self._sources:
+        if not (self._sources and self._for_builds):
             return []
         with suppress(SetError):  # one of them may need what is yet to be built
             return self._exactly(self._solve(self._downloaded, []))
-        return self._exactly([self._download(package)[0] for package in self._indexed])
+        return self._exactly([self._download(package).pin for package in self._for_builds])
+
+    @property
+    def _for_builds(self) -> list[Package]:
+        return [each for each in self._indexed if f"pip:{each.name}" not in self.wanted.needs]
 
     def _exactly(self, pins: Sequence[Pin]) -> list[str]:
-        names = {package.name for package in self._indexed}
+        names = {package.name for package in self._for_builds}
         return sorted(f"{pin.name}=={pin.version}" for pin in pins if pin.name in names)
 
     @cached_property
-    def _files(self) -> list[tuple[Pin, str]]:
-        """Return a pin and a requirement for each requested package that is a particular file."""
-        files = list(self._downloaded)
-        for package in self._sources:
-            source = str(package.source)
-            commit = find_commit(package, self.wanted.repositories[source], self.cache.folder)
-            wheel = self._wheel(source, commit, self._build_constraints)
-            files.append((Pin(*_named(wheel), "git", commit=commit, source=source), wheel.as_uri()))
-        self._refuse_replacing([*(pin.name for pin, _ in files), *(p.name for p in self._free)])
+    def _files(self) -> list[_File]:
+        files, variables = list(self._downloaded), self.wanted.build_variables
+        locked = {split_address(str(m.original))[0] for m, n in self._needs.items() if n.locked}
+        for source, commit in self._sources.items():
+            address = self._address(source)
+            pin = partial(Pin, build="git", commit=commit, source=source)
+            if not (wheel := self._wheel(source, commit, self._build_constraints, self._locked)):
+                files.append(
+                    _File(pin(canonicalize_name(Path(address).name), APPLICATION), None, None)
+                )
+                continue
+            # Its project's own lock has all that it needs.
+            line = None if split_address(address)[0] in locked else wheel.as_uri()
+            built = pin(*_named(wheel), sha256=digest(variables, 64) if variables else None)
+            files.append(_File(built, line, [built.name, line and _requirements_in(wheel)]))
+        named = (p.name for p in self._free if p in self.wanted.parsed)
+        self._below.refuse_replacing([*(file.pin.name for file in files), *named])
         return files
 
-    def _download(self, package: Package) -> tuple[Pin, str]:
+    def _download(self, package: Package) -> _File:
         file = self._pip.download(package.spec, Path(tempfile.mkdtemp(dir=self._downloads.name)))
         extras = package.constraint[: package.constraint.find("]") + 1]
         pin = Pin(*_named(file), "pip", file_hash(file))
-        return pin, f"{package.name}{extras} @ {file.as_uri()}"
+        return _File(pin, f"{package.name}{extras} @ {file.as_uri()}", [pin, extras])
 
-    def _wheel(self, source: str, commit: str, beside: Sequence[str]) -> Path:
-        def build(folder: Path) -> None:
-            from abreast.environments.wheels import build_wheel
-
-            with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
-                files, address = Path(scratch, "source"), self.wanted.repositories[source]
-                check_out(address, commit, files, self.cache.folder)
-                try:
-                    pip = self._pip.layer(Path(scratch, "tools"))
-                    try:
-                        pip.install(beside, self._protected)
-                    except SetError:
-                        pip.install(beside, [], "--no-deps")
-                    build_wheel(pip, files, folder, [*self._protected, *beside])
-                except SetError as error:
-                    raise SetError(f"{source} at {commit[:10]} does not build: {error}") from None
-
-        key = digest([self.base.name, commit, beside], 16)
-        return next(
-            self.cache.once(f"wheels/{key}", f"{source}#{commit[:10]}", build).glob("*.whl")
+    def _wheel(
+        self, source: str, commit: str, beside: Sequence[str], held: Sequence[Pin]
+    ) -> Path | None:
+        wheels = Wheels(
+            self._plain_pip, self.cache, self._below.protected, self.wanted.build_variables
         )
+        return wheels.wheel(source, self._address(source), commit, beside, held)
 
 
-def _held(prefix: Path) -> dict[str, str]:
-    """Return the versions of an environment's Python packages, by PyPI's names."""
-    folders = [str(folder) for folder in prefix.glob("lib/python*/site-packages")]
-    return {canonicalize_name(d.name): d.version for d in metadata.distributions(path=folders)}
+def _link(folder: Path, paths: Sequence[Path], under: Path | None) -> None:
+    """Let a venv see these folders, and then the packages and programs of the one `under` it."""
+    lines = [f"import sys; sys.path.append({str(path)!a})" for path in paths]
+    for packages in under.glob("lib/python3.*/site-packages") if under else ():
+        lines.append(f"import site; site.addsitedir({str(packages)!a})")
+    for program in under.glob("bin/*") if under else ():
+        with suppress(FileExistsError):
+            (folder / "bin" / program.name).symlink_to(program)
+    for packages in folder.glob("lib/python3.*/site-packages") if lines else ():
+        write_text(packages / "abreast.pth", "\n".join(lines))
+
+
+def _requirements_in(wheel: Path) -> list[object]:
+    found = next(iter(metadata.distributions(path=[str(wheel)])))
+    return [found.requires, found.metadata.get_all("Requires-Python")]
 
 
 def _named(file: Path) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Runs a package manager or a build, and logs its output without credentials."""
 
+import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -37,3 +38,22 @@ def run_program(
         start = said.find(cause_at) if cause_at and cause_at in said else -_CAUSE_CHARACTERS
         cause = said[start:][:_CAUSE_CHARACTERS]
         raise SetError(cause or f"{Path(command[0]).name} ended with status {done.returncode}")
+
+
+def output_of(
+    command: Sequence[str | Path], cwd: Path, variables: Mapping[str, str] = {}, stdin: str = ""
+) -> str:
+    """Return what a tool prints. It gets none of the shell's variables, which could steer it."""
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        env={"PATH": os.defpath, "PYTHONDONTWRITEBYTECODE": "1", **variables},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        said = without_addresses(redact(done.stderr or done.stdout)).strip()
+        raise SetError(said.removeprefix("error: ")[-_CAUSE_CHARACTERS:])
+    return done.stdout

@@ -7,49 +7,68 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from abreast.config.packages import Package
+from abreast.environments.cache import Cache
+from abreast.environments.worktree import snapshot, snapshots_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
 from abreast.system.files import write_text
-from abreast.system.git import GitError, ask, git, mirror
+from abreast.system.git import GitError, ask, commit_of, git, mirror, top_of
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
 _SUBMODULE = re.compile(r"160000 commit (\w+)\t(.+)")
 _BRANCHES_AND_TAGS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
 
 
-def find_commit(package: Package, address: str, cache: Path) -> str:
+def split_address(address: str) -> tuple[str, str]:
+    """Return a package's repository, and its folder in there."""
+    top = top_of(Path(address)) if address.startswith("/") else None
+    return (str(top), str(Path(address).relative_to(top))) if top else (address, ".")
+
+
+def find_commit(package: Package, address: str, cache: Cache) -> str:
+    address = split_address(address)[0]
+    if package.is_worktree:
+        return snapshot(Path(address), cache)
     revision = package.revision or "HEAD"
     names = [revision, f"origin/{revision}"]  # a CI checkout has few branches of its own
     if package.tag:
         names = [f"refs/tags/{prefix}{package.tag.removeprefix('v')}" for prefix in ("v", "")]
-    with _readable(address, cache, revision) as repository:
+    with _readable(address, cache.folder, revision) as repository:
         for name in names:
-            if commit := _commit(repository, name):
+            if commit := commit_of(repository, name):
                 return commit
         if not address.startswith("/") and not package.tag:
             with suppress(GitError):  # HEAD, a pull request's ref, or a commit on no branch
                 git(repository, *_FETCH, "--", address, revision)
-                return _commit(repository, "FETCH_HEAD")
+                return commit_of(repository, "FETCH_HEAD")
         known = git(repository, "for-each-ref", "--format=%(refname:short)").split()
+        shallow = ask(repository, "rev-parse", "--is-shallow-repository") == "true"
     kind = "tag for the version" if package.tag else "branch, tag or commit"
     hint = suggest(revision, known)[:300] if known else "It is empty."
+    if address.startswith("/"):
+        hint += f" If only the remote has it, run `git fetch{' --unshallow' * shallow}`."
     raise SetError(f'{package.source} has no {kind} "{revision}". {hint}')
 
 
 def has_uncommitted_changes(address: str, commit: str) -> bool:
     """Say whether a local checkout of that commit holds more than the commit does."""
-    if not address.startswith("/") or _commit(Path(address), "HEAD") != commit:
+    if not address.startswith("/") or commit_of(Path(address), "HEAD") != commit:
         return False
-    return bool(ask(Path(address), "status", "--porcelain", "--untracked-files=no"))
+    return bool(ask(Path(address), "status", "--porcelain", "--untracked-files=no", "--", "."))
 
 
 def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
     """Check out a commit with its submodules, and the tags that builds take their version from."""
     folder.mkdir(exist_ok=True)
     with _readable(address, cache, commit) as repository:
-        if not address.startswith("/") and not _commit(repository, commit):
+        if not address.startswith("/") and not commit_of(repository, commit):
             git(repository, *_FETCH, "--", address, commit)
-        _borrow(repository, folder)
+        _borrow(repository, folder, snapshots_of(repository, cache))
+        if not commit_of(folder, commit):
+            raise SetError(
+                f"{address} has no commit {commit[:10]} any more, so it cannot be rebuilt. "
+                "The snapshot of a working tree lasts only until the cache is pruned."
+            )
         # Relative submodules, and what a partial clone lacks, are where the checkout came from.
         origin = address.startswith("/") and ask(repository, "config", "remote.origin.url")
         origin = origin or address
@@ -62,7 +81,7 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
     entries = git(folder, "ls-tree", "-r", "-z", commit).split("\0")
     for inner, path in (m.groups() for m in map(_SUBMODULE.fullmatch, entries) if m):
         own = Path(address, path)
-        if address.startswith("/") and (own / ".git").exists() and _commit(own, inner):
+        if address.startswith("/") and (own / ".git").exists() and commit_of(own, inner):
             check_out(str(own), inner, folder / path, cache)
             continue
         settings = [("protocol.file.allow", "always")] if origin.startswith("file:") else []
@@ -81,12 +100,13 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
             raise SetError(f"git cannot get the submodule {path}: {error}") from None
 
 
-def _borrow(repository: Path, folder: Path) -> None:
+def _borrow(repository: Path, folder: Path, snapshots: Path) -> None:
     """Make a repository that reads the other's objects in place, and has its tags."""
     facts = git(repository, "rev-parse", "--show-object-format", "--git-common-dir")
     kind, _, common = facts.partition("\n")
     git(folder, "init", "--quiet", "--template=", f"--object-format={kind}")
-    write_text(folder / ".git/objects/info/alternates", str(repository / common / "objects"))
+    stores = [each for each in (repository / common / "objects", snapshots) if each.is_dir()]
+    write_text(folder / ".git/objects/info/alternates", "\n".join(map(str, stores)))
     if (shallow := repository / common / "shallow").exists():
         shutil.copyfile(shallow, folder / ".git/shallow")
     tags = git(repository, "for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
@@ -102,12 +122,8 @@ def _readable(address: str, cache: Path, revision: str) -> Iterator[Path]:
             yield Path(address)
             return
         with mirror(cache, address) as repository:
-            if _commit(repository, revision) != revision:
+            if commit_of(repository, revision) != revision:
                 git(repository, *_FETCH, "--prune", "--", address, *_BRANCHES_AND_TAGS)
             yield repository
     except GitError as error:
         raise SetError(f"git cannot get {revision} of {address}: {error}") from None
-
-
-def _commit(repository: Path, name: str) -> str:
-    return ask(repository, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")

@@ -4,15 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from abreast.config.packages import parse_package
 from abreast.config.sets import Set
 from abreast.config.settings import Config
+from abreast.environments.cache import Cache
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.kept import KeptLocks
 from abreast.environments.mamba import Mamba
+from abreast.environments.projects.ignored import ignored_files
+from abreast.environments.projects.members import members_of
+from abreast.environments.repositories import find_commit
 from abreast.environments.solve import disagreements, solve
 from abreast.model.locks import Lock, SetError
-from abreast.system.files import load, save, slug
+from abreast.suites.code import file_hash
+from abreast.system.files import digest, load, save, slug
 
 
 def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: bool) -> list[Lock]:
@@ -23,12 +29,17 @@ def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: boo
     sets = sorted(config.sets, key=lambda each: each.name != config.baseline)
     fixed = dict(have)
     for each in sets:
-        if each.name not in fixed and (lock := _given(each, config)):
+        if each.name not in fixed and (lock := _given(each, config, mamba.cache)):
             fixed[each.name] = lock
     locks = _kept_or_new(sets, fixed, mamba, cuda=cuda, refresh=config.refresh)
     for each in sets:
         if config.locks and not (each.name in fixed or locks[each.name].error):
-            save(_file(config.locks, each), locks[each.name])
+            inputs = _inputs(each, mamba.cache)
+            save(_file(config.locks, each), replace(locks[each.name], inputs=inputs))
+    for each in sets[1:]:
+        lock, sides = locks[each.name], [(side, locks[side.name]) for side in (sets[0], each)]
+        remarks = dict.fromkeys([*lock.remarks, *ignored_files(sides, mamba.cache.folder)])
+        locks[each.name] = replace(lock, remarks=tuple(remarks))
     return [locks[each.name] for each in config.sets]
 
 
@@ -36,29 +47,45 @@ def _file(folder: Path, wanted: Set) -> Path:
     return folder / f"{slug(wanted.name)}.json"
 
 
-def _given(wanted: Set, config: Config) -> Lock | None:
+def _given(wanted: Set, config: Config, cache: Cache) -> Lock | None:
     try:
         if wanted.interpreter:
             pins = installed(wanted.interpreter, wanted.all_variables)
             return Lock(wanted.name, runtime_of(wanted, (pin.name for pin in pins)).name, pins)
         if config.locks and not config.refresh and (file := _file(config.locks, wanted)).exists():
-            return _shared(wanted, file)
+            return _shared(wanted, file, cache)
     except (SetError, OSError) as error:
         return Lock(wanted.name, error=str(error))
     return None
 
 
-def _shared(wanted: Set, file: Path) -> Lock | None:
+def _shared(wanted: Set, file: Path, cache: Cache) -> Lock | None:
     try:
         lock = load(file, Lock)
     except ValueError:
         raise SetError(f"{file} cannot be read as a lock. --refresh replaces it.") from None
     if lock.error:
         return None
-    if sorted(lock.requested) != sorted(wanted.requested):
+    if {*map(parse_package, lock.requested)} != {*map(parse_package, wanted.requested)}:
         asked = ", ".join(lock.requested)
         raise SetError(f"{file} is the lock of other packages: {asked}. --refresh replaces it.")
+    if lock.inputs != _inputs(wanted, cache):
+        raise SetError(
+            f"{file} was made before the working tree, a project file, the extras or the build's "
+            "variables changed. --refresh replaces it."
+        )
     return replace(lock, set=wanted.name, runtime=wanted.runtime or lock.runtime)
+
+
+def _inputs(wanted: Set, cache: Cache) -> str | None:
+    """Hash all that a lock is made from beside the names of its packages."""
+    trees = (package for package in wanted.parsed if package.is_worktree)
+    found = [find_commit(each, wanted.repositories[str(each.source)], cache) for each in trees]
+    for member in members_of(wanted, cache):
+        with member.reading() as file:
+            found += [] if member.commit else map(file_hash, file.inputs())
+    facts = [sorted(found), wanted.extras, wanted.build_variables]
+    return digest(facts) if any(facts) else None
 
 
 def _kept_or_new(

@@ -11,6 +11,7 @@ from abreast.environments.align import Side, Solver, align
 from abreast.environments.build import conda_environment
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
+from abreast.environments.projects.expanding import expanded
 from abreast.model.locks import Lock, Pin, SetError
 
 
@@ -18,10 +19,14 @@ def solve(
     sets: Sequence[Set], fixed: Mapping[str, Lock], mamba: Mamba, *, cuda: bool
 ) -> dict[str, Lock]:
     """Return a lock for each set. The first set is the baseline, and `fixed` locks stay."""
+    requested = {each.name: each.requested for each in sets}
+    new, errors = expanded([each for each in sets if each.name not in fixed], mamba.cache)
+    sets = [next((own for own in new if own.name == each.name), each) for each in sets]
+    fixed = {**fixed, **{n: Lock(n, requested=requested[n], error=e) for n, e in errors.items()}}
     locks = dict(fixed)
     sides = {name: Side(lock.packages) for name, lock in fixed.items() if not lock.error}
     for wanted in (each for each in sets if each.name not in fixed):
-        lock = Lock(wanted.name, requested=wanted.requested)
+        lock = Lock(wanted.name, requested=requested[wanted.name])
         try:
             request = conda.request_for(wanted, mamba, cuda=cuda)
             sides[wanted.name] = _side(wanted, sets, "conda", partial(request.solve, mamba))
@@ -52,11 +57,12 @@ def _add_layer(
 ) -> dict[str, Lock]:
     """Add this registry's packages to the `new` locks, and return the locks that changed."""
     sides, layers, changed = {}, {}, {}
+    served = (registry, "file") if registry == "pip" else (registry,)
     for wanted in (each for each in sets if not locks[each.name].error):
         lock = locks[wanted.name]
         if wanted.name not in new:
             sides[wanted.name] = Side(lock.packages)
-        elif any(package.registry == registry for package in conda.packages_of(wanted)):
+        elif any(package.registry in served for package in conda.packages_of(wanted)):
             try:
                 base = conda_environment(wanted, lock.conda, mamba)
                 layer = layer_of(registry)(wanted, base, mamba.cache)
@@ -68,6 +74,11 @@ def _add_layer(
     def version(pin: Pin) -> str | None:
         return f"{pin.name}=={pin.version}" if pin.build == registry and not pin.source else None
 
+    asked = {name: layer.asked() for name, layer in layers.items()}
+    for name, own in asked.items():  # what the sets' files ask for differently never gives way
+        varied = {package for package, _ in own - own.intersection(*asked.values())}
+        side = sides[name]
+        side.varied = {**side.varied, **{p.name: p.version for p in side.pins if p.name in varied}}
     if layers:
         align(list(sides.values()), [version])
     for name, layer in layers.items():

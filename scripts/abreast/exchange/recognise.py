@@ -1,6 +1,5 @@
 """Finds the files to import, and tells by its text which tool wrote each."""
 
-import codecs
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from abreast.exchange import asv, benchtorch, cupy_performance, fluxml, pytest_b
 from abreast.exchange.records import Contents, name_of
 from abreast.store.results import Results, runs_below
 from abreast.system.errors import UsageError
+from abreast.system.text import decoded
 
 _TOOLS = "asv, pytest-benchmark, benchtorch, cupy-performance or FluxMLBenchmarks"
 _MOST_BYTES = 200_000_000
@@ -50,11 +50,7 @@ def read_file(file: Path) -> Contents:
 def _text(data: bytes) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError("it is a workbook or an archive. Save it as CSV, or unpack it.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
+    return decoded(data)
 
 
 def _read(text: str, file: Path) -> Contents:

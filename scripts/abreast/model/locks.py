@@ -1,7 +1,7 @@
 """What the resolve and environment stages hand on. A failure travels in them as data."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from abreast.system.files import digest
@@ -58,6 +58,7 @@ class Lock:
     error: str | None = None
     requested: tuple[str, ...] = ()  # the set's packages, as they were typed
     remarks: tuple[str, ...] = ()  # for the report
+    inputs: str | None = None  # a hash of the working trees and files that it was made from
 
     @property
     def conda(self) -> tuple[Pin, ...]:
@@ -70,6 +71,10 @@ class Lock:
     @property
     def key(self) -> str:
         return key_of(self.packages)
+
+    @property
+    def without_repositories(self) -> "Lock":
+        return replace(self, packages=tuple(pin for pin in self.packages if pin.build != "git"))
 
     @property
     def exact(self) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from abreast.config.sets import Set
+from abreast.config.settings import Config
 from abreast.environments.conda import CORE
 from abreast.environments.differences import differences
 from abreast.model.locks import Lock
@@ -17,12 +19,15 @@ def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
     machines = (run.request.repeated_on, run.result.timed_on)
     if moved := hardware_changes(*machines) + system_changes(*machines):
         yield f"Not restored: the machine ({', '.join(moved)})."
-    if run.request.imported:
-        return
-    sets = {each.name: each for each in run.config.sets}
+    if not run.request.imported:
+        yield from cautions_on_sets(run.config, locks)
+
+
+def cautions_on_sets(config: Config, locks: Sequence[Lock]) -> Iterator[str]:
+    sets = {each.name: each for each in config.sets}
     for lock in locks:
         yield from (f"In {lock.set}, {remark}." for remark in lock.remarks)
-    for baseline in (lock for lock in locks if lock.set == run.config.baseline):
+    for baseline in (lock for lock in locks if lock.set == config.baseline):
         for target in (lock for lock in locks if lock is not baseline):
             one, other = sets[baseline.set], sets[target.set]
             alike = baseline.runtime == target.runtime and one.variables == other.variables
@@ -31,12 +36,19 @@ def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
             if alike and known and baseline.key == target.key:
                 yield (
                     f"{target.set} and {baseline.set} are the same: they hold the same builds of "
-                    "the same packages, so any change is noise."
+                    f"the same packages, so any change is noise.{_what_was_meant(other)}"
                 )
             unasked = [
                 f"{each.name} {' → '.join(each.shortest)}"
-                for each in differences(run.config, [baseline, target])
+                for each in differences(config, [baseline, target])
                 if each.name in CORE and not each.requested and not each.rebuilt
             ]
             if unasked and other.packages and one.packages and baseline.runtime == target.runtime:
                 yield f"From {baseline.set} to {target.set}, also changed: {', '.join(unasked)}."
+
+
+def _what_was_meant(target: Set) -> str:
+    if any(package.is_worktree for package in target.parsed):
+        return " The working tree is as that commit left it. Name an earlier one, such as HEAD~1."
+    local = any(address.startswith("/") for address in target.repositories.values())
+    return " To compare your edits with a branch, use --against BRANCH." if local else ""

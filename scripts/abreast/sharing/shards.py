@@ -73,7 +73,7 @@ def _settings(run: Run) -> dict[str, object]:
     config, suites = run.config, run.catalog.of_all_shards
     return {
         "number of shards": run.request.shard[1],
-        "sets": [(each.name, each.packages, each.variables) for each in config.sets],
+        "sets": [(each.name, sorted(each.packages), each.variables) for each in config.sets],
         "baseline": config.baseline,
         "cases": [(suite.name, suite.cases) for suite in suites],
         "suites' code": [code_hash(run.kept(suite)) for suite in suites],

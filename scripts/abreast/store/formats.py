@@ -63,10 +63,13 @@ _SUITE = _Layout(
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes",
-    sets=_Layout("name packages interpreter variables runtime pip_index repositories passed needs"),
+    sets=_Layout(
+        "name packages interpreter variables runtime pip_index repositories passed needs "
+        "extras build_variables"
+    ),
 )
 _REQUEST = _Layout(
-    "devices workdir fingerprint numbered shard words=flags shards=joins repeats",
+    "devices workdir fingerprint numbered shard words=flags shards=joins repeats shell",
     config=_CONFIG,
     machine=_MACHINE,
     imported=_Layout("tool file records statistic"),
@@ -79,7 +82,7 @@ _RESULT = _Layout(
     failures=_Layout("kind message detail"),
 )
 _LOCK = _Layout(
-    "set runtime note error requested remarks",
+    "set runtime note error requested remarks inputs",
     packages=_Layout("name version build sha256 commit source"),
 )
 

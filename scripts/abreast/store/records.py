@@ -42,6 +42,7 @@ class Request:
     imported: Imported | None = None
     repeats: str | None = None  # in a rerun: the name of the original
     repeated_on: tuple[Machine, ...] = ()  # and its `timed_on`
+    shell: dict[str, str] = field(default_factory=dict)  # by set: a hash of the shell's values
 
 
 @dataclass(frozen=True)

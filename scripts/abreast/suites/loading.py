@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from abreast.config.addresses import absolute
+from abreast.config.against import OWN_SUITES
 from abreast.config.documents import checked
 from abreast.config.reading import read_yaml, version_like
 from abreast.config.runtimes import LANGUAGES
@@ -18,6 +19,7 @@ from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Plot, Suite
 from abreast.suites.foreign import foreign_suite
 from abreast.suites.functions import PREFIX, Functions, functions_in
+from abreast.suites.own import own_suites
 from abreast.system.bundle import ROOT
 from abreast.system.errors import UsageError, suggest
 
@@ -36,7 +38,7 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     ]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
     suites: dict[str, Suite] = {}
-    for text in wanted or by_name:
+    for text in [each for given in wanted for each in _spelt_out(given)] or by_name:
         if text.lower() in by_name:
             suite = by_name[text.lower()]
         elif absolute(text).exists():
@@ -51,6 +53,10 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
         if other.source != suite.source:
             raise UsageError(f"suites: {other.source} and {suite.source} share a name. Rename one.")
     return list(suites.values())
+
+
+def _spelt_out(text: str) -> list[str]:
+    return own_suites(Path(text[len(OWN_SUITES) :])) if text.startswith(OWN_SUITES) else [text]
 
 
 def _recognise(path: Path, preset: str) -> Suite:

@@ -35,10 +35,13 @@ def refuse_credentials(address: str) -> None:
         )
 
 
+def names_a_secret(name: str) -> bool:
+    return bool(re.search(r"(^|_)(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$", name.upper()))
+
+
 def refuse_secret_values(variables: Mapping[str, object]) -> None:
     for name, value in ((name, str(each)) for name, each in variables.items()):
-        named = re.search(r"(^|_)(TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$", name.upper())
-        if (named and len(value) >= _SHORTEST_SECRET) or _IN_ADDRESS.search(value):
+        if (names_a_secret(name) and len(value) >= _SHORTEST_SECRET) or _IN_ADDRESS.search(value):
             raise UsageError(
                 f"{name} may be a credential, which would be stored with the run. "
                 f"Write `{name}: null` or `--env {name}`, and it is taken from your shell."

@@ -70,10 +70,27 @@ def ask(folder: Path, *words: str) -> str:
         return ""
 
 
+def top_of(path: Path) -> Path | None:
+    """Return the repository that this path is or lies in. The path need not exist."""
+    exists = os.path.exists  # Path.exists raises for a name that is too long
+    if all(exists(path / name) for name in ("HEAD", "objects")):
+        return path
+    return next((each for each in (path, *path.parents) if exists(each / ".git")), None)
+
+
+def commit_of(repository: Path, name: str) -> str:
+    """Return the whole hash of a revision, or an empty string if there is none."""
+    return ask(repository, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+
+def mirror_of(cache: Path, address: str) -> Path:
+    return cache / "repositories" / digest(address, 16)
+
+
 @contextmanager
 def mirror(cache: Path, address: str) -> Iterator[Path]:
     """Yield a bare repository to fetch that address into, for one process at a time."""
-    folder = cache / "repositories" / digest(address, 16)
+    folder = mirror_of(cache, address)
     with FileLock(mirror_lock(folder)):
         empty = folder.is_dir() and not folder.is_symlink() and not any(folder.iterdir())
         if os.path.lexists(folder) and not (empty or is_mirror(folder)):

@@ -1,7 +1,10 @@
 """Users' text, made safe to show."""
 
+import codecs
 import re
 from pathlib import Path
+
+from abreast.system.errors import UsageError
 
 _STEERING = re.compile(
     r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -15,3 +18,12 @@ def printable(text: str) -> str:
 
 def shortened(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def decoded(data: bytes) -> str:
+    """Read UTF-8, or the UTF-16 that Windows' shell and spreadsheets write."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None

@@ -9,17 +9,23 @@ from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
 from abreast.model.locks import Environment
+from abreast.report.cautions import cautions_on_sets
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.functions import waits_itself
 from abreast.system.files import save, write_text
-from abreast.workflow.progress import SETUP_VARIABLE
+from abreast.workflow.progress import NOTE, SETUP_VARIABLE, say
 
 Tell = Callable[[str], None]  # of damage that was mended
+_SOLUTIONS_LAST = 12 * 3600
 
 
 def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
-    run.write_locks(resolve(run.config, run.read_locks(), _mamba(run, tell), cuda=cuda))
+    locks = resolve(run.config, run.read_locks(), _mamba(run, tell), cuda=cuda)
+    run.write_locks(locks)
+    # Before the timing, so that a run which is not what the user meant can be stopped.
+    for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):
+        say(run.folder, NOTE + caution)
     write_text(run.resolved, "")
 
 
@@ -39,4 +45,18 @@ def build_set(run: Run, set_slug: str, tell: Tell) -> None:
 
 
 def _mamba(run: Run, tell: Tell, *, thorough: bool = False) -> Mamba:
-    return Mamba(Cache(run.config.cache, run.claim, tell, thorough=thorough))
+    config, lasting = run.config, None
+    # Someone who is editing wants an answer soon, and the same dependencies as a minute ago.
+    if any(package.is_worktree for each in config.sets for package in each.parsed):
+        lasting = 0 if config.refresh else _SOLUTIONS_LAST
+    own = [folder for folder in (config.results, config.locks) if folder]
+    return Mamba(
+        Cache(
+            config.cache,
+            run.claim,
+            tell,
+            thorough=thorough,
+            own_folders=own,
+            solutions_last=lasting,
+        )
+    )

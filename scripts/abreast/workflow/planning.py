@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ def plan_run(
         numbered=numbered or len(config.sets) != 2,
         shard=shard,
         flags=tuple(flags),
+        shell={each.name: each.shell_hash for each in config.sets if each.passed},
     )
     catalog = catalog_of(request, suites, everything, code)
     return results.new_run(run_id, request, catalog, Result())
@@ -94,7 +96,8 @@ def _measuring(config: Config) -> dict[str, Any]:
     """
     settings = asdict(replace(config, run=None, results=Path(), cache=Path()))
     del settings["history_threshold"]
-    for owner, key in ((settings, "lanes"), *((each, "needs") for each in settings["sets"])):
+    later = ("needs", "extras", "build_variables")
+    for owner, key in ((settings, "lanes"), *product(settings["sets"], later)):
         if not owner[key]:
             del owner[key]
     return settings

@@ -41,14 +41,13 @@ def stored_baseline(run: Run, suite: Suite, device: str, machine: str) -> Found:
 
 
 def _twins(other: Run, baseline: Set, lock: Lock) -> Iterator[str]:
-    locks = other.read_locks()
+    locks, shell = other.read_locks(), baseline.shell_hash if baseline.passed else None
     for each in other.config.sets:
         theirs = locks.get(each.name, Lock(each.name))
-        if (theirs.key, theirs.runtime, each.variables) == (
-            lock.key,
-            lock.runtime,
-            baseline.variables,
-        ):
+        same_lock = (theirs.key, theirs.runtime) == (lock.key, lock.runtime)
+        # A run of format 1 has no hash of the shell's values.
+        same_shell = other.request.shell.get(each.name, "") == shell if each.passed else not shell
+        if same_lock and same_shell and each.variables == baseline.variables:
             yield each.name
 
 

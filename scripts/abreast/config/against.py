@@ -1,0 +1,90 @@
+"""What `--against REV` stands for: this project where it left REV, and as it is now."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from abreast.config.addresses import has_project_files
+from abreast.config.packages import PROJECT_FILES, WORKTREE, is_project_file
+from abreast.system.errors import UsageError, suggest
+from abreast.system.git import GitError, ask, commit_of, git, top_of
+
+OWN_SUITES = "project:"  # in `suites`, before the folder of a project: its own benchmarks
+
+
+def against(revision: str, packages: Sequence[str]) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the two sets, and those of the config's `packages` that both get as they are."""
+    project = project_here()
+    base = _fork_point(project, revision)
+    # A file of the usual names that is given for both sides replaces the choice.
+    named = [t for t in packages if is_project_file(t) and Path(t).name in PROJECT_FILES]
+    sets = []
+    for name, commit in (("baseline", base), ("target", None)):
+        at, place = f"#{commit}" if commit else "", os.path.relpath(project)
+        members = [place + at if commit else WORKTREE + place]
+        members += [file + at for file in named or _chosen(project, commit)]
+        sets.append({"name": name, "packages": members})
+    return sets, [text for text in packages if text not in named]
+
+
+def project_here() -> Path:
+    """Return the nearest folder that has a project's files, or else the top of the repository."""
+    if not (top := top_of(here := Path.cwd())):
+        raise UsageError(f"--against: {here} is in no git repository. Run it in your checkout.")
+    return next(each for each in (here, *here.parents) if each == top or has_project_files(each))
+
+
+def _fork_point(project: Path, revision: str) -> str:
+    try:
+        git(project, "rev-parse", "--git-dir")
+    except GitError as error:
+        raise UsageError(f"--against: git cannot read {project}: {error}") from None
+    if not commit_of(project, "HEAD"):
+        raise UsageError("--against: this branch has no commit yet. Make one first.")
+    names = (revision, f"origin/{revision}")  # a CI checkout has few branches of its own
+    other = next(filter(None, (commit_of(project, name) for name in names)), None)
+    shallow = ask(project, "rev-parse", "--is-shallow-repository") == "true"
+    deepen = "Get its history with `git fetch --unshallow`, or in GitHub Actions `fetch-depth: 0`."
+    if not other:
+        known = ask(project, "for-each-ref", "--format=%(refname:short)").split()
+        branch = revision.removeprefix("origin/")
+        raise UsageError(
+            f'--against: there is no branch, tag or commit "{revision}" here. '
+            f"{suggest(revision, known)[:300] if known else ''} If it is a branch of the remote's: "
+            f"git fetch origin {branch}:refs/remotes/origin/{branch}"
+            + f"\nThe clone is shallow. {deepen}"
+            * shallow
+        )
+    if base := ask(project, "merge-base", "HEAD", other):
+        return base
+    if shallow:
+        raise UsageError(
+            f"--against: this clone is too shallow to show where it left {revision}. {deepen}"
+        )
+    raise UsageError(
+        f"--against: HEAD and {revision} have no commit in common. "
+        f"To compare them anyway: --baseline .#{revision} --target {WORKTREE}."
+    )
+
+
+def _chosen(project: Path, commit: str | None) -> list[str]:
+    """Return the project's most exact file at that commit, or in its working tree."""
+    above = [each for each in project.parents if top_of(each) == top_of(project)]
+    files = [project / name for name in PROJECT_FILES]
+    # In a uv workspace, the members share the lock at its top.
+    files[1:1] = [each / "uv.lock" for each in above if _locks_member(each, project)]
+    paths = [os.path.relpath(file, project) for file in files]
+    if commit:
+        there = ask(project, "ls-tree", "--name-only", commit, "--", *paths)
+    else:
+        there = ask(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", *paths)
+    held = (f for f, path in zip(files, paths, strict=True) if path in there.splitlines())
+    return [os.path.relpath(file) for file in held if commit or file.exists()][:1]
+
+
+def _locks_member(folder: Path, project: Path) -> bool:
+    lock, member = folder / "uv.lock", project.relative_to(folder)
+    return lock.is_file() and any(
+        f'{kind} = "{member}"'.encode() in lock.read_bytes() for kind in ("editable", "virtual")
+    )

@@ -1,0 +1,90 @@
+"""What every kind of project file answers, and what lies beside such a file."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from abreast.config.reading import read_bytes
+from abreast.config.sets import Set
+from abreast.environments.cache import Cache
+from abreast.model.locks import Pin, SetError
+from abreast.system.git import top_of
+
+MOST_BYTES = 50_000_000
+_USUAL_EXTRAS = ("bench", "benchmark", "benchmarks")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a file asks of pip."""
+
+    lines: Sequence[str] = ()  # requirements, as in pip's files
+    constraints: Sequence[str] = ()
+    options: Sequence[str] = ()  # the lines that say where and how pip is to look
+    locked: bool = False  # whether the lines are all that is needed, each with its hash
+    pins: Sequence[Pin] = ()  # what is locked down to the file to download
+    folders: Sequence[Path] = ()  # local projects
+
+
+class ProjectFile:
+    """One file. Its subclass is the KIND of a module in environments/projects/."""
+
+    def __init__(self, path: Path, wanted: Set, cache: Cache, project: Path | None = None) -> None:
+        """`project` is the folder of the package that is compared, if that lies below the file."""
+        self.path, self.wanted, self.cache = path, wanted, cache
+        self.project = project or path.parent
+        self.remarks: list[str] = []  # for the report, each to follow the file's name
+
+    def conda(self) -> list[str]:
+        """Return what it asks of conda-forge, in the grammar of a set's packages."""
+        return []
+
+    def needs(self, python: Path) -> Needs:
+        """Return what it asks of pip, in the environment of this interpreter."""
+        raise NotImplementedError
+
+    def inputs(self) -> list[Path]:
+        """List the files that its answers depend on."""
+        return [file for file in (self.path, self.project / "pyproject.toml") if file.is_file()]
+
+    def python(self) -> str:
+        """Return the versions of Python that it allows, as a specifier."""
+        top = top_of(self.project) or self.project
+        for folder in (f for f in (self.project, *self.project.parents) if f.is_relative_to(top)):
+            if (file := folder / ".python-version").is_file():
+                text = read_bytes(file, MOST_BYTES).decode("utf-8-sig", "replace")
+                if found := re.search(r"(?m)^\s*(?:c?python[@-]?)?(3\.\d+)(\.\d+)?\s*$", text):
+                    return f"=={found[1]}{found[2] or '.*'}"
+        return self.python_range()
+
+    def python_range(self) -> str:
+        return str(self.pyproject.get("project", {}).get("requires-python", ""))
+
+    @cached_property
+    def pyproject(self) -> dict[str, Any]:
+        file = self.project / "pyproject.toml"
+        return read_toml(file) if file.is_file() else {}
+
+    def chosen(self, *offered: Iterable[str]) -> list[list[str]]:
+        """Return those of each kind of names, such as groups and extras, that the set wants."""
+        wanted = self.wanted.extras or _USUAL_EXTRAS
+        found = [[name for name in own if canonicalize_name(name) in wanted] for own in offered]
+        taken = sorted({canonicalize_name(name) for own in found for name in own})
+        self.remarks += [f"gives its {name} dependencies too" for name in taken]
+        self.remarks += [
+            f'has no group or extra "{n}"' for n in self.wanted.extras if n not in taken
+        ]
+        return found
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_bytes(file, MOST_BYTES).decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise SetError(f"{file.name} is no valid TOML in UTF-8: {error}") from None

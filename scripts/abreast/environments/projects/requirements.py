@@ -1,0 +1,97 @@
+"""pip's requirements files. pip reads each line; this only follows includes and sorts the lines."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from abreast.config.addresses import absolute
+from abreast.config.reading import read_bytes
+from abreast.environments.projects.base import MOST_BYTES, Needs, ProjectFile
+from abreast.model.locks import SetError
+from abreast.system.text import decoded
+
+_OPTION = re.compile(r"(--[a-z-]+|-[a-z])[ =]*(.*)")
+_LOCAL = re.compile(
+    r"(?:[\w.-]+(?:\[.*\])?\s*@\s*)?(?:file:(?://)?|(?=[./~]|[\w-]+/))([^;#\[]+?)((?:\[.*\])?\s*(?:[;#].*|--hash.*)?)"
+)
+_SHORT = {
+    "-r": "--requirement",
+    "-c": "--constraint",
+    "-e": "--editable",
+    "-f": "--find-links",
+    "-i": "--index-url",
+}
+
+
+class Requirements(ProjectFile):
+    def needs(self, python: Path) -> Needs:
+        return needs_of(lines_of(self.path), self.path)
+
+    def inputs(self) -> list[Path]:
+        return sorted(
+            {self.path, *(file for _, file, _ in _flattened(lines_of(self.path), self.path))}
+        )
+
+
+def lines_of(file: Path) -> list[str]:
+    return split_lines(decoded(read_bytes(file, MOST_BYTES)))
+
+
+def split_lines(text: str) -> list[str]:
+    bare = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
+    return [
+        line.strip() for line in "\n".join(bare).replace("\\\n", " ").split("\n") if line.strip()
+    ]
+
+
+def needs_of(lines: list[str], file: Path) -> Needs:
+    """Sort the lines of a file, and of those that it includes."""
+    wanted, constraints, options, folders = [], [], [], []
+    for line, origin, constrains in _flattened(lines, file):
+        flag, value = _option(line)
+        if flag == "--find-links" and (origin.parent / value).exists():
+            options.append(f"{flag} {absolute(origin.parent / value).as_uri()}")
+        elif flag in ("--requirement", "--constraint"):  # at an address, where pip will get it
+            wanted.append(line)
+        elif flag not in ("", "--editable", "--require-hashes"):
+            options.append(f"{flag} {value}".strip())
+        elif not value:
+            continue
+        elif constrains:
+            constraints.append(value)
+        elif not (local := _LOCAL.fullmatch(value)):
+            wanted.append(value)
+        elif (path := absolute(file.parent / os.path.expanduser(unquote(local[1])))).is_dir():  # noqa: PTH111
+            folders.append(path)
+        else:
+            wanted.append(f"{path.as_uri()} {local[2]}")
+    hashed = bool(wanted) and all("--hash" in line for line in wanted)
+    return Needs(wanted, constraints, options, hashed, folders=folders)
+
+
+def _option(line: str) -> tuple[str, str]:
+    if not (found := _OPTION.fullmatch(line)):
+        return "", line
+    return _SHORT.get(found[1], found[1]), found[2].strip("\"'")
+
+
+def _flattened(
+    lines: list[str], file: Path, constrains: bool = False, above: tuple[Path, ...] = ()
+) -> Iterator[tuple[str, Path, bool]]:
+    """Yield each line with its file, and whether it is only a constraint."""
+    if file.resolve() in above:
+        raise SetError(f"{file.name} includes itself")
+    for line in lines:
+        flag, value = _option(line)
+        if flag in ("--requirement", "--constraint") and "://" not in value:
+            inner = file.parent / value
+            yield from _flattened(
+                lines_of(inner), inner, flag == "--constraint", (*above, file.resolve())
+            )
+        else:
+            yield line, file, constrains
+
+
+KIND = Requirements
