@@ -69,6 +69,7 @@ def test_list_shards_and_selects_among_discovered_cases(here, python):
     ],
     ids=["selection", "shard", "syntax"],
 )
+@pytest.mark.slow
 def test_what_discovery_refuses_leaves_no_run(here, python, suite, flags, status, said):
     write_config(here, python, suite)
     done = abreast("run", *RUN, *flags, cwd=here)
@@ -76,6 +77,7 @@ def test_what_discovery_refuses_leaves_no_run(here, python, suite, flags, status
     assert not (here / "results").exists()
 
 
+@pytest.mark.slow
 def test_an_asv_suite_gets_verdicts_a_history_and_a_rerun(here, python):
     write_config(here, python, suites=["perf"], threshold=0.25)
     write(here / "perf/__init__.py", "")

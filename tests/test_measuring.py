@@ -36,7 +36,15 @@ def spawn(python, tmp_path):
         code = write(tmp_path / f"suite{threading.get_ident()}.py", source)
         variables = variables_for(python, {"WORK": name})
         return Worker(
-            Launch(name, python, variables, "python", code, threads=threads, cwd=tmp_path, **more),
+            Launch(
+                name,
+                python,
+                variables,
+                "python",
+                code,
+                threads=threads,
+                **{"cwd": tmp_path, **more},
+            ),
             place,
         )
 
@@ -139,8 +147,9 @@ def test_before_runs_ahead_of_every_call_and_clean_up_after_the_last(alone, tmp_
 
 
 def test_a_worker_sees_nothing_of_the_workflows_environment(alone, monkeypatch, tmp_path):
-    write(tmp_path / "stowaway.py", "")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for folder in ("path", "working"):
+        write(tmp_path / folder / "stowaway.py", "")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "path"))
     monkeypatch.setenv("SECRET_TOKEN", "x")
     source = """
     import importlib.util, os
@@ -151,7 +160,7 @@ def test_a_worker_sees_nothing_of_the_workflows_environment(alone, monkeypatch, 
             assert importlib.util.find_spec(name) is None, name
         return int
     """
-    [outcome], _ = alone(source, "look")
+    [outcome], _ = alone(source, "look", cwd=tmp_path / "working")
     assert outcome.error is None
 
 

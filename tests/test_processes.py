@@ -1,11 +1,13 @@
 """What runs beside a timing job."""
 
 import psutil
+import pytest
 
 from helpers import BIN, wait_for, write, write_config
 from holding import HELD, running, started
 
 
+@pytest.mark.slow
 def test_no_other_job_works_while_one_is_timing_and_another_run_says_that_it_waits(
     python, tmp_path
 ):

@@ -187,6 +187,7 @@ def test_a_run_that_measures_nothing_fails(python, tmp_path):
     assert "Nothing was measured" in done.stdout
 
 
+@pytest.mark.slow
 def test_failures_cost_only_their_own_rows_and_win_over_fail_on(python, tmp_path):
     crash = "def bench_crash():\n    import ctypes\n    return lambda: ctypes.string_at(0)\n"
     file = write_config(tmp_path, python, WORK_SUITE + crash, devices=["cpu", "cuda"])
@@ -209,6 +210,7 @@ def test_failures_cost_only_their_own_rows_and_win_over_fail_on(python, tmp_path
     assert not list(tmp_path.rglob("gotcha"))
 
 
+@pytest.mark.slow
 def test_a_lost_job_still_gives_a_report_and_resuming_retries_only_it(python, tmp_path):
     killer = (
         "if os.environ['WORK'] == '3' and os.path.exists('armed'):\n    os.kill(os.getppid(), 9)\n"
@@ -230,6 +232,7 @@ def test_a_lost_job_still_gives_a_report_and_resuming_retries_only_it(python, tm
     assert [r for r in rows(run, "samples") if (r["set"], r["stage"]) == ("old", "alone")] == kept
 
 
+@pytest.mark.slow
 def test_setup_builds_what_it_can_and_starts_no_run(python, tmp_path):
     done = abreast("setup", "--deps-list", f"{python};python@0.0.1", cwd=tmp_path)
     assert done.returncode == 3
@@ -248,6 +251,7 @@ def test_a_run_that_never_starts_removes_only_the_folders_that_it_made(python, t
 @pytest.mark.parametrize(
     "harm", [lambda file: write(file, "{"), Path.unlink], ids=["damaged", "gone"]
 )
+@pytest.mark.slow
 def test_a_bad_lock_is_made_anew_on_resuming_and_its_set_measured_again(python, tmp_path, harm):
     write_config(tmp_path, python)
     assert abreast(*RUN, "--run", "r", "--until", "measure", cwd=tmp_path).returncode == 0

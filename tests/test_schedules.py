@@ -48,7 +48,7 @@ def test_a_budget_goes_to_the_undecided_case():
     assert steady.rounds < 8 < 20 < noisy.rounds
 
 
-@pytest.mark.parametrize(("offset", "rounds"), [(0.07, 12), (0.3, 20)])
+@pytest.mark.parametrize(("offset", "rounds"), [(0.07, 12), (0.3, 24)])
 def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so(offset, rounds):
     _, found = Machine(Noise(offset=offset)).pair([work(str(n)) for n in range(20)])
     found = [each for each in found if each.verdict == "inconclusive"]

@@ -274,13 +274,13 @@ def test_locks_serve_any_order_of_packages_but_no_later_edit(tmp_path, run):
 
 
 def test_uv_installs_from_the_index_that_pip_is_set_up_for(tmp_path, run):
-    wheel(tmp_path / "index", "only_here", "1")
+    wheel(tmp_path / "index", "onlyhere", "1")
     settings = write(
         tmp_path / "pip.conf", f"[global]\nindex-url = {(tmp_path / 'index').as_uri()}"
     )
-    write(tmp_path / "project/mine.py", "import only_here\ndef bench_a():\n    return int")
-    words = ("run", "--deps-list", f"{PYTHON},pip:only-here", "--suite", "mine.py")
+    write(tmp_path / "project/mine.py", "import onlyhere\ndef bench_a():\n    return int")
+    words = ("run", "--deps-list", f"{PYTHON},pip:onlyhere", "--suite", "mine.py")
     done = run(*words, PIP_CONFIG_FILE=str(settings))
     assert done.returncode == 0, done.said
     log = next(run.latest.glob("logs/environment*")).read_text()
-    assert "+ only-here==1" in log and "-m pip install" not in log
+    assert "+ onlyhere==1" in log and "-m pip install" not in log

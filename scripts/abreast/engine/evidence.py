@@ -43,6 +43,7 @@ class Evidence:
         self._probes: list[bool] = []  # whether each found a slow start
         self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
         self._first_calls: dict[str, list[FirstCall]] = {}  # by set, of each process
+        self._growth: dict[str, float] = {}
 
     @property
     def open(self) -> list[str]:
@@ -101,6 +102,7 @@ class Evidence:
     def learn_from(self, visit: Visit, previous: Visit | None) -> None:
         """Take what later visits need to know from one, and the one before in its processes."""
         self.schedules = visit.schedules
+        self._growth |= visit.growth
         for name in visit.turns.keys() & self._targets.keys():
             if previous and name in previous.turns:
                 one, other = (
@@ -201,14 +203,16 @@ class Evidence:
                 {n: self._first_calls.get(n, []) for n in (self._baseline, name)},
             )
 
+    def _turns_of(self, name: str) -> list[Turns]:
+        return [turns for each in self._visits.values() for turns in each.get(name, ())]
+
     def _drift_note(self, target: str) -> str | None:
-        rounds = self._visits.values()
         drifts = {
             name: drift
             for name in (self._baseline, target)
-            if (drift := drift_of([turns for each in rounds for turns in each.get(name, ())]))
+            if (drift := self._growth.get(name) or drift_of(self._turns_of(name)))
         }
-        said = " and ".join(f"{drift:.2g}× as long in {name}" for name, drift in drifts.items())
+        said = " and ".join(f"{drift:.1f}× as long in {name}" for name, drift in drifts.items())
         return f"its time drifts from call to call: late ones take {said}" if drifts else None
 
     def samples(self) -> Iterator[Sample]:

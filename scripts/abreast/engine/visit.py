@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, calibrate, size_turns, take_turns
+from abreast.engine.drift import growth
 from abreast.engine.schedule import ENOUGH_PAIRS
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
@@ -37,6 +38,7 @@ class Visit:
     started_slowly: bool | None  # None if that was not looked for
     setup_seconds: float
     first_calls: dict[str, FirstCall] = field(default_factory=dict)  # by set
+    growth: dict[str, float] = field(default_factory=dict)  # by set, where a probe saw any
 
 
 def visit(
@@ -84,4 +86,5 @@ def visit(
         slow if plan.probe else None,
         setup_seconds + clock() - began,
         {name: first for name, first in firsts.items() if first},
+        growth(early or {}, turns),
     )

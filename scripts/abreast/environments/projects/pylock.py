@@ -52,11 +52,11 @@ class Pylock(ProjectFile):
             raise SetError(f"{answer['error']}. Lock it anew, or name another Python.")
         local = [each for each in answer["packages"] if not (each["hashes"] or each["commit_id"])]
         pins = [self._pin(each) for each in answer["packages"] if each not in local]
-        folders = [absolute(self.path.parent / each["path"]) for each in local]
+        folders = [absolute(self.project / each["path"]) for each in local]
         return Needs(locked=True, pins=pins, folders=folders), answer["markers"]
 
     def _pin(self, found: Mapping[str, Any]) -> Pin:
-        source = found["url"] or absolute(self.path.parent / found["path"]).as_uri()
+        source = found["url"] or absolute(self.project / found["path"]).as_uri()
         refuse_credentials(source)
         if commit := found["commit_id"]:
             source = f"{found['type']}+{source}@{commit}"
