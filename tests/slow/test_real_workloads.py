@@ -153,7 +153,9 @@ def test_pytest_benchmarks_json_is_imported_under_the_names_that_a_run_gives(her
             benchmark(kind)
     """
     commit(here, {"pytest.ini": "", "tests/speed/test_a.py": code})
-    call(tools / "pytest", "--benchmark-json=out.json", "--benchmark-max-time=0.05", cwd=here)
+    words = (tools / "pytest", "--benchmark-json=out.json", "--benchmark-max-time=0.05")
+    done = call("env", "-i", *words, cwd=here)  # under xdist's variables it would time nothing
+    assert done.returncode == 0, done.said
     summary, listed = imported_and_listed(here, tools, "out.json", "tests/speed")
     assert set(summary) == listed and len(listed) == 4
     theirs = json.loads((here / "out.json").read_text())["benchmarks"][1]["stats"]["median"]
