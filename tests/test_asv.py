@@ -150,6 +150,8 @@ def test_each_kind_of_skip_and_failure_costs_only_its_own_case(served):
         "core.peakmem_list": "ok",
     }
     assert outcomes["core.peakmem_list"].peak_bytes == pytest.approx(30e6, rel=0.1)
+    with suite.worker() as worker, pytest.raises(CaseError, match=r"timed out after 0\.2 s"):
+        worker.try_once(suite.cases()["core.time_hangs"])
 
 
 def test_timeraw_times_its_code_in_a_new_interpreter_without_its_set_up(served, here):

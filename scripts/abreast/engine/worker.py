@@ -3,8 +3,8 @@
 import random
 import select
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -133,11 +133,8 @@ class Worker:
         `code` is the file of another suite than the one that a Python worker was started with.
         """
         self._prepare(case, code)
-        limit, left = self._limit, self._left
-        if case.timeout:
-            self._limit = self._left = case.timeout
-        first = self.turn(1, warm=False)
-        self._limit, self._left = limit, left - (0 if case.timeout else first.elapsed)
+        with self._one_call_of(case):
+            first = self.turn(1, warm=False)
         self._pin()  # again, since a thread pool may reset its affinity when it starts
         if (name := f"{code} {case.name}") not in self._checked:
             self._check_threads()
@@ -147,7 +144,8 @@ class Worker:
     def try_once(self, case: Case) -> None:
         """Set the case up, call it once and tear it down."""
         self._prepare(case, None)
-        self.describe()
+        with self._one_call_of(case):
+            self.describe()
         self._check_threads()
         self.teardown()
 
@@ -166,6 +164,16 @@ class Worker:
         if reply["asynchronous"] and not self.asynchronous:  # by a `wait` of its own
             self.asynchronous = True
             self._pin()
+
+    @contextmanager
+    def _one_call_of(self, case: Case) -> Iterator[None]:
+        """Let a benchmark's own time limit, if it has one, stand in for the config's."""
+        usual = self._limit, self._left
+        if case.timeout:
+            self._limit = self._left = case.timeout
+        yield
+        if case.timeout:
+            self._limit, self._left = usual
 
     def _pin(self) -> None:
         self._process.pin(self._place.cores[-(self._launch.threads + self.asynchronous) :])
