@@ -44,14 +44,20 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     usual = (_places, _sets, _cases, _judging, _verbose, _gate, _pushing, _remote)
-    planning = (*usual, _run)
+    planning, inquiring = (*usual, _run), (_stored, _places, _inquiry)
     for name, summary, groups in (
-        ("run", "compare sets, and print the answer", planning),
+        ("run", "compare sets, and print the answer", (*planning, _explaining)),
+        ("why", "profile both sides of the slower cases, and rank what grew", inquiring),
+        ("bisect", "find the package, release and commit that made cases slower", inquiring),
         ("list", "show the cases that a run would measure", planning),
         ("setup", "only build the sets' environments", planning),
         ("check", "build the sets, and call each case once in each", planning),
         ("report", "redraw a stored run's plots and reports", (_stored, _places)),
-        ("daily", "measure, update the history and tell of changes; for cron", (_daily, *usual)),
+        (
+            "daily",
+            "measure, update the history and tell of changes; for cron",
+            (_daily, *usual, _explaining),
+        ),
         ("rerun", "repeat a run from its locks and its code", (_stored, _places, _verbose, _gate)),
         ("history", "bring the history up to date with the runs", (_history, _places)),
         ("import", "make runs of other tools' result files", (_import, _places)),
@@ -126,6 +132,16 @@ def _judging(parser: _Parser) -> None:
 def _run(parser: _Parser) -> None:
     parser.add("--run", "NAME", "name this run, or resume the one of that name")
     parser.switch("--fetch-result", "reuse a stored baseline that matches; this is unpaired")
+
+
+def _explaining(parser: _Parser) -> None:
+    parser.switch("--why", "then profile the slower cases")
+    parser.switch("--bisect", "then find the package, release and commit that made them slower")
+
+
+def _inquiry(parser: _Parser) -> None:
+    parser.add("--filter", "REGEX", "the cases whose name matches, in place of the slower ones")
+    parser.add("--budget", "TIME", "for all of them, as 10m; default: no limit but on compiling")
 
 
 def _verbose(parser: _Parser) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from abreast.commands import run, share, trying
 from abreast.config.flag_sets import SetFlags
-from abreast.config.flags import Flags
+from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import DEFAULT_FLOOR
 from abreast.config.sources import COMMAND_LINE, Source, default_daily_file, default_file
 from abreast.sharing.remote import RemoteOptions
@@ -31,9 +31,16 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
     remote = RemoteOptions(get("remote", ""), get("branch", ""), *login)
     push_to = remote if get("push_result") else None
 
+    inquiry = Inquiry(why=bool(get("why")), bisect=bool(get("bisect")))
+
     match options.command:
         case "run":
-            return run.compare(flags, snakemake, fail_on, remote, push=bool(push_to))
+            return run.compare(flags, snakemake, fail_on, remote, inquiry, push=bool(push_to))
+        case "why" | "bisect" as name:
+            from abreast.commands.causes import find_causes
+
+            inquiry = Inquiry(name == "why", name == "bisect", options.filter, flags.budget)
+            return find_causes(Results(flags.results).named(options.name), flags, inquiry)
         case "list":
             return trying.list_cases(flags)
         case "setup":
@@ -52,7 +59,7 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
             flags = replace(flags, files=flags.files or [default_daily_file()])
             if options.crontab:
                 return print_crontab(flags, options.crontab, _for_cron(options), push_to)
-            return daily(flags, snakemake, fail_on, push_to)
+            return daily(flags, snakemake, fail_on, push_to, inquiry)
         case "rerun":
             from abreast.commands.rerun import rerun
 

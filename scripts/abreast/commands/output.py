@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from abreast.report.answer import Answer
 
 DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
-_WAITING = "Waiting for a run that is timing on this machine."
 _GATES = {
     None: set(),
     "slower": {Verdict.SLOWER},
@@ -50,7 +49,11 @@ def status_of(answer: "Answer", fail_on: str | None) -> int:
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:
     """Hold the machine for a command's own heavy work, which would disturb a run's timing."""
-    return timing_lock.hold(timing=False, on_wait=lambda: None if quiet else tell(_WAITING))
+    return timing_lock.hold(timing=False, on_wait=lambda: None if quiet else tell_of_waiting())
+
+
+def tell_of_waiting() -> None:
+    tell("Waiting for a run that is timing on this machine.")
 
 
 def tell(message: str) -> None:

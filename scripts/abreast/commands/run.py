@@ -2,12 +2,12 @@
 
 import shlex
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tell
 from abreast.commands.share import fetch, push_runs
-from abreast.config.flags import Flags
+from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import Config
 from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
@@ -29,6 +29,7 @@ def compare(
     options: SnakemakeOptions,
     fail_on: str | None,
     remote: RemoteOptions,
+    inquiry: Inquiry,
     *,
     push: bool,
 ) -> int:
@@ -41,10 +42,14 @@ def compare(
             if remote.name != DEFAULT_REMOTE:
                 raise
             tell(f"Only local runs are searched for the baseline: {error}")
-    status = measure(run, options, fail_on)
-    if destination and run.started and (run := Run.open(run.folder)).finished:
-        return max(status, push_runs([run], destination, run.config.cache))
-    return status
+    status = measure(run, options, fail_on, then=inquiry.words)
+    if not (run.started and (run := Run.open(run.folder)).finished):
+        return status
+    if inquiry.words and run.config.targets and status <= FAILED:
+        from abreast.commands.causes import find_causes
+
+        status = max(status, find_causes(run, flags, inquiry))
+    return max(status, push_runs([run], destination, run.config.cache)) if destination else status
 
 
 def measure(
@@ -52,8 +57,12 @@ def measure(
     options: SnakemakeOptions,
     fail_on: str | None,
     prepare: Callable[[Run], None] = lambda _: None,
+    then: Sequence[str] = (),
 ) -> int:
-    """Start or resume the run, and show its answer. `prepare` adds files to a new run."""
+    """Start or resume the run, and show its answer.
+
+    `prepare` adds files to a new run. `then` are further flags that resuming it must repeat.
+    """
     if run.finished:
         tell(f"Run {run.name} is finished, and was not measured again.")
         if run.report("html").exists():
@@ -78,7 +87,7 @@ def measure(
     if not ending.signal and run.report("html").exists():
         show_answer(run, fail_on, *printed)
     resume = ["abreast", "run", "--run", run.name, "--results", str(Results.holding(run).folder)]
-    gate = ["--fail-on", fail_on] if fail_on else []
+    gate = ["--fail-on", fail_on, *then] if fail_on else then
     tell(f"The run is unfinished. To resume it: {shlex.join([*resume, *gate, *options.words])}")
     return 128 + ending.signal if ending.signal else FAILED if ending.status else DONE
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from abreast.config.packages import PROJECT_FILES, WORKTREE, Package
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, suggest
@@ -47,6 +49,14 @@ def address_of(text: str) -> str:
     if os.path.isdir(absolute(text)):  # noqa: PTH112
         return str(absolute(text))
     raise UsageError(f'"{text}" is no folder, and no https, ssh, git or file URL')
+
+
+def known_repository(name: str, named: Mapping[str, str]) -> str | None:
+    """Return the address that the config's `named` give a package, or its well-known one."""
+    known = {
+        canonicalize_name(each): address for each, address in (_WELL_KNOWN | dict(named)).items()
+    }
+    return address_of(address) if (address := known.get(canonicalize_name(name))) else None
 
 
 def repository_of(package: Package, named: Mapping[str, str]) -> str:

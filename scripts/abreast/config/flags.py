@@ -17,6 +17,21 @@ from abreast.system.errors import UsageError, located
 
 
 @dataclass(frozen=True)
+class Inquiry:
+    """Which causes are to be looked for in a finished run."""
+
+    why: bool = False
+    bisect: bool = False
+    filter: str | None = None  # None for the slower cases
+    budget: float | None = None
+
+    @property
+    def words(self) -> list[str]:
+        """The flags of `run` that ask for it."""
+        return ["--why"] * self.why + ["--bisect"] * self.bisect
+
+
+@dataclass(frozen=True)
 class Flags:
     files: Sequence[Path] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # by the config's keys, as typed
@@ -59,6 +74,15 @@ class Flags:
     @property
     def cache(self) -> Path:
         return cache_of(merged(self._sources))
+
+    @property
+    def budget(self) -> float | None:
+        """The command line's own budget. A config's is for a run's paired stage."""
+        return self._sources[-1].settings.get("budget")
+
+    @property
+    def repositories(self) -> dict[str, str]:
+        return dict(merged(self._sources)["repositories"])
 
     @property
     def history(self) -> dict[str, Any]:

@@ -18,7 +18,9 @@ from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
 from abreast.model.enums import Format, Status
 from abreast.model.findings import CaseError, Description, Part, Turn
+from abreast.model.profiles import Profile
 from abreast.model.suites import Case
+from abreast.system.files import validated
 from abreast.system.machine import allowed_cores
 
 _WORKERS = Path(__file__).parents[1] / "worker"
@@ -221,6 +223,11 @@ class Worker:
         )
         doubts = reply.get("lazy"), reply.get("children", False)
         return Description(reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts)
+
+    def profile(self, loops: int) -> Profile:
+        """Profile that many calls. Each profile has the case's whole time limit."""
+        self._left = self._limit
+        return validated(self._ask(do="profile", loops=loops), Profile)
 
     def teardown(self) -> None:
         self._launch.after_turns()

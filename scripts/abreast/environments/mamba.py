@@ -81,9 +81,15 @@ class Mamba:
             names = ", ".join(sorted({pin.name for pin in strays}))
             raise SetError(f"what mamba installed differs from the lock in: {names}")
 
+    def versions(self, name: str) -> set[str]:
+        found = self._run(["repoquery", "search"], [name], None)["result"]["pkgs"]
+        return {each["version"] for each in found if each["name"] == name}
+
     def _create(self, prefix: Path, arguments: Sequence[str], cuda: str | None) -> Any:
-        command = [str(self.program), "create", "--yes", "--json", "--prefix", str(prefix)]
-        command += ["--repodata-ttl", str(self._index_seconds)]
+        return self._run(["create", "--yes", "--prefix", str(prefix)], arguments, cuda)
+
+    def _run(self, action: Sequence[str], arguments: Sequence[str], cuda: str | None) -> Any:
+        command = [str(self.program), *action, "--json", "--repodata-ttl", str(self._index_seconds)]
         command += ["--override-channels", "--channel", _CHANNEL, *arguments]
         # Packages lie beside the environments, so that those can share files by hard links.
         places = {
@@ -105,7 +111,7 @@ class Mamba:
             answer = json.loads(done.stdout)
         except ValueError:
             answer = {}
-        if done.returncode == 0 and answer.get("success"):
+        if done.returncode == 0 and (answer.get("success") or "result" in answer):
             self._index_seconds = _DAY
             return answer
         errors = [

@@ -76,6 +76,16 @@ class Pip:
         self.run(command, extra_environ=variables if self._index else None)
         return next(folder.iterdir())
 
+    def versions(self, name: str) -> list[str]:
+        """List the releases that the indexes have for this Python."""
+        places = ("--index-url", "--extra-index-url", "--find-links", "--no-index")
+        flags = (
+            "=".join(each.split(maxsplit=1)) for each in self.options if each.startswith(places)
+        )
+        command = [self.python, "-m", "pip", "index", "versions", *flags, name]
+        listed = output_of(command, self.python.parent, self._variables)
+        return listed.partition("Available versions: ")[2].partition("\n")[0].split(", ")
+
     def solve(
         self, requirements: Sequence[str], constraints: Sequence[str], *flags: str
     ) -> list[Pin]:

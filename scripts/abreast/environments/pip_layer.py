@@ -78,7 +78,7 @@ class PipLayer(Layer):
     def _ask_pip(
         self, lines: Sequence[str], constraints: Sequence[str], about: object, *flags: str
     ) -> tuple[Pin, ...]:
-        pip = self._pip
+        pip = self.pip
         question = [about, constraints, self.base, pip.options, pip.site_variables]
         solve = partial(pip.solve, lines, constraints, *flags)
         return self.cache.solution(question, solve) if lines else ()
@@ -112,14 +112,14 @@ class PipLayer(Layer):
         """`under` is a venv that already holds all of the pins but the repositories."""
         own = [pin for pin in pins if pin.build == "git" or not under]
         # Only a pin without an address needs to know the files' indexes.
-        pip = self._pip if any(not pin.source for pin in own) else self._plain_pip
+        pip = self.pip if any(not pin.source for pin in own) else self._plain_pip
         layer, lines, paths = pip.layer(folder), [], []
         for pin in own:
             if pin.build != "git":
                 lines.append(requirement_of(pin))
             elif pin.version == APPLICATION:
                 paths += self._unpack(pin, folder / "applications" / pin.name)
-            elif wheel := self._wheel(str(pin.source), str(pin.commit), self._exactly(pins), pins):
+            elif wheel := self.wheel_of(pin, pins):
                 lines.append(wheel.as_uri())
         install_exactly(layer, lines)
         packages = {pin.name for pin in own if pin.version != APPLICATION}
@@ -128,9 +128,13 @@ class PipLayer(Layer):
         self._below.refuse_hiding(folder)
         _link(folder, paths, under)
 
+    def wheel_of(self, pin: Pin, beside: Sequence[Pin]) -> Path | None:
+        """Return a repository's wheel for a set that holds those pins."""
+        return self._wheel(str(pin.source), str(pin.commit), self._exactly(beside), beside)
+
     def _unpack(self, pin: Pin, folder: Path) -> list[Path]:
         """Check an application out, and return the folders that its imports start in."""
-        top, inner = split_address(self._address(str(pin.source)))
+        top, inner = split_address(self.address(str(pin.source)))
         folder.parent.mkdir(exist_ok=True)
         check_out(top, str(pin.commit), folder, self.cache.folder)
         paths = [each for each in (folder / inner, folder / inner / "src") if each.is_dir()]
@@ -152,7 +156,7 @@ class PipLayer(Layer):
         return Pip(self.base, self.wanted.pip_index)
 
     @cached_property
-    def _pip(self) -> Pip:
+    def pip(self) -> Pip:
         options = [line for each in self._needs.values() for line in each.options]
         return Pip(self.base, self.wanted.pip_index, options) if options else self._plain_pip
 
@@ -178,16 +182,16 @@ class PipLayer(Layer):
         """Map each repository, and each local project that a file names, to its commit."""
         own = sorted((p for p in self.wanted.parsed if p.registry == "pip" and p.source), key=repr)
         found = {
-            str(p.source): find_commit(p, self._address(str(p.source)), self.cache) for p in own
+            str(p.source): find_commit(p, self.address(str(p.source)), self.cache) for p in own
         }
         for member, each in self._needs.items():
             for step, commit in map(member.local_project, each.folders):
                 source = f"{member.source}{_INSIDE}{step}"
-                if self._address(source) not in map(self._address, found):
+                if self.address(source) not in map(self.address, found):
                     found[source] = commit
         return found
 
-    def _address(self, source: str) -> str:
+    def address(self, source: str) -> str:
         if source in self.wanted.repositories:
             return self.wanted.repositories[source]
         file, _, step = source.partition(_INSIDE)
@@ -215,7 +219,7 @@ class PipLayer(Layer):
         files, variables = list(self._downloaded), self.wanted.build_variables
         locked = {split_address(str(m.original))[0] for m, n in self._needs.items() if n.locked}
         for source, commit in self._sources.items():
-            address = self._address(source)
+            address = self.address(source)
             pin = partial(Pin, build="git", commit=commit, source=source)
             if not (wheel := self._wheel(source, commit, self._build_constraints, self._locked)):
                 files.append(
@@ -231,7 +235,7 @@ class PipLayer(Layer):
         return files
 
     def _download(self, package: Package) -> _File:
-        file = self._pip.download(package.spec, Path(tempfile.mkdtemp(dir=self._downloads.name)))
+        file = self.pip.download(package.spec, Path(tempfile.mkdtemp(dir=self._downloads.name)))
         extras = package.constraint[: package.constraint.find("]") + 1]
         pin = Pin(*_named(file), "pip", file_hash(file))
         return _File(pin, f"{package.name}{extras} @ {file.as_uri()}", [pin, extras])
@@ -242,7 +246,7 @@ class PipLayer(Layer):
         wheels = Wheels(
             self._plain_pip, self.cache, self._below.protected, self.wanted.build_variables
         )
-        return wheels.wheel(source, self._address(source), commit, beside, held)
+        return wheels.wheel(source, self.address(source), commit, beside, held)
 
 
 def _link(folder: Path, paths: Sequence[Path], under: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -98,6 +99,16 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
             )
         except GitError as error:
             raise SetError(f"git cannot get the submodule {path}: {error}") from None
+
+
+@contextmanager
+def history_of(address: str, cache: Path) -> Iterator[Path]:
+    """Yield a scratch repository with a package's commits and tags, and its working tree's."""
+    address = split_address(address)[0]
+    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
+        with _readable(address, cache, "the history") as repository:
+            _borrow(repository, Path(scratch), snapshots_of(repository, cache))
+        yield Path(scratch)
 
 
 def _borrow(repository: Path, folder: Path, snapshots: Path) -> None:

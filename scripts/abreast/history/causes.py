@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,10 @@ import numpy as np
 from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
+from abreast.model.causes import CauseRow
 from abreast.model.keys import CaseKey
+from abreast.report.causes import narrowest
+from abreast.store.causes import Pair, read_by_pair
 from abreast.store.formats import read_lock
 from abreast.store.run import lock_in
 from abreast.store.samples import Array
@@ -28,6 +32,7 @@ class Causes:
         for each in series:
             self._together.setdefault((each.name.key, each.name.machine), []).append(each)
         self._packages = cache(self._read_packages)
+        self._bisected = cache(self._read_causes)
 
     def of(
         self, series: Series, before: Array, after: Array, ratio: float, baseline: str | None
@@ -37,7 +42,20 @@ class Causes:
         `baseline` is the other side, if what changed is a ratio.
         """
         found = list(self._findings(series, before, after, ratio, baseline))
-        return found[0][0] if found else "unknown", "; ".join(text for _, text in found)
+        said = [*self.bisected(series, after, ratio), *(text for _, text in found)]
+        return found[0][0] if found else "unknown", "; ".join(said)
+
+    def bisected(self, series: Series, runs: Array, ratio: float) -> list[str]:
+        """Return what `abreast bisect` found in the first of these runs that it has searched."""
+        pair = series.name.key, series.name.set
+        known = (narrowest(self._bisected(int(run)).get(pair, ())) for run in runs if ratio > 1)
+        return [f"bisect found {each}" for each in islice(filter(None, known), 1)]
+
+    def _read_causes(self, run: int) -> dict[Pair, list[CauseRow]]:
+        try:
+            return read_by_pair(self._results / self._entries[run].name, CauseRow)
+        except (OSError, UsageError):  # the run's report says so
+            return {}
 
     def _findings(
         self, series: Series, before: Array, after: Array, ratio: float, baseline: str | None

@@ -66,7 +66,7 @@ def _new_verdicts(ledger: Ledger, series: Sequence[Series], causes: Causes) -> I
 
     def news(each: Series, place: int, earlier: Array) -> Iterator[Change]:
         row, entry = each.rows[place], entries[each.runs[place]]
-        verdict, moved, why = _DECIDED[verdicts[row]], ratios[row], ("unknown", "its first verdict")
+        verdict, moved = _DECIDED[verdicts[row]], ratios[row]
         if len(earlier):
             before = each.rows[earlier[-1]]
             gap = max(lows[row] / highs[before], lows[before] / highs[row])
@@ -76,6 +76,9 @@ def _new_verdicts(ledger: Ledger, series: Sequence[Series], causes: Causes) -> I
             why = causes.of(each, *runs, moved, each.cell("against", place))
         elif verdict == Verdict.SAME:
             return
+        else:
+            known = causes.bisected(each, each.runs[[place]], moved)
+            why = "unknown", "; ".join([*known, "its first verdict"])
         past = entry.day != newest[each.name.machine]
         yield Change(each, place, entry.name, float(ratios[row]), *why, moved > 1, verdict, past)
 

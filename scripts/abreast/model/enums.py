@@ -50,3 +50,22 @@ class Format(StrEnum):
     NATIVE = "native"
     ASV = "asv"
     PYTEST = "pytest"
+
+
+class Level(StrEnum):
+    """How narrowly a cause is known."""
+
+    PACKAGE = "package"
+    RELEASE = "release"
+    COMMIT = "commit"
+
+
+class CauseStatus(StrEnum):
+    FOUND = "found"
+    RANGE = "range"
+    NOT_REPRODUCED = "not reproduced"
+
+
+class ProfileKind(StrEnum):
+    FUNCTION = "function"
+    OPERATOR = "operator"

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from abreast.environments.differences import Difference, differences
+from abreast.model.causes import CauseRow, ProfileRow
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
+from abreast.report.causes import Finding, findings_of, what_grew
 from abreast.report.cautions import cautions
 from abreast.report.reproduction import reproduction
+from abreast.store.causes import Pair, read_by_pair
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
@@ -37,6 +40,12 @@ class Absence:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    line: Line
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
 class Answer:
     title: str
     counts: dict[str, int]
@@ -53,6 +62,7 @@ class Answer:
     differences: list[Difference]
     summary: Sequence[SummaryRow]
     comparison: Sequence[ComparisonRow]
+    causes: dict[Pair, Explanation]  # the largest change first
 
     @property
     def tally(self) -> str:
@@ -114,7 +124,21 @@ def make_answer(
         differences=differences(config, locks),
         summary=summary,
         comparison=comparison,
+        causes=dict(_explanations(run, comparison)),
     )
+
+
+def _explanations(
+    run: Run, comparison: Sequence[ComparisonRow]
+) -> Iterator[tuple[Pair, Explanation]]:
+    causes, profiles = read_by_pair(run.folder, CauseRow), read_by_pair(run.folder, ProfileRow)
+    explained = (
+        r for r in comparison if (r.key, r.target) in causes or (r.key, r.target) in profiles
+    )
+    for row in sorted(explained, key=lambda row: -(row.ratio or 1)):
+        pair = row.key, row.target
+        found = [*findings_of(causes.get(pair, ())), *what_grew(profiles.get(pair, ()), row)]
+        yield pair, Explanation(line_of(run, row), found)
 
 
 def where_of(run: Run, row: Row) -> str:

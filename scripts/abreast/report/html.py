@@ -7,6 +7,7 @@ from pathlib import Path
 from abreast.model.enums import Verdict
 from abreast.report.answer import Answer
 from abreast.report.cases import CaseViews
+from abreast.report.cause_views import cause_views
 from abreast.report.logs import log_of
 from abreast.report.pages import render_page
 from abreast.report.palette import palette_of
@@ -16,7 +17,7 @@ from abreast.store.run import Run
 from abreast.system import formatting
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
-_SCRIPTS = ("run", "charts", "table", "overview", "case", "page")
+_SCRIPTS = ("run", "charts", "table", "overview", "causes", "case", "page")
 _MOST_CHARTS = 5000  # comparisons whose samples the page holds
 _MOST_LOGS = 20
 _MOST_MOMENTS = 1500
@@ -29,6 +30,7 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
     charted = {(row.key, row.target) for row in first}
     traces = read_traces(run, lambda each: each.set == baseline or (each.key, each.set) in charted)
     data = CaseViews(run, answer.summary, traces).data(answer.comparison)
+    data["causes"] = cause_views(run, answer)
     noise = noise_of(traces, baseline)
     moments = noise.moments[:: len(noise.moments) // _MOST_MOMENTS + 1] if noise else []
     data["moments"] = [(round(at, 1), round(slowness, 3)) for at, slowness in moments]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from abreast.report.answer import Absence, Answer, Line
+from abreast.report.answer import Absence, Answer, Explanation, Line
 from abreast.system import formatting
 from abreast.system.text import printable
 
@@ -12,7 +12,17 @@ from abreast.system.text import printable
 COMMENT_LIMIT = 65_000
 _PACKAGES = "packages that differ"
 # Who gets the room first, when there is too little.
-_PRIORITY = ("slower", "failed", "faster", "measured", "inconclusive", "skipped", _PACKAGES, "same")
+_PRIORITY = (
+    "slower",
+    "failed",
+    "causes",
+    "faster",
+    "measured",
+    "inconclusive",
+    "skipped",
+    _PACKAGES,
+    "same",
+)
 _KEPT_FOR_FAILURES = 8_000
 _FOLDED = ("same", "skipped", _PACKAGES)
 _MOST_CAUTIONS = 10
@@ -36,6 +46,8 @@ def render(answer: Answer, run_name: str) -> str:
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
         if absences:
             sections[word] = _Section("", [_absence(each) for each in absences])
+    if answer.causes:
+        sections["causes"] = _Section("", list(map(_explanation, answer.causes.values())))
     if answer.differences:
         sections[_PACKAGES] = _packages(answer)
 
@@ -51,7 +63,17 @@ def render(answer: Answer, run_name: str) -> str:
         kept = list(_fitting(sections[word].entries, room - reserve))
         room -= len("".join(kept).encode())
         texts[word] = _section(word, sections[word], kept)
-    order = ("slower", "faster", "measured", "inconclusive", "failed", "skipped", "same", _PACKAGES)
+    order = (
+        "slower",
+        "causes",
+        "faster",
+        "measured",
+        "inconclusive",
+        "failed",
+        "skipped",
+        "same",
+        _PACKAGES,
+    )
     return top + "".join(texts[word] for word in order if word in texts) + end
 
 
@@ -82,6 +104,17 @@ def _table(word: str, lines: Sequence[Line]) -> _Section:
     if word == "measured":
         head = "| Suite | Case | Time |\n|---|---|--:|\n"
     return _Section(head, [row(line) for line in lines])
+
+
+def _explanation(explained: Explanation) -> str:
+    line = explained.line
+    items = (
+        " ".join(
+            filter(None, ("-", f"{each.level}:", _code(each.what), each.size, _code(each.note)))
+        )
+        for each in explained.findings
+    )
+    return f"{_code(line.where)} {_code(line.case)} {line.change}\n\n" + "\n".join(items) + "\n\n"
 
 
 def _packages(answer: Answer) -> _Section:

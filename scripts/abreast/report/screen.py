@@ -1,27 +1,50 @@
 """The answer on one screen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from abreast.model.enums import Verdict
-from abreast.report.answer import Absence, Answer, Line
+from abreast.report.answer import Absence, Answer, Explanation, Line
+from abreast.store.causes import Pair
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
 
 _STYLES = {"slower": "bold red", "faster": "bold green", "inconclusive": "bold yellow"}
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
-_MOST_FAILURES = 10
+_MOST_FAILURES = _MOST_CAUSES = 10
 _CAUSE_LINES = 6
 _WIDEST = 50  # a longer name pushes only its own line to the right
 
 
 def show(answer: Answer, console: Console) -> None:
-    for text in _texts(answer):
+    _print(_texts(answer), console)
+    show_causes(answer, answer.causes, console)
+
+
+def show_causes(answer: Answer, pairs: Collection[Pair], console: Console) -> None:
+    explained = [each for pair, each in answer.causes.items() if pair in pairs]
+    _print((text for each in explained[:_MOST_CAUSES] for text in _explanation(each)), console)
+    _print(_more(len(explained) - _MOST_CAUSES), console)
+
+
+def _print(texts: Iterable[Text], console: Console) -> None:
+    for text in texts:
         text.plain = printable(text.plain)
         console.print(text, soft_wrap=True)
+
+
+def _explanation(explained: Explanation) -> Iterator[Text]:
+    line = explained.line
+    yield Text.assemble("\n", (f"{line.where}  ", "dim"), (line.case, "bold"), f"  {line.change}")
+    for each in explained.findings:
+        yield Text.assemble(
+            (f"  {each.level:8}", "dim"),
+            f"  {each.what}  {each.size}".rstrip(),
+            (f"  {each.note}" if each.note else "", "dim"),
+        )
 
 
 def show_report(report: Path, console: Console) -> None:

@@ -71,6 +71,38 @@ ROUNDS = _table(
 )
 TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON}
 
+
+def _of_a_pair(**columns: pa.DataType) -> pa.Schema:
+    return _table(baseline=_TEXT, target=_TEXT, **columns, machine=_TEXT, params=_TEXT)
+
+
+_INTERVAL = dict.fromkeys(("ratio", "low", "high"), _REAL)
+PROFILE = _of_a_pair(
+    kind=_TEXT,
+    name=_TEXT,
+    location=_TEXT,
+    baseline_seconds=_REAL,
+    target_seconds=_REAL,
+    baseline_calls=_REAL,
+    target_calls=_REAL,
+)
+CAUSES = _of_a_pair(
+    level=_TEXT, package=_TEXT, before=_TEXT, after=_TEXT, **_INTERVAL, status=_TEXT, detail=_TEXT
+)
+# Not public: the flame graph's stacks, and the steps of a search.
+STACKS = _of_a_pair(stack=_TEXT, baseline_seconds=_REAL, target_seconds=_REAL)
+TRIALS = _of_a_pair(
+    level=_TEXT,
+    before=_TEXT,
+    after=_TEXT,
+    sides=_TEXT,
+    verdict=_TEXT,
+    rounds=_COUNT,
+    **_INTERVAL,
+    note=_TEXT,
+    resumable=pa.bool_(),
+)
+
 HISTORY = _table(
     set=_TEXT,
     date=pa.date32(),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from enum import EnumType
 from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
 
-from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.findings import Comparison, Round
 from abreast.model.keys import CaseKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
@@ -17,8 +17,7 @@ from abreast.system import parquet
 from abreast.system.errors import Damaged
 from abreast.system.files import save
 
-R = TypeVar("R", SummaryRow, ComparisonRow)
-_ENUMS = {"clock": Clock, "stage": Stage, "status": Status, "verdict": Verdict}
+R = TypeVar("R", bound=Row)
 
 
 def read_table_parts(
@@ -37,16 +36,16 @@ def read_table_parts(
 
 
 def read_summary(run: Run) -> list[SummaryRow]:
-    return _read_rows(run.table("summary"), SUMMARY, SummaryRow)
+    return read_rows(run.table("summary"), SUMMARY, SummaryRow)
 
 
 def read_comparison(run: Run) -> list[ComparisonRow]:
-    return _read_rows(run.table("comparison"), COMPARISON, ComparisonRow)
+    return read_rows(run.table("comparison"), COMPARISON, ComparisonRow)
 
 
 def read_original(run: Run) -> list[ComparisonRow]:
     """Read the comparison of the run that this one repeats."""
-    return _read_rows(run.original, COMPARISON, ComparisonRow)
+    return read_rows(run.original, COMPARISON, ComparisonRow)
 
 
 def write_rows(
@@ -64,13 +63,13 @@ def table_of(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist(list(map(vars, rows)), schema)
 
 
-def _read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
-    rows = []
+def read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
+    rows, enums = [], {f.name: f.type for f in fields(kind) if isinstance(f.type, EnumType)}
     for part in read_table_parts(file, schema):
         columns = part.to_pydict()
-        for name in _ENUMS.keys() & columns.keys():
+        for name, enum in enums.items():
             try:
-                members = {value: _ENUMS[name](value) for value in set(columns[name])}
+                members: dict[str, object] = {value: enum(value) for value in set(columns[name])}
             except ValueError as error:
                 raise Damaged(file, error) from None
             columns[name] = [members[value] for value in columns[name]]

@@ -176,6 +176,11 @@ class Session:
             "children": ended_children() > ended or bool(living_children() - self._children),
         }
 
+    def profile(self, loops: int) -> dict[str, Any]:
+        from .profiling import profile
+
+        return profile(self.case, self.runtime, loops)
+
     def serve(self, until: str = "") -> None:
         for action, request in self._read(until):
             self._send(self._answer(action, request))

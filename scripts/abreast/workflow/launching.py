@@ -5,12 +5,13 @@ from functools import cache
 from pathlib import Path
 
 from abreast.config.runtimes import runtimes
+from abreast.config.sets import Set
 from abreast.engine.card import CardWatch
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.enums import FailureKind, Format, Status
 from abreast.model.findings import CaseError, Failure
-from abreast.model.locks import Environment, SetError
+from abreast.model.locks import Environment, Lock, SetError
 from abreast.model.suites import Suite
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
@@ -36,9 +37,17 @@ class Launcher:
 
 def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name: str) -> Launch:
     """Return how a set's worker starts on a device. With None, it is only to list the cases."""
-    config, kept = run.config, run.kept(suite)
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
+    launch = launch_in(run, suite, device, run.sets[slug(name)], lock, environment)
+    return replace(launch, cache=run.cache_of(slug(name)), after_turns=watch.look_at_clocks)
+
+
+def launch_in(
+    run: Run, suite: Suite, device: str | None, wanted: Set, lock: Lock, environment: Environment
+) -> Launch:
+    """Return how a worker starts in any environment, with the run's copy of the suite."""
+    config, kept, name = run.config, run.kept(suite), wanted.name
     if lock.runtime is None or environment.error:
         message = f"the set has no environment: {environment.error}"
         failure = Failure(FailureKind.ENVIRONMENT, message, environment.error or "")
@@ -60,10 +69,10 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
             reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
             if environment.interpreter is None and "auto" in config.devices:
                 reason += ", which this machine lacks"
-            if run.sets[slug(name)].interpreter and device == "cpu":
+            if wanted.interpreter and device == "cpu":
                 reason += ". To time other code in this environment, give its set a `runtime`."
             raise CaseError(name, if_absent, reason)
-    own = environment.variables | run.sets[slug(name)].all_variables
+    own = environment.variables | wanted.all_variables
     try:
         variables = variables_for(environment.interpreter, own)
     except SetError as error:
@@ -86,7 +95,5 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
         any_device=unknown,
         format=suite.format,
         root=kept if kept.is_dir() else None,
-        cache=run.cache_of(slug(name)),
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
-        after_turns=watch.look_at_clocks,
     )

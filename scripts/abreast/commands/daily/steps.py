@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time
 from functools import partial
 from pathlib import Path
 
+from abreast.commands.causes import find_causes
 from abreast.commands.daily import news, retention
 from abreast.commands.daily.crontab import crontab_line
 from abreast.commands.daily.resuming import PREFIX, interrupted_run, is_todays, sole_call
@@ -13,7 +14,7 @@ from abreast.commands.history import rebuild, tell_unreadable
 from abreast.commands.output import DONE, FAILED, between_timings, show_answer, status_of, tell
 from abreast.commands.run import drive, plan_from
 from abreast.commands.share import push_runs
-from abreast.config.flags import Flags
+from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import DEFAULT_FLOOR
 from abreast.history.text import describe
 from abreast.report.answer import read_answer
@@ -33,13 +34,18 @@ class _Stop(Exception):
 
 
 def daily(
-    flags: Flags, options: SnakemakeOptions, fail_on: str | None, push_to: RemoteOptions | None
+    flags: Flags,
+    options: SnakemakeOptions,
+    fail_on: str | None,
+    push_to: RemoteOptions | None,
+    inquiry: Inquiry,
 ) -> int:
     planned, remote = _plan(flags), push_to and find_remote(push_to)
     with sole_call(planned) as folder:
         call = _Call(flags, options, fail_on, folder)
         steps: Sequence[Callable[[], int]] = (
             partial(call.measure, planned),
+            partial(call.find_causes, inquiry),
             call.tell_news,
             partial(call.push, remote),
             call.prune,
@@ -107,6 +113,12 @@ class _Call:
         if status_of(read_answer(run), self._fail_on) == DONE:
             return DONE
         return show_answer(run, self._fail_on)
+
+    def find_causes(self, inquiry: Inquiry) -> int:
+        runs = (run for run in self._finished if inquiry.words and run.config.targets)
+        return max(
+            (find_causes(run, self._flags, inquiry, quiet=True) for run in runs), default=DONE
+        )
 
     def tell_news(self) -> int:
         history = rebuild(self._results, self._settings.get("threshold", DEFAULT_FLOOR), quiet=True)

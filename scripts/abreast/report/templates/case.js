@@ -59,6 +59,7 @@ function showCase(row) {
     html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
     html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.verdict), " ", row.change, " ", html("span", { class: "quiet" }, row.times)),
     row.note && html("p", { class: "caution" }, row.note),
+    Object.hasOwn(DATA.causes, row.id) && causeOf(DATA.causes[row.id]),
     sampled.length > 0 && [
       html("h3", {}, `Each turn's ${row.clock} time per call, round by round`),
       html("p", { class: "legend small" }, sampled.map((side) => html("span", {}, setName(side.set)))),

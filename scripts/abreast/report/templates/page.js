@@ -35,7 +35,7 @@ byId("more").onclick = () => {
   byId("rows").children[FIRST_ROWS].querySelector("a").focus();
 };
 byId("case").onclose = () => state.get("case") && !byId("case").open && state.set({ case: "" });
-byId("case").onclick = ({ target }) => target === byId("case") && target.close(); // the backdrop
+byId("case").addEventListener("click", ({ target }) => target === byId("case") && target.close()); // the backdrop
 document.addEventListener("click", (event) => {
   const { sort, goto, verdict, open } = event.target.closest("a, button")?.dataset ?? {};
   if (sort) state.set({ sort: (state.get("sort") || "verdict") === sort ? `-${sort}` : sort });

@@ -13,6 +13,9 @@ from typing import Any, Protocol
 from ..outputs import Array, stride
 from ..state import Switch
 
+# Makes that many calls of a case, between calls of a `start` and a `stop`.
+Calls = Callable[[int, Callable[[], Any], Callable[[], Any]], None]
+
 
 class DeviceAbsent(Exception):
     pass
@@ -62,6 +65,10 @@ class Runtime:
 
     def release(self) -> None:
         """Give back memory that another worker may need."""
+
+    def operators(self, calls: Calls, loops: int) -> list[dict[str, Any]]:
+        """Return what the library's own profiler sees in one call, if it has one."""
+        return []
 
     def watch_memory(self) -> Callable[[], int | None]:
         """A function that gives the most bytes in use since now, beyond those in use now."""

@@ -11,7 +11,7 @@ import torch
 
 from ..outputs import Array, stride
 from ..state import Switch, attribute
-from .python import DeviceAbsent, Runtime
+from .python import Calls, DeviceAbsent, Runtime
 
 # torch's global switches: the functions that read and set each, and attributes of its backends.
 _FUNCTIONS = (
@@ -127,6 +127,11 @@ class Torch(Runtime):
     def release(self) -> None:
         if self._backend:
             self._backend.empty_cache()
+
+    def operators(self, calls: Calls, loops: int) -> list[dict[str, Any]]:
+        from ..torch_operators import operators
+
+        return operators(calls, loops, on_device=self.asynchronous)
 
     def watch_memory(self) -> Callable[[], int | None]:
         backend = self._backend

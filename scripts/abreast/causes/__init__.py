@@ -1,0 +1,1 @@
+"""Finds the cause of a slowdown: its package, release, commit and function."""

@@ -1,0 +1,115 @@
+"""Finds the smallest group of changed packages and variables that carries a slowdown."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from abreast.causes.candidates import Candidate
+from abreast.causes.installed import name_of
+from abreast.causes.lines import Cause, Lead, Line, Move
+from abreast.causes.mixing import Mixer, Names
+from abreast.causes.subjects import Subject
+from abreast.causes.trials import Stop, Trials
+from abreast.model.enums import CauseStatus, Level, Verdict
+from abreast.model.findings import Judgement
+from abreast.stats.search import size_of
+from abreast.system import formatting
+
+_MOST_NAMED = 3  # in a label
+
+
+class PackageSearch:
+    def __init__(self, trials: Trials, subject: Subject, old: Candidate, new: Candidate) -> None:
+        self._trials, self._subject = trials, subject
+        with trials.hold(False):
+            self._mixer = Mixer(trials.builder, old, new)
+        asked = (package for side in (old, new) for package in side.wanted.parsed)
+        self._requested = {name_of(package.name) for package in asked if not package.source}
+
+    def causes(self, ends: Judgement) -> Iterator[Cause]:
+        if not (groups := self._mixer.groups()):
+            raise Stop("the two sets have the same packages and variables, as far as locks show")
+        changes = formatting.count(len(self._mixer.changed), "change")
+        self._trials.tell(f"Packages: {changes}, in {formatting.count(len(groups), 'group')}")
+        line = self._line(frozenset(), groups)
+        if not (steps := line.search(ends)):
+            raise Stop(f"none of the {changes} carries enough of it to be told from the others")
+        guilty = [_union(groups[step.before : step.after]) for step in steps]
+        for step, own in zip(steps, guilty, strict=True):
+            if step.after - step.before > 1:
+                detail = "no environment with only some of these could be built and run"
+                sides = line[step.before], line[step.after]
+                yield Cause(
+                    Level.PACKAGE, CauseStatus.RANGE, self._moves(own), *sides, step.found, detail
+                )
+            else:
+                yield self._smallest(own, groups[: step.before], _union(guilty), step.found)
+
+    def _smallest(
+        self, culprit: Names, earlier: Sequence[Names], others: Names, found: Judgement
+    ) -> Cause:
+        """Find which of the `earlier` changes the culprit is not slow without."""
+        parts, size, closure = [culprit], size_of(found), self._mixer.closure
+        while True:
+            made = closure(_union(parts))
+            earlier = [group for group in earlier if not group & made]
+            if not earlier and len(parts) == 1:  # the search has just compared these two
+                return self._cause(parts, made, found)
+            alone = self._line(made - _union(parts), [_union(parts)]).compare_ends(size)
+            if alone.verdict is Verdict.SLOWER and size_of(alone) > size / 2:
+                return self._cause(parts, made, alone)
+            steps = self._line(made, earlier).search(found) if earlier else []
+            partners = [s for s in steps if not _union(earlier[s.before : s.after]) & others]
+            if not partners:
+                return self._cause(parts, made | _union(earlier), found)
+            parts.append(_union(earlier[partners[-1].before : partners[-1].after]))
+            earlier = earlier[: partners[-1].before]
+
+    def _cause(self, parts: Sequence[Names], made: Names, found: Judgement) -> Cause:
+        """Describe the parts as the cause, in an environment where those changes are `made`."""
+        own, mixer = _union(parts), self._mixer
+        label, rest = self._label(own), made - own
+        sides = mixer.mix(rest, f"without {label}"), mixer.mix(made, f"with {label}")
+        details = (
+            len(parts) > 1 and "they are slow only together",
+            len(own) > len(parts) and "no solve can part " + ("some" if parts[1:] else "them"),
+            rest and f"measured with the target's {self._label(rest)} on both sides",
+        )
+        detail = "; ".join(each for each in details if each) or None
+        leads = [lead for part in parts for lead in self._lead(part, made)]
+        return Cause(
+            Level.PACKAGE, CauseStatus.FOUND, self._moves(own), *sides, found, detail, leads
+        )
+
+    def _lead(self, part: Names, made: Names) -> Iterator[Lead]:
+        """Yield the part's leading package, if one has another version or commit on each side."""
+        mixer = self._mixer
+        for name in self._ranked(part & mixer.old.keys() & mixer.new.keys()):
+            old, new = mixer.old[name], mixer.new[name]
+            if (old.version, old.commit) != (new.version, new.commit):
+                yield Lead(old, new, part, mixer.mix(made - part, ""), mixer.mix(made, ""))
+                return
+
+    def _line(self, given: Names, groups: Sequence[Names]) -> Line:
+        """Line up the environments that start with the `given` changes, and add each group."""
+        first = f"with {self._label(given)}" if given else "the baseline"
+        labels = [first, *(f"up to {self._label(group)}" for group in groups)]
+
+        def make(place: int) -> Candidate:
+            return self._mixer.mix(given | _union(groups[:place]), labels[place])
+
+        return Line(self._trials, self._subject, Level.PACKAGE, labels, make)
+
+    def _ranked(self, names: Collection[str]) -> list[str]:
+        """Order the names: those that the sets ask for first, and then those that need the rest."""
+        needed = {name for owner, name in self._mixer.depends if owner in names}
+        return sorted(names, key=lambda name: (name not in self._requested, name in needed, name))
+
+    def _moves(self, names: Names) -> list[Move]:
+        return list(map(self._mixer.move, self._ranked(names)))
+
+    def _label(self, names: Names) -> str:
+        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        return ", ".join(self._ranked(names)[:_MOST_NAMED]) + more
+
+
+def _union(groups: Iterable[Names]) -> Names:
+    return frozenset().union(*groups)

@@ -1,0 +1,61 @@
+"""Chooses the cases of a run whose cause is to be found."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from abreast.engine.task import Task
+from abreast.model.enums import Verdict
+from abreast.model.rows import ComparisonRow
+from abreast.model.suites import Case, Suite
+from abreast.store.causes import Pair
+from abreast.store.run import Run
+from abreast.store.tables import read_comparison
+from abreast.system.errors import UsageError
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One case in one target."""
+
+    row: ComparisonRow
+    suite: Suite
+    case: Case
+
+    @property
+    def pair(self) -> Pair:
+        return self.row.key, self.row.target
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What each row about it starts with."""
+        row = self.row
+        return row.shared_columns() | {"baseline": row.baseline, "target": row.target}
+
+    def task(self, target: str, threshold: float) -> Task:
+        return Task(
+            self.row.key, self.case, [target], threshold, self.row.clock, may_start_slowly=False
+        )
+
+
+def subjects_of(run: Run, pattern: str | None) -> list[Subject]:
+    """List the slower cases, or else the timed ones that match, with the largest ratio first."""
+    if not run.finished:
+        raise UsageError(f"run {run.name} is unfinished. Resume it first.")
+    if run.request.imported:
+        raise UsageError(f"run {run.name} was imported, and has no code or environments to run")
+    if not run.config.targets:
+        raise UsageError(f"run {run.name} has one set, and so compared nothing")
+    rows = [row for row in read_comparison(run) if row.ratio]
+    if pattern is None:
+        rows = [row for row in rows if row.verdict is Verdict.SLOWER]
+    else:
+        try:
+            matches = re.compile(pattern).search
+        except re.error as error:
+            raise UsageError(f'--filter: "{pattern}" is no regex: {error}') from None
+        if not (rows := [row for row in rows if matches(row.case)]):
+            raise UsageError(f'--filter: "{pattern}" matches no case that run {run.name} compared')
+    cases = {(s.name, case.name): (s, case) for s in run.catalog.suites for case in s.cases}
+    rows.sort(key=lambda row: -(row.ratio or 1))
+    return [Subject(row, *cases[row.suite, row.case]) for row in rows]

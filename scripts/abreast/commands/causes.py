@@ -1,0 +1,113 @@
+"""The commands `why` and `bisect`."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from pathlib import Path
+
+from rich.console import Console
+
+from abreast.causes.bisect import Bisection
+from abreast.causes.candidates import Builder
+from abreast.causes.subjects import Subject, subjects_of
+from abreast.causes.trials import Stop, Trials
+from abreast.causes.why import why
+from abreast.commands.history import rebuild
+from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of_waiting
+from abreast.config.flags import Flags, Inquiry
+from abreast.environments.cache import Cache
+from abreast.environments.mamba import Mamba
+from abreast.model.findings import CaseError
+from abreast.model.locks import SetError
+from abreast.report.answer import read_answer
+from abreast.report.screen import show_causes, show_report
+from abreast.report.write import write_reports
+from abreast.store.results import Results
+from abreast.store.run import Run
+from abreast.system import timing_lock
+from abreast.system.errors import UsageError
+from abreast.system.formatting import count
+from abreast.system.machine import this_machine
+
+_PROFILE_SECONDS = 20  # for a case, without a budget
+_SOLUTIONS_LAST = 12 * 3600  # so that a search which resumes meets the same candidates
+
+
+def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False) -> int:
+    """Add the causes to the run, redraw its report, and unless `quiet` print them."""
+    say = (lambda _: None) if quiet else tell
+    if not (subjects := subjects_of(run, inquiry.filter)):
+        say(f"No case of run {run.name} is slower. --filter chooses others.")
+        return DONE
+    for gone in (kept for each in subjects if not (kept := run.kept(each.suite)).exists()):
+        raise UsageError(f"run {run.name} has lost its benchmarks: {gone} is gone")
+    if (cpu := this_machine().cpu) not in (each.cpu for each in run.machines):
+        tell(f"The run was timed on another CPU than this {cpu}, so the answer may differ.")
+    status = DONE
+    with _builder(run, flags.cache) as builder:
+        if inquiry.why:
+            say(f"Profiling {count(len(subjects), 'case')}")
+            status = _profile(builder, subjects, inquiry.budget)
+        if inquiry.bisect:
+            say(f"Timing {count(len(subjects), 'case')} again")
+            trials = Trials(builder, subjects, inquiry.budget, _hold, say)
+            status = max(status, _bisect(trials, subjects, flags))
+    with between_timings(quiet=quiet):
+        write_reports(run)
+    if not quiet:
+        rebuild(Results.holding(run))
+        show_causes(read_answer(run), [each.pair for each in subjects], Console())
+        show_report(run.report("html"), Console())
+    return status
+
+
+def _profile(builder: Builder, subjects: Sequence[Subject], budget: float | None) -> int:
+    status, began = DONE, time.monotonic()
+    for done, subject in enumerate(subjects):
+        left = len(subjects) - done
+        seconds = _PROFILE_SECONDS if budget is None else (began + budget - time.monotonic()) / left
+        if seconds <= 0:
+            tell(f"The budget had no room for {count(left, 'case')}.")
+            break
+        try:
+            why(builder, subject, seconds, _hold)
+        except (Stop, SetError, CaseError) as error:
+            tell(f"{subject.row.suite} {subject.row.case} has no profile: {error}")
+            status = status if isinstance(error, Stop) else FAILED
+    return status
+
+
+def _bisect(trials: Trials, subjects: Sequence[Subject], flags: Flags) -> int:
+    status = DONE
+    for target in dict.fromkeys(each.row.target for each in subjects):
+        own = [each for each in subjects if each.row.target == target]
+        search = Bisection(trials, flags.repositories)
+        try:
+            search.run(own)
+        except SetError as error:
+            tell(f"abreast: {target} cannot be searched: {error}")
+            status = FAILED
+        if search.finished:
+            trials.close(own)
+    return status
+
+
+def _hold(timing: bool) -> AbstractContextManager[None]:
+    return timing_lock.hold(timing=timing, on_wait=tell_of_waiting)
+
+
+@contextmanager
+def _builder(run: Run, cache: Path) -> Iterator[Builder]:
+    """Claim the run. What builds and benchmarks print goes to a log."""
+    run.logs.mkdir(exist_ok=True)
+    with (
+        timing_lock.lock_file(run.log("causes")) as claim,
+        tempfile.TemporaryDirectory(prefix="abreast-") as scratch,
+        run.log("causes").open("a", encoding="utf-8", errors="replace") as log,
+        redirect_stdout(log),
+    ):
+        if not timing_lock.try_lock(claim):
+            raise UsageError(f"another call is looking for the causes of run {run.name}")
+        own = Cache(cache, run.log("causes"), tell, solutions_last=_SOLUTIONS_LAST)
+        yield Builder(run, Mamba(own), Path(scratch))

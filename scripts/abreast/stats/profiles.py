@@ -1,0 +1,50 @@
+"""Turns a profiler's times into shares of the time that a call takes without it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from abreast.model.profiles import Entry
+
+# The overhead was measured on a tiny function, and may really be this many times that.
+_FACTORS = np.linspace(0.5, 2.5, 81)
+_LEAST_SHARE, _DEEPEST = 0.002, 40  # of a stack that is followed
+
+
+def shares_without_overhead(entries: Sequence[Entry], seconds: float) -> list[float]:
+    """Return each entry's share of a call that takes that long without a profiler.
+
+    Overhead grows with the number of calls, so it would make a busy little function look guilty.
+    """
+    own, overhead = (
+        np.array([getattr(e, name) for e in entries]) for name in ("seconds", "overhead")
+    )
+    left = np.maximum(own - _FACTORS[:, None] * overhead, 0)
+    best = left[np.argmin(abs(left.sum(axis=1) - seconds))]
+    shares: list[float] = (best / (best.sum() or 1)).tolist()
+    return shares
+
+
+def stacks_of(
+    entries: Sequence[Entry], shares: Sequence[float]
+) -> Iterator[tuple[tuple[int, ...], float]]:
+    """Yield each chain of calls, with the share that its last function spends by itself there.
+
+    cProfile knows only who called whom. So a function's time is divided among its callers in
+    proportion, as gprof does, and recursion is folded into the outermost call.
+    """
+    whole = sum(each.seconds for each in entries)
+
+    def below(stack: tuple[int, ...], part: float) -> Iterator[tuple[tuple[int, ...], float]]:
+        yield stack, part * shares[stack[-1]]
+        for place, seconds in entries[stack[-1]].callees:
+            if (
+                place not in stack
+                and part * seconds > _LEAST_SHARE * whole
+                and len(stack) < _DEEPEST
+            ):
+                yield from below((*stack, place), part * min(1, seconds / entries[place].total))
+
+    called = {place for each in entries for place, _ in each.callees}
+    for root in (place for place in range(len(entries)) if place not in called):
+        yield from below((root,), 1)

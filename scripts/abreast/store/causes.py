@@ -1,0 +1,36 @@
+"""Reads and writes the tables that `why` and `bisect` add to a finished run."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from abreast.model.causes import CauseRow, PairRow, ProfileRow, StackRow, TrialRow
+from abreast.model.keys import CaseKey
+from abreast.store.schemas import CAUSES, PROFILE, STACKS, TRIALS
+from abreast.store.tables import read_rows, table_of
+from abreast.system.parquet import write_table
+
+R = TypeVar("R", bound=PairRow)
+Pair = tuple[CaseKey, str]  # a case and its target
+_TABLES = {
+    ProfileRow: ("profile.parquet", PROFILE),
+    CauseRow: ("causes.parquet", CAUSES),
+    StackRow: ("stacks.parquet", STACKS),
+    TrialRow: ("trials.parquet", TRIALS),
+}
+
+
+def read_by_pair(folder: Path, kind: type[R]) -> dict[Pair, list[R]]:
+    """Return the rows of that kind in a run's folder. Most runs have none."""
+    name, schema = _TABLES[kind]
+    found: dict[Pair, list[R]] = {}
+    for row in read_rows(folder / name, schema, kind) if (folder / name).exists() else ():
+        found.setdefault((row.key, row.target), []).append(row)
+    return found
+
+
+def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Iterable[R]) -> None:
+    """Put these rows in the place of those that the pairs had."""
+    name, schema = _TABLES[kind]
+    others = (own for pair, own in read_by_pair(folder, kind).items() if pair not in pairs)
+    write_table(folder / name, table_of([*(row for own in others for row in own), *rows], schema))

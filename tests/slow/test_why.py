@@ -1,0 +1,208 @@
+"""`abreast why` with real workers, and what a run with causes can still do."""
+
+import shutil
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+from helpers import abreast, git, rows, write
+
+pytestmark = pytest.mark.slow
+LIBRARY = """
+import random, time
+NEW = {new}
+NUMBERS = [random.Random(0).random() + n * 7919 % 10007 for n in range(6000 if NEW else 1500)]
+
+def check(value):
+    return sum(range(100))
+
+def validate():
+    for value in range(40 if NEW else 1):
+        check(value)
+
+def square():
+    return sum(range(20))
+
+def cube():
+    total = 0
+    for n in range(600 if NEW else 200):
+        total += n
+    return total
+
+def tiny():
+    pass
+
+def order():
+    for _ in range(3000 * NEW):
+        tiny()
+    return sorted(NUMBERS)
+
+def fetch():
+    time.sleep(0.8 if NEW else 0.4)
+"""
+SUITE = """
+import gc, mmap, importlib, os
+lib = importlib.import_module(os.environ["LIBRARY"])
+
+def bench_more_calls():
+    return lib.validate
+
+def bench_short():
+    return lambda: (lib.square(), lib.cube())
+
+def bench_decoy():
+    return lib.order
+
+def bench_long():
+    return lambda: (lib.fetch(), lib.square())
+
+def bench_garbage():
+    held = [[] for _ in range(50_000)]
+    return lambda: (len(held), lib.square(), lib.NEW and gc.collect() and None)
+
+def bench_faults():
+    kept = mmap.mmap(-1, 1 << 20)
+    def touch():
+        (mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE) if lib.NEW else kept)[::4096] = bytes(256)
+    return touch
+
+def bench_unchanged():
+    return lib.square
+"""
+
+
+@pytest.fixture(scope="module")
+def explained(tmp_path_factory, python):
+    """A run that has been profiled and bisected. Its library has moved to another file."""
+    folder, sets = tmp_path_factory.mktemp("why"), []
+    for name, module in (("old", "core"), ("new", "_core")):
+        write(
+            folder / f"library/{module}.py", "\n" * len(module) + LIBRARY.format(new=name == "new")
+        )
+        variables = {"PYTHONPATH": str(folder / "library"), "LIBRARY": module, "A": name, "Z": name}
+        sets.append({"name": name, "prefix": str(python), "variables": variables})
+    write(folder / "mine.py", SUITE)
+    settings = {"sets": sets, "suites": ["mine.py"], "devices": ["cpu"], "threshold": "25%"}
+    write(folder / "config/config.yaml", yaml.safe_dump(settings))
+    done = abreast("run", "--why", "--fail-on", "slower", cwd=folder)
+    assert done.returncode == 1, done.said
+    searched = abreast("bisect", "--filter", "more_calls|short|unchanged", cwd=folder)
+    assert searched.returncode == 0, searched.said
+    return (folder / "results/latest").resolve(), done.stdout + searched.stdout
+
+
+def ranked(run, case):
+    own = [row for row in rows(run, "profile") if row["case"] == case]
+    return sorted(own, key=lambda row: row["baseline_seconds"] - row["target_seconds"])
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "calls"),
+    [
+        ("more_calls", "sum", (1, 40)),
+        ("short", "cube", (1, 1)),
+        ("decoy", "sorted", (1, 1)),
+        ("long", "time.sleep", (1, 1)),
+    ],
+)
+def test_what_grew_comes_first_with_its_calls_on_both_sides(explained, case, name, calls):
+    top = ranked(explained[0], case)[0]
+    assert (top["name"], top["baseline_calls"], top["target_calls"]) == (name, *calls)
+
+
+@pytest.mark.parametrize(
+    ("case", "name"), [("garbage", "garbage collection"), ("faults", "page faults")]
+)
+def test_the_interpreter_and_the_kernel_can_be_the_cause(explained, case, name):
+    [compared] = (row for row in rows(explained[0], "comparison") if row["case"] == case)
+    [own] = (row for row in ranked(explained[0], case) if row["name"] == name)
+    growth = [row["target_seconds"] - row["baseline_seconds"] for row in (own, compared)]
+    assert growth[0] > 0.4 * growth[1]
+
+
+def test_the_screen_and_the_comment_say_how_it_grew(explained):
+    run, printed = explained
+    for text in (printed, (run / "report.md").read_text()):
+        assert "called 40× as often" in text
+        assert "cube (_core.py:" in text
+        assert "$LIBRARY core → _core" in text
+    assert not ranked(run, "unchanged")
+
+
+def test_cases_with_one_cause_share_their_trials_and_an_unchanged_one_names_nothing(explained):
+    found = {(r["case"], r["package"], r["status"]) for r in rows(explained[0], "causes")}
+    assert found == {
+        ("more_calls", "$LIBRARY", "found"),
+        ("short", "$LIBRARY", "found"),
+        ("unchanged", None, "not reproduced"),
+    }
+    assert sum(row["case"] == "short" for row in rows(explained[0], "trials")) == 2
+
+
+def test_a_run_with_causes_is_pushed_fetched_and_exported_and_the_history_has_them(explained, here):
+    run, _ = explained
+    git(here, "init", "--bare", "remote")
+    remote = ("--remote", here / "remote", "--push-username=a", "--push-useremail=a@b.invalid")
+    assert abreast("push", *remote, cwd=run.parents[2]).returncode == 0
+    assert abreast("fetch", *remote, cwd=here).returncode == 0
+    assert rows(here / "results/latest", "causes") == rows(run, "causes")
+    assert "more_calls" in abreast("export", cwd=here).stdout
+    assert "bisect found $LIBRARY core → _core" in abreast("history", cwd=here).stdout
+
+
+@pytest.mark.parametrize("how", [{}, {"viewport": {"width": 360, "height": 700}}])
+def test_an_opened_case_has_the_search_and_the_flame_graph(explained, open_page, how):
+    page = open_page(explained[0] / "report.html", **how)
+    page.locator("p a[data-open]", has_text="short").click()
+    case = page.locator("#case")
+    expect(case.locator(".findings")).to_contain_text("$LIBRARY core → _core")
+    expect(case.locator("table", has_text="Compared")).to_contain_text("old → new")
+    frames = (case.locator(".flame span", has_text=name) for name in ("all: ", "cube (_core.py)"))
+    whole, cube = (each.first.bounding_box()["width"] for each in frames)
+    assert 0.8 * whole < cube < whole <= page.viewport_size["width"]
+    case.get_by_role("button", name="Close").click()
+    expect(case).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--filter", "("], "is no regex"),
+        (["--filter", "x{9}"], "matches no case"),
+        (["--budget", "soon"], "budget"),
+    ],
+)
+def test_bad_usage_is_named(explained, words, said):
+    done = abreast("why", explained[0], *words, cwd=explained[0].parents[2])
+    assert (done.returncode, said in done.stderr) == (2, True), done.said
+
+
+def test_a_run_that_has_lost_its_benchmarks_is_refused(explained, here):
+    shutil.copytree(explained[0], here / "copy", ignore=shutil.ignore_patterns("suites"))
+    done = abreast("bisect", "copy", cwd=here)
+    assert (done.returncode, "has lost its benchmarks" in done.stderr) == (2, True), done.said
+
+
+def test_a_torch_operator_is_named_with_its_shapes(here):
+    suite = """
+    import os, torch
+
+    def bench_model():
+        size = int(os.environ["SIZE"])
+        small, large = torch.randn(8, 8), torch.randn(300, 300)
+        def forward():
+            for _ in range(size * 10):
+                small.relu()
+            return [large.tan() for _ in range(size)]
+        return forward
+    """
+    write(here / "mine.py", suite)
+    packages = ["python@3.13", "torch@2.14.1"]
+    sets = [{"name": str(n), "packages": packages, "variables": {"SIZE": n}} for n in (1, 5)]
+    write(here / "config/config.yaml", yaml.safe_dump({"sets": sets, "suites": ["mine.py"]}))
+    done = abreast("run", "--device=cpu", "--why", cwd=here)
+    assert done.returncode == 0, done.said
+    top = next(row for row in ranked(here / "results/latest", "model") if row["kind"] == "operator")
+    assert (top["name"], top["location"]) == ("aten::tan", "300×300")
+    assert (top["baseline_calls"], top["target_calls"]) == pytest.approx((1, 5))
