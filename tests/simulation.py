@@ -10,7 +10,7 @@ from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.model.enums import Status
-from abreast.model.findings import CaseError, Description
+from abreast.model.findings import CaseError, Description, Rounds
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 
@@ -64,7 +64,17 @@ class Machine:
         jitter = rng.normal(0, noise.jitter * math.sqrt(noisiness), count)
         return spell * held_up * np.exp(noise.drift * np.sin(at * math.tau / 5) + jitter)
 
-    def pair(self, cases, *, targets=("new",), comparisons=0, budget=None, threshold=0.03, **more):
+    def pair(
+        self,
+        cases,
+        *,
+        targets=("new",),
+        comparisons=0,
+        budget=None,
+        threshold=0.03,
+        earlier=None,
+        **more,
+    ):
         """One job. What it found, and the judgement of each case and target."""
         tasks = [
             Task(
@@ -73,6 +83,7 @@ class Machine:
                 targets,
                 threshold,
                 seconds=2 * (c.setting_up + 4 * c.seconds),
+                earlier={"new": earlier[c.name]} if earlier else {},
             )
             for c in cases
         ]
@@ -203,3 +214,19 @@ def simulate(noise, ratios, seed, cases_a_job):
     for first in range(0, len(cases), cases_a_job):
         found += machine.pair(cases[first : first + cases_a_job], comparisons=len(cases))[1]
     return [(case.ratio, judgement) for case, judgement in zip(cases, found, strict=True)]
+
+
+def simulate_continuing(noise, ratios, seed, calls):
+    """The judgements of a short run, and after each of that many calls of `continue`."""
+    machine = Machine(noise, seed)
+    cases = [draw_work(machine, str(n), ratio) for n, ratio in enumerate(ratios)]
+    found, earlier, stages = {}, None, []
+    for _ in range(1 + calls):
+        if cases:
+            compared, _ = machine.pair(cases, budget=None if earlier else 15, earlier=earlier)
+            own = [each for case in compared.evidence for each in case.comparisons()]
+            found |= {each.case: each.judgement for each in own}
+            earlier = {each.case: Rounds(each.rounds, each.starts_slowly) for each in own}
+            cases = [case for case in cases if not found[case.name].verdict.is_decided]
+        stages.append(list(found.values()))
+    return stages

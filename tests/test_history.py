@@ -15,6 +15,7 @@ from abreast.history.update import update
 from abreast.model.locks import Pin
 from abreast.stats.steps import find_steps
 from abreast.store.results import Results
+from abreast.store.tables import read_comparison, read_summary, write_rows
 from helpers import rows
 from made_up import made_up_run, write_suite
 from made_up_days import made_up_day
@@ -246,3 +247,29 @@ def test_the_floor_is_the_commands_and_a_later_run_keeps_it(template, results, c
     assert steps(results) == []
     assert main(["history", "--results", str(results)]) == 0
     assert "slower    +10%  mine  mm  (cpu)" in capsys.readouterr().out
+
+
+def test_a_day_that_decided_nothing_shows_and_the_first_verdict_after_it_has_its_cause(
+    template, results
+):
+    first = made_up_day(template, 0)
+    undecided = [replace(row, verdict="inconclusive") for row in read_comparison(first)]
+    write_rows(first, read_summary(first), undecided)
+    made_up_day(template, 1, slower(2), {"new": Pin("numpy", "3", "a")})
+    assert verdicts(results) == [("mm", "slower", "packages")]
+    assert [entry.state for entry in update(Results(results)).entries] == ["undecided", "ok"]
+
+
+def test_a_line_in_a_string_is_no_comment_although_it_starts_like_one(template, results):
+    edits = [("it's", 1), ('a "quote', 1), ("it's", 2)]
+    for day, (remark, size) in enumerate(edits):
+        file = made_up_day(template, day).folder / "suites/mine/on_python.py"
+        file.write_text(
+            f'# {remark}\nKERNEL = """\n#define SIZE {size}\n"""\n# {remark}\n{file.read_text()}'
+        )
+    update(Results(results))
+    points = sorted(rows(results / "history", "history"), key=lambda row: row["date"])
+    one, same, other = (
+        p["benchmark_hash"] for p in points if (p["set"], p["case"]) == ("new", "mm")
+    )
+    assert one == same != other

@@ -13,15 +13,16 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from abreast.commands.output import status_of
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
-from abreast.model.enums import FailureKind
+from abreast.model.enums import FailureKind, Status, Verdict
 from abreast.model.findings import Failure
 from abreast.model.locks import Lock, Pin
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.report import markdown, plots, screen
 from abreast.report.answer import make_answer
-from abreast.report.logs import log_of
+from abreast.report.logs import LogFinder
 from abreast.store.schemas import COMPARISON, SUMMARY
 from abreast.suites.source import find_source
 from abreast.system import formatting
@@ -53,7 +54,8 @@ summarised = partial(typed, SummaryRow)
 def compared(case, verdict, ratio, **columns):
     times = {"baseline_seconds": 0.00109, "target_seconds": 0.00109 * ratio, "ratio": ratio}
     sides = {"baseline": "old", "target": "new", "low": ratio - 0.02, "high": ratio + 0.02}
-    return typed(ComparisonRow, case, verdict=verdict, threshold=0.03, **times | sides | columns)
+    judged = {"verdict": Verdict(verdict), "threshold": 0.03, "paired": True}
+    return typed(ComparisonRow, case, **judged | times | sides | columns)
 
 
 MEASURED = [summarised("a", set="old", status="ok")]
@@ -62,7 +64,7 @@ MEASURED = [summarised("a", set="old", status="ok")]
 def on_screen(answer, tmp_path):
     console = Console(file=io.StringIO(), width=80)
     screen.show(answer, console)
-    screen.show_report(tmp_path / "report.html", console)
+    screen.show_ending(tmp_path / "report.html", answer.advice, console)
     return console.file.getvalue()
 
 
@@ -88,7 +90,9 @@ def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
     ]
     summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good")]
     shown = on_screen(make_answer(plan_of(), summary, comparison), tmp_path)
-    assert shown.startswith("new against old: 2 slower, 1 faster, 1 same")
+    assert shown.startswith("2 cases are slower. The worst is worst, +50%.")
+    assert "\nnew against old: 2 slower, 1 faster, 1 same" in shown
+    assert shown.splitlines()[-1].startswith("To see which functions grew: abreast why 2")
     assert "matmul[size=512]  1.09 → 1.21 ms  +11% [+9, +13]\n" in shown
     assert "5.0× faster" in shown
     assert "unchanged" not in shown
@@ -103,9 +107,10 @@ def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
         ((0.00099996,), "1.00 ms"),
         ((0.0021, 0.00035), "2100 → 350 µs"),
         ((120, 125.4), "120 → 125 s"),
+        ((0.0348, 1.52e-6), "34.8 ms → 1.52 µs"),
     ],
 )
-def test_times_have_three_digits_and_one_unit(seconds, text):
+def test_times_have_three_digits_and_one_unit_unless_they_are_far_apart(seconds, text):
     assert formatting.durations(*seconds) == text
 
 
@@ -115,7 +120,7 @@ def test_an_unstable_benchmark_is_shown_but_never_gates():
     benchmarks["order"] = type(benchmarks["order"])("title", unstable="it swaps")
     slower = compared("a", "slower", 2, suite="arrays", benchmark="order")
     answer = make_answer(plan, MEASURED, [slower])
-    assert (answer.counts["slower"], answer.gating) == (1, frozenset())
+    assert (answer.counts["slower"], answer.gating) == (1, [])
 
 
 def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
@@ -225,8 +230,84 @@ def test_a_gpus_speed_up_over_a_cpu_baseline_compares_finished_work(tmp_path):
     on_gpu = [timed("new", 2, device="cuda"), timed("new", 0.01, "submit", device="cuda")]
     both = pd.DataFrame([timed("old", 10), *on_gpu], columns=SUMMARY.names)
     [axes] = drawn(tmp_path, "", on_gpu, plots.against_cpu(both, "cuda", "old"))
-    assert [bar.get_extents().x1 for bar in axes.collections[0].get_paths()] == [5]
-    assert axes.get_xlabel().startswith("speed-up over old on the CPU")
+    assert [bar.get_extents().x0 for bar in axes.collections[0].get_paths()] == pytest.approx([0.2])
+    assert axes.get_xlabel().startswith("time against old on the CPU (left is faster; a hollow")
+
+
+def test_an_unpaired_bar_is_hollow_and_never_the_longest_and_what_is_cut_short_is_marked(tmp_path):
+    times = [timed("new", 1, n=n) for n in range(3)]
+    found = ((1.5, 1.4, 1.6, True), (30, None, None, False), (0.9, 0.1, 1.2, True))
+    ratios = [
+        each
+        | {"baseline": "old", "target": "new"}
+        | dict(zip(("ratio", "low", "high", "paired"), own, strict=True))
+        for each, own in zip(times, found, strict=True)
+    ]
+    [axes] = drawn(tmp_path, "", times, pd.DataFrame(ratios, columns=COMPARISON.names))
+    bars = axes.collections[0]
+    assert [bar.get_extents().x1 for bar in bars.get_paths()] == pytest.approx([1.5, 1.5, 1])
+    assert bars.get_facecolors()[:, 3].tolist() == [1, 0, 1]
+    marks = {line.get_marker(): list(line.get_ydata()) for line in axes.lines}
+    assert (marks["<"], marks[">"]) == ([2], [1])
+
+
+@pytest.mark.parametrize(
+    ("numbers", "text"),
+    [
+        ((0.61, 0.6, 0.62), "-39% [-40, -38]"),
+        ((1 / 3.8, 1 / 3.9, 1 / 3.7), "3.8× faster [3.7, 3.9]"),
+        ((8.17,), "8.2× slower"),
+        ((1 / 22816.4,), "23,000× faster"),
+    ],
+)
+def test_a_change_is_a_percentage_or_from_twofold_on_a_factor(numbers, text):
+    assert formatting.change(*numbers) == text
+
+
+def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(tmp_path):
+    comparison = [
+        compared("leaning", "inconclusive", 0.91, low=0.87, high=0.94),
+        compared("near", "inconclusive", 1.04, low=1.01, high=1.06),
+        compared("wide", "inconclusive", 1.0, low=0.9, high=1.14),
+        compared("unchanged", "same", 1.0),
+    ]
+    answer = make_answer(plan_of(), MEASURED, comparison)
+    first = "No case is known to be slower, but 2 may be. At worst wide is +14%."
+    assert answer.headline == f"{first} The geometric mean is -1.4%."
+    shown = on_screen(answer, tmp_path)
+    parts = ("possibly slower", "up to +14%", "up to +6%", ": not slower", "probably faster")
+    for text in (shown, markdown.render(answer, "run")):
+        assert first in text.splitlines()[0]
+        assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
+    gates = ("slower", "possibly-slower", "inconclusive")
+    assert [status_of(answer, gate) for gate in gates] == [0, 1, 1]
+    safe = make_answer(plan_of(), MEASURED, comparison[::3])
+    assert safe.headline == "No case is slower. At worst unchanged is +2.0%."
+    assert [status_of(safe, gate) for gate in gates] == [0, 0, 1]
+
+
+def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
+    blind = compared("blind", "inconclusive", 0.5, low=None, high=None, paired=False)
+    answer = make_answer(plan_of(), MEASURED, [blind, *[compared("a", "same", 1.0)] * 3])
+    assert "Nothing bounds 1 case" in answer.headline
+    assert "geometric" not in answer.headline
+    assert "2.0× faster (unpaired)" in on_screen(answer, tmp_path)
+    assert status_of(answer, "possibly-slower") == 1
+
+
+def test_what_a_device_can_never_run_is_no_news_and_one_failure_is_listed_once():
+    def absent(case, status, error, **columns):
+        return [
+            summarised(case, set=n, status=status, error=error % len(n * 9), **columns)
+            for n in ("old", "newer")
+        ]
+
+    never = absent("a", Status.SKIPPED, "numpy cannot use cuda%.0s", runtime="numpy", device="cuda")
+    crashed = absent("b", Status.FAILED, "DataLoader worker (pid(s) %d) exited unexpectedly")
+    comparison = [compared("a", "same", 1.0), compared("a", "skipped", 0, device="cuda")]
+    answer = make_answer(plan_of(), [*MEASURED, *never, *crashed], comparison)
+    assert ("skipped" in answer.counts, answer.skips) == (False, [])
+    assert [each.sets for each in answer.failures] == [("old", "newer")]
 
 
 def test_bars_are_named_by_their_title_and_the_parameters_that_tell_them_apart(tmp_path):
@@ -289,10 +370,15 @@ def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
     write(run.log("resolve"), "solve new at https://mirror/x\nno such version\nsolve old\nfine\n")
 
     def excerpt(case, error):
-        found = log_of(run, summarised(case, suite="s", set="new", status="failed", error=error))
+        failed = summarised(case, suite="s", set="new", status="failed", error=error)
+        found = LogFinder(run).log_of(failed)
         return found and found[1]
 
     assert (excerpt("a", "no good"), excerpt("b", "no good")) == ("traceback", "a warning")
     assert excerpt("a", cause) == "solve new at (address)\nno such version"
     assert excerpt("a", "shard 2/3 is missing") is None
     assert excerpt("a", "shard 3/3 is missing") == "traceback"  # a case may say anything
+    lines = ["first", *["noise"] * 100, "ImportError: the real cause", *["noise"] * 200, "last"]
+    write(run.log("measure", "new", "s", "cpu"), "\n".join(["--- new, a", *lines]))
+    shown = [line for line in excerpt("a", "no good").split("\n") if line != "noise"]
+    assert shown == ["first", "[81 lines left out]", lines[101], "[141 lines left out]", "last"]

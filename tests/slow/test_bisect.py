@@ -58,6 +58,9 @@ def test_two_steps_are_found_past_broken_commits_and_inside_a_merge_and_it_resum
     made.append(add(4))
     write(project / "edited", "")
     compare(here, [f"project#{made[0]}"], ["worktree:project"])
+    assert (
+        ": change` | `" in (here / "results/latest/report.md").read_text()
+    )  # the commit's subject
     before = snapshot(project), snapshot(here / "results/latest/")
 
     with subprocess.Popen([BIN / "abreast", "bisect"], stderr=subprocess.PIPE, text=True) as first:

@@ -1,14 +1,16 @@
 """report.html in a real Chromium, offline. Any request or console message fails a test."""
 
+import os
 import re
-import shlex
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from abreast.store.tables import read_comparison, read_summary, write_rows
 from abreast.workflow.stages import run_stage
-from helpers import WORK_SUITE, abreast, rows, write_config
+from helpers import BIN, WORK_SUITE, abreast, call, rows, write_config
 from made_up import made_up_run, thousand_cases, write_suite
 
 pytestmark = pytest.mark.slow
@@ -63,8 +65,11 @@ def test_the_first_screen_has_the_counts_and_the_worst_change(visit, mixed, how)
         "6 same",
         "2 failed",
     ]
+    expect(page.locator("body > :first-child")).to_contain_text(
+        "6 cases are slower. The worst is mm[n=2]"
+    )
     worst = page.locator(".worst li").first
-    expect(worst).to_contain_text(re.compile(r"\+(99|100|101)% .*mm\[n=2\]", re.DOTALL))
+    expect(worst).to_contain_text(re.compile(r"2\.0× slower .*mm\[n=2\]", re.DOTALL))
     expect(worst).to_be_in_viewport(ratio=1)
     expect(page.locator(".absence")).to_contain_text("OSError: disk full")
     assert fits(page)
@@ -88,7 +93,10 @@ def test_filters_act_on_table_forest_and_overview_and_travel_in_the_address(visi
     page.select_option("[name=tag]", "numpy")  # a set's runtime
     page.get_by_role("link", name="2 faster").click()
     assert listed(page) == ["load", "load"]
-    assert "tag=numpy&verdict=faster" in page.evaluate("location.hash")
+    assert len(listed(page)) == 2
+    page.get_by_label("regex").fill("load")
+    page.get_by_role("link", name="6 slower").click()
+    assert (len(listed(page)), page.evaluate("location.hash")) == (6, "#verdict=slower")
 
 
 @pytest.mark.parametrize(
@@ -130,7 +138,7 @@ def test_the_overview_has_a_cell_for_each_case_and_set(visit, mixed):
         row.split("\t") for row in page.locator("#overview tbody tr").all_inner_texts()
     )
     assert [line[0].split()[0] for line in lines] == ["mm[n=2]", "mm[n=10]", "load", "save"]
-    assert (lines[2][1].strip(), lines[3][2].strip()) == ("÷4", "failed")
+    assert (lines[2][1].strip(), lines[3][2].strip()) == ("4× faster", "failed")
     # The cube root of 1.1 × 1.5 × 0.25 is 0.744.
     assert (means[0], means[1][1:3] in ("25", "26")) == (
         "Geometric mean of the 3 that all have",
@@ -243,7 +251,7 @@ def test_a_real_failure_has_its_log_and_a_case_has_a_command_that_runs_only_it(
     visit, python, tmp_path
 ):
     bad = f"def bench_bad():\n    print('last words')\n    raise OSError({MARKUP!r})\n"
-    write_config(tmp_path, python, WORK_SUITE + bad)
+    write_config(tmp_path, python, WORK_SUITE + bad, budget="90s")
     assert abreast("run", "--configfile", "config.yaml", cwd=tmp_path).returncode == 3
     page = visit(tmp_path / "results/latest")
     page.get_by_text("From logs/measure").click()
@@ -251,6 +259,81 @@ def test_a_real_failure_has_its_log_and_a_case_has_a_command_that_runs_only_it(
     expect(page.locator(".absence details pre")).to_contain_text("in bench_bad")
 
     page.locator(".worst a").click()
-    program, *words = shlex.split(page.locator("#case pre").last.inner_text())
-    assert (program, abreast(*words, cwd=tmp_path).returncode) == ("abreast", 0)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    command = page.evaluate("navigator.clipboard.readText()")
+    assert all(part in command for part in ("--budget=90s", "--baseline=old", "--target=new"))
+    done = call("sh", "-c", command, cwd="/", env={"PATH": f"{BIN}:{os.environ['PATH']}"})
+    assert done.returncode == 0, done.said
     assert [row["case"] for row in rows(tmp_path / "results/latest", "comparison")] == ["work"]
+
+    page.keyboard.press("Escape")
+    page.locator("#rows a", has_text="bad").click()
+    expect(page.locator("#case details pre").first).to_contain_text("last words")
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+@pytest.mark.parametrize("press", [lambda it: it.click(), lambda it: it.press("Enter")])
+def test_every_control_of_a_case_works_and_there_is_always_a_way_out(visit, mixed, how, press):
+    page = visit(mixed, **how)
+    case, links = page.locator("#case"), page.locator(".worst a")
+    press(links.first)
+    press(case.locator("summary"))
+    expect(case.locator("details pre")).to_be_visible()
+    press(case.get_by_role("button", name="Copy"))
+    assert "abreast run" in page.evaluate("getSelection().toString()")
+    assert case.evaluate("dialog => dialog.scrollTop") > 0
+    press(case.get_by_role("button", name="Close"))
+    expect(case).to_be_hidden()
+    press(links.last)
+    expect(case).to_be_visible()
+    assert case.evaluate("dialog => dialog.scrollTop") == 0
+    page.go_back()
+    expect(case).to_be_hidden()
+    expect(page.locator(".counts")).to_be_visible()
+
+
+@pytest.mark.parametrize("press", [lambda it: it.click(), lambda it: it.press("Enter")])
+def test_every_control_of_the_page_works(visit, mixed, press):
+    page = visit(mixed)
+    for link in page.locator("nav a").all():
+        press(link)
+        expect(page.locator(link.get_attribute("href"))).to_be_focused()
+    for link in page.locator(".counts a").all():
+        press(link)
+        assert len(listed(page)) == int(link.inner_text().split()[0])
+    press(page.get_by_role("button", name="Clear"))
+    assert len(listed(page)) == 16
+    for button in page.locator("[data-sort]").all():
+        press(button)
+        expect(button.locator("..")).to_have_attribute("aria-sort", "ascending")
+    press(page.locator("#overview a").first)
+    expect(page.locator("#case")).to_be_visible()
+
+
+def test_on_a_phone_every_sets_versions_are_on_the_screen(visit, mixed):
+    boxes = [cell.bounding_box() for cell in visit(mixed, **PHONE).locator(".packages td").all()]
+    assert len(boxes) == 2 * 4
+    assert all(box["x"] + box["width"] <= 360 for box in boxes)
+
+
+def test_an_interval_past_the_edge_is_marked_and_the_worst_case_comes_first(visit, tmp_path):
+    run = made_up_run(
+        tmp_path, ["old", "new"], [write_suite(tmp_path / "s", dict.fromkeys("abc"))], {}
+    )
+    highs = zip(read_comparison(run), (1.02, 1.05, 1.9), strict=True)
+    undecided = [replace(row, verdict="inconclusive", high=high) for row, high in highs]
+    write_rows(run, read_summary(run), undecided)
+    page = visit(drawn(run))
+    assert page.locator("#rows .verdict").all_inner_texts() == [
+        "up to +90%",
+        "up to +5%",
+        "not slower",
+    ]
+    assert [row.locator(".cut").count() for row in page.locator("#rows tr").all()] == [1, 0, 0]
+    expect(page.locator("#advice")).to_contain_text("abreast continue")
+
+
+@pytest.mark.parametrize("name", ["old", "third"])
+def test_a_link_from_the_history_opens_its_case_for_any_set(visit, mixed, name):
+    expect(visit(mixed, f"#case=io/load/cpu/1/{name}").locator("#case-name")).to_have_text("load")

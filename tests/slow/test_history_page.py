@@ -48,8 +48,8 @@ def test_the_newest_changes_come_first_with_their_causes(open_page, page_file):
     page = open_page(page_file)
     verdict, code, upgrade = page.locator(".event").all_inner_texts()
     assert all(part in verdict for part in ("2025-01-20", "new verdicts against old", "2× slower"))
-    assert all(part in code for part in ("2025-01-13", "cause: benchmark", "÷2.5 faster", "load"))
-    assert all(part in upgrade for part in ("2025-01-06", "numpy 2 → 3", "+50% slower", MARKUP))
+    assert all(part in code for part in ("2025-01-13", "cause: benchmark", "2.5× faster", "load"))
+    assert all(part in upgrade for part in ("2025-01-06", "numpy 2 → 3", "+50%", MARKUP))
     expect(page.locator("#trouble")).to_contain_text("days ago")
     page.get_by_role("link", name="2025-01-06", exact=True).click()
     expect(page).to_have_title("2025-01-06/daily-03")
@@ -81,7 +81,7 @@ def test_charts_mark_steps_breaks_gaps_and_failures(open_page, page_file):
         chart.locator("circle").nth(10).bounding_box(),
     )
     assert step["x"] < dot["x"] < step["x"] + step["width"]
-    expect(chart.locator("circle").nth(10)).to_contain_text("2025-01-13/daily-03: ÷2.5")
+    expect(chart.locator("circle").nth(10)).to_contain_text("2025-01-13/daily-03: 2.5× faster")
     page.fill("[name=regex]", "save")
     expect(cards.first.locator(".absent")).to_contain_text("2025-01-04")
     cards.first.locator("circle").first.click()
@@ -118,4 +118,24 @@ def test_each_case_of_an_import_opens(open_page, here):
             link.click()
             expect(page.locator("#case .outcome")).to_be_visible()
             page.keyboard.press("Escape")
-    assert open_page(here / "results/history/index.html").locator("#cards svg").count() == 4
+    page = open_page(here / "results/history/index.html")
+    assert page.locator("#cards svg").count() == 4
+    expect(page.locator("#cards")).to_contain_text("where imported, the trimmed mean")
+
+
+@pytest.mark.parametrize("press", [lambda it: it.click(), lambda it: it.press("Enter")])
+def test_a_steps_marker_leads_to_its_case_and_back_returns_to_the_place(
+    open_page, page_file, press
+):
+    page = open_page(page_file, "#view=cases&cards=1", viewport={"width": 360, "height": 500})
+    press(page.locator("#more-cards"))
+    expect(page.locator("#cards section").nth(1)).to_be_focused()
+    marker = page.locator("a:has(.step.slower)")
+    marker.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    press(marker)
+    expect(page).to_have_title("2025-01-06/daily-03")
+    assert "#case=dense%2Fmm%5Bn%3D10%5D%2Fcpu%2F1%2F" in page.url
+    page.go_back()
+    expect(marker).to_be_in_viewport()
+    assert (page.locator("#cards section").count(), place > 500) == (3, True)

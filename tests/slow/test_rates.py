@@ -13,7 +13,16 @@ import pytest
 
 from abreast.stats.verdict import typical
 from helpers import ROOT
-from simulation import MEASURED, NOISES, Machine, Noise, Worker, draw_work, simulate
+from simulation import (
+    MEASURED,
+    NOISES,
+    Machine,
+    Noise,
+    Worker,
+    draw_work,
+    simulate,
+    simulate_continuing,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -138,3 +147,17 @@ def test_intervals_cover_wherever_the_truth_lies(offset):
     rate = coverage([each for run in runs(Noise(offset=offset), ratios, 300, 10) for each in run])
     print(f"\noffset {offset}: {rate:.1%}")
     assert 0.95 <= rate <= 0.99
+
+
+@pytest.mark.parametrize("noise", [Noise(offset=0.06), MEASURED["noisy and loaded"]])
+def test_continuing_again_and_again_decides_more_and_keeps_alarms_rare(noise):
+    with ProcessPoolExecutor() as pool:
+        found = list(pool.map(partial(simulate_continuing, noise, [1] * 5, calls=10), range(200)))
+    decided = [fmean(j.verdict.is_decided for run in found for j in run[n]) for n in (0, 1, 10)]
+    alarms = fmean(any(j.verdict.is_change for j in run[-1]) for run in found)
+    print(
+        "\nDecided after 0, 1 and 10 calls, and runs with an alarm:",
+        *(f"{n:.1%}" for n in (*decided, alarms)),
+    )
+    assert alarms <= 0.05
+    assert decided[0] < decided[1] <= decided[2] > 0.95

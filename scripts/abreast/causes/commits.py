@@ -119,7 +119,7 @@ class _Search:
     def _causes(self, commits: Sequence[str], line: Line, step: Step) -> Iterator[Cause]:
         before, after = commits[step.before], commits[step.after]
         move, sides = Move(self._source.name, before, after), (line[step.before], line[step.after])
-        subject = git(self._history, "log", "-1", "--format=%s", after)
+        subject = git(self._history, "log", "-1", "--no-show-signature", "--format=%s", after)
         cause = Cause(Level.COMMIT, CauseStatus.FOUND, [move], *sides, step.found, subject)
         parents = self._parents(after)
         if skipped := step.after - step.before - 1:

@@ -1,16 +1,16 @@
 """Chooses the cases of a run whose cause is to be found."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from abreast.engine.task import Task
 from abreast.model.enums import Verdict
+from abreast.model.keys import Pair
 from abreast.model.rows import ComparisonRow
 from abreast.model.suites import Case, Suite
-from abreast.store.causes import Pair
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison
+from abreast.suites.selection import matching
 from abreast.system.errors import UsageError
 
 
@@ -24,7 +24,7 @@ class Subject:
 
     @property
     def pair(self) -> Pair:
-        return self.row.key, self.row.target
+        return self.row.pair
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -50,12 +50,7 @@ def subjects_of(run: Run, pattern: str | None) -> list[Subject]:
     if pattern is None:
         rows = [row for row in rows if row.verdict is Verdict.SLOWER]
     else:
-        try:
-            matches = re.compile(pattern).search
-        except re.error as error:
-            raise UsageError(f'--filter: "{pattern}" is no regex: {error}') from None
-        if not (rows := [row for row in rows if matches(row.case)]):
-            raise UsageError(f'--filter: "{pattern}" matches no case that run {run.name} compared')
+        rows = matching(rows, pattern)
     cases = {(s.name, case.name): (s, case) for s in run.catalog.suites for case in s.cases}
     rows.sort(key=lambda row: -(row.ratio or 1))
     return [Subject(row, *cases[row.suite, row.case]) for row in rows]

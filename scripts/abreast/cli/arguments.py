@@ -23,7 +23,7 @@ _EPILOG = (
     "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
     "failed or nothing was measured."
 )
-FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun")
+FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun", "continue")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,6 +47,7 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     planning, inquiring = (*usual, _run), (_stored, _places, _inquiry)
     for name, summary, groups in (
         ("run", "compare sets, and print the answer", (*planning, _explaining)),
+        ("continue", "add rounds to a run's undecided cases", (_stored, _places, _more, _gate)),
         ("why", "profile both sides of the slower cases, and rank what grew", inquiring),
         ("bisect", "find the package, release and commit that made cases slower", inquiring),
         ("list", "show the cases that a run would measure", planning),
@@ -134,6 +135,13 @@ def _run(parser: _Parser) -> None:
     parser.switch("--fetch-result", "reuse a stored baseline that matches; this is unpaired")
 
 
+def _more(parser: _Parser) -> None:
+    parser.add("--filter", "REGEX", "only cases whose name matches")
+    parser.add("--threshold", "FRACTION", "the least change that matters; default: the run's")
+    parser.add("--budget", "TIME", "for the new rounds, as 3m; default: a few seconds a case")
+    _verbose(parser)
+
+
 def _explaining(parser: _Parser) -> None:
     parser.switch("--why", "then profile the slower cases")
     parser.switch("--bisect", "then find the package, release and commit that made them slower")
@@ -149,8 +157,8 @@ def _verbose(parser: _Parser) -> None:
 
 
 def _gate(parser: _Parser) -> None:
-    text = "exit 1 on slower; or on inconclusive and slower"
-    parser.add("--fail-on", None, text, choices=("slower", "inconclusive"))
+    text = "exit 1 on a slower case; or also on an undecided one that may be; or on any undecided"
+    parser.add("--fail-on", None, text, choices=("slower", "possibly-slower", "inconclusive"))
 
 
 def _pushing(parser: _Parser) -> None:

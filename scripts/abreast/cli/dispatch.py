@@ -39,7 +39,9 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
         case "why" | "bisect" as name:
             from abreast.commands.causes import find_causes
 
-            inquiry = Inquiry(name == "why", name == "bisect", options.filter, flags.budget)
+            inquiry = Inquiry(
+                name == "why", name == "bisect", options.filter, flags.own_settings.get("budget")
+            )
             return find_causes(Results(flags.results).named(options.name), flags, inquiry)
         case "list":
             return trying.list_cases(flags)
@@ -60,6 +62,10 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
             if options.crontab:
                 return print_crontab(flags, options.crontab, _for_cron(options), push_to)
             return daily(flags, snakemake, fail_on, push_to, inquiry)
+        case "continue":
+            from abreast.commands.continuing import continue_run
+
+            return continue_run(flags, options.name, snakemake, fail_on)
         case "rerun":
             from abreast.commands.rerun import rerun
 

@@ -21,7 +21,7 @@ from abreast.environments.mamba import Mamba
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
 from abreast.report.answer import read_answer
-from abreast.report.screen import show_causes, show_report
+from abreast.report.screen import show_causes, show_ending
 from abreast.report.write import write_reports
 from abreast.store.results import Results
 from abreast.store.run import Run
@@ -57,8 +57,8 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
         write_reports(run)
     if not quiet:
         rebuild(Results.holding(run))
-        show_causes(read_answer(run), [each.pair for each in subjects], Console())
-        show_report(run.report("html"), Console())
+        show_causes(answer := read_answer(run), [each.pair for each in subjects], Console())
+        show_ending(run.report("html"), answer.advice, Console())
     return status
 
 

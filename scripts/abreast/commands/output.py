@@ -1,12 +1,14 @@
 """How a command ends: what it says, and its exit status."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
 from abreast.model.enums import Verdict
+from abreast.model.rows import ComparisonRow
 from abreast.store.run import Run
 from abreast.system import timing_lock
 from abreast.system.text import printable
@@ -15,10 +17,10 @@ if TYPE_CHECKING:
     from abreast.report.answer import Answer
 
 DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
-_GATES = {
-    None: set(),
-    "slower": {Verdict.SLOWER},
-    "inconclusive": {Verdict.SLOWER, Verdict.INCONCLUSIVE},
+_GATES: dict[str, Callable[[ComparisonRow], bool]] = {
+    "slower": lambda row: row.verdict is Verdict.SLOWER,
+    "possibly-slower": lambda row: row.verdict is Verdict.SLOWER or row.possibly_slower,
+    "inconclusive": lambda row: row.verdict in (Verdict.SLOWER, Verdict.INCONCLUSIVE),
 }
 
 
@@ -34,17 +36,17 @@ def print_answer(run: Run) -> "Answer":
 
 def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) -> int:
     """Print the answer, unless it is `printed` already, and the report's path."""
-    from abreast.report.screen import show_report
+    from abreast.report.screen import show_ending
 
     answer = printed or print_answer(run)
-    show_report(run.report("html"), Console())
+    show_ending(run.report("html"), answer.advice, Console())
     return status_of(answer, fail_on)
 
 
 def status_of(answer: "Answer", fail_on: str | None) -> int:
     if answer.went_wrong:
         return FAILED
-    return GATE_MET if answer.gating & _GATES[fail_on] else DONE
+    return GATE_MET if fail_on and any(map(_GATES[fail_on], answer.gating)) else DONE
 
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:

@@ -76,9 +76,9 @@ class Flags:
         return cache_of(merged(self._sources))
 
     @property
-    def budget(self) -> float | None:
-        """The command line's own budget. A config's is for a run's paired stage."""
-        return self._sources[-1].settings.get("budget")
+    def own_settings(self) -> dict[str, Any]:
+        """Those of the command line alone, for a command that takes the rest from a stored run."""
+        return self._sources[-1].settings
 
     @property
     def repositories(self) -> dict[str, str]:

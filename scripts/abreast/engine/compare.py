@@ -44,6 +44,9 @@ class EngineSettings:
     on_change: Callable[[Task, str, Judgement], None] = lambda *_: None
     clock: Callable[[], float] = time.monotonic
     rng: random.Random = field(default_factory=random.Random)
+    last_round: int = 0  # the highest number that an earlier run has given one
+    on_start: Callable[[float], None] = lambda _: None  # gets the seconds that it may take
+    start_seconds: float = 0  # what a round's workers are likely to take
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,12 @@ class _Engine:
     def __init__(self, tasks: Sequence[Task], spawn: Spawn, settings: EngineSettings) -> None:
         self._spawn, self._settings, self._lanes = spawn, settings, settings.lanes
         self._cases = [Evidence(task, settings.baseline) for task in tasks]
-        self._costs = Costs(len(settings.lanes))
+        self._costs = Costs(len(settings.lanes), settings.start_seconds)
         self._rule = StoppingRule(
             self._cases, settings.comparisons, settings.budget, self._costs, settings.clock
         )
         self._lock = threading.Condition()
-        self._round, self._rounds_done, self._ending = 0, 0, False
+        self._round, self._rounds_done, self._ending = settings.last_round, 0, False
         self._visited: set[Evidence] = set()  # by some lane, now
         self._errors: dict[Evidence, CaseError] = {}
         self._benchmarks: dict[tuple[str, str], list[Evidence]] = {}
@@ -81,6 +84,9 @@ class _Engine:
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []
         clash = None
+        for case in (case for case in self._cases if case.task.earlier):
+            case.judge(self._rule.comparisons)
+        self._settings.on_start(self._rule.forecast())
         while self._run_lanes():
             # One at a time, since one error may be the cause of the others. Those will come again.
             case, error = next(iter(self._errors.items()))

@@ -22,9 +22,9 @@ _VISITS_TO_START = 3
 
 
 class Costs:
-    def __init__(self, lanes: int) -> None:
+    def __init__(self, lanes: int, start_seconds: float) -> None:
         self.lanes = lanes
-        self.start_seconds = 0.0  # of a round's workers
+        self.start_seconds = start_seconds  # of a round's workers
         self._setup_seconds: dict[Task, float] = {}
         self._lap_seconds: dict[Task, float] = {}
 

@@ -44,6 +44,11 @@ class Evidence:
         self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
         self._first_calls: dict[str, list[FirstCall]] = {}  # by set, of each process
         self._growth: dict[str, float] = {}
+        for name, earlier in task.earlier.items():
+            self._targets[name].rounds += earlier.rounds
+            if earlier.starts_slowly is not None:
+                self._probes = [earlier.starts_slowly] * MIN_ROUNDS
+        self.earlier_rounds = self.rounds
 
     @property
     def open(self) -> list[str]:

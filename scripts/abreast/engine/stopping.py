@@ -82,8 +82,8 @@ class StoppingRule:
         self._default = max(self._default, min(wanted, longest_default(self._here)))
         usual = _MOST_IF_LAST if len(cases) <= _LAST_PART * len(self._cases) else _MOST_ROUNDS
         # The others leave as they are decided, so a case may in the end have the lanes to itself.
-        for case in (case for case in cases if case.rounds >= _LEAST_TO_GIVE_UP):
-            most = _MOST_IF_SLOWER if _looks_slower(case) else usual
+        for case in (c for c in cases if c.rounds - c.earlier_rounds >= _LEAST_TO_GIVE_UP):
+            most = 2 * case.earlier_rounds + (_MOST_IF_SLOWER if _looks_slower(case) else usual)
             if self._budget is not None:
                 each = max(self._costs.of_rounds({case: 1}), LEAST_SECONDS)
                 most = case.rounds + int(self.seconds_left / each)
@@ -101,7 +101,8 @@ class StoppingRule:
 
     def allows(self, case: Evidence, plan: VisitPlan, *, starting: bool) -> bool:
         """Say whether a visit fits. `starting` if workers would have to be started for it."""
-        if self._budget is None and case.rounds < assured_rounds(self._in_run):
+        new_rounds = case.rounds - case.earlier_rounds
+        if self._budget is None and new_rounds < assured_rounds(self._in_run):
             return True
         seconds = self._costs.of_visit(case, plan) + starting * self._costs.start_seconds
         # Some verdicts are worth more than one round of every case. So beside cases that have
@@ -121,7 +122,10 @@ class StoppingRule:
         rounds = {
             case: max(
                 1,
-                min(_MOST_ROUNDS, max(self._rounds_needed(case, n) for n in case.open))
+                min(
+                    2 * case.earlier_rounds + _MOST_ROUNDS,
+                    max(self._rounds_needed(case, n) for n in case.open),
+                )
                 - case.rounds,
             )
             for case in self._cases

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from abreast.model.enums import Clock
+from abreast.model.findings import Rounds
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 
@@ -23,3 +24,4 @@ class Task:
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)
     costly_setup: float = 0.2  # seconds on one side, from which a process sets it up only once
+    earlier: Mapping[str, Rounds] = field(default_factory=dict)  # by target, of an earlier run

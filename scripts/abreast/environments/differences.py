@@ -15,6 +15,7 @@ class Difference:
     name: str
     requested: bool
     builds: list[tuple[str, str] | None]  # version and build, for each set that has a lock
+    subjects: list[str | None]  # of the commits
 
     @property
     def rebuilt(self) -> bool:
@@ -26,6 +27,11 @@ class Difference:
         """Each set's version, with its build where the versions are all one."""
         words = 1 if len({build and build[0] for build in self.builds}) > 1 else 2
         return [" ".join(build[:words]) if build else "absent" for build in self.builds]
+
+    @property
+    def with_subjects(self) -> list[str]:
+        sides = zip(self.shortest, self.subjects, strict=True)
+        return [f"{build}: {subject}" if subject else build for build, subject in sides]
 
 
 def differences(config: Config, locks: Sequence[Lock]) -> list[Difference]:
@@ -57,7 +63,8 @@ def differing(locks: Sequence[Lock], asked_for: Collection[str]) -> list[Differe
     for name in sorted({name for pins in held for name in pins}):
         pins = [each.get(name) for each in held]
         if len({pin and pin.identity for pin in pins}) > 1:
-            found.append(Difference(name, name in requested, list(map(_build, pins))))
+            subjects = [pin and pin.subject for pin in pins]
+            found.append(Difference(name, name in requested, list(map(_build, pins)), subjects))
     return sorted(found, key=lambda each: (not each.requested, each.name not in CORE))
 
 

@@ -102,13 +102,21 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
 
 
 @contextmanager
-def history_of(address: str, cache: Path) -> Iterator[Path]:
-    """Yield a scratch repository with a package's commits and tags, and its working tree's."""
+def history_of(address: str, cache: Path, revision: str = "the history") -> Iterator[Path]:
+    """Yield a scratch repository with a package's commits and tags, and its working tree's.
+
+    A remote is fetched, unless `revision` is a commit that is known already.
+    """
     address = split_address(address)[0]
     with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
-        with _readable(address, cache, "the history") as repository:
+        with _readable(address, cache, revision) as repository:
             _borrow(repository, Path(scratch), snapshots_of(repository, cache))
         yield Path(scratch)
+
+
+def subject_of(address: str, commit: str, cache: Path) -> str:
+    with history_of(address, cache, commit) as history:
+        return ask(history, "log", "-1", "--no-show-signature", "--format=%s", commit)[:200]
 
 
 def _borrow(repository: Path, folder: Path, snapshots: Path) -> None:

@@ -1,6 +1,7 @@
 """Solves the sets of a run together: first what conda provides, and then the other registries."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from abreast.environments.build import conda_environment
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.projects.expanding import expanded
+from abreast.environments.repositories import subject_of
 from abreast.model.locks import Lock, Pin, SetError
 
 
@@ -44,8 +46,16 @@ def solve(
     for name, wanted in solved.items():
         if not locks[name].error:
             runtime = conda.runtime_of(wanted, (pin.name for pin in locks[name].packages))
-            locks[name] = replace(locks[name], runtime=runtime.name)
+            pins = tuple(_with_subject(pin, wanted, mamba) for pin in locks[name].packages)
+            locks[name] = replace(locks[name], runtime=runtime.name, packages=pins)
     return locks
+
+
+def _with_subject(pin: Pin, wanted: Set, mamba: Mamba) -> Pin:
+    with suppress(SetError, OSError):  # the report can do without it
+        if pin.commit and (address := wanted.repositories.get(pin.source or "")):
+            return replace(pin, subject=subject_of(address, pin.commit, mamba.cache.folder))
+    return pin
 
 
 def _add_layer(

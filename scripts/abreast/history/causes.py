@@ -12,9 +12,9 @@ from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
 from abreast.model.causes import CauseRow
-from abreast.model.keys import CaseKey
+from abreast.model.keys import CaseKey, Pair
 from abreast.report.causes import narrowest
-from abreast.store.causes import Pair, read_by_pair
+from abreast.store.causes import read_by_pair
 from abreast.store.formats import read_lock
 from abreast.store.run import lock_in
 from abreast.store.samples import Array
@@ -42,10 +42,10 @@ class Causes:
         `baseline` is the other side, if what changed is a ratio.
         """
         found = list(self._findings(series, before, after, ratio, baseline))
-        said = [*self.bisected(series, after, ratio), *(text for _, text in found)]
+        said = [*self._found_by_bisect(series, after, ratio), *(text for _, text in found)]
         return found[0][0] if found else "unknown", "; ".join(said)
 
-    def bisected(self, series: Series, runs: Array, ratio: float) -> list[str]:
+    def _found_by_bisect(self, series: Series, runs: Array, ratio: float) -> list[str]:
         """Return what `abreast bisect` found in the first of these runs that it has searched."""
         pair = series.name.key, series.name.set
         known = (narrowest(self._bisected(int(run)).get(pair, ())) for run in runs if ratio > 1)

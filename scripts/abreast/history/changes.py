@@ -76,9 +76,10 @@ def _new_verdicts(ledger: Ledger, series: Sequence[Series], causes: Causes) -> I
             why = causes.of(each, *runs, moved, each.cell("against", place))
         elif verdict == Verdict.SAME:
             return
-        else:
-            known = causes.bisected(each, each.runs[[place]], moved)
-            why = "unknown", "; ".join([*known, "its first verdict"])
+        else:  # a run that decided nothing still shows what the set held
+            runs = (each.runs[[max(0, place - 1)]], each.runs[[place]])
+            cause, detail = causes.of(each, *runs, moved, each.cell("against", place))
+            why = cause, "; ".join(filter(None, (detail, "its first verdict")))
         past = entry.day != newest[each.name.machine]
         yield Change(each, place, entry.name, float(ratios[row]), *why, moved > 1, verdict, past)
 

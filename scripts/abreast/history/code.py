@@ -13,6 +13,12 @@ from abreast.system.files import digest
 from abreast.worker.formats.pytest import SETTINGS
 
 _SUFFIXES = {language.suffix for language in LANGUAGES.values()}
+# In a string, such as a kernel's source, a line that starts with `#` is no comment.
+_COMMENT_OR_STRING = re.compile(
+    r"""(?P<line>^[ \t]*#[^\n]*)|#[^\n]*|(?P<three>"{3}|'{3})(?:\\.|[^\\])*?(?P=three)"""
+    r"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\\n])*\'""",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 class Code:
@@ -54,7 +60,8 @@ class Code:
 @cache
 def _parts(text: str, pattern: str) -> dict[str, str]:
     """By benchmark, and under "" all that they share. Blank lines and comments do not count."""
-    lines = [line.rstrip() for line in text.splitlines() if line.strip()[:1] not in ("", "#")]
+    code = _COMMENT_OR_STRING.sub(lambda found: "" if found["line"] else found[0], text)
+    lines = [line.rstrip() for line in code.splitlines() if line.strip()]
     owners = [""] * len(lines)
     mentions = re.findall(rf"\b{pattern}", "\n".join(lines))
     for name, start, end in definitions(lines, pattern):

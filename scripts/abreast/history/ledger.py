@@ -51,7 +51,8 @@ def read_ledger(results: Results, floor: float | None) -> Ledger:
     points = pa.concat_tables([POINTS.empty_table(), *old, *(table for _, table in fresh)])
     footer = _Footer(__version__, entries, floor or footer.floor)
     write_table(file, points.replace_schema_metadata({_FOOTER: to_json(footer, None)}))
-    entries = _without_joined(entries)
+    continued = {entry.continues for entry in entries}
+    entries = _without_joined([entry for entry in entries if entry.name not in continued])
     return Ledger(entries, _of(points, entries), footer.floor)
 
 

@@ -31,7 +31,10 @@ def render(ledger: Ledger, series: Sequence[Series], changes: Sequence[Change]) 
         "noValue": _NO_VALUE,
         "sets": [{"name": name, "colour": colour} for name, colour in colours_of(sets).items()],
         "runs": [
-            {key: getattr(entry, key) for key in ("name", "day", "time", "state", "reported")}
+            {
+                key: getattr(entry, key)
+                for key in ("name", "day", "time", "state", "reported", "statistic")
+            }
             | {"note": printable(entry.note), "machines": [m.name for m in entry.machines]}
             for entry in ledger.entries
         ],

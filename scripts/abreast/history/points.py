@@ -1,5 +1,6 @@
 """What the history takes from one run: an entry for the run, and a point for each case and set."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -10,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from abreast.history.code import Code
-from abreast.model.enums import Stage, Status
+from abreast.model.enums import Stage, Status, Verdict
 from abreast.model.findings import LEAST_SECONDS
 from abreast.model.rows import leading
 from abreast.store.run import RECORD, Run
@@ -34,13 +35,15 @@ POINTS = pa.schema(
 class Entry:
     name: str  # its folder, <date>/<id>
     stamp: str  # changes when its files do
-    state: str = "unreadable"  # or ok, failed, unfinished
+    state: str = "unreadable"  # or ok, undecided, failed, unfinished
     note: str = ""
     time: str = "00:00:00"
     reported: bool = False
     machines: tuple[Machine, ...] = ()
     variables: dict[str, dict[str, str]] = field(default_factory=dict)  # by set
     shards: tuple[str, ...] = ()  # the runs whose rows it holds, if it is a shard or joins some
+    continues: str | None = None  # the run whose rows it holds too
+    statistic: str = "median"  # the column of the summary that its times are from
 
     @property
     def day(self) -> str:
@@ -79,6 +82,8 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
         note = f"repeats {request.repeats}, and is in no series"
     elif not rows:
         state, note = "failed", "nothing was measured"
+    elif not (failed or request.imported) and (undecided := none_decided(run)):
+        state, note = "undecided", undecided
     entry = replace(
         entry,
         state=state,
@@ -88,8 +93,18 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
         machines=run.machines,
         variables={each.name: each.variables for each in run.config.sets},
         shards=(entry.name,) if request.shard[1] > 1 else tuple(filter(None, request.joins)),
+        continues=request.continues if run.finished else None,
+        statistic=request.imported.statistic if request.imported else "median",
     )
     return entry, pa.Table.from_pylist(rows, POINTS)
+
+
+def none_decided(run: Run) -> str | None:
+    """Say so if the run compared cases and decided none, since it then has no news to give."""
+    verdicts = Counter(row.verdict for row in read_comparison(run))
+    if verdicts[Verdict.INCONCLUSIVE] and not any(each.is_decided for each in verdicts):
+        return f"nothing was decided: {count(verdicts[Verdict.INCONCLUSIVE], 'case')} inconclusive"
+    return None
 
 
 def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:

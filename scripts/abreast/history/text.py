@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from abreast.history.changes import Change
+from abreast.model.enums import Verdict
 from abreast.system import formatting
 from abreast.system.text import printable
 
@@ -21,9 +22,9 @@ def describe(changes: Sequence[Change]) -> str:
 
 def _lines(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes[:_MOST_CASES]:
-        name, size = change.series.name, formatting.change(change.ratio, None, None)
-        word = change.verdict or ("slower" if change.ratio > 1 else "faster")
+        name, size = change.series.name, formatting.change(change.ratio)
+        size += ", same" * (change.verdict is Verdict.SAME)
         threads = f", {name.threads} threads" if name.threads > 1 else ""
-        yield f"  {word:6}  {size:>6}  {name.suite}  {name.case}  ({name.device}{threads})\n"
+        yield f"  {size:>12}  {name.suite}  {name.case}  ({name.device}{threads})\n"
     if len(changes) > _MOST_CASES:
         yield f"  and {len(changes) - _MOST_CASES:,} more\n"

@@ -103,6 +103,14 @@ class Round:
 
 
 @dataclass(frozen=True)
+class Rounds:
+    """The rounds that a case's judgement in one target is made of."""
+
+    rounds: tuple[Round, ...] = ()
+    starts_slowly: bool | None = None  # None if that was never looked for
+
+
+@dataclass(frozen=True)
 class Comparison:
     target: str
     case: str

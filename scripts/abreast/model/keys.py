@@ -21,3 +21,6 @@ class SampleKey(NamedTuple):
     set: str
     stage: Stage
     clock: Clock
+
+
+Pair = tuple[CaseKey, str]  # a case and a target

@@ -28,6 +28,7 @@ class Pin:
     sha256: str | None = None
     commit: str | None = None
     source: str | None = None  # as the set or a package's requirements name it
+    subject: str | None = field(default=None, compare=False)  # of the commit
 
     @property
     def registry(self) -> str:

@@ -1,12 +1,13 @@
 """The rows of the summary and the comparison. docs/results.md explains each column."""
 
 import json
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from abreast.model.enums import Clock, Stage, Status, Verdict
-from abreast.model.keys import CaseKey, SampleKey
+from abreast.model.keys import CaseKey, Pair, SampleKey
 from abreast.model.suites import Case
 
 
@@ -74,6 +75,15 @@ class ComparisonRow(Row):
     high: float | None = None
     rounds: int = 0
     note: str | None = None
+
+    @property
+    def pair(self) -> Pair:
+        return self.key, self.target
+
+    @property
+    def possibly_slower(self) -> bool:
+        """Whether it is inconclusive, with no interval or one that reaches above the threshold."""
+        return self.verdict is Verdict.INCONCLUSIVE and (self.high or math.inf) > 1 + self.threshold
 
 
 def leading(summary: Iterable[SummaryRow]) -> list[SummaryRow]:

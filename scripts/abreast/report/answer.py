@@ -1,22 +1,32 @@
 """What a run says, in the order and words that the screen and both reports share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
 from abreast.model.causes import CauseRow, ProfileRow
 from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.keys import Pair
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
+from abreast.report.advice import Advice, advice_for
 from abreast.report.causes import Finding, findings_of, what_grew
 from abreast.report.cautions import cautions
+from abreast.report.headline import headline, leaning, standing, worst_case
 from abreast.report.reproduction import reproduction
-from abreast.store.causes import Pair, read_by_pair
+from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
 from abreast.system.text import printable
+
+POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
+# What differs between two failures of one cause: a process's id, an address or a scratch file.
+_INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Line:
     change: str = ""
     note: str = ""
     id: str = ""
+    standing: str = ""  # the verdict, or how much slower an undecided case could be
 
 
 @dataclass(frozen=True)
@@ -47,13 +58,14 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Answer:
+    headline: str  # empty for one set
     title: str
     counts: dict[str, int]
-    lines: dict[str, list[Line]]  # by verdict or under "measured", the largest changes first
+    lines: dict[str, list[Line]]  # by section, with the largest changes first
     failures: list[Absence]
     skips: list[Absence]
     measured_nothing: bool
-    gating: frozenset[Verdict]  # the verdicts of all benchmarks that are not marked unstable
+    gating: Sequence[ComparisonRow]  # those of all benchmarks that are not marked unstable
     paired: bool  # whether any sets took turns
     stored: bool  # whether any of the baseline is from an earlier run
     exact: bool  # whether the locks say all that the sets hold
@@ -63,6 +75,7 @@ class Answer:
     summary: Sequence[SummaryRow]
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
+    advice: Advice | None
 
     @property
     def tally(self) -> str:
@@ -89,6 +102,7 @@ def make_answer(
     locks: Iterable[Lock] = (),
 ) -> Answer:
     config, locks = run.config, [lock for lock in locks if not lock.error]
+    summary, comparison = _without_impossible(run, summary, comparison)
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
@@ -97,25 +111,24 @@ def make_answer(
         title = f"{', '.join(config.targets)} against {config.baseline}"
         found = Counter(row.verdict for row in comparison)
         counts = {word: found[word] for word in Verdict if found[word] or word.is_decided}
-        timed = sorted((row for row in comparison if row.ratio), key=lambda row: -(row.ratio or 1))
         lines = {
-            word: [line_of(run, row) for row in timed if row.verdict == word]
-            for word in (Verdict.SLOWER, Verdict.FASTER, Verdict.INCONCLUSIVE, Verdict.SAME)
+            word: [line_of(run, row) for row in rows]
+            for word, rows in _sections(comparison).items()
         }
-        lines[Verdict.FASTER].reverse()
     else:
         title = config.baseline
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
     return Answer(
+        headline=headline(comparison, partial(_name_of, run)) if config.targets else "",
         title=title,
         counts=counts,
         lines={word: each for word, each in lines.items() if each},
         failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
         skips=_absences(run, by_status[Status.SKIPPED]),
         measured_nothing=not measured,
-        gating=frozenset(r.verdict for r in comparison if not run.catalog.benchmark(r).unstable),
+        gating=[row for row in comparison if not run.catalog.benchmark(row).unstable],
         paired=any(row.paired for row in comparison),
         stored=any(row.stage == Stage.STORED for row in summary),
         exact=all(lock.exact for lock in locks),
@@ -125,20 +138,57 @@ def make_answer(
         summary=summary,
         comparison=comparison,
         causes=dict(_explanations(run, comparison)),
+        advice=advice_for(run, comparison),
     )
+
+
+def _sections(comparison: Sequence[ComparisonRow]) -> dict[str, list[ComparisonRow]]:
+    timed = sorted((row for row in comparison if row.ratio), key=lambda row: -(row.ratio or 1))
+    of = {verdict: [row for row in timed if row.verdict is verdict] for verdict in Verdict}
+    undecided = sorted(of[Verdict.INCONCLUSIVE], key=worst_case, reverse=True)
+    return {
+        Verdict.SLOWER: of[Verdict.SLOWER],
+        POSSIBLY_SLOWER: [row for row in undecided if row.possibly_slower],
+        Verdict.FASTER: of[Verdict.FASTER][::-1],
+        NOT_SLOWER: [row for row in reversed(of[Verdict.INCONCLUSIVE]) if not row.possibly_slower],
+        Verdict.SAME: of[Verdict.SAME],
+    }
+
+
+def _without_impossible(
+    run: Run, summary: Sequence[SummaryRow], comparison: Sequence[ComparisonRow]
+) -> tuple[Sequence[SummaryRow], Sequence[ComparisonRow]]:
+    """Leave out the cases that no set could ever run on their device, unless those are all."""
+
+    def is_possible(row: SummaryRow) -> bool:
+        runtime, only = runtimes().get(row.runtime or ""), run.catalog.benchmark(row).devices
+        devices = (only or [row.device], runtime.devices if runtime else [row.device])
+        return row.status is not Status.SKIPPED or all(row.device in each for each in devices)
+
+    if not (keys := {row.key for row in summary if is_possible(row)}):
+        return summary, comparison
+    return [r for r in summary if r.key in keys], [r for r in comparison if r.key in keys]
+
+
+def _name_of(run: Run, row: ComparisonRow) -> str:
+    where = where_of(run, row).removeprefix(row.suite).removeprefix(", ")
+    return f"{row.case} ({where})" if where else row.case
 
 
 def _explanations(
     run: Run, comparison: Sequence[ComparisonRow]
 ) -> Iterator[tuple[Pair, Explanation]]:
     causes, profiles = read_by_pair(run.folder, CauseRow), read_by_pair(run.folder, ProfileRow)
-    explained = (
-        r for r in comparison if (r.key, r.target) in causes or (r.key, r.target) in profiles
-    )
+    explained = (row for row in comparison if row.pair in causes or row.pair in profiles)
     for row in sorted(explained, key=lambda row: -(row.ratio or 1)):
-        pair = row.key, row.target
+        pair = row.pair
         found = [*findings_of(causes.get(pair, ())), *what_grew(profiles.get(pair, ()), row)]
         yield pair, Explanation(line_of(run, row), found)
+
+
+def heading_of(section: str) -> str:
+    undecided = section in (POSSIBLY_SLOWER, NOT_SLOWER)
+    return f"Inconclusive: {section}" if undecided else section.capitalize()
 
 
 def where_of(run: Run, row: Row) -> str:
@@ -158,13 +208,12 @@ def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
     if isinstance(row, SummaryRow):
         times = "" if row.median is None else formatting.durations(row.median)
         return Line(where, row.case, times, "", row.error or "", address)
-    times, change, factor = "", "", None
+    times = change = ""
     if row.ratio:
         times = formatting.durations(row.baseline_seconds or 0, row.target_seconds or 0)
-        change = formatting.change(row.ratio, row.low, row.high)
-        factor = None if row.verdict == Verdict.INCONCLUSIVE else formatting.factor(row.ratio)
-    note = "; ".join(each for each in (factor, row.note) if each)
-    return Line(where, row.case, times, change, note, f"{address}/{row.target}")
+        change = formatting.change(row.ratio, row.low, row.high) + " (unpaired)" * (not row.paired)
+    note = "; ".join(each for each in (leaning(row), row.note) if each)
+    return Line(where, row.case, times, change, note, f"{address}/{row.target}", standing(row))
 
 
 def _lost_pairs(
@@ -186,12 +235,14 @@ def _absences(run: Run, rows: Sequence[SummaryRow]) -> list[Absence]:
     """Make one entry for a cause and the cases that it cost, with every set in which it did."""
     lost: dict[tuple[str, str], list[SummaryRow]] = {}
     for row in rows:
-        lost.setdefault((row.error or "", row.set), []).append(row)
+        lost.setdefault((_INCIDENTAL.sub("", row.error or ""), row.set), []).append(row)
     alike: dict[tuple[str, tuple[str, ...]], list[SummaryRow]] = {}
     for (cause, _), own in lost.items():
         cases = tuple(f"{where_of(run, row)}: {row.case}" for row in own)
         alike.setdefault((cause, cases), []).append(own[0])
     return [
-        Absence(tuple(row.set for row in firsts), cases, printable(cause), firsts[0])
-        for (cause, cases), firsts in alike.items()
+        Absence(
+            tuple(row.set for row in firsts), cases, printable(firsts[0].error or ""), firsts[0]
+        )
+        for (_, cases), firsts in alike.items()
     ]

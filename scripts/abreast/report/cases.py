@@ -14,6 +14,7 @@ from abreast.model.enums import Clock, Format, Stage, Status
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.report.answer import line_of, where_of
+from abreast.report.logs import LogFinder
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
 from abreast.store.run import Run
@@ -25,6 +26,8 @@ from abreast.system.text import printable
 Data = dict[str, Any]
 _MOST_SAMPLES = 300  # of one side: a chart has no room for more
 _MOST_ON_A_PAGE = 1_000_000
+_MOST_LOGS = 200
+_NAME_SETS = ("--baseline", "--target", "--deps-list", "--against")
 
 
 class CaseViews:
@@ -37,6 +40,8 @@ class CaseViews:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
         self._rounds = read_rounds(run)
         self._files: dict[str, str] = {}
+        self._logs: dict[str, int] = {}  # many cases may share one
+        self._log_of = LogFinder(run).log_of
         self._source = cache(self._find_source)
         sides = sum(map(len, self._summary.values()))
         self._most_samples = min(_MOST_SAMPLES, _MOST_ON_A_PAGE // sides + 1)
@@ -52,6 +57,7 @@ class CaseViews:
             "rows": [self._row(row) | {"slot": numbers[row.key]} for row in comparison or alone],
             "slots": [self._case(sets) for sets in self._summary.values()],
             "files": self._files,
+            "logs": list(self._logs),
         }
 
     def _row(self, row: ComparisonRow | SummaryRow) -> Data:
@@ -71,9 +77,14 @@ class CaseViews:
             "id": line.id,
             "set": name,
             "verdict": verdict,
+            "standing": line.standing or verdict,
+            "mayBeSlower": isinstance(row, ComparisonRow) and row.possibly_slower,
             "tags": sorted({*self._run.catalog.benchmark(row).tags} - runtimes().keys() | used),
             "seconds": seconds,
-            **{key: own.get(key) for key in ("ratio", "low", "high", "threshold", "clock")},
+            **{
+                key: own.get(key)
+                for key in ("ratio", "low", "high", "threshold", "clock", "paired")
+            },
             **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
             "rounds": self._round_ratios(row.key, name, one, other) if one and other else {},
         }
@@ -81,8 +92,8 @@ class CaseViews:
     def _round_ratios(
         self, key: CaseKey, name: str, baseline: Trace, target: Trace
     ) -> dict[int, float]:
-        if rounds := self._rounds.get((key, name)):
-            return {each.number: round(math.exp(each.typical), 5) for each in rounds}
+        if found := self._rounds.get((key, name)):
+            return {each.number: round(math.exp(each.typical), 5) for each in found.rounds}
         return round_ratios(baseline, target)
 
     def _case(self, sets: Mapping[str, Sequence[SummaryRow]]) -> Data:
@@ -107,6 +118,7 @@ class CaseViews:
         first_call, peak = row.first_call_seconds, row.peak_bytes
         return {
             "set": name,
+            "log": self._log(row),
             "source": self._source(row.suite, row.benchmark, row.runtime),
             "clocks": [[each.clock, *_times(each), each.n] for each in timed],
             "firstCall": first_call and formatting.durations(first_call),
@@ -116,6 +128,12 @@ class CaseViews:
                 c: _thinned(trace, self._most_samples) for c, trace in traces.items() if trace
             },
         }
+
+    def _log(self, row: SummaryRow) -> tuple[str, int] | None:
+        wanted = row.status is Status.FAILED and len(self._logs) < _MOST_LOGS
+        if not (found := self._log_of(row) if wanted else None):
+            return None
+        return found[0], self._logs.setdefault(found[1], len(self._logs))
 
     def _find_source(self, suite_name: str, benchmark: str, runtime: str | None) -> Data | None:
         suite, source = self._run.catalog.suite(suite_name), None
@@ -161,6 +179,12 @@ def rerun_command(run: Run, row: Row) -> str | None:
     }
     if not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would read as its own
         flags["--enable"] = f"{row.suite}({row.benchmark})"
-    return shlex.join(
-        ["abreast", "run", *run.request.flags, *(f"{k}={v}" for k, v in flags.items())]
-    )
+    config, words = run.config, list(run.request.flags)
+    if config.budget:
+        flags["--budget"] = f"{config.budget:g}s"
+    if config.results != run.request.workdir / "results":
+        flags["--results"] = config.results
+    if config.targets and not any(word.startswith(_NAME_SETS) for word in words):
+        words += [f"--baseline={config.baseline}", *(f"--target={n}" for n in config.targets)]
+    command = shlex.join(["abreast", "run", *words, *(f"{k}={v}" for k, v in flags.items())])
+    return f"cd {shlex.quote(str(run.request.workdir))} && {command}"

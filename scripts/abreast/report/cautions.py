@@ -17,7 +17,7 @@ def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
             yield f"Shard {number}/{len(run.request.joins)} is missing."
     yield from (*run.result.remarks, *run.result.warnings)
     machines = (run.request.repeated_on, run.result.timed_on)
-    if moved := hardware_changes(*machines) + system_changes(*machines):
+    if run.request.repeats and (moved := hardware_changes(*machines) + system_changes(*machines)):
         yield f"Not restored: the machine ({', '.join(moved)})."
     if not run.request.imported:
         yield from cautions_on_sets(run.config, locks)

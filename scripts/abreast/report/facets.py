@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+from numpy.typing import NDArray
 
 from abreast.model.suites import spell, spell_params
 from abreast.report.layout import Facet
 from abreast.report.palette import Palette
-from abreast.report.ticks import set_ticks, speed_up, tick, time_axis
+from abreast.report.ticks import change_tick, set_ticks, tick, time_axis
 from abreast.system.text import printable
 
 _ONE_SCREEN = 25  # cases
@@ -41,14 +43,19 @@ def draw_lines(
         axes.yaxis.set_major_formatter(EngFormatter(unit="B"))
         axes.set_ylabel("peak memory of a call")
     elif plot.kind == "relative" and len(ratios):
+        paired = ratios[ratios["paired"].eq(True)]  # a line cannot show which points are not
+        ratios = paired if len(paired) else ratios
         points = _lines(axes, ratios, plot.x, "ratio", palette)
         colours = [palette[name] for name in points["set"]]
         axes.vlines(points["x"], *_bounds(points), colors=colours, linewidth=1)
         _mark_baseline(axes, palette, "y")
         if max(ratios["ratio"].max(), 1) > _WIDE * min(ratios["ratio"].min(), 1):
             axes.set_yscale("log")  # or one set that is far slower would flatten the others
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.set_ylabel(f"time relative to {_baseline(ratios, 24)}")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: change_tick(value)))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.set_ylabel(
+            f"{'time' if len(paired) else 'unpaired time'} against {_baseline(ratios, 22)}"
+        )
     else:
         _lines(axes, times, plot.x, "median", palette)
         time_axis(axes, "y", times["median"])
@@ -136,19 +143,8 @@ def draw_bars(
     ]
     colours = [palette[name] for name in rows["set"]]
     if len(ratios):
-        # As one collection: thousands of patches would take seconds.
-        bars = [
-            [(x, y + side * height / 2) for x, side in ((1, -1), (1, 1), (end, 1), (end, -1))]
-            for y, end in zip(places, 1 / rows["ratio"], strict=True)
-        ]
-        axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
-        low, high = _bounds(rows)
-        axes.hlines(places, 1 / high, 1 / low, colors="0.2", linewidth=1)
+        _ratio_bars(axes, rows, np.array(places), height, colours)
         _mark_baseline(axes, palette, "x")
-        if max(rows["ratio"].max(), 1 / rows["ratio"].min()) > 2:
-            axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: speed_up(value)))
-        axes.set_xlabel(f"speed-up over {_baseline(ratios, 60)} (to the right is faster)")
     else:
         axes.barh(places, rows["median"], height, color=colours)
         time_axis(axes, "x", rows["median"])
@@ -157,6 +153,32 @@ def draw_bars(
     axes.set_ylim(len(cases) - 0.5, -0.5)
     axes.grid(visible=False, axis="y")
     axes.tick_params(labeltop=len(cases) > _ONE_SCREEN)
+
+
+def _ratio_bars(
+    axes: Axes, rows: pd.DataFrame, places: NDArray[np.float64], height: float, colours: list[str]
+) -> None:
+    """An unpaired bar is hollow, and no longer than the longest paired one."""
+    paired, ratio = rows["paired"].eq(True), rows["ratio"]
+    reach = np.exp(np.abs(np.log(ratio[paired] if paired.any() else ratio)).max())
+    ends = ratio.clip(1 / max(reach, 1.1), max(reach, 1.1))
+    # As one collection: thousands of patches would take seconds.
+    bars = [
+        [(x, y + side * height / 2) for x, side in ((1, -1), (1, 1), (end, 1), (end, -1))]
+        for y, end in zip(places, ends, strict=True)
+    ]
+    faces = [colour if solid else "none" for colour, solid in zip(colours, paired, strict=True)]
+    axes.add_collection(PolyCollection(bars, facecolors=faces, edgecolors=colours, linewidths=0.8))
+    low, high = _bounds(rows.assign(ratio=ends))
+    axes.hlines(places, low, high, colors="0.2", linewidth=1)
+    for shown, name, marker, sign in ((low, "low", "<", -1), (high, "high", ">", 1)):
+        cut = (sign * (rows[name].astype(float).fillna(ratio) / shown - 1) > 1e-9).to_numpy()
+        axes.plot(shown[cut], places[cut], marker, color="0.2", markersize=4)
+    if reach > 2:
+        axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: change_tick(value)))
+    hollow = "" if paired.all() else "; a hollow bar is unpaired"
+    axes.set_xlabel(f"time against {_baseline(rows, 50)} (left is faster{hollow})")
 
 
 def _baseline(ratios: pd.DataFrame, room: int) -> str:

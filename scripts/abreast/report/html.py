@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.model.enums import Verdict
-from abreast.report.answer import Answer
+from abreast.report.answer import Answer, heading_of
 from abreast.report.cases import CaseViews
 from abreast.report.cause_views import cause_views
-from abreast.report.logs import log_of
+from abreast.report.logs import LogFinder
 from abreast.report.pages import render_page
 from abreast.report.palette import palette_of
 from abreast.report.traces import noise_of, read_traces
@@ -41,9 +41,10 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
         answer=answer,
         data=data,
         noise=noise,
-        logs=[log_of(run, failure.example) for failure in answer.failures[:_MOST_LOGS]],
+        logs=list(map(LogFinder(run).log_of, (f.example for f in answer.failures[:_MOST_LOGS]))),
         palette=palette_of(run.config),
         plots=[(caption, base64.b64encode(image).decode()) for caption, image in plots],
         count=formatting.count,
+        heading_of=heading_of,
         margin=MARGIN,
     )

@@ -35,7 +35,7 @@ def lay_out(suite: Suite, times: pd.DataFrame) -> tuple[list[Facet], list[str]]:
         if plot.kind != "lines":
             facets.append(Facet(str(heading), plot, tuple(rows["case"])))
             continue
-        # Lines show times, so each also gets a bar of its speed-up, where its x is largest.
+        # Lines show times, so each also gets a bar of its change, where its x is largest.
         sizes = pd.Series([_size(params[plot.x]) for params in rows["params"]], rows.index)
         lines = sizes[::-1].groupby(_lines_of(rows, plot.x), sort=False)  # of equals, the last
         barred += list(rows.loc[sorted(lines.idxmax()), "case"])

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from abreast.model.enums import FailureKind
@@ -10,20 +12,43 @@ from abreast.model.rows import SummaryRow
 from abreast.store.run import Run
 from abreast.system.credentials import without_addresses
 from abreast.system.files import slug
+from abreast.system.formatting import count
 from abreast.system.text import printable
 
-_LOG_LINES, _LOG_CHARACTERS = 40, 4000
+_FIRST_LINES, _LAST_LINES, _MOST_ERRORS, _LINE_CHARACTERS = 20, 60, 20, 500
+_ERROR = re.compile(r"(?i)error|exception|fatal|cannot|not found|no such")
 
 
-def log_of(run: Run, row: SummaryRow) -> tuple[str, str] | None:
-    """Return the name of the log that says the most about a failed row, and its last lines."""
-    for log, pattern in _places(run, row):
-        for file in filter(Path.is_file, (log, *sorted(run.logs.glob(f"shard-*/{log.name}")))):
-            text = without_addresses(file.read_text(encoding="utf-8", errors="replace"))
-            if found := re.findall(pattern, text, re.MULTILINE | re.DOTALL):
-                tail = "\n".join(found[-1].strip().split("\n")[-_LOG_LINES:])[-_LOG_CHARACTERS:]
-                return str(file.relative_to(run.folder)), printable(tail)
-    return None
+class LogFinder:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._read = cache(lambda file: without_addresses(file.read_text("utf-8", "replace")))
+        self._part = cache(self._find_part)
+
+    def log_of(self, row: SummaryRow) -> tuple[str, str] | None:
+        """Return the name of the log that says the most about a failed row, and that part."""
+        return next(filter(None, (self._part(*place) for place in _places(self._run, row))), None)
+
+    def _find_part(self, log: Path, pattern: str) -> tuple[str, str] | None:
+        for file in filter(
+            Path.is_file, (log, *sorted(self._run.logs.glob(f"shard-*/{log.name}")))
+        ):
+            if found := re.findall(pattern, self._read(file), re.MULTILINE | re.DOTALL):
+                return str(file.relative_to(self._run.folder)), printable(_excerpt(found[-1]))
+        return None
+
+
+def _excerpt(text: str) -> str:
+    """Return the start, the end and the first errors between, and say what is left out."""
+    lines = text.strip().split("\n")
+    middle = range(_FIRST_LINES, len(lines) - _LAST_LINES)
+    errors = [number for number in middle if _ERROR.search(lines[number])][:_MOST_ERRORS]
+    shown = []
+    for is_kept, numbers in groupby(range(len(lines)), lambda n: n not in middle or n in errors):
+        own = [lines[number] for number in numbers]
+        cut = (each[:_LINE_CHARACTERS] + "…" * (len(each) > _LINE_CHARACTERS) for each in own)
+        shown += cut if is_kept else [f"[{count(len(own), 'line')} left out]"]
+    return "\n".join(shown)
 
 
 def _places(run: Run, row: SummaryRow) -> list[tuple[Path, str]]:

@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from abreast.report.answer import Absence, Answer, Explanation, Line
+from abreast.report.answer import (
+    NOT_SLOWER,
+    POSSIBLY_SLOWER,
+    Absence,
+    Answer,
+    Explanation,
+    Line,
+    heading_of,
+)
 from abreast.system import formatting
 from abreast.system.text import printable
 
@@ -13,15 +21,12 @@ COMMENT_LIMIT = 65_000
 _PACKAGES = "packages that differ"
 # Who gets the room first, when there is too little.
 _PRIORITY = (
-    "slower",
-    "failed",
-    "causes",
-    "faster",
-    "measured",
-    "inconclusive",
-    "skipped",
-    _PACKAGES,
-    "same",
+    *("slower", "failed", "causes", POSSIBLY_SLOWER, "faster", "measured", NOT_SLOWER),
+    *("skipped", _PACKAGES, "same"),
+)
+_ORDER = (
+    *("slower", "causes", POSSIBLY_SLOWER, "faster", "measured", NOT_SLOWER, "failed"),
+    *("skipped", "same", _PACKAGES),
 )
 _KEPT_FOR_FAILURES = 8_000
 _FOLDED = ("same", "skipped", _PACKAGES)
@@ -36,12 +41,14 @@ class _Section:
 
 
 def render(answer: Answer, run_name: str) -> str:
-    top = f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
+    top = f"**{_code(answer.headline)}**\n\n" if answer.headline else ""
+    top += f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
     top += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
     end = (
         "\nA change is the target's time against the baseline's, with its 95% interval. "
         f"Abreast run {_code(run_name)}; its report.html has the plots.\n"
     )
+    end += f"\n{answer.advice.purpose}: {_code(answer.advice.command)}\n" if answer.advice else ""
     sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
         if absences:
@@ -63,18 +70,7 @@ def render(answer: Answer, run_name: str) -> str:
         kept = list(_fitting(sections[word].entries, room - reserve))
         room -= len("".join(kept).encode())
         texts[word] = _section(word, sections[word], kept)
-    order = (
-        "slower",
-        "causes",
-        "faster",
-        "measured",
-        "inconclusive",
-        "failed",
-        "skipped",
-        "same",
-        _PACKAGES,
-    )
-    return top + "".join(texts[word] for word in order if word in texts) + end
+    return top + "".join(texts[word] for word in _ORDER if word in texts) + end
 
 
 def _fitting(entries: Sequence[str], room: int) -> Iterator[str]:
@@ -90,14 +86,15 @@ def _section(word: str, section: _Section, kept: Sequence[str]) -> str:
     if dropped := len(section.entries) - len(kept):
         body += f"\n{dropped:,} more did not fit here, and are in report.html.\n"
     if word in _FOLDED:
-        return f"\n<details><summary>{word.capitalize()}</summary>\n\n{body}\n</details>\n"
-    return f"\n### {word.capitalize()}\n\n{body}"
+        return f"\n<details><summary>{heading_of(word)}</summary>\n\n{body}\n</details>\n"
+    return f"\n### {heading_of(word)}\n\n{body}"
 
 
 def _table(word: str, lines: Sequence[Line]) -> _Section:
     def row(line: Line) -> str:
         cells = [_code(line.where), _code(line.case), line.times]
-        cells += [] if word == "measured" else [line.change, _code(line.note)]
+        change = f"{line.change}, {line.standing}" if word == POSSIBLY_SLOWER else line.change
+        cells += [] if word == "measured" else [change, _code(line.note)]
         return _row(cells)
 
     head = "| Suite | Case | Time | Change | Note |\n|---|---|--:|--:|---|\n"
@@ -119,7 +116,7 @@ def _explanation(explained: Explanation) -> str:
 
 def _packages(answer: Answer) -> _Section:
     head = _row(["Package", *map(_code, answer.locked)]) + "|---" * len(answer.locked) + "|---|\n"
-    cells = ([each.name, *each.shortest] for each in answer.differences)
+    cells = ([each.name, *each.with_subjects] for each in answer.differences)
     return _Section(head, [_row(list(map(_code, row))) for row in cells])
 
 

@@ -20,7 +20,7 @@ def reproduction(
             fate = "contradicted" if row.verdict.is_decided else "not decided again"
             fate = "reproduced" if row.verdict == was.verdict else fate
             fates[fate] += 1
-        size = f" ({formatting.change(was.ratio, None, None)})" if was and was.ratio else ""
+        size = f" ({formatting.change(was.ratio)})" if was and was.ratio else ""
         said = ": ".join(filter(None, (fate, f"it was {was.verdict if was else 'absent'}{size}")))
         news = fate not in (None, "reproduced") or row.verdict.is_change
         note = "; ".join(filter(None, (said if news else None, row.note)))

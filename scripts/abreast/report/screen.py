@@ -7,12 +7,13 @@ from rich.console import Console
 from rich.text import Text
 
 from abreast.model.enums import Verdict
-from abreast.report.answer import Absence, Answer, Explanation, Line
-from abreast.store.causes import Pair
+from abreast.model.keys import Pair
+from abreast.report.advice import Advice
+from abreast.report.answer import POSSIBLY_SLOWER, Absence, Answer, Explanation, Line, heading_of
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
 
-_STYLES = {"slower": "bold red", "faster": "bold green", "inconclusive": "bold yellow"}
+_STYLES = {"slower": "bold red", "faster": "bold green", POSSIBLY_SLOWER: "bold yellow"}
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
 _MOST_FAILURES = _MOST_CAUSES = 10
 _CAUSE_LINES = 6
@@ -47,12 +48,16 @@ def _explanation(explained: Explanation) -> Iterator[Text]:
         )
 
 
-def show_report(report: Path, console: Console) -> None:
-    console.print(Text(f"\nReport: {shortened(report)}"), soft_wrap=True)
+def show_ending(report: Path, advice: Advice | None, console: Console) -> None:
+    _print([Text(f"\nReport: {shortened(report)}")], console)
+    if advice:
+        _print([Text.assemble(f"{advice.purpose}: ", (advice.command, "bold"))], console)
 
 
 def _texts(answer: Answer) -> Iterator[Text]:
-    yield Text(f"{answer.title}: {answer.tally}", "bold")
+    if answer.headline:
+        yield Text(answer.headline, "bold")
+    yield Text(f"{answer.title}: {answer.tally}", "" if answer.headline else "bold")
     yield from (Text(caution, "yellow") for caution in answer.cautions)
     sections = {word: lines for word, lines in answer.lines.items() if word != Verdict.SAME}
     # An unchanged time does not make a changed output any less alarming.
@@ -60,8 +65,8 @@ def _texts(answer: Answer) -> Iterator[Text]:
         sections["same, with a note"] = remarked
     for word, lines in sections.items():
         most = len(lines) if word in ("slower", "faster", "measured") else _MOST_OTHERS
-        yield Text(f"\n{word.capitalize()}", _STYLES.get(word, "bold"))
-        yield from _aligned(lines[:most])
+        yield Text(f"\n{heading_of(word)}", _STYLES.get(word, "bold"))
+        yield from _aligned(lines[:most], bounds=word == POSSIBLY_SLOWER)
         yield from _more(len(lines) - most)
     if answer.failures:
         yield Text("\nFailed", "bold red")
@@ -71,7 +76,7 @@ def _texts(answer: Answer) -> Iterator[Text]:
         yield from _absences(answer.skips)
 
 
-def _aligned(lines: Sequence[Line]) -> Iterator[Text]:
+def _aligned(lines: Sequence[Line], *, bounds: bool) -> Iterator[Text]:
     where, case, times = (
         min(_WIDEST, max(len(getattr(x, f)) for x in lines)) for f in ("where", "case", "times")
     )
@@ -79,6 +84,7 @@ def _aligned(lines: Sequence[Line]) -> Iterator[Text]:
         yield Text.assemble(
             (f"  {line.where:{where}}", "dim"),
             f"  {line.case:{case}}  {line.times:>{times}}  {line.change}".rstrip(),
+            f"  {line.standing}" if bounds else "",
             (f"  {line.note}" if line.note else "", "dim"),
         )
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from abreast.model.suites import spell
+from abreast.system import formatting
 from abreast.system.text import printable
 
 _CHARACTERS = 32  # that fit along a facet's axis
@@ -46,5 +47,11 @@ def tick(value: object) -> str:
     return printable(spell(value))[:20]
 
 
-def speed_up(value: float) -> str:
-    return f"1/{1 / value:.3g}×" if 0 < value <= 0.25 else f"{value:.4g}×"
+def change_tick(ratio: float) -> str:
+    return (
+        ""
+        if ratio <= 0
+        else "0"
+        if abs(ratio - 1) < 1e-9
+        else formatting.change(ratio).replace(".0", "")
+    )

@@ -1,17 +1,17 @@
 """Reads and writes the tables that `why` and `bisect` add to a finished run."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from abreast.model.causes import CauseRow, PairRow, ProfileRow, StackRow, TrialRow
-from abreast.model.keys import CaseKey
+from abreast.model.keys import Pair
 from abreast.store.schemas import CAUSES, PROFILE, STACKS, TRIALS
 from abreast.store.tables import read_rows, table_of
 from abreast.system.parquet import write_table
 
 R = TypeVar("R", bound=PairRow)
-Pair = tuple[CaseKey, str]  # a case and its target
 _TABLES = {
     ProfileRow: ("profile.parquet", PROFILE),
     CauseRow: ("causes.parquet", CAUSES),
@@ -34,3 +34,10 @@ def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Ite
     name, schema = _TABLES[kind]
     others = (own for pair, own in read_by_pair(folder, kind).items() if pair not in pairs)
     write_table(folder / name, table_of([*(row for own in others for row in own), *rows], schema))
+
+
+def carry_over(source: Path, folder: Path, run_name: str) -> None:
+    """Give a run the rows of the one that it continues."""
+    for kind in _TABLES:
+        if rows := [row for own in read_by_pair(source, kind).values() for row in own]:
+            replace_rows(folder, kind, (), (replace(row, run=run_name) for row in rows))

@@ -69,7 +69,7 @@ _CONFIG = _Layout(
     ),
 )
 _REQUEST = _Layout(
-    "devices workdir fingerprint numbered shard words=flags shards=joins repeats shell",
+    "devices workdir fingerprint numbered shard words=flags shards=joins repeats continues shell",
     config=_CONFIG,
     machine=_MACHINE,
     imported=_Layout("tool file records statistic"),
@@ -83,7 +83,7 @@ _RESULT = _Layout(
 )
 _LOCK = _Layout(
     "set runtime note error requested remarks inputs",
-    packages=_Layout("name version build sha256 commit source"),
+    packages=_Layout("name version build sha256 commit source subject"),
 )
 
 

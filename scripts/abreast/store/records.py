@@ -41,7 +41,8 @@ class Request:
     joins: tuple[str | None, ...] = ()  # in a merged run: each shard's run, if it was there
     imported: Imported | None = None
     repeats: str | None = None  # in a rerun: the name of the original
-    repeated_on: tuple[Machine, ...] = ()  # and its `timed_on`
+    continues: str | None = None  # the name of the run whose rounds this one adds to
+    repeated_on: tuple[Machine, ...] = ()  # the `timed_on` of either
     shell: dict[str, str] = field(default_factory=dict)  # by set: a hash of the shell's values
 
 

@@ -143,6 +143,16 @@ class Run:
         return self.logs / "original.parquet"
 
     @property
+    def earlier(self) -> "Run":
+        """In a continuation, what holds the tables that it starts from, until it is sealed."""
+        return replace(self, folder=self.work / "earlier")
+
+    @property
+    def reopened(self) -> Path:
+        """In a continuation, lists the comparisons that get more rounds."""
+        return self.work / "reopened.json"
+
+    @property
     def rounds(self) -> Path:
         return self.table("rounds")
 

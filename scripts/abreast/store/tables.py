@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from abreast.model.findings import Comparison, Round
-from abreast.model.keys import CaseKey
+from abreast.model.findings import Round, Rounds
+from abreast.model.keys import CaseKey, Pair
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON, ROUNDS, SUMMARY
@@ -78,7 +78,7 @@ def read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
     return rows
 
 
-def write_rounds(run: Run, judged: Iterable[tuple[ComparisonRow, Comparison]]) -> None:
+def write_rounds(run: Run, judged: Iterable[tuple[ComparisonRow, Rounds]]) -> None:
     rows = [
         vars(row) | vars(each) | {"round": each.number, "starts_slowly": found.starts_slowly}
         for row, found in judged
@@ -87,11 +87,12 @@ def write_rounds(run: Run, judged: Iterable[tuple[ComparisonRow, Comparison]]) -
     parquet.write_table(run.rounds, pa.Table.from_pylist(rows, ROUNDS))
 
 
-def read_rounds(run: Run) -> dict[tuple[CaseKey, str], list[Round]]:
+def read_rounds(run: Run) -> dict[Pair, Rounds]:
     """Return the rounds of each case and target. Runs of format 1 and imports have none."""
-    found: dict[tuple[CaseKey, str], list[Round]] = {}
-    columns = [*CaseKey._fields, "target", "round", *(each.name for each in fields(Round)[1:])]
+    found: dict[tuple[Pair, bool | None], list[Round]] = {}
+    columns = [*CaseKey._fields, "target", "starts_slowly", "round"]
+    columns += [each.name for each in fields(Round)[1:]]
     for part in read_table_parts(run.rounds, ROUNDS, columns) if run.rounds.exists() else ():
         for row in zip(*part.to_pydict().values(), strict=True):
-            found.setdefault((CaseKey(*row[:4]), row[4]), []).append(Round(*row[5:]))
-    return found
+            found.setdefault(((CaseKey(*row[:4]), row[4]), row[5]), []).append(Round(*row[6:]))
+    return {pair: Rounds(tuple(own), slowly) for (pair, slowly), own in found.items()}

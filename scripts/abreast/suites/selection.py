@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from abreast.config.settings import Config
+from abreast.model.rows import ComparisonRow
 from abreast.model.suites import Case, Suite
 from abreast.system.errors import UsageError, suggest
 
@@ -109,3 +110,14 @@ def _tags(tags: Sequence[str], suites: Sequence[Suite]) -> set[str]:
             hint = suggest(tag, known) if known else "These suites have no tags."
             raise UsageError(f'tags: no benchmark has the tag "{tag}". {hint}')
     return {tag.lower() for tag in tags}
+
+
+def matching(rows: Sequence[ComparisonRow], pattern: str) -> list[ComparisonRow]:
+    """Return the rows of a finished run that `--filter` chooses."""
+    try:
+        found = [row for row in rows if re.search(pattern, row.case)]
+    except re.error as error:
+        raise UsageError(f'--filter: "{pattern}" is no regex: {error}') from None
+    if not found:
+        raise UsageError(f'--filter: "{pattern}" matches no case that the run compared')
+    return found

@@ -3,47 +3,50 @@
 import math
 
 _UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_LARGE = 1.95  # -84% is hard to read as six times faster
 
 
 def durations(*seconds: float) -> str:
-    """One time or two, as `1.09 → 1.21 ms`, in the unit that suits the shortest."""
+    """Word one time or two, as `1.09 → 1.21 ms`. Two that are far apart get a unit each."""
+    if max(seconds) >= 100 * min(seconds) > 0:
+        return " → ".join(map(durations, seconds))
     shortest = float(f"{min(seconds):.3g}")
     scale, unit = next((each for each in _UNITS if shortest >= each[0]), _UNITS[-1])
-    return " → ".join(_three_digits(each / scale) for each in seconds) + f" {unit}"
+    return " → ".join(_digits(each / scale, 3) for each in seconds) + f" {unit}"
 
 
-def change(ratio: float, low: float | None, high: float | None) -> str:
-    """As `+11% [+9, +13]`. A small change has a decimal, to show its side of the threshold."""
-    digits = 1 if abs(ratio - 1) < 0.0495 else 0
+def change(ratio: float, low: float | None = None, high: float | None = None) -> str:
+    """Word a ratio of times as `+11% [+9, +13]`, and from twofold on as `6.3× faster [6.1, 6.4]`.
 
-    def percent(value: float) -> str:
-        return f"{(value - 1) * 100:+z.{digits}f}"
-
-    interval = "" if low is None or high is None else f" [{percent(low)}, {percent(high)}]"
-    return f"{percent(ratio)}%{interval}"
-
-
-def factor(ratio: float) -> str | None:
-    """-84% is hard to read as six times faster."""
-    times = max(ratio, 1 / ratio)
-    return f"{times:.1f}× {'slower' if ratio > 1 else 'faster'}" if times >= 1.95 else None
+    A small change has a decimal, to show its side of the threshold. dom.js has the same rule.
+    """
+    bounds = [] if low is None or high is None else [low, high]
+    if max(ratio, 1 / ratio) >= _LARGE:
+        size, *ends = (each if ratio > 1 else 1 / each for each in (ratio, *bounds))
+        said = f"{_digits(size, 2, ',')}× {'slower' if ratio > 1 else 'faster'}"
+        shown = [_digits(each, 2) for each in sorted(ends)]
+    else:
+        decimals = 1 if abs(ratio - 1) < 0.0495 else 0
+        size_text, *shown = (f"{(each - 1) * 100:+z.{decimals}f}" for each in (ratio, *bounds))
+        said = f"{size_text}%"
+    return f"{said} [{', '.join(shown)}]" if shown else said
 
 
 def size(number: int) -> str:
     scale, unit = next(
         each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (0, "B")) if number >= each[0]
     )
-    return f"{_three_digits(number / scale) if scale else number} {unit}"
+    return f"{_digits(number / scale, 3) if scale else number} {unit}"
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _three_digits(value: float) -> str:
-    rounded = float(f"{value:.3g}")
-    decimals = 2 - math.floor(math.log10(rounded)) if rounded > 0 else 0
-    return f"{rounded:.{max(0, decimals)}f}"
+def _digits(value: float, digits: int, grouping: str = "") -> str:
+    rounded = float(f"{value:.{digits}g}")
+    decimals = digits - 1 - math.floor(math.log10(rounded)) if rounded > 0 else 0
+    return f"{rounded:{grouping}.{max(0, decimals)}f}"
 
 
 def rough_time(seconds: float) -> str:

@@ -7,15 +7,16 @@ from functools import partial
 from itertools import product
 
 from abreast.model.enums import Clock, Stage, Status, Verdict
-from abreast.model.findings import Comparison, Findings, Judgement, Outcome
+from abreast.model.findings import Comparison, Findings, Judgement, Outcome, Rounds
 from abreast.model.keys import CaseKey
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import Case
 from abreast.stats.summary import statistics
 from abreast.stats.unpaired import judge_unpaired, unpaired_note
+from abreast.store.continuing import read_earlier
 from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
-from abreast.store.tables import write_rounds, write_rows
+from abreast.store.tables import read_summary, write_rounds, write_rows
 from abreast.system.files import load
 from abreast.tables.doubts import doubts
 from abreast.tables.merge import LOST_PAIR
@@ -29,16 +30,25 @@ def aggregate(run: Run) -> None:
         for suite in run.catalog.suites
         for case, device, threads in product(suite.cases, run.request.devices, config.threads)
     ]
-    summary = [row for each in cases for s in config.sets for row in facts.summary(*each, s.name)]
-    comparison = [facts.comparison(*each, target) for each in cases for target in config.targets]
-    write_rounds(
-        run,
-        (
-            (row, found)
-            for row in comparison
-            if row.paired and (found := facts.comparisons[row.key, row.target])
-        ),
-    )
+    earlier = read_earlier(run)
+    rounds = dict(earlier.rounds) if earlier else {}
+    rounds |= {pair: Rounds(c.rounds, c.starts_slowly) for pair, c in facts.comparisons.items()}
+    summaries: dict[tuple[CaseKey, str], list[SummaryRow]] = {}
+    for row in read_summary(run.earlier) if earlier else ():
+        if earlier and not earlier.needs(row.key, row.set):
+            summaries.setdefault((row.key, row.set), []).append(replace(row, run=run.name))
+    summary = [
+        row
+        for (key, case), each in product(cases, config.sets)
+        for row in summaries.get((key, each.name)) or facts.summary(key, case, each.name)
+    ]
+    comparison = [
+        earlier.rows[key, target]
+        if earlier and ((key, target) not in earlier.reopened or facts.passed_over(key, target))
+        else facts.comparison(key, case, target)
+        for (key, case), target in product(cases, config.targets)
+    ]
+    write_rounds(run, ((row, rounds[row.pair]) for row in comparison if row.paired))
     if facts.remarks:
         run.with_result(warnings=(*run.result.warnings, *facts.remarks)).save()
     write_rows(run, summary, comparison)
@@ -100,6 +110,12 @@ class _Facts:
             return
         for clock, seconds in sorted(self._seconds[key, name, stage].items(), reverse=True):
             yield row(clock=clock, **statistics(seconds))
+
+    def passed_over(self, key: CaseKey, target: str) -> bool:
+        """Say whether a case that works got no turns, though its `pair` job was not lost."""
+        sides = (self._outcomes[key, name] for name in (self._run.config.baseline, target))
+        lost = not self._run.paired(self._run.group_of(key.suite), key.device).exists()
+        return not (lost or (key, target) in self.comparisons or any(side.error for side in sides))
 
     def _unpaired(self, key: CaseKey, side: Outcome) -> dict[str, float]:
         stage = Stage.STORED if side.stored else Stage.ALONE

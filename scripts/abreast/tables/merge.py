@@ -1,13 +1,13 @@
 """Joins the jobs' samples, and stands in for each job that wrote nothing."""
 
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from abreast.model.enums import FailureKind, Status
 from abreast.model.findings import CaseError, Failure, Findings
 from abreast.store.jobs import read_findings
 from abreast.store.run import Run
-from abreast.store.schemas import SAMPLES
+from abreast.store.schemas import SAMPLES, relabelled
 from abreast.system.files import to_json, write_text
 from abreast.system.parquet import read_parts, write_tables
 
@@ -19,7 +19,7 @@ LOST_PAIR = Failure(FailureKind.LOST_JOB, f"the pair {_LOST}")
 def merge(run: Run) -> None:
     files: list[Path] = []
     lost: list[Findings] = []
-    failures = []
+    failures = list(run.result.failures if run.request.continues else ())
     for (suite_slug, suite), device in product(run.suites.items(), run.request.devices):
         for set_slug, each in run.sets.items():
             if (file := run.measured(set_slug, suite_slug, device)).exists():
@@ -35,7 +35,9 @@ def merge(run: Run) -> None:
         elif run.config.targets:
             failures.append(LOST_PAIR)
 
-    write_tables(run.table("samples"), SAMPLES, (p for file in files for p in read_parts(file)))
+    before = read_parts(run.earlier.table("samples")) if run.request.continues else ()
+    parts = chain((relabelled(part, run=run.name) for part in before), *map(read_parts, files))
+    write_tables(run.table("samples"), SAMPLES, parts)
     jobs = [*(job for file in files for job in read_findings(file)), *lost]
     write_text(run.merged, to_json(jobs, None))
     failures += [outcome.failure for job in jobs for outcome in job.outcomes if outcome.failure]

@@ -17,6 +17,7 @@ from abreast.environments.cache import Cache
 from abreast.model.enums import Stage, Status
 from abreast.model.findings import CaseError, Findings, Outcome, Sample
 from abreast.model.suites import Case, Suite
+from abreast.store.continuing import read_earlier
 from abreast.store.formats import read_lock
 from abreast.store.jobs import table_of_samples, write_job
 from abreast.store.run import Run
@@ -61,7 +62,7 @@ class _Job:
         self._launcher = Launcher(run, device, self._watch)
         self.pools = ExitStack()
         self._pools: dict[int, WorkerPool] = {}  # by thread count
-        self._start_seconds = 0.0
+        self._start_seconds, self._earlier = 0.0, read_earlier(run)
 
     def measure(self, suite: Suite, file: Path) -> None:
         run, config, name, device = self._run, self._run.config, self._name, self._device
@@ -74,6 +75,8 @@ class _Job:
         for threads in config.threads:
             cases = []
             for key, case in suite.keys(device, [threads]):
+                if self._earlier and not self._earlier.needs(key, name):
+                    continue
                 if (only := suite.benchmarks[case.benchmark].devices) and device not in only:
                     outcomes.append(
                         Outcome(
@@ -84,7 +87,7 @@ class _Job:
                     cases.append(case)
             found, taken = self._time(suite, cases, threads)
             outcomes += found
-            samples += taken
+            samples += () if self._earlier else taken  # the run has those already
         if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
             self._report(f"{failed} of {len(outcomes)} cases of {suite.name} failed")
             Cache(config.cache).doubt(read_lock(run.lock(self._slug)))

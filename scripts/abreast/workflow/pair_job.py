@@ -4,6 +4,7 @@ import math
 import os
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -18,12 +19,13 @@ from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Judgement, Outcome
 from abreast.model.keys import CaseKey
 from abreast.stats.verdict import rounds_for_change
+from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.run import Run
 from abreast.system import formatting
 from abreast.system.capacity import find_capacity
 from abreast.system.files import slug
-from abreast.system.machine import this_machine
+from abreast.system.machine import hardware_changes, this_machine
 from abreast.workflow.launching import Launcher
 from abreast.workflow.progress import CORES_VARIABLE, FOUND, NOTE, say
 
@@ -42,7 +44,13 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
     }
     tasks = list(_tasks(run, [job for own in alone.values() for job in own], launcher))
     lanes = _lanes(run, device, alone.values())
-    warnings = []
+    warnings, machine = [], this_machine(config.machine)
+    if earlier := read_earlier(run):
+        tasks = [_continued(task, earlier) for task in tasks]
+        # On a cluster, only the job knows which machine it has got.
+        if tasks and (moved := hardware_changes(run.request.repeated_on, [machine])):
+            warnings.append(f"No rounds were added on another machine: {', '.join(moved)}.")
+            tasks = []
     if tasks and len(lanes) < (config.lanes or 1) and device == "cpu":
         room = formatting.count(len(lanes), "lane")
         warnings.append(f"The cores and the memory had room for {room}, not {config.lanes}.")
@@ -61,23 +69,32 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
         first = next(task for task in tasks if name in task.code)
         return launcher.spawn(first.key.suite, threads, name, place)
 
-    budget = _budget(run, group, device)
+    budget = _budget(run, group, device, earlier)
+    starting = sum(max(job.start_seconds for job in own) for own in alone.values())
     if tasks:
-        starting = sum(max(job.start_seconds for job in own) for own in alone.values())
         seconds = starting + sum(task.seconds for task in tasks)
         report(f"a round takes about {formatting.rough_time(seconds)}")
-        for warning in _too_small(run, budget, seconds / len(lanes)):
+        for warning in () if earlier else _too_small(run, budget, seconds / len(lanes)):
             say(run.folder, NOTE + warning)
             warnings.append(warning)
     settings = EngineSettings(
         config.baseline, run.catalog.comparisons, budget, lanes, on_round, on_change
     )
+    if earlier and tasks:
+        more = f"{NOTE}More rounds of {formatting.count(len(tasks), 'case')} will take about"
+        settings = replace(
+            settings,
+            comparisons=earlier.undecided,
+            last_round=earlier.last_round,
+            start_seconds=starting,
+            on_start=lambda seconds: say(run.folder, f"{more} {formatting.rough_time(seconds)}."),
+        )
     compared = compare(tasks, spawn, settings)
     if clash := compared.lanes_clashed:
         warnings.append(
             f"Two lanes could not run at once, so one went on alone: {clash.set}: {clash}"
         )
-    spent, machine = time.monotonic() - began, this_machine(config.machine)
+    spent = time.monotonic() - began
     findings, samples = [], []
     for suite in suites:
         own = [case for case in compared.evidence if case.task.key.suite == suite.name]
@@ -131,6 +148,19 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
             )
 
 
+def _continued(task: Task, earlier: Earlier) -> Task:
+    rows = [earlier.rows[task.key, n] for n in task.targets if (task.key, n) in earlier.reopened]
+    return replace(
+        task,
+        targets=[row.target for row in rows],
+        threshold=rows[0].threshold,
+        clock=rows[0].clock if rows[0].paired else task.clock,
+        earlier={
+            row.target: earlier.rounds[row.pair] for row in rows if row.pair in earlier.rounds
+        },
+    )
+
+
 def _lanes(run: Run, device: str, by_set: Collection[Sequence[Findings]]) -> list[list[int]]:
     """Choose the lanes. A GPU has one, since two would share the card."""
     outcomes = [[each for job in own for each in job.outcomes] for own in by_set]
@@ -144,10 +174,13 @@ def _lanes(run: Run, device: str, by_set: Collection[Sequence[Findings]]) -> lis
     return choose_lanes(capacity, width, held + calls, run.config.lanes if device == "cpu" else 1)
 
 
-def _budget(run: Run, group: str, device: str) -> float | None:
+def _budget(run: Run, group: str, device: str, earlier: Earlier | None) -> float | None:
     if run.config.budget is None:
         return None
-    cases = {name: sum(len(suite.cases) for suite in own) for name, own in run.groups.items()}
+    counts = {suite.name: len(suite.cases) for suite in run.catalog.suites}
+    if earlier:
+        counts = Counter(key.suite for key, _ in earlier.reopened)
+    cases = {name: sum(counts[suite.name] for suite in own) for name, own in run.groups.items()}
     spent, to_come = list[float](), 0
     for job in product(cases, run.request.devices):
         if job != (group, device) and run.paired(*job).exists():

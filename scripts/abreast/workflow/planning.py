@@ -106,7 +106,7 @@ def _measuring(config: Config) -> dict[str, Any]:
 def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:
     """Make the run's folder, with its own copy of the suites and what `prepare` adds."""
     files: Files = {}
-    for suite in run.catalog.of_all_shards:
+    for suite in () if run.request.continues else run.catalog.of_all_shards:
         if run.request.repeats:  # then the source is the original run's copy
             files |= {f.relative_to(suite.source.parent): f for f in code_files(suite.source)}
         else:

@@ -16,6 +16,7 @@ from abreast.commands.run import drive, plan_from
 from abreast.commands.share import push_runs
 from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import DEFAULT_FLOOR
+from abreast.history.points import none_decided
 from abreast.history.text import describe
 from abreast.report.answer import read_answer
 from abreast.sharing.remote import Remote, RemoteOptions, find_remote
@@ -124,8 +125,9 @@ class _Call:
         history = rebuild(self._results, self._settings.get("threshold", DEFAULT_FLOOR), quiet=True)
         found = news.News(self._folder / "told.json", history, [run.name for run in self._finished])
         status = tell_unreadable(found.unreadable)
-        if found.changes:
-            text = f"{describe(found.changes)}History: {history.page}\n"
+        idle = [f"{run.name}: {said}.\n\n" for run in self._finished if (said := none_decided(run))]
+        if found.changes or idle:
+            text = f"{''.join(idle)}{describe(found.changes)}History: {history.page}\n"
             report = self._finished[-1].report("html")
             places = {"ABREAST_HISTORY": str(history.page), "ABREAST_REPORT": str(report)}
             command, told = self._settings.get("on_change"), False

@@ -1,8 +1,8 @@
 
 // The calendar, and the list of runs.
 
-const STATES = ["unreadable", "failed", "unfinished", "ok"]; // a day shows its worst
-const SIGNS = { failed: "×", unfinished: "?", unreadable: "?" };
+const STATES = ["unreadable", "failed", "unfinished", "undecided", "ok"]; // a day shows its worst
+const SIGNS = { failed: "×", unfinished: "?", unreadable: "?", undecided: "~" };
 const describe = (run) => [run.state === "ok" ? "measured" : run.state, run.note].filter(Boolean).join(": ");
 
 function dayCell(day, runs) {
@@ -43,7 +43,7 @@ function showSpan(runs) {
   const age = last && daysBetween(last.day, dayOf(Date.now()));
   const troubles = [
     age > 1 && `The last run was ${counted(age, "day")} ago. `,
-    last && last.state !== "ok" && [html("a", { href: reportOf(last) }, "The last run"), ` is not whole (${describe(last)}).`],
+    last && last.state !== "ok" && [html("a", { href: reportOf(last) }, "The last run"), ` needs a look (${describe(last)}).`],
   ].filter(Boolean);
   byId("trouble").hidden = !troubles.length;
   byId("trouble").replaceChildren(...troubles.flat());

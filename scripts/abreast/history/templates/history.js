@@ -7,14 +7,15 @@ const FILTERS = {
   cause: (series) => series.changes.map((change) => change.event.cause),
 };
 const FIRST = { changes: 8, cards: 12 };
-let limits = { ...FIRST };
+// How many are shown is in the address, so that Back returns to the same place.
+const limitOf = (name) => Number(state.get(name)) || FIRST[name];
 
 /** The first of these, with a button for more. */
 function firstOf(name, items) {
-  const left = items.length - limits[name];
+  const left = items.length - limitOf(name);
   byId(`more-${name}`).hidden = left <= 0;
   byId(`more-${name}`).textContent = `Show more (${left.toLocaleString("en")} left)`;
-  return items.slice(0, limits[name]);
+  return items.slice(0, limitOf(name));
 }
 
 function show() {
@@ -42,16 +43,14 @@ function show() {
 
 for (const name of Object.keys(FIRST)) {
   byId(`more-${name}`).onclick = () => {
-    limits[name] *= 3;
-    show();
+    const shown = limitOf(name);
+    state.set({ [name]: 3 * shown });
+    Object.assign(byId(name).children[shown], { tabIndex: -1 }).focus();
   };
 }
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-goto]")) setTimeout(() => byId("charts").focus());
 });
-addEventListener("hashchange", () => {
-  limits = { ...FIRST };
-  show();
-});
+addEventListener("hashchange", show);
 onNewWidth(show);
 show();

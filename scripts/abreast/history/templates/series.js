@@ -17,8 +17,11 @@ function inPeriod(run) {
   return !(daysBetween(run.day, DATA.runs.at(-1).day) >= (Number(state.get("days")) || Infinity));
 }
 
-function reportOf(run) {
-  return `../${run.name.split("/").map(encodeURIComponent).join("/")}/${run.reported ? "report.html" : ""}`;
+/** With a series, the report opens at its case. */
+function reportOf(run, series) {
+  const id = series && [series.suite, series.case, series.device, series.threads, series.set].filter(Boolean).join("/");
+  const page = `report.html${id ? `#${new URLSearchParams({ case: id })}` : ""}`;
+  return `../${run.name.split("/").map(encodeURIComponent).join("/")}/${run.reported ? page : ""}`;
 }
 
 function pointsOf(series) {

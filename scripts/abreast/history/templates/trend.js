@@ -4,6 +4,12 @@
 const median = (values) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
 const slotKey = (series) => [series.suite, series.device, series.threads, series.machine];
 
+/** A report shows the median, which is not what every other tool's history is made of. */
+function statisticOf(runs, series) {
+  const others = new Set(runs.map((run) => run.statistic.replace("_", " ")).filter((each) => each !== "median"));
+  return others.size && !series.baseline ? ` (where imported, the ${[...others].join(" or ")})` : "";
+}
+
 /** Solid from day to day, dotted over days without a value, and not at all across new code. */
 function linePaths(series, points, place) {
   const paths = { line: "", gap: "" };
@@ -54,9 +60,9 @@ function trendChart(holder, all, { name, inGroup }) {
           const colour = colourOf(series.set);
           const paths = linePaths(series, points, (point) => `${across(point).toFixed(1)},${y(point.value).toFixed(1)}`);
           const dot = (point) =>
-            svg("a", { href: reportOf(point.run), tabindex: -1 },
+            svg("a", { href: reportOf(point.run, series), tabindex: -1 },
               svg("circle", { cx: across(point), cy: y(point.value), r: points.length > 90 ? 1.5 : 2.5, fill: colour },
-                svg("title", {}, `${series.set}, ${point.run.name}: ${format(point.value)}`),
+                svg("title", {}, `${series.set}, ${point.run.name}: ${format(point.value)}${statisticOf([point.run], series)}`),
               ),
             );
           return [
@@ -68,7 +74,7 @@ function trendChart(holder, all, { name, inGroup }) {
             ),
             (!inGroup || points.length === 1) && points.map(dot),
             absent.map((point) =>
-              svg("a", { href: reportOf(point.run), tabindex: -1 },
+              svg("a", { href: reportOf(point.run, series), tabindex: -1 },
                 svg("path", { class: "absent", d: `M${across(point) - 3},${HEIGHT - MARGIN.bottom - 3}l6,6m0,-6l-6,6` },
                   svg("title", {}, `${series.case} in ${series.set}, ${point.run.name}: no value`),
                 ),
@@ -79,7 +85,7 @@ function trendChart(holder, all, { name, inGroup }) {
         lines.map(({ series, points }) =>
           series.changes.map((change) => {
             const point = !change.verdict && points.find(({ place }) => place === change.place);
-            return point && stepMark(change, across(point), y(point.value));
+            return point && svg("a", { href: reportOf(point.run, series) }, stepMark(change, across(point), y(point.value)));
           }),
         ),
       ];
@@ -107,7 +113,7 @@ function showCards(cards, byCase) {
       html("h3", {}, byCase ? caseName(first) : html("a", { href: its }, first.group, ` (${counted(card.length, "case")})`)),
       html("p", { class: "legend small quiet" },
         [...new Set(card.map((series) => series.set))].map((set) => html("span", {}, setName(set))),
-        html("span", {}, `${whereOf(first)}: ${what}`),
+        html("span", {}, `${whereOf(first)}: ${what}${statisticOf(DATA.timelines[first.timeline].map((run) => DATA.runs[run]), first)}`),
       ),
       holders[n],
     );

@@ -44,8 +44,12 @@ function facts(sides) {
   ];
 }
 
+let shownCase = null;
+
 function showCase(row) {
   const dialog = byId("case");
+  const isAnother = row !== shownCase;
+  shownCase = row;
   if (!row) return dialog.close();
   const slot = slotOf(row);
   const sides = [...new Set([BASELINE, row.set])].flatMap((set) => slot.sides.filter((side) => side.set === set));
@@ -57,8 +61,10 @@ function showCase(row) {
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
     html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
-    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.verdict), " ", row.change, " ", html("span", { class: "quiet" }, row.times)),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, [...new Set([row.verdict, row.standing])].join(": ")), " ", row.change, " ", html("span", { class: "quiet" }, row.times)),
     row.note && html("p", { class: "caution" }, row.note),
+    sides.filter((side) => side.log).map(({ set, log }) =>
+      html("details", { open: "" }, html("summary", {}, `${set}, from `, html("code", {}, log[0])), html("pre", {}, DATA.logs[log[1]]))),
     Object.hasOwn(DATA.causes, row.id) && causeOf(DATA.causes[row.id]),
     sampled.length > 0 && [
       html("h3", {}, `Each turn's ${row.clock} time per call, round by round`),
@@ -75,6 +81,7 @@ function showCase(row) {
     slot.command && commandOf(slot.command),
   ));
   if (!dialog.open) dialog.showModal();
+  if (isAnother) dialog.scrollTop = 0;
   if (sampled.length) samplesChart(samples, sampled.map((side) => ({ set: side.set, samples: side.samples[row.clock] })));
   if (paired) roundsChart(rounds, row);
 }

@@ -2,7 +2,7 @@
 // A small chart: marks on a log axis, drawn at the width that they are shown at.
 
 const HEIGHT = 170;
-const MARGIN = { left: 62, right: 10, top: 8, bottom: 22 };
+const MARGIN = { left: 76, right: 10, top: 8, bottom: 22 };
 
 function logTicks(low, high) {
   const ticks = [];

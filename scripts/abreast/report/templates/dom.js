@@ -48,11 +48,12 @@ const state = {
   },
 };
 
+/** As formatting.py words a change. */
 function percent(ratio) {
-  if (ratio >= 2) return `${+ratio.toPrecision(2)}×`;
-  if (ratio <= 0.5) return `÷${+(1 / ratio).toPrecision(2)}`;
+  const times = Math.max(ratio, 1 / ratio);
+  if (times >= 1.95) return `${(+times.toPrecision(2)).toLocaleString("en")}× ${ratio > 1 ? "slower" : "faster"}`;
   const change = +((ratio - 1) * 100).toPrecision(2);
-  return Math.abs(change) < 1e-6 ? "0" : `${change > 0 ? "+" : "−"}${Math.abs(change)}%`;
+  return Math.abs(change) < 1e-6 ? "0" : `${change > 0 ? "+" : "-"}${Math.abs(change)}%`;
 }
 
 function duration(seconds) {

@@ -32,9 +32,11 @@ function showFilters(rows, filters, orders = {}) {
   if (form.elements.regex.value !== state.get("regex")) form.elements.regex.value = state.get("regex");
 }
 
+const noFilters = () => Object.fromEntries([...form.querySelectorAll("[name]")].map(({ name }) => [name, ""]));
+
 form.oninput = ({ target }) => state.set({ [target.name]: target.value });
 form.onsubmit = (event) => event.preventDefault();
 form.onreset = (event) => {
   event.preventDefault();
-  state.set(Object.fromEntries([...form.querySelectorAll("[name]")].map(({ name }) => [name, ""])));
+  state.set(noFilters());
 };

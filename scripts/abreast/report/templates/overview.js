@@ -4,7 +4,7 @@
 function overviewCell(row) {
   if (!row) return html("td");
   const strength = ["slower", "faster"].includes(row.verdict) ? 8 + Math.abs(logRatio(row)) * 16 : 0;
-  const text = row.ratio ? percent(row.ratio) + (row.verdict === "inconclusive" ? "?" : "") : row.verdict;
+  const text = row.ratio ? (row.paired ? "" : "~") + percent(row.ratio) + (row.verdict === "inconclusive" ? "?" : "") : row.verdict;
   const style = `--strength: ${Math.min(30, strength)}%`;
   return html("td", { class: `number ${row.verdict}`, style, title: row.verdict }, caseLink(row, text));
 }
@@ -13,10 +13,11 @@ function overviewCell(row) {
 function geometricMeans(lines, sets) {
   const timed = sets.filter((set) => lines.some((line) => line.get(set)?.ratio));
   const common = lines.filter((line) => timed.every((set) => line.get(set)?.ratio));
+  const unpaired = (set) => (common.every((line) => line.get(set).paired) ? "" : "~");
   const mean = (set) => Math.exp(common.reduce((sum, line) => sum + logRatio(line.get(set)), 0) / common.length);
   return common.length > 0 && html("tr", { class: "means" },
     html("th", { scope: "row" }, `Geometric mean of the ${common.length} that all have`),
-    sets.map((set) => html("td", { class: "number" }, timed.includes(set) && percent(mean(set)))),
+    sets.map((set) => html("td", { class: "number" }, timed.includes(set) && unpaired(set) + percent(mean(set)))),
   );
 }
 

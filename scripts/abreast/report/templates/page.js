@@ -22,7 +22,13 @@ function show() {
     showTable(rows);
     if (byId("overview")) showOverview(rows);
   }
-  showCase(DATA.rows.find((row) => row.id === state.get("case")));
+  showCase(caseNamed(state.get("case")));
+}
+
+/** The history's links end in a set, which may be the baseline or the only one. */
+function caseNamed(id) {
+  const ofItsSet = (row) => `${row.id.slice(0, COMPARED ? -row.set.length - 1 : undefined)}/${BASELINE}` === id;
+  return DATA.rows.find((row) => row.id === id) ?? DATA.rows.find(ofItsSet);
 }
 
 function drawCharts() {
@@ -39,8 +45,8 @@ byId("case").addEventListener("click", ({ target }) => target === byId("case") &
 document.addEventListener("click", (event) => {
   const { sort, goto, verdict, open } = event.target.closest("a, button")?.dataset ?? {};
   if (sort) state.set({ sort: (state.get("sort") || "verdict") === sort ? `-${sort}` : sort });
-  if (verdict) state.set({ verdict });
-  if (open) state.set({ case: open });
+  if (verdict) state.set({ ...noFilters(), verdict });
+  if (open) location.hash = state.with({ case: open }); // so that Back closes it
   if (goto) byId(goto).scrollIntoView();
   if (goto) byId(goto).focus();
   if (goto || open) event.preventDefault(); // which would drop the filters from the address

@@ -7,7 +7,8 @@ const ORDERS = {
   case: (row) => `${slotOf(row).suite} ${slotOf(row).case}`,
   time: (row) => row.seconds,
   change: logRatio,
-  verdict: (row) => VERDICTS.indexOf(row.verdict),
+  // Those that may be slower come right after the slower ones, with the worst case first.
+  verdict: (row) => (row.mayBeSlower ? 1 / (2 + (row.high ?? 1e9)) : VERDICTS.indexOf(row.verdict)),
 };
 
 /** `order` is a column, with "-" in front for the largest first. Rows without a value come last. */
@@ -26,7 +27,8 @@ function sorted(rows, order) {
 /** From a ratio to percent of the width. It is stretched near 1, or one 5× would hide each 5%. */
 function forestScale(rows) {
   const stretch = (ratio) => Math.asinh(Math.log(ratio) / 0.08);
-  const reach = rows.reduce(
+  const paired = rows.filter((row) => row.paired);
+  const reach = (paired.length ? paired : rows).reduce(
     (most, row) => (row.ratio ? Math.max(most, Math.abs(stretch(row.ratio)), -stretch(1 - row.threshold)) : most),
     stretch(1.12),
   );
@@ -38,7 +40,7 @@ function forestAxis(place) {
   for (const side of [[1.05, 1.1, 1.25, 2, 5, 20, 100], [0.95, 0.9, 0.75, 0.5, 0.2, 0.05, 0.01]]) {
     let last = 50;
     for (const ratio of side) {
-      if (Math.abs(place(ratio) - last) >= 15 && Math.abs(place(ratio) - 50) <= 46) {
+      if (Math.abs(place(ratio) - last) >= 21 && Math.abs(place(ratio) - 50) <= 42) {
         ticks.push(ratio);
         last = place(ratio);
       }
@@ -49,10 +51,13 @@ function forestAxis(place) {
 
 function forestMark(row, place) {
   const span = (low, high) => `left: ${place(low)}%; width: ${place(high) - place(low)}%`;
-  return html("div", { class: `forest ${row.verdict}`, role: "img", "aria-label": row.change },
+  const cut = (ratio, edge, style, sign) => place(ratio ?? row.ratio) === edge && html("i", { class: "cut", style }, sign);
+  return html("div", { class: `forest ${row.verdict} ${row.paired ? "" : "unpaired"}`, role: "img", "aria-label": row.change },
     html("i", { class: "band", style: span(1 - row.threshold, 1 + row.threshold) }),
     row.low && html("i", { class: "interval", style: span(row.low, row.high) }),
     html("i", { class: "point", style: `left: ${place(row.ratio)}%` }),
+    cut(row.low, 0, "right: 100%", "◂"),
+    cut(row.high, 100, "left: 100%", "▸"),
   );
 }
 
@@ -65,7 +70,7 @@ function tableRow(row, place) {
     html("td", { class: "number" }, row.times),
     COMPARED && html("td", { class: "plot" }, row.ratio && forestMark(row, place)),
     COMPARED && html("td", { class: "number change" }, row.change),
-    html("td", { class: `verdict ${row.verdict}` }, row.verdict),
+    html("td", { class: `verdict ${row.verdict}`, title: row.verdict }, row.standing),
   );
 }
 

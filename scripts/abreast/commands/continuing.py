@@ -1,0 +1,129 @@
+"""The command `continue`: a new run that adds rounds to a finished one's undecided cases."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from abreast.commands.output import show_answer, tell
+from abreast.commands.run import measure
+from abreast.config.flags import Flags
+from abreast.config.sets import Set
+from abreast.environments.cache import Cache
+from abreast.environments.differences import changes
+from abreast.environments.existing import installed
+from abreast.environments.repositories import find_commit
+from abreast.model.enums import Verdict
+from abreast.model.locks import Lock, SetError
+from abreast.model.rows import ComparisonRow
+from abreast.report.advice import what_it_lacks
+from abreast.store.continuing import write_earlier
+from abreast.store.records import Result
+from abreast.store.results import Results, new_id
+from abreast.store.run import Run
+from abreast.store.tables import read_comparison
+from abreast.suites.code import code_hash, files_hash
+from abreast.suites.keeping import with_files
+from abreast.suites.selection import matching
+from abreast.system.errors import UsageError
+from abreast.system.files import digest
+from abreast.system.formatting import count
+from abreast.system.machine import hardware_changes, system_changes, this_machine
+from abreast.workflow.snakemake import SnakemakeOptions
+
+_PREFIX = "continued-"
+
+
+def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | None) -> int:
+    original = _last_continuation(Results(flags.results).named(name))
+    if not original.finished:
+        raise UsageError(f"run {original.name} is unfinished. Resume it first.")
+    if why := what_it_lacks(original) or "; ".join(_changes(original, Cache(flags.cache))):
+        raise UsageError(f"run {original.name} cannot be continued: {why}. Start a new run.")
+    given = flags.own_settings
+    rows = {row.pair: row for row in read_comparison(original)}
+    chosen = matching(list(rows.values()), given["filter"]) if "filter" in given else rows.values()
+    threshold = given.get("threshold", original.config.threshold)
+    if "threshold" in given:
+        own = (row for row in chosen if not original.catalog.benchmark(row).threshold)
+        rows |= {row.pair: _at_threshold(row, threshold) for row in own}
+    reopened = [row.pair for row in chosen if rows[row.pair].verdict is Verdict.INCONCLUSIVE]
+    if not reopened:
+        tell(f"Run {original.name} has no undecided case{' that matches' * ('filter' in given)}.")
+        return show_answer(original, fail_on)
+
+    results, run_id = Results.holding(original), _PREFIX + new_id()
+    config = replace(
+        original.config,
+        threshold=threshold,
+        budget=given.get("budget"),
+        results=results.folder,
+        cache=flags.cache,
+        run=run_id,
+        refresh=False,
+        locks=None,
+    )
+    request = replace(
+        original.request,
+        config=config,
+        fingerprint=digest([original.request.fingerprint, run_id]),
+        continues=original.name,
+        repeated_on=original.machines,
+    )
+    suites = tuple(replace(suite, dynamic=False) for suite in original.catalog.suites)
+    remarks = (*original.result.remarks, *original.result.warnings)
+    result = Result(remarks=remarks, failures=original.result.failures)
+    run = results.new_run(run_id, request, replace(original.catalog, suites=suites), result)
+    tell(f"Continuing {count(len(reopened), 'undecided case')} of run {original.name}.")
+    prepare = partial(write_earlier, original=original, rows=rows.values(), reopened=reopened)
+    return measure(run, options, fail_on, prepare)
+
+
+def _last_continuation(run: Run) -> Run:
+    """Follow a run's continuations. A second one beside the first would be a second chance."""
+    later = {each.request.continues: each for each in Results.holding(run).finished(_PREFIX)}
+    while run.name in later:
+        tell(f"Run {run.name} has been continued as {later[run.name].name}.")
+        run = later.pop(run.name)
+    return run
+
+
+def _at_threshold(row: ComparisonRow, threshold: float) -> ComparisonRow:
+    """Give the row another threshold. A verdict that would not hold there is undecided again."""
+    if row.verdict is Verdict.SAME:
+        holds = 1 - threshold <= (row.low or 0) and (row.high or 0) <= 1 + threshold
+    else:
+        holds = not row.verdict.is_change or abs((row.ratio or 1) - 1) > threshold
+    return replace(row, threshold=threshold, verdict=row.verdict if holds else Verdict.INCONCLUSIVE)
+
+
+def _changes(run: Run, cache: Cache) -> Iterator[str]:
+    """Name what is not as it was, so that new rounds would not be like the old ones."""
+    machines = [run.request.machine], [this_machine(run.config.machine)]
+    if moved := hardware_changes(*machines) + system_changes(*machines):
+        yield f"the machine has changed ({', '.join(moved)})"
+    cache.own_folders = [each for each in (Results.holding(run).folder, run.config.locks) if each]
+    for name, lock in run.read_locks().items():
+        wanted = next(each for each in run.config.sets if each.name == name)
+        try:
+            yield from () if lock.error else _changes_of_set(run, wanted, lock, cache)
+        except (SetError, OSError) as error:
+            yield f"{name} is gone or broken ({error})"
+    for suite in run.catalog.suites:
+        hashes = {code_hash(run.kept(suite))}
+        if suite.source.exists() and not (suite.built_in or run.request.repeats):
+            hashes.add(files_hash(with_files(suite, run.config.results)[1]))
+        if hashes != {run.catalog.code_hashes.get(suite.name)}:
+            yield f"the code of {suite.name} has changed"
+
+
+def _changes_of_set(run: Run, wanted: Set, lock: Lock, cache: Cache) -> Iterator[str]:
+    if wanted.passed and wanted.shell_hash != run.request.shell.get(wanted.name):
+        yield f"the shell has other values of {', '.join(wanted.passed)}"
+    if wanted.interpreter:
+        today = replace(lock, packages=installed(wanted.interpreter, wanted.all_variables))
+        if moved := changes(lock, today):
+            yield f"the environment of {wanted.name} has changed ({', '.join(moved)})"
+    for package in (each for each in wanted.parsed if each.is_worktree):
+        commit = find_commit(package, wanted.repositories[str(package.source)], cache)
+        if commit not in (pin.commit for pin in lock.packages):
+            yield f"{package.source} has been edited"

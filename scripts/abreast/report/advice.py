@@ -1,0 +1,50 @@
+"""Chooses the one command that helps next."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from abreast.model.causes import CauseRow, ProfileRow
+from abreast.model.enums import Verdict
+from abreast.model.rows import ComparisonRow
+from abreast.store.causes import read_by_pair
+from abreast.store.results import Results
+from abreast.store.run import Run
+
+
+@dataclass(frozen=True)
+class Advice:
+    purpose: str
+    command: str
+
+
+def advice_for(run: Run, rows: Sequence[ComparisonRow]) -> Advice | None:
+    usual = Results.holding(run).folder == run.request.workdir / "results"
+    name = shlex.quote(run.name if usual else str(run.folder))
+    slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
+    if slower and not run.request.imported:
+        in_python = all(each.language == "python" for each in run.config.sets)
+        if in_python and not slower & read_by_pair(run.folder, ProfileRow).keys():
+            return Advice("To see which functions grew", f"abreast why {name}")
+        if not slower & read_by_pair(run.folder, CauseRow).keys():
+            return Advice("To find the package, release and commit", f"abreast bisect {name}")
+    if any(row.verdict is Verdict.INCONCLUSIVE for row in rows) and not what_it_lacks(run):
+        return Advice("To settle the undecided cases", f"abreast continue {name}")
+    return None
+
+
+def what_it_lacks(run: Run) -> str | None:
+    """Say why no rounds can ever be added to this run, if that is so."""
+    inexact = [name for name, lock in run.read_locks().items() if not (lock.exact or lock.error)]
+    reasons = {
+        "it was imported": run.request.imported,
+        "it has one set, and so compared nothing": not run.config.targets,
+        "it is one shard, and only the merged run can be": run.request.shard[1] > 1,
+        "one of its shards is missing": None in run.request.joins,
+        "its baseline was taken from another run": run.config.fetch_result,
+        "it has no record of its rounds, as those of the first release": not run.rounds.exists(),
+        "its samples have been pruned": not run.table("samples").exists(),
+        "it has lost its benchmarks": not all(run.kept(s).exists() for s in run.catalog.suites),
+        f"{', '.join(inexact)} holds code that no lock lists, which may have changed": inexact,
+    }
+    return next((reason for reason, holds in reasons.items() if holds), None)

@@ -1,0 +1,58 @@
+"""What a run that continues another starts from."""
+
+import shutil
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+
+from abreast.model.enums import Verdict
+from abreast.model.findings import Rounds
+from abreast.model.keys import CaseKey, Pair
+from abreast.model.rows import ComparisonRow
+from abreast.store.causes import carry_over
+from abreast.store.run import Run
+from abreast.store.schemas import COMPARISON
+from abreast.store.tables import read_comparison, read_rounds, table_of
+from abreast.system.files import load, save
+from abreast.system.parquet import write_table
+
+
+@dataclass(frozen=True)
+class Earlier:
+    rows: dict[Pair, ComparisonRow]
+    rounds: dict[Pair, Rounds]
+    reopened: frozenset[Pair]  # those that get more rounds
+
+    @property
+    def undecided(self) -> int:
+        """How many comparisons could still raise a false alarm, in this call or a later one."""
+        return sum(row.verdict is Verdict.INCONCLUSIVE for row in self.rows.values())
+
+    @property
+    def last_round(self) -> int:
+        return max((each.number for own in self.rounds.values() for each in own.rounds), default=0)
+
+    def needs(self, key: CaseKey, name: str) -> bool:
+        """Say whether this set runs the case again."""
+        rows = (self.rows[pair] for pair in self.reopened if pair[0] == key)
+        return any(name in (row.baseline, row.target) for row in rows)
+
+
+def write_earlier(
+    draft: Run, original: Run, rows: Iterable[ComparisonRow], reopened: Collection[Pair]
+) -> None:
+    """Give a new run all that it takes from the original. `rows` stand for its comparison."""
+    shutil.copytree(original.folder / "suites", draft.folder / "suites", dirs_exist_ok=True)
+    draft.write_locks(original.read_locks().values())
+    carry_over(original.folder, draft.folder, draft.name)
+    renamed = (replace(row, run=draft.name) for row in rows)
+    write_table(draft.earlier.table("comparison"), table_of(renamed, COMPARISON))
+    for name in ("samples", "summary", "rounds"):
+        shutil.copyfile(original.table(name), draft.earlier.table(name))
+    save(draft.reopened, list(reopened))
+
+
+def read_earlier(run: Run) -> Earlier | None:
+    if not run.request.continues:
+        return None
+    rows = {row.pair: row for row in read_comparison(run.earlier)}
+    return Earlier(rows, read_rounds(run.earlier), load(run.reopened, frozenset[Pair]))
