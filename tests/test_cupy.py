@@ -5,6 +5,7 @@ slow/test_arrays.py has real CuPy without a card.
 
 import importlib
 import importlib.util
+import re
 import sys
 from pathlib import Path
 from statistics import median
@@ -218,7 +219,7 @@ def test_cupy_gives_what_numpy_gives():
     ]
     expected, _ = measure("numpy", full.source / "on_numpy.py", plain)
     for ours, theirs in zip(found, expected, strict=True):
-        if "needs the package cutensor" not in (ours.error or ""):
+        if not re.search("needs the package cutensor|CUB only", ours.error or ""):
             assert ours.output and theirs.output, (ours.error, theirs.error)
             assert not outputs_differ(theirs.output, ours.output), ours.case
 

@@ -53,7 +53,7 @@ class Event:
         return (end.at - self.at) * 1000
 
 
-@pytest.fixture(params=["cuda", "xpu", "mps"])
+@pytest.fixture(params=["cuda", "xpu"])
 def rig(request, monkeypatch):
     card, device = Card(), request.param
     torch = SimpleNamespace(__version__="9.9", ones=lambda size, device: card.launch())
@@ -115,6 +115,15 @@ def test_a_device_without_working_timers_keeps_the_other_clocks(rig):
     assert set(timing.time_calls(case, runtime(), 1)) == {"wall", "submit"}
 
 
+@pytest.mark.parametrize("rig", ["mps"], indirect=True)
+def test_mps_is_waited_for_and_has_no_device_clock_although_its_events_seem_to_work(rig):
+    card, runtime = rig
+    assert timing.time_calls(Prepared(card.launch), runtime(), 1) == pytest.approx(
+        {"wall": SUBMIT + KERNEL, "submit": SUBMIT}
+    )
+
+
+@pytest.mark.parametrize("rig", ["cuda", "xpu", "mps"], indirect=True)
 def test_a_device_that_torch_does_not_find_is_absent(rig):
     card, runtime = rig
     card.present = False

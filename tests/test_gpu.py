@@ -40,12 +40,11 @@ def test_a_large_product_is_waited_for(device, tmp_path):
     """
     [outcome], samples = measure(device, write(tmp_path / "s.py", source), [Case("product", {})])
     assert outcome.error is None
-    wall, submit, on_device = (
-        median(sample.turn.seconds[clock] for sample in samples)
-        for clock in ("wall", "submit", "device")
+    times = {c: median(each.turn.seconds[c] for each in samples) for c in samples[0].turn.seconds}
+    assert times["submit"] < times["wall"] / 3
+    assert times.get("device") == (
+        None if device == "mps" else pytest.approx(times["wall"], rel=0.3)
     )
-    assert submit < wall / 3
-    assert on_device == pytest.approx(wall, rel=0.3)
 
 
 def test_every_built_in_case_runs(device):

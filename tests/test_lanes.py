@@ -3,6 +3,8 @@
 import pytest
 
 from abreast.engine.lanes import choose_lanes
+from abreast.engine.worker import Place
+from abreast.system import capacity
 from abreast.system.capacity import Capacity, find_capacity
 from helpers import write
 
@@ -59,3 +61,9 @@ def test_cgroup_limits_and_shared_cores_are_read(tmp_path, monkeypatch, files):
     for name, text in files.items():
         write(tmp_path / name, text)
     assert find_capacity(tmp_path) == Capacity([[0, 2], [1]], 1.5, 2000)
+
+
+def test_hyperthreads_of_one_core_are_pinned_last(monkeypatch):
+    monkeypatch.setattr(capacity, "allowed_cores", lambda: [0, 1, 2, 3])
+    monkeypatch.setattr(capacity, "_threads_by_core", lambda _: [[0, 1], [2, 3]])
+    assert (capacity.physical_cores(), Place().cores[-2:]) == ([0, 2], [0, 2])

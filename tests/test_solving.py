@@ -13,8 +13,10 @@ from abreast.config.packages import split_packages
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.environments.cache import Cache
+from abreast.environments.cuda import assumed_cuda, drivers_cuda
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
+from abreast.system import nvml
 from abreast.system.files import to_json
 from helpers import serving, write
 
@@ -182,3 +184,23 @@ def test_refreshing_removes_only_locks_that_were_kept(channel):
     channel.locks("torch@2;torch@3", refresh=True)
     assert not kept.exists()
     assert all(file.exists() for file in own)
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "solved"),
+    [((13, 0), (9, 0), True), ((12, 8), (9, 0), False), ((13, 0), (7, 0), False)],
+)
+def test_a_build_must_fit_the_driver_and_the_card_whatever_was_locked_elsewhere(
+    channel, monkeypatch, driver, capability, solved
+):
+    assert channel.versions("torch@0", "pytorch", cuda=True) == ["0"]  # as on a login node
+    monkeypatch.setattr(nvml, "cuda_version", lambda: driver)
+    monkeypatch.setattr(nvml, "cards", lambda: [nvml.Card(0, "GPU-0", "Fake")])
+    monkeypatch.setattr(nvml, "capability", lambda _: capability)
+    try:
+        for remembering in (assumed_cuda, drivers_cuda):
+            remembering.cache_clear()
+        assert [lock.error is None for lock in channel.locks("torch@0", cuda=True)] == [solved]
+    finally:
+        for remembering in (assumed_cuda, drivers_cuda):
+            remembering.cache_clear()

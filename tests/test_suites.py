@@ -2,6 +2,7 @@ import pytest
 
 from abreast.cli.main import main
 from abreast.suites.loading import load_suites
+from abreast.system.errors import UsageError
 from helpers import write
 
 QUEUES = {"pattern", "dependent", "single", "event"}
@@ -181,3 +182,10 @@ def test_a_shard_beyond_the_cases_has_nothing_to_do(here, capsys):
     assert main(["run", "--enable", "models(mlp)", "--shard", "2/2"]) == 0
     assert "too few cases" in capsys.readouterr().err
     assert not list(here.iterdir())
+
+
+def test_the_limit_on_cases_holds_for_a_suite_of_one_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("abreast.suites.loading.MOST_CASES", 2)
+    file = write(tmp_path / "many.py", "".join(f"def bench_{n}(): ...\n" for n in "abc"))
+    with pytest.raises(UsageError, match="more cases than the limit of 2"):
+        load_suites([str(file)], "quick")

@@ -22,6 +22,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
+      - uses: actions/cache/restore@v4 # which abreast-cache.yml fills
+        with:
+          path: ~/.cache/abreast
+          key: abreast-${{ github.event.pull_request.base.sha }}
+          restore-keys: abreast-
       - name: Install Abreast
         run: pip install "${ABREAST:?Set the repository variable ABREAST to git+URL@COMMIT}"
         env:

@@ -5,11 +5,10 @@ jobs: 50
 latency-wait: 60
 # For a job that is cancelled, times out or loses its node.
 retries: 2
-seconds-between-status-checks: 2
 
 # Is given the job's script, and prints the job's id. It must ask for a node alone.
 cluster-generic-submit-cmd: >-
-  sbatch --parsable --exclusive --output=/dev/null --cpus-per-task={threads}
+  sbatch --parsable --exclusive --output=/dev/null --cpus-per-task={threads} --threads-per-core=1
   --gres=gpu:{resources.gpu} --time={resources.runtime} --mem={resources.mem_mb}
 
 # Is given that id, and prints success, failed or running. Snakemake takes 255 characters.

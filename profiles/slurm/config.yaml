@@ -7,11 +7,8 @@ retries: 2
 # On sbatch's command line, a `$` in a path would be expanded.
 slurm-pass-command-as-script: true
 
-# These work with or without SLURM's accounting; without it, the default polling hangs.
-slurm-status-command: squeue
+# A cluster without SLURM's accounting has no accounts.
 slurm-no-account: true
-slurm-init-seconds-before-status-checks: 2
-seconds-between-status-checks: 2
 
 # Otherwise `--resources gpu=1` would mean one GPU job in the whole cluster.
 set-resource-scopes:
@@ -21,4 +18,4 @@ set-resource-scopes:
 # that follow from the plan. A `slurm_extra`, `runtime` or `mem_mb` given here takes the place of that.
 # default-resources:
 #   slurm_partition: gpu
-#   slurm_extra: "'--exclusive --constraint=h100'"
+#   slurm_extra: "'--exclusive --threads-per-core=1 --constraint=h100'"

@@ -31,6 +31,9 @@ class Cupy(Library):  # type: ignore[misc]
 
     def bench_sum(self, method: str | None = None, **params: Any) -> Iterator[Call]:
         """Without a method, CuPy sums as it does by default."""
+        trailing = list(range(len(params["shape"])))[-len(params["axes"]) :]
+        if method == "cub" and params["axes"] != trailing:
+            raise NotImplementedError("CuPy sums with CUB only over the last axes")
         if method == "cutensor":
             try:  # or CuPy would fall back on its plain kernel, and not say so
                 import cupyx.cutensor  # noqa: F401

@@ -61,8 +61,10 @@ class Torch(Library):  # type: ignore[misc]
         return kind
 
     def free_on_card(self) -> int | None:
-        ask = getattr(getattr(torch, self.device, None), "mem_get_info", None)
-        return int(ask()[0]) if ask else None
+        try:
+            return int(getattr(torch, self.device).mem_get_info()[0])
+        except (AttributeError, RuntimeError):  # the second, on Intel's integrated GPUs
+            return None
 
     def bench_convolve(self, method: str, size: int) -> Any:
         if method == "direct" and self.device == "cpu" and not torch.backends.mkldnn.is_available():

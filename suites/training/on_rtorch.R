@@ -132,7 +132,15 @@ bench_dataloader <- function(device, data, batch, vectorized) {
 bench_images <- function(device, data, batch) {
   if (!requireNamespace("jpeg", quietly = TRUE)) skip("needs the R package jpeg")
   image_batches <- function(pictures, batch) batches_of(jpegs(pictures), batch)
-  images_case(device, data, batch, write_images, image_batches)
+  case <- images_case(device, data, batch, write_images, image_batches)
+  if (is.null(data[["images"]])) { # its JPEGs are not Python's, so they are not to be compared
+    load_batch <- case$call
+    case$call <- function() {
+      load_batch()
+      NULL
+    }
+  }
+  case
 }
 
 bench_mnist <- function(device, data, batch, vectorized) {
@@ -150,6 +158,6 @@ bench_mnist <- function(device, data, batch, vectorized) {
     loss <- nnf_cross_entropy(network(parts[[1]]), parts[[2]] + 1L) # its classes count from 1
     loss$backward()
     optimiser$step()
-    loss
+    NULL # its random numbers are not Python's, so its loss is not to be compared
   }
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from helpers import abreast, call, write
+from helpers import abreast, call, rows, write, write_config
 
 pytestmark = pytest.mark.slow
 CUPY = """
@@ -93,3 +93,33 @@ def test_without_the_flag_no_two_jobs_share_a_card(run_on_cards):
     )
     assert ([card for _, card, *_ in seen], together) == ([None, None], [])
     assert "was timed" not in said
+
+
+def test_a_name_that_is_no_text_does_not_stop_a_run_on_the_cpu(run_on_cards, tmp_path):
+    run_on_cards("--device", "cpu", patience=0, sets=["python"], WSL="1")
+    assert (
+        json.loads((tmp_path / "results/latest/run.json").read_text())["machine"]["gpus"]
+        == ["NVIDIA GPU"] * 3
+    )
+
+
+@pytest.mark.usefixtures("run_on_cards")
+def test_a_card_that_allows_one_context_gets_one_process_at_a_time_and_intervals(python, tmp_path):
+    context = "from fcntl import *\nflock(held := open('context', 'w'), LOCK_EX | LOCK_NB)"
+    write(tmp_path / "fake/cupy.py", CUPY + context)
+    config = yaml.safe_load(
+        write_config(tmp_path, python, devices=["cuda"], threshold="25%").read_text()
+    )
+    for each in config["sets"]:
+        each |= {
+            "runtime": "cupy",
+            "variables": each["variables"] | {"PYTHONPATH": str(tmp_path / "fake")},
+        }
+    write(tmp_path / "config.yaml", yaml.safe_dump(config))
+    env = {"LD_LIBRARY_PATH": str(tmp_path), "EXCLUSIVE": "1"}
+    done = abreast("run", "--configfile=config.yaml", "--why", "--bisect", cwd=tmp_path, env=env)
+    assert done.returncode == 0, done.said
+    assert all("exclusive-process mode" in text for text in (done.stderr, done.stdout))
+    [row] = rows(tmp_path / "results/latest", "comparison")
+    assert (row["verdict"], 1.25 < row["low"] < row["ratio"] < row["high"]) == ("slower", True)
+    assert all(part in done.stdout for part in ("$WORK 1 → 3", "function  sum"))

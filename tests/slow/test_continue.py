@@ -118,7 +118,7 @@ def test_it_refuses_with_the_reason_where_new_rounds_would_not_be_like_the_old(h
     assert "its samples have been pruned" in refusal()
     assert len(list(here.glob("results/2*/*"))) == 1
 
-    stored = next(ROOT.glob("tests/stored/1/**/comparison.parquet")).parent
+    stored = next(ROOT.glob("tests/stored/format-1/2026-*/*/run.json")).parent
     done = abreast("continue", stored, cwd=here)
     assert (done.returncode, "cannot be continued" in done.stderr) == (2, True), done.said
 

@@ -35,9 +35,9 @@ def run_step(file, name, cwd, env):
 
 
 def test_actionlint_accepts_every_workflow(path):
-    files = [MEASURING, COMMENTING, *ROOT.glob(".github/workflows/*.yml")]
+    files = [*MEASURING.parent.iterdir(), *ROOT.glob(".github/workflows/*.yml")]
     done = call("actionlint", *files, cwd=ROOT, env=path)
-    assert (done.returncode, done.said, len(files)) == (0, "", 3)
+    assert (done.returncode, done.said, len(files)) == (0, "", 4)
 
 
 def test_a_forks_code_meets_no_secret_and_no_token_that_writes():
@@ -67,6 +67,8 @@ def test_a_pull_request_that_is_slower_fails_and_has_its_report(
 ):
     env = path | own_cache | {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": str(tmp_path)}
     env["GITHUB_STEP_SUMMARY"] = str(tmp_path / "summary.md")
+    filled = run_step(MEASURING.with_name("abreast-cache.yml"), "Build", pull_request, env)
+    assert filled.returncode == 0, filled.said
     done = run_step(MEASURING, "Compare", pull_request, env)
     assert done.returncode == 1, done.said
     assert run_step(MEASURING, "Show the report", pull_request, env).returncode == 0

@@ -16,7 +16,7 @@ from abreast.environments.julia_layer import JuliaLayer
 from abreast.model.findings import CaseError
 from abreast.model.locks import Pin, SetError
 from abreast.model.suites import Case
-from helpers import abreast, commit, git, rows, serving, snapshot, verdicts, write
+from helpers import abreast, call, commit, git, rows, serving, snapshot, verdicts, write
 from sets import PACKAGES, environment, launch
 
 pytestmark = pytest.mark.slow
@@ -218,7 +218,8 @@ def test_a_version_from_a_registry_is_locked_and_installed_with_its_dependencies
     )
     assert "/registries" in asked
 
-    folder = tmp_path / "layer"
+    folder, listed = tmp_path / "layer", tmp_path / "registry/Work/Versions.toml"
+    listed.write_text(listed.read_text().replace('["1.2.1"]', '["1.2.1"]\nyanked = true'))
     layer(tmp_path, ["julia:Work"], **how).install(folder, pins)  # by itself, it would take newer
     assert snapshot(base() / "share/julia").keys() == before.keys()
     compiled = set(folder.glob("depot/compiled/*/*/*.ji"))
@@ -228,6 +229,14 @@ def test_a_version_from_a_registry_is_locked_and_installed_with_its_dependencies
     with started(launch("julia", write(tmp_path / "mine.jl", code), own)) as worker:
         assert means(worker, "versions") == [crc("1.2.1"), crc("0.1.0+1")]
     assert set(folder.glob("depot/compiled/*/*/*.ji")) == compiled
+    older_node = (
+        base() / "bin/julia",
+        "--cpu-target=haswell",
+        "--compiled-modules=strict",
+        "-e",
+        "import Work",
+    )
+    assert call(*older_node, cwd=tmp_path, env=own).returncode == 0
 
 
 def test_a_version_that_cannot_be_had_is_an_error_with_its_cause(tmp_path):

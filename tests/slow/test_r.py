@@ -17,17 +17,20 @@ import pytest
 
 import sets
 from abreast.config.runtimes import runtimes
+from abreast.config.sets import Set
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.build import build
 from abreast.environments.cache import Cache
+from abreast.environments.cran import Description
 from abreast.environments.cran_layer import CranLayer
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
+from abreast.environments.rtorch import library_variables
 from abreast.model.findings import CaseError
-from abreast.model.locks import SetError
+from abreast.model.locks import Lock, Pin, SetError
 from abreast.model.suites import Case
 from abreast.tables.remarks import outputs_differ
 from helpers import commit, git, write
@@ -371,3 +374,33 @@ def test_a_changed_or_broken_tarball_is_an_error_with_its_cause(mirror, tmp_path
         broken.install(tmp_path, [replace(pin, sha256="0" * 64)])
     with pytest.raises(SetError, match=r"(?s)broken 1.0 does not build.*unexpected '}'"):
         broken.install(tmp_path, [pin])
+
+
+def test_a_description_with_windows_line_ends_keeps_its_dependencies():
+    text = b"Package: a\r\nVersion: 1\r\nImports: b,\r\n    c (>= 2)\r\n"
+    assert [need.name for need in Description.of(text).needs] == ["b", "c"]
+
+
+def test_r_torch_fetches_its_own_revisions_libraries_into_a_folder_for_each_choice(tmp_path):
+    def chosen(commit, cuda=False, **variables):
+        lock = Lock("a", packages=(Pin("torch", "1", "cran-git", commit=commit),))
+        return library_variables(Set("a", variables=variables), lock, Cache(tmp_path), cuda=cuda)
+
+    first = chosen("abc")
+    assert (first["CUDA"], first["TORCH_COMMIT_SHA"], "CUDA" in chosen("abc", True)) == (
+        "cpu",
+        "abc",
+        False,
+    )
+    others = (
+        chosen("def"),
+        chosen("abc", True),
+        chosen("abc", CUDA="12.4"),
+        chosen("abc", OTHER="1"),
+    )
+    assert [each["TORCH_HOME"] == first["TORCH_HOME"] for each in others] == [
+        False,
+        False,
+        False,
+        True,
+    ]

@@ -161,3 +161,15 @@ def test_continuing_again_and_again_decides_more_and_keeps_alarms_rare(noise):
     )
     assert alarms <= 0.05
     assert decided[0] < decided[1] <= decided[2] > 0.95
+
+
+def test_sets_that_run_one_after_the_other_raise_few_alarms_and_their_intervals_cover():
+    def run(seed):
+        machine = Machine(MEASURED["noisy and loaded"], seed, room=1)
+        return machine.pair([draw_work(machine, str(n), 1) for n in range(4)], one_at_a_time=True)[
+            1
+        ]
+
+    found = [[(1, judgement) for judgement in run(seed)] for seed in range(60)]
+    assert alarm_rate(found) <= 0.05
+    assert coverage([result for each in found for result in each]) >= 0.94

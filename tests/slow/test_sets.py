@@ -243,3 +243,23 @@ def test_resuming_mends_a_damaged_environment_and_repeats_no_job(tmp_path, own_c
     assert (done.returncode, "six.py is gone" in done.stderr) == (0, True), done.said
     assert six.with_name("six.py").exists()
     assert "measure mine" not in done.stderr
+
+
+def test_packages_of_a_nightly_index_are_the_newest_that_fit_together(tmp_path, own_cache):
+    for day in (1, 2, 3):
+        wheel(tmp_path / "nightly", "abreastcore", f"2.dev{day}")
+        wheel(
+            tmp_path / "nightly",
+            "abreastvision",
+            f"1.dev{day}",
+            f"abreastcore==2.dev{max(1, day - 1)}",
+        )
+    found = set_up(
+        tmp_path,
+        own_cache,
+        nightly={"packages": ["pip:abreastcore", "pip:abreastvision"], "pip_index": "nightly"},
+    )
+    assert [version(found["nightly"], name) for name in ("abreastcore", "abreastvision")] == [
+        "indexed 2.dev2",
+        "indexed 1.dev3",
+    ]

@@ -1,14 +1,20 @@
+import asyncio
 import json
+import os
 import re
 import tempfile
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
+import snakemake_executor_plugin_slurm as plugin
 
+from abreast.workflow.slurm import guard_executor
 from helpers import BIN, ROOT, WORK_SUITE, call, rows, write, write_config
 from holding import HELD
 
 pytestmark = pytest.mark.slow
+OFTEN = ("--seconds-between-status-checks=2", "--slurm-init-seconds-before-status-checks=2")
 
 
 def on_slurm(*command, cwd):
@@ -25,7 +31,7 @@ def on_slurm(*command, cwd):
 def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_path):
     folder = tmp_path / "a $HOME {b}"
     write_config(folder, python, devices=["cpu", "cuda"], budget="1m")
-    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm"]
+    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm", *OFTEN]
     done, jobs = on_slurm(*command, "--latency-wait", "5", cwd=folder)
 
     # The cards are fake and the sets plain Python, so that cuda fails, and nothing else does.
@@ -36,7 +42,7 @@ def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_pat
     assert len(jobs) == 6  # measure in two sets and pair, on two devices
     for job in jobs:
         assert job["JobState"] == "COMPLETED"
-        assert job["OverSubscribe"] == "NO"
+        assert (job["OverSubscribe"], job["ReqB:S:C:T"]) == ("NO", "0:0:*:1")
         # Ten minutes to start; and one timeout of 5, or twice that and a budget of 1.
         assert job["TimeLimit"] == ("00:22:00" if "pair" in job["Comment"] else "00:15:00")
         assert job["MinMemoryNode"] == "8000M"
@@ -55,7 +61,7 @@ def test_a_job_that_is_cancelled_or_times_out_is_retried_and_then_a_failure(pyth
     done
     wait $!
     """
-    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm"]
+    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm", *OFTEN]
     done, jobs = on_slurm("bash", "-c", script, "blows", *command, cwd=tmp_path)
     assert done.returncode == 3, done.said
     held = [(job["JobState"], job["MinMemoryNode"]) for job in jobs if "held" in job["Comment"]]
@@ -76,7 +82,9 @@ def test_plain_snakemake_submits_and_the_machine_is_the_node_that_timed(python, 
     command = ["sh", "-c", 'PATH="$PWD/bin:$PATH" "$@"', "sh", BIN / "snakemake"]
     command += ["-s", ROOT / "Snakefile", "--configfile", "config.yaml"]
     site = ("--default-resources", "runtime=77", "mem_mb=3000")
-    done, [job] = on_slurm(*command, *site, "--profile", ROOT / "profiles/slurm", cwd=tmp_path)
+    done, [job] = on_slurm(
+        *command, *site, "--profile", ROOT / "profiles/slurm", *OFTEN, cwd=tmp_path
+    )
     assert done.returncode == 0, done.said
     assert (job["TimeLimit"], job["MinMemoryNode"], job["OverSubscribe"]) == (
         "01:17:00",
@@ -99,6 +107,7 @@ def test_the_generic_profile_submits_and_retries(python, tmp_path):
         "config.yaml",
         "--profile",
         "cluster-generic",
+        OFTEN[0],
     ]
     done, jobs = on_slurm(*command, cwd=tmp_path / "a b")
     found = {row["device"]: row for row in rows(tmp_path / "a b/results/latest", "summary")}
@@ -114,7 +123,48 @@ def test_the_generic_profile_submits_and_retries(python, tmp_path):
 
 def test_a_job_that_the_scheduler_refuses_is_told_with_the_cause(python, tmp_path):
     write_config(tmp_path, python, works=(1,))
-    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm"]
+    command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm", *OFTEN]
     done, _ = on_slurm(*command, "--default-resources", "mem_mb=99000000", cwd=tmp_path)
     assert done.returncode == 3, done.said
     assert re.search("refused a job: .*sbatch: error: Memory", done.stderr)
+
+
+@pytest.mark.parametrize("listed", ["", "PREEMPTED"])
+def test_a_job_that_slurm_has_forgotten_or_preempted_is_not_waited_for(
+    listed, tmp_path, monkeypatch
+):
+    """The real executor, with a `sacct` that has no accounting, and a stand-in for `squeue`."""
+    tools = {
+        "sacct": "exit 1",
+        "scontrol": "exit 1",
+        "squeue": f"echo '3|RUNNING'; echo '{listed and '1|' + listed}'",
+    }
+    for name, script in tools.items():
+        write(tmp_path / name, f"#!/bin/sh\n{script}").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(plugin, "query_job_status", plugin.query_job_status)
+    monkeypatch.setattr(plugin.Executor, "check_active_jobs", plugin.Executor.check_active_jobs)
+    guard_executor()
+    executor = MagicMock(
+        run_uuid="run",
+        _status_query_calls=0,
+        _status_query_total_seconds=0,
+        _status_query_min_seconds=None,
+        _status_query_max_seconds=0,
+        next_seconds_between_status_checks=0,
+    )
+    executor.get_status_command.return_value = "sacct"
+    executor.workflow.executor_settings = MagicMock(
+        status_attempts=1, init_seconds_before_status_checks=40
+    )
+    outputs = {"1": tmp_path / "absent", "2": tmp_path, "3": tmp_path}
+    jobs = [
+        MagicMock(external_jobid=n, job=MagicMock(output=[file])) for n, file in outputs.items()
+    ]
+
+    async def still_active():
+        return [job async for job in plugin.Executor.check_active_jobs(executor, jobs)]
+
+    assert [asyncio.run(still_active()) for _ in range(3)] == [jobs, jobs, jobs[2:]]
+    assert executor.report_job_error.call_args.args == (jobs[0],)
+    assert executor.report_job_success.call_args.args == (jobs[1],)

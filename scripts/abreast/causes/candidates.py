@@ -58,7 +58,10 @@ class Builder:
 
     def environment(self, candidate: Candidate) -> Environment:
         if candidate.key not in self._built:
-            self._built[candidate.key] = build(candidate.wanted, candidate.lock, self.mamba)
+            cuda = "cuda" in self.run.request.devices
+            self._built[candidate.key] = build(
+                candidate.wanted, candidate.lock, self.mamba, cuda=cuda
+            )
         if error := self._built[candidate.key].error:
             raise SetError(error)
         return self._built[candidate.key]

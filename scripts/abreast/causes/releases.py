@@ -14,7 +14,7 @@ from abreast.causes.lines import Cause, Lead, Line, Move
 from abreast.causes.mixing import by_name, for_any_python, python_series
 from abreast.causes.subjects import Subject
 from abreast.causes.trials import Stop, Trials
-from abreast.environments.conda import assumed_cuda
+from abreast.environments.cuda import assumed_cuda
 from abreast.model.enums import CauseStatus, Level
 from abreast.model.findings import Judgement
 from abreast.model.locks import Pin, SetError

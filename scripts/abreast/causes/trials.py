@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.subjects import Subject
+from abreast.engine.card import CardWatch
 from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.worker import Place, Worker
 from abreast.model.causes import TrialRow
@@ -119,7 +120,8 @@ class Trials:
 
         tasks = {each.task(_AFTER, math.expm1(size)): each for each, size in least.items()}
         with self.hold(True):
-            compared = compare(list(tasks), spawn, EngineSettings(_BEFORE))
+            alone = CardWatch(launches[_AFTER].device, [before.wanted, after.wanted]).exclusive
+            compared = compare(list(tasks), spawn, EngineSettings(_BEFORE, one_at_a_time=alone))
         found = {
             tasks[case.task]: each.judgement
             for case in compared.evidence

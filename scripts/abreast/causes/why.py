@@ -12,6 +12,7 @@ from abreast.causes.subjects import Subject
 from abreast.causes.trials import Stop
 from abreast.config.runtimes import runtimes
 from abreast.engine import slow_start
+from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.model.causes import ProfileRow, StackRow
@@ -39,9 +40,13 @@ def why(
         if runtimes()[launch.runtime].language != "python":
             raise Stop(f"Abreast has no profiler for {launch.runtime} yet")
     with hold(True):
-        profiles = _profile(subject, launches, times, time.monotonic() + seconds)
-    pairs = zip(*profiles.values(), strict=True)
-    ratio = median(after.seconds / before.seconds for before, after in pairs)
+        alone = CardWatch(row.device, builder.run.config.sets).exclusive
+        groups = [{name: launches[name]} for name in times] if alone else [launches]
+        profiles: dict[str, list[Profile]] = {}
+        for group in groups:
+            profiles |= _profile(subject, group, times, time.monotonic() + seconds / len(groups))
+    before, after = (median(each.seconds for each in profiles[name]) for name in times)
+    ratio = after / before
     if row.ratio and row.ratio > _PLAIN_TO_SEE and ratio < row.ratio**0.25:
         raise Stop(f"the slowdown did not come again: a call took {ratio:.2f} times as long")
     old, new = (Side(profiles[name], times[name]) for name in times)

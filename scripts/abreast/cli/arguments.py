@@ -224,6 +224,11 @@ def _cache(parser: _Parser) -> None:
 
 
 def _selftest(parser: _Parser) -> None:
+    parser.add(
+        "--device", None, "default: cpu", choices=("cpu", "cuda", "xpu", "mps"), default="cpu"
+    )
+    text = "the set to test in; default: plain Python on the CPU, and the newest torch on a GPU"
+    parser.add("--target", "SET", text, dest="tested")
     parser.add("--threshold", "FRACTION", "default: 3%%", default="3%")
     parser.add("--budget", "TIME", "default: 1m", default="1m")
 

@@ -95,9 +95,9 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
 
             return list_cache(flags.cache, options.prune)
         case _:
-            from abreast.commands.selftest.trial import selftest
+            from abreast.commands.selftest.command import selftest
 
-            return selftest(flags.settings)
+            return selftest(flags, options.device, options.tested)
 
 
 def flags_of(options: argparse.Namespace) -> Flags:

@@ -1,43 +1,63 @@
-"""The entry point, which turns errors into messages and exit statuses."""
+"""The entry point, which turns errors into messages and exit statuses.
+
+It imports next to nothing before it can catch a Ctrl-C. Only `--fail-on` ever exits 1.
+"""
 
 import gc
-import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from abreast.cli import arguments
-from abreast.cli.dispatch import dispatch
-from abreast.commands.output import BAD_USAGE, DONE, FAILED, tell
-from abreast.suites.selection import EmptyShard
-from abreast.system.credentials import PASSWORD_VARIABLE
-from abreast.system.errors import UsageError, explain
+_FAILED = 3
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     try:
-        options, others = arguments.parse(sys.argv[1:] if words is None else words)
+        return _run(words)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as under `| head`; without this, Python complains once more on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        print("abreast: that is a fault in Abreast itself.", file=sys.stderr)
+        return _FAILED
+    finally:
+        gc.freeze()  # so that exiting need not free what has been imported
+
+
+def _run(words: Sequence[str] | None) -> int:
+    from abreast.cli import arguments, streams
+    from abreast.cli.dispatch import dispatch
+    from abreast.commands.output import BAD_USAGE, DONE, tell
+    from abreast.suites.selection import EmptyShard
+    from abreast.system.credentials import PASSWORD_VARIABLE
+    from abreast.system.errors import UsageError, explain
+    from abreast.system.text import refuse_unstorable
+
+    try:
+        if words is None:
+            words = sys.argv[1:]
+            streams.guard(is_data=words[:1] == ["export"])
+        refuse_unstorable(words)
+        options, others = arguments.parse(words)
         if vars(options).get("push_password"):
             tell(
                 f"abreast: others can see --push-password with `ps`. {PASSWORD_VARIABLE} is safer."
             )
-        return dispatch(options, others)
+        status = dispatch(options, others)
+        sys.stdout.flush()
     except EmptyShard as news:
         tell(str(news))
         return DONE
     except UsageError as error:
         tell(f"abreast: {error}")
         return BAD_USAGE
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except BrokenPipeError:  # as under `| head`; without this, Python complains once more on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+    except BrokenPipeError:
+        raise
     except OSError as error:
         tell(f"abreast: {explain(error)}")
-        return FAILED
-    finally:
-        gc.freeze()  # so that exiting need not free what has been imported
+        return _FAILED
+    return status

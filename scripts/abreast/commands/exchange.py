@@ -16,6 +16,8 @@ from abreast.exchange.importing import plan_import, write_import
 from abreast.exchange.recognise import Unrecognised, find_files, read_file
 from abreast.exchange.records import Timing
 from abreast.exchange.spreadsheet import write_csv
+from abreast.report.plots import write_plots
+from abreast.report.write import write_reports
 from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.store.schemas import TABLES
@@ -54,6 +56,10 @@ def import_files(
     if not known:
         tell("abreast: nothing was imported.")
         return BAD_USAGE
+    if new:  # plots are most of an import's time, and `abreast report` draws the others'
+        with between_timings():
+            write_plots(newest := max(map(Run.open, new), key=lambda run: run.order))
+            write_reports(newest)
     parts = ", ".join(
         f"{records[kind]:,} {words}" for kind, words in _KINDS.items() if records[kind]
     )
@@ -84,6 +90,7 @@ def export(run: Run, form: str | None, table: str | None, output: Path | None) -
         raise UsageError(f'--output: "{output}" is no file')
     # Without the mark, Excel would not read it as UTF-8.
     encoding = "utf-8-sig" if form == "csv" else "utf-8"
+    output = output.resolve()  # a link stays a link
     with replacing(output) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
         _write(file, run, form, table)
     return DONE

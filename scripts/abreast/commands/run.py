@@ -20,7 +20,7 @@ from abreast.system.processes import FAMILY_VARIABLE, killed_by
 from abreast.workflow import snakemake
 from abreast.workflow.planning import plan_run, start
 from abreast.workflow.progress import Refusal
-from abreast.workflow.resuming import claim
+from abreast.workflow.resuming import claim, sole_launcher
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
 
 
@@ -105,10 +105,11 @@ def drive(
     new, made = not run.started, missing_parents(run.folder)
     if new:
         start(run, prepare)
-    elif not run.finished:
-        claim(run).release()
     variables = {FAMILY_VARIABLE: str(run.folder), **variables}
-    ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
+    with sole_launcher(run):
+        if not (new or run.finished):
+            claim(run).release()
+        ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
     for fault in ending.faults:
         tell(fault)
     idle = not (ending.worked or ending.signal or ending.faults) and ending.status >= 0

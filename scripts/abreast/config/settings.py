@@ -114,4 +114,6 @@ def make_config(sources: Sequence[Source]) -> Config:
 
 def cache_of(settings: Mapping[str, Any]) -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "abreast")
-    return absolute(settings.get("cache", default))
+    if (folder := Path(os.path.expanduser(settings.get("cache", default)))).parts[:1] == ("~",):  # noqa: PTH111
+        raise UsageError("this user has no home for the cache. Set XDG_CACHE_HOME, or `cache`.")
+    return absolute(folder)

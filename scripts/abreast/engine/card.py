@@ -25,6 +25,11 @@ class CardWatch:
     def cards(self) -> list[str]:
         return list(map(str, self._troubles))
 
+    @property
+    def exclusive(self) -> bool:
+        """Whether only one worker at a time can use one of the cards."""
+        return any(map(nvml.is_exclusive, self._troubles))
+
     def look_at_clocks(self) -> None:
         for card, found in self._troubles.items():
             found |= {f"throttled by {cause}" for cause in nvml.throttles(card)}

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from abreast.engine.alternating import CaseFailed, alternate
 from abreast.engine.blame import Fault, blame
 from abreast.engine.costs import Costs
 from abreast.engine.evidence import Evidence
@@ -21,7 +22,7 @@ from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan, visit
 from abreast.engine.worker import Place, Worker
 from abreast.model.findings import CaseError, Judgement, Outcome
-from abreast.system.machine import allowed_cores
+from abreast.system.capacity import cores_to_pin
 
 Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a place
 
@@ -39,11 +40,12 @@ class EngineSettings:
     baseline: str
     comparisons: int = 0  # in the whole run, if there are more than these tasks'
     budget: float | None = None  # in seconds; None for the default
-    lanes: Sequence[Sequence[int]] = field(default_factory=lambda: [allowed_cores()])
+    lanes: Sequence[Sequence[int]] = field(default_factory=lambda: [cores_to_pin()])
     on_round: Callable[[Progress], None] = lambda _: None
     on_change: Callable[[Task, str, Judgement], None] = lambda *_: None
     clock: Callable[[], float] = time.monotonic
     rng: random.Random = field(default_factory=random.Random)
+    one_at_a_time: bool = False  # whether no two workers can be alive at once
     last_round: int = 0  # the highest number that an earlier run has given one
     on_start: Callable[[float], None] = lambda _: None  # gets the seconds that it may take
     start_seconds: float = 0  # what a round's workers are likely to take
@@ -93,7 +95,9 @@ class _Engine:
             self._errors.clear()
             task, sets = case.task, [self._settings.baseline, *case.open]
             spawn = partial(self._start_worker, task.key.threads, self._place(self._lanes[0]))
-            fault, shown = blame(spawn, task, sets, error, len(self._lanes))
+            fault, shown = Fault.OF_THE_CASE, error
+            if not self._settings.one_at_a_time:
+                fault, shown = blame(spawn, task, sets, error, len(self._lanes))
             if fault is Fault.LANES_CLASH:
                 clash, self._lanes, self._costs.lanes = shown, self._lanes[:1], 1
             elif fault is Fault.OF_THE_CASE:
@@ -136,10 +140,8 @@ class _Engine:
                 self._settings.rng.shuffle(cases)
                 cases.sort(key=lambda case: not may_be_slower(case))
                 groups = dict.fromkeys(case.task.key.threads for case in cases)
-                ran = [
-                    self._run_round(cores, [c for c in cases if c.task.key.threads == n])
-                    for n in groups
-                ]
+                run = self._alternate if self._settings.one_at_a_time else self._run_round
+                ran = [run(cores, [c for c in cases if c.task.key.threads == n]) for n in groups]
                 if not any(ran):
                     return
 
@@ -178,12 +180,39 @@ class _Engine:
             with self._unlocked():
                 pool.close()
         if recorded:
-            self._rounds_done += 1
-            decided = sum(not case.undecided for case in self._cases)
-            self._settings.on_round(
-                Progress(self._rounds_done, decided, len(self._cases), self._rule.forecast())
-            )
+            self._tell_of_round()
         return bool(number)
+
+    def _alternate(self, cores: Sequence[int], cases: Sequence[Evidence]) -> bool:
+        """Run a round as `_run_round` does, but with one worker at a time."""
+        settings = self._settings
+        plans = {c: self._costs.plan_visit(c, len(cases), first_in_process=True) for c in cases}
+        if not (
+            plans := {c: p for c, p in plans.items() if self._rule.allows(c, p, starting=True)}
+        ):
+            return False
+        order = list(dict.fromkeys(name for c in plans for name in (settings.baseline, *c.open)))
+        settings.rng.shuffle(order)
+        spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
+        try:
+            visits = alternate(plans, order, settings.baseline, spawn, settings.clock)
+        except CaseFailed as failed:
+            self._errors.setdefault(failed.case, failed.error)
+            return True
+        self._round += 1
+        for case, made in visits.items():
+            case.learn_from(made, None)
+            self._costs.learn_from(case.task, made)
+            self._record(case, self._round, [made])
+        self._tell_of_round()
+        return True
+
+    def _tell_of_round(self) -> None:
+        self._rounds_done += 1
+        decided = sum(not case.undecided for case in self._cases)
+        self._settings.on_round(
+            Progress(self._rounds_done, decided, len(self._cases), self._rule.forecast())
+        )
 
     def _start(self, pool: WorkerPool, case: Evidence) -> None:
         sets, began = [self._settings.baseline, *case.open], self._settings.clock()

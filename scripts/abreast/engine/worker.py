@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from abreast.config.runtimes import runtimes
 from abreast.engine.layout import Layout
 from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
@@ -20,15 +19,15 @@ from abreast.model.enums import Format, Status
 from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
+from abreast.system.capacity import cores_to_pin
 from abreast.system.files import validated
-from abreast.system.machine import allowed_cores
 
 _WORKERS = Path(__file__).parents[1] / "worker"
 # What follows the interpreter. None of it reads the user's own start-up files.
-_ARGUMENTS = {
-    "python": [str(_WORKERS / "start.py")],
-    "r": ["--vanilla", str(_WORKERS / "r" / "start.R")],
-    "julia": ["--startup-file=no", "--history-file=no", str(_WORKERS / "julia" / "start.jl")],
+_PYTHON = [str(_WORKERS / "start.py")]
+_OTHERS = {
+    ".R": ["--vanilla", str(_WORKERS / "r" / "start.R")],
+    ".jl": ["--startup-file=no", "--history-file=no", str(_WORKERS / "julia" / "start.jl")],
 }
 _GO, _STOP = b"g", b"x"  # the tokens of worker/ring.py
 _CHECK_SECONDS = 0.5  # a forked child may hold the pipes open after the worker has died
@@ -77,7 +76,7 @@ class Launch:
 class Place:
     """Where a worker runs. The workers of one round share it."""
 
-    cores: Sequence[int] = field(default_factory=allowed_cores)  # it takes the last ones
+    cores: Sequence[int] = field(default_factory=cores_to_pin)  # it takes the last ones
     layout: Layout = field(default_factory=lambda: Layout.drawn(random.Random()))
 
 
@@ -98,7 +97,7 @@ class Worker:
         if launch.cache:
             variables |= {name: str(launch.cache / name.lower()) for name in _CACHE_VARIABLES}
         variables |= launch.variables
-        command = [str(launch.interpreter), *_ARGUMENTS[runtimes()[launch.runtime].language]]
+        command = [str(launch.interpreter), *_OTHERS.get(launch.code.suffix, _PYTHON)]
         try:
             self._process = Process(command, variables, launch.cwd, self._place.layout)
         except OSError as error:

@@ -3,23 +3,26 @@
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.runtimes import LANGUAGES, runtimes
 from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
 from abreast.environments.cache import Cache, top_key
-from abreast.environments.conda import assumed_cuda
+from abreast.environments.cuda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.pip_layer import PipLayer
 from abreast.environments.programs import run_program
+from abreast.environments.rtorch import library_variables
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
 
 _PREPARE_SECONDS = 3600
 
 
-def build(wanted: Set, lock: Lock, mamba: Mamba) -> Environment:
+def build(wanted: Set, lock: Lock, mamba: Mamba, *, cuda: bool = False) -> Environment:
+    """`cuda` says whether the environment will be used on an NVIDIA GPU."""
     if lock.error or lock.runtime is None:
         return Environment(error=lock.error)
     if wanted.interpreter:
@@ -27,6 +30,9 @@ def build(wanted: Set, lock: Lock, mamba: Mamba) -> Environment:
     runtime = runtimes()[lock.runtime]
     try:
         environment = _layered(wanted, lock, mamba, LANGUAGES[runtime.language].programs[0])
+        if runtime.name == "rtorch":
+            more = library_variables(wanted, lock, mamba.cache, cuda=cuda)
+            environment = replace(environment, variables=environment.variables | more)
         if runtime.prepare:
             with mamba.cache.lock:
                 _prepare(environment, runtime.prepare, wanted)

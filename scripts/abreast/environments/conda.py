@@ -3,17 +3,15 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 from abreast.config.packages import Package, parse_package
 from abreast.config.runtimes import Runtime, marked_runtime, runtimes
 from abreast.config.sets import Set
 from abreast.environments.align import Side, Step, align
+from abreast.environments.cuda import assumed_cuda
 from abreast.environments.mamba import Mamba
 from abreast.model.locks import Pin, SetError
-from abreast.system.machine import present_devices
 
-_ASSUMED_CUDA = ("12.9", "13.0")  # the older first, since its builds run on more drivers
 _PIP = "pip>=23"  # the first whose reports are stable
 _LIBRARIES = ("libblas", "mkl", "libopenblas", "blis", "llvm-openmp", "libgomp", "intel-openmp")
 # The packages that affect timings the most, if they differ though nobody asked for that.
@@ -28,12 +26,6 @@ class Request:
 
     def solve(self, mamba: Mamba, more: Sequence[str] = ()) -> tuple[Pin, ...]:
         return mamba.solve([*self.specs, *more], self.cuda)
-
-
-@cache
-def assumed_cuda() -> tuple[str | None, ...]:
-    """Return the CUDA versions to solve for on a machine without a GPU, such as a login node."""
-    return (None,) if "cuda" in present_devices() else _ASSUMED_CUDA
 
 
 def runtime_of(wanted: Set, held: Iterable[str] = ()) -> Runtime:

@@ -60,7 +60,7 @@ class Description:
 
 
 def _fields(text: str) -> dict[str, str]:
-    lines = re.sub(r"\n[ \t]+", " ", text).splitlines()
+    lines = re.sub(r"\r?\n[ \t]+", " ", text).splitlines()
     return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
 
 
@@ -84,7 +84,7 @@ class Cran:
         except (SetError, OSError, EOFError) as error:
             hint = f"{MIRROR_VARIABLE} in the set's variables names another mirror."
             raise SetError(f"CRAN's index cannot be read: {error}\n{hint}") from None
-        entries = map(_fields, text.split("\n\n"))
+        entries = map(_fields, re.split(r"\r?\n\r?\n", text))
         # An entry with a path is for another release of R.
         return {e["Package"]: e["Version"] for e in entries if "Version" in e and "Path" not in e}
 

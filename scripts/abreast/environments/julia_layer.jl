@@ -3,6 +3,7 @@
 #   add=NAME@VERSION   a registry's package; the version may be partial or empty
 #   drop=NAME          one that was added only to hold its version
 #   compile=           build and precompile
+#   yanked=            take versions that the registry has yanked, too
 
 # Compiling this script would take longer than running it.
 Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
@@ -10,6 +11,9 @@ Base.Experimental.@compiler_options compile = min optimize = 0 infer = false
 import Pkg, TOML
 
 given(step) = String[chopprefix(word, "$step=") for word in ARGS if startswith(word, "$step=")]
+
+# Pkg has no setting for this. Only a Manifest would do, and stored locks have none.
+"yanked=" in ARGS && @eval Pkg.Registry isyanked(::PkgInfo, ::VersionNumber) = false
 
 function project_in(folder)
     files = [joinpath(folder, name) for name in ("JuliaProject.toml", "Project.toml")]

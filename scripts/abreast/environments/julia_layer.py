@@ -1,6 +1,7 @@
 """Installs a set's Julia packages with Pkg, in a project and a depot of their own."""
 
 import os
+import platform
 import re
 import shutil
 import tempfile
@@ -20,6 +21,8 @@ from abreast.system.credentials import redact
 
 _SCRIPT = Path(__file__).with_suffix(".jl")
 _SITE_SETTINGS = ("JULIA_PKG_", "JULIA_SSL_")
+# What Julia's own builds are compiled for. Another node would reject files for this CPU alone.
+_X86_TARGETS = "generic;sandybridge,-xsaveopt,clone_all;haswell,-rdrnd,base(1)"
 
 
 class JuliaLayer(Layer):
@@ -48,7 +51,11 @@ class JuliaLayer(Layer):
     def install(self, folder: Path, pins: Sequence[Pin]) -> None:
         commits = {str(pin.commit): str(pin.source) for pin in pins if pin.build == "julia-git"}
         versions = {pin.name: pin.version for pin in pins if not pin.source}
-        found = self._pkg(folder, commits, versions, ["compile="])
+        try:
+            found = self._pkg(folder, commits, versions, ["compile="])
+        except SetError:  # a version may have been yanked since it was locked
+            shutil.rmtree(folder / "project", ignore_errors=True)
+            found = self._pkg(folder, commits, versions, ["compile=", "yanked="])
         if strays := {pin.identity for pin in found} ^ {pin.identity for pin in pins}:
             names = ", ".join(sorted({str(name) for name, *_ in strays}))
             raise SetError(f"what Pkg installed differs from the lock in: {names}")
@@ -62,6 +69,7 @@ class JuliaLayer(Layer):
             "JULIA_DEPOT_PATH": f"{folder / 'depot'}:{base / 'share' / 'julia'}",
             "JULIA_PROJECT": str(folder / "project"),
             "JULIA_LOAD_PATH": "@:@stdlib",
+            "JULIA_CPU_TARGET": _X86_TARGETS if platform.machine() == "x86_64" else "generic",
             "ABREAST_OWN_DEPOT": "1",
         }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.conda import specs_of
+from abreast.environments.cuda import drivers_cuda
 from abreast.model.locks import Lock
 from abreast.system.errors import Damaged
 from abreast.system.files import digest, load, save
@@ -26,7 +27,14 @@ class KeptLocks:
             wanted.runtime,
         )
         own += tuple(each for each in (wanted.needs, wanted.build_variables) if each)
-        where = (wanted.repositories, wanted.pip_index, platform.system(), platform.machine(), cuda)
+        builds = cuda and (drivers_cuda() or True)  # a cache may serve machines with other cards
+        where = (
+            wanted.repositories,
+            wanted.pip_index,
+            platform.system(),
+            platform.machine(),
+            builds,
+        )
         compared = sorted({str(each.interpreter or sorted(each.parsed, key=repr)) for each in sets})
         self._file = (
             cache.folder / "locks" / digest([own, where], 16) / f"{digest(compared, 16)}.json"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from abreast.environments.cache import Cache
+from abreast.environments.cuda import drivers_cuda
 from abreast.model.locks import Pin, SetError
 from abreast.system.credentials import redact, without_addresses
 from abreast.system.files import write_text
@@ -54,6 +55,7 @@ class Mamba:
 
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
         """Solve the specs. `cuda` is the driver version to assume on a machine without one."""
+        cuda = cuda or drivers_cuda()
         key = (cuda, *specs)
         if key not in self._solved:
             try:

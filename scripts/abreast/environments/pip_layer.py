@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 
 from abreast.config.packages import Package
@@ -39,6 +40,7 @@ class _File:
     pin: Pin
     line: str | None  # its requirement, unless its dependencies are not to be solved for
     question: object  # all that the solver's answer could depend on
+    needs: Sequence[Requirement] = ()
 
 
 class PipLayer(Layer):
@@ -175,7 +177,24 @@ class PipLayer(Layer):
 
     @cached_property
     def _downloaded(self) -> list[_File]:
-        return [self._download(package) for package in self._forced]
+        """Take the newest of each, or where those do not fit together, the newest that do."""
+        files = [self._download(package) for package in self._forced]
+        versions = {file.pin.name: file.pin.version for file in files}
+        strict = {
+            file.pin.name
+            for file in files
+            for need in file.needs
+            if (held := versions.get(canonicalize_name(need.name)))
+            and not need.specifier.contains(held, prereleases=True)
+        }
+        if not (strict and self.wanted.pip_index):
+            return files
+        # pip keeps the newest of the first, as of a torchvision that needs yesterday's torch.
+        ordered = sorted(self._forced, key=lambda package: package.name not in strict)
+        solved = self.pip.solve([each.spec for each in ordered], [], "--pre", "--ignore-installed")
+        versions = {pin.name: pin.version for pin in solved}
+        exact = (replace(p, constraint=f"{_extras(p)}=={versions[p.name]}") for p in self._forced)
+        return list(map(self._download, exact))
 
     @cached_property
     def _sources(self) -> dict[str, str]:
@@ -236,9 +255,12 @@ class PipLayer(Layer):
 
     def _download(self, package: Package) -> _File:
         file = self.pip.download(package.spec, Path(tempfile.mkdtemp(dir=self._downloads.name)))
-        extras = package.constraint[: package.constraint.find("]") + 1]
-        pin = Pin(*_named(file), "pip", file_hash(file))
-        return _File(pin, f"{package.name}{extras} @ {file.as_uri()}", [pin, extras])
+        extras, pin = _extras(package), Pin(*_named(file), "pip", file_hash(file))
+        lines = (
+            line for d in metadata.distributions(path=[str(file)]) for line in d.requires or ()
+        )
+        needs = [need for need in map(Requirement, lines) if "extra" not in str(need.marker)]
+        return _File(pin, f"{package.name}{extras} @ {file.as_uri()}", [pin, extras], needs)
 
     def _wheel(
         self, source: str, commit: str, beside: Sequence[str], held: Sequence[Pin]
@@ -259,6 +281,10 @@ def _link(folder: Path, paths: Sequence[Path], under: Path | None) -> None:
             (folder / "bin" / program.name).symlink_to(program)
     for packages in folder.glob("lib/python3.*/site-packages") if lines else ():
         write_text(packages / "abreast.pth", "\n".join(lines))
+
+
+def _extras(package: Package) -> str:
+    return package.constraint[: package.constraint.find("]") + 1]
 
 
 def _requirements_in(wheel: Path) -> list[object]:

@@ -13,7 +13,6 @@ from abreast.config.settings import make_config
 from abreast.exchange.records import Contents
 from abreast.exchange.tables import rows_of
 from abreast.model.suites import Benchmark, Case, Suite
-from abreast.report.plots import write_plots
 from abreast.report.write import write_reports
 from abreast.store.records import Catalog, Imported, Request, Result
 from abreast.store.results import Results
@@ -78,7 +77,6 @@ def write_import(run: Run, contents: Contents) -> None:
         samples, summary, comparison = rows_of(run, contents)
         write_table(draft.table("samples"), samples)
         write_rows(draft, summary, comparison)
-        write_plots(draft)
         write_reports(draft)
 
 

@@ -8,7 +8,8 @@ from abreast.system.files import load, write_text
 
 def write_reports(run: Run) -> None:
     answer = read_answer(run)
-    captions = load(run.plots / "captions.json", dict[str, str])
+    listed = run.plots / "captions.json"  # which an import may lack
+    captions = load(listed, dict[str, str]) if listed.exists() else {}
     plots = [(caption, (run.plots / name).read_bytes()) for name, caption in captions.items()]
     write_text(run.report("md"), markdown.render(answer, run.name))
     write_text(run.report("html"), html.render(run, answer, plots))

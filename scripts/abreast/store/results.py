@@ -106,6 +106,8 @@ class Results:
             run.folder.parent.mkdir(exist_ok=True)
             draft.folder.rename(run.folder)
         except OSError as error:
+            if run.started:
+                raise UsageError(f"run {run.name} has just been started by another call") from None
             raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
         finally:
             shutil.rmtree(draft.folder, ignore_errors=True)

@@ -93,7 +93,10 @@ def load_native(
     settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
     inherited = {"plot": settings.get("plot", {})}
     entries = {key: inherited | (own or {}) for key, own in settings.get("benchmarks", {}).items()}
-    refuse_too_many(source, (axes for entry in entries.values() for axes in _axes(entry, preset)))
+    plain = {name: inherited for found in functions.values() for name in found.required}
+    refuse_too_many(
+        source, (axes for own in (plain | entries).values() for axes in _axes(own, preset))
+    )
     for file, found in functions.items():
         for benchmark, required in found.required.items():
             for params in crossings(_axes(entries.setdefault(benchmark, inherited), preset)):
@@ -146,7 +149,7 @@ def _settings(source: Path) -> dict[str, Any]:
 
 def refuse_too_many(source: Path, maps: Iterable[Axes]) -> None:
     if sum(math.prod(map(len, axes.values())) for axes in maps) > MOST_CASES:
-        raise UsageError(f"{source}: its params make more cases than the limit of {MOST_CASES:,}")
+        raise UsageError(f"{source}: it makes more cases than the limit of {MOST_CASES:,}")
 
 
 @cache

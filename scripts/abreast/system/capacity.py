@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from abreast.system.machine import allowed_cores
 
 
@@ -18,10 +16,9 @@ class Capacity:
 
 def find_capacity(root: Path = Path("/")) -> Capacity:
     """`root` is where /proc and /sys lie."""
-    cores: dict[str, list[int]] = {}
-    for cpu in allowed_cores():
-        siblings = _words(root / f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        cores.setdefault(siblings[0] if siblings else str(cpu), []).append(cpu)
+    import psutil
+
+    cores = _threads_by_core(root)
     cpus, memory = float(len(cores)), float(psutil.virtual_memory().available)
     for group in _cgroups(root):
         # The second of each pair is the first version of cgroups' spelling.
@@ -37,7 +34,26 @@ def find_capacity(root: Path = Path("/")) -> Capacity:
             memory = min(
                 memory, int(limit[0]) - int(held.get("anon") or held.get("total_rss") or 0)
             )
-    return Capacity(list(cores.values()), cpus, memory)
+    return Capacity(cores, cpus, memory)
+
+
+def physical_cores() -> list[int]:
+    """Return one thread of each core that this process may use."""
+    return [threads[0] for threads in _threads_by_core(Path("/"))]
+
+
+def cores_to_pin() -> list[int]:
+    """Return all that it may use, so that the last ones lie on distinct physical cores."""
+    physical = physical_cores()
+    return [*(cpu for cpu in allowed_cores() if cpu not in physical), *physical]
+
+
+def _threads_by_core(root: Path) -> list[list[int]]:
+    cores: dict[str, list[int]] = {}
+    for cpu in allowed_cores():
+        siblings = _words(root / f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cores.setdefault(siblings[0] if siblings else str(cpu), []).append(cpu)
+    return list(cores.values())
 
 
 def _cgroups(root: Path) -> Iterator[Path]:

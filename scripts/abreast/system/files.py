@@ -6,18 +6,15 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
-
 from abreast.system.errors import Damaged
 
 T = TypeVar("T")
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @contextmanager
@@ -72,6 +69,13 @@ def to_json(record: object, indent: int | None = 1) -> str:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
     return json.dumps(record, default=plain, indent=indent) + "\n"
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
 def validated(document: object, kind: type[T]) -> T:

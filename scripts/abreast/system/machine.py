@@ -11,8 +11,6 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-import psutil
-
 from abreast.system import nvml
 from abreast.system.files import digest
 
@@ -31,6 +29,8 @@ class Machine:
 
 
 def this_machine(name: str | None = None) -> Machine:
+    import psutil
+
     cpu, cpus = _cpu_model(), os.cpu_count() or 1
     gpus = _nvidia_gpus() or _intel_gpus()
     name, memory = name or fingerprint(cpu, cpus, gpus), psutil.virtual_memory().total
@@ -119,6 +119,8 @@ def _ask(*command: str) -> str:
     if not shutil.which(command[0]):
         return ""
     try:
-        return subprocess.check_output(command, text=True, timeout=30, stderr=subprocess.DEVNULL)
+        return subprocess.check_output(
+            command, text=True, errors="replace", timeout=30, stderr=subprocess.DEVNULL
+        )
     except (OSError, subprocess.SubprocessError):
         return ""

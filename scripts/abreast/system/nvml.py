@@ -26,22 +26,22 @@ class Card(NamedTuple):
 
 @cache
 def _library() -> Any:
-    import pynvml
-
     try:
+        import pynvml
+
         pynvml.nvmlInit()
-    except pynvml.NVMLError:
+    except Exception:  # a run on the CPU must survive whatever is wrong with it
         return None
     return pynvml
 
 
 def _ask(question: Callable[[Any], T], otherwise: T) -> T:
-    """Many cards and drivers do not answer every question."""
+    """Many cards and drivers do not answer every question, and on WSL a name may be no text."""
     if (nvml := _library()) is None:
         return otherwise
     try:
         return question(nvml)
-    except nvml.NVMLError:
+    except Exception:
         return otherwise
 
 
@@ -49,11 +49,36 @@ def driver() -> str | None:
     return _ask(lambda nvml: nvml.nvmlSystemGetDriverVersion(), None)
 
 
+def cuda_version() -> tuple[int, int] | None:
+    """Return the newest CUDA that the driver can run."""
+    number = _ask(lambda nvml: nvml.nvmlSystemGetCudaDriverVersion(), None)
+    return (number // 1000, number % 1000 // 10) if number else None
+
+
+def capability(card: Card) -> tuple[int, int] | None:
+    return _ask(lambda nvml: nvml.nvmlDeviceGetCudaComputeCapability(_handle(nvml, card)), None)
+
+
+def is_exclusive(card: Card) -> bool:
+    """Say whether the card lets only one process have a context, even one that is stopped."""
+
+    def question(nvml: Any) -> bool:
+        mode = nvml.nvmlDeviceGetComputeMode(_handle(nvml, card))
+        return bool(mode == nvml.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS)
+
+    return _ask(question, False)
+
+
+def _handle(nvml: Any, card: Card) -> Any:
+    return nvml.nvmlDeviceGetHandleByIndex(card.number)
+
+
 def cards() -> list[Card]:
     def card(number: int) -> Card | None:
         def question(nvml: Any) -> Card:
             handle = nvml.nvmlDeviceGetHandleByIndex(number)
-            return Card(number, nvml.nvmlDeviceGetUUID(handle), nvml.nvmlDeviceGetName(handle))
+            name = _ask(lambda _: nvml.nvmlDeviceGetName(handle), "NVIDIA GPU")
+            return Card(number, nvml.nvmlDeviceGetUUID(handle), name)
 
         return _ask(question, None)
 
@@ -63,9 +88,7 @@ def cards() -> list[Card]:
 def throttles(card: Card) -> set[str]:
     def question(nvml: Any) -> set[str]:
         # By the name that old and new drivers both have.
-        bits = nvml.nvmlDeviceGetCurrentClocksThrottleReasons(
-            nvml.nvmlDeviceGetHandleByIndex(card.number)
-        )
+        bits = nvml.nvmlDeviceGetCurrentClocksThrottleReasons(_handle(nvml, card))
         return {
             cause
             for reason, cause in _THROTTLES.items()
@@ -79,7 +102,6 @@ def users(card: Card) -> set[int]:
     """The ids of the processes that compute on it."""
 
     def question(nvml: Any) -> set[int]:
-        handle = nvml.nvmlDeviceGetHandleByIndex(card.number)
-        return {each.pid for each in nvml.nvmlDeviceGetComputeRunningProcesses(handle)}
+        return {each.pid for each in nvml.nvmlDeviceGetComputeRunningProcesses(_handle(nvml, card))}
 
     return _ask(question, set())

@@ -20,9 +20,10 @@ from filelock import BaseFileLock
 from abreast.config.sources import Source
 from abreast.store.run import Run
 from abreast.system.errors import UsageError, explain
+from abreast.system.families import end_family
 from abreast.system.files import load
 from abreast.system.machine import present_devices
-from abreast.system.processes import FAMILY_VARIABLE, end_family
+from abreast.system.processes import FAMILY_VARIABLE
 from abreast.system.text import printable
 from abreast.workflow.guard import OWNER_VARIABLE
 from abreast.workflow.progress import (
@@ -37,6 +38,7 @@ from abreast.workflow.progress import (
 from abreast.workflow.resources import Resources
 from abreast.workflow.resuming import claim, forget_failures, mend_environments
 from abreast.workflow.server import SERVER_VARIABLE
+from abreast.workflow.slurm import guard_executor
 from abreast.workflow.stages import salvage
 
 # A cluster job parses the Snakefile again, perhaps on other hardware or on the next day.
@@ -95,6 +97,8 @@ class Driver:
             sys.exit(f"abreast: {error}")
         if not self._workflow.non_local_exec:
             os.environ[CORES_VARIABLE] = str(self._workflow.cores)
+        elif "slurm" in type(self._workflow.executor_settings).__module__:
+            guard_executor()
         self._watch_signals()
         logging.getLogger("snakemake.logging").addFilter(self._notice_refusal)
 
@@ -119,10 +123,10 @@ class Driver:
             from rich.console import Console
 
             from abreast.report.answer import read_answer
-            from abreast.report.screen import show, show_report
+            from abreast.report.screen import show, show_ending
 
-            show(read_answer(run), Console())
-            show_report(run.report("html"), Console())
+            show(answer := read_answer(run), Console())
+            show_ending(run.report("html"), answer.advice, Console())
 
     def _find_run(self) -> Run:
         if self._launched:

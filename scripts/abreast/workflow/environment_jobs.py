@@ -40,7 +40,8 @@ def build_set(run: Run, set_slug: str, tell: Tell) -> None:
     # Its file is there already if the run is being resumed.
     thorough = SETUP_VARIABLE in os.environ or run.environment(set_slug).exists()
     mamba = _mamba(run, tell, thorough=thorough)
-    built = Environment() if idle else build(run.sets[set_slug], lock, mamba)
+    cuda = "cuda" in run.request.devices
+    built = Environment() if idle else build(run.sets[set_slug], lock, mamba, cuda=cuda)
     save(run.environment(set_slug), built)
 
 

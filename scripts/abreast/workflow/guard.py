@@ -11,7 +11,8 @@ from typing import NoReturn
 
 import psutil
 
-from abreast.system.processes import adopt_orphans, die_with_parent, end_descendants, is_alive
+from abreast.system.families import end_descendants, is_alive
+from abreast.system.processes import adopt_orphans, die_with_parent
 
 # The process id of the Snakemake that started the job, which leaves it running when it is killed.
 OWNER_VARIABLE = "ABREAST_OWNER"

@@ -30,6 +30,10 @@ from abreast.workflow.launching import Launcher
 from abreast.workflow.progress import CORES_VARIABLE, FOUND, NOTE, say
 
 _SPARE = 1.5  # a budget against the least time that its verdicts take
+_EXCLUSIVE = (
+    "The card is in exclusive-process mode, so the sets cannot take turns. In each round they run "
+    "one after the other, and the intervals are wider for that."
+)
 
 
 def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> None:
@@ -80,6 +84,10 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
     settings = EngineSettings(
         config.baseline, run.catalog.comparisons, budget, lanes, on_round, on_change
     )
+    if tasks and watch.exclusive:
+        say(run.folder, NOTE + _EXCLUSIVE)
+        warnings.append(_EXCLUSIVE)
+        settings = replace(settings, one_at_a_time=True, start_seconds=starting)
     if earlier and tasks:
         more = f"{NOTE}More rounds of {formatting.count(len(tasks), 'case')} will take about"
         settings = replace(

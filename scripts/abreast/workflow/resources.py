@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from abreast.store.run import Run
-from abreast.system.machine import CARD_VARIABLES, allowed_cores, visible_cards
+from abreast.system.capacity import physical_cores
+from abreast.system.machine import CARD_VARIABLES, visible_cards
 from abreast.workflow.limits import Limits
 from abreast.workflow.seats import SEATS_VARIABLE, Seat, seats_of
 
@@ -40,7 +41,8 @@ class Resources:
             "runtime": self._on_cluster(minutes),
             "mem_mb": self._on_cluster(megabytes),
             # Not in the profile, whose defaults any --default-resources would replace.
-            "slurm_extra": "--exclusive",
+            # To SLURM a CPU is a hyperthread, where a node has them.
+            "slurm_extra": "--exclusive --threads-per-core=1",
         }
         return {name: value for name, value in wanted.items() if name not in given} | {"gpu": _gpus}
 
@@ -61,7 +63,7 @@ class Resources:
             return []  # that set takes its card whatever it is given
         cards = visible_cards(device)
         cards = list(map(str, range(count))) if cards is None else cards[:count]
-        return seats_of([{variable: card} for card in cards], allowed_cores(), self._threads)
+        return seats_of([{variable: card} for card in cards], physical_cores(), self._threads)
 
 
 def _gpus(wildcards: Any) -> int:

@@ -2,7 +2,8 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, remove_scraps
+from abreast.system.timing_lock import lock_file, try_lock
 from abreast.workflow.progress import complain
 
 _CLAIM_SECONDS = 3  # a Snakemake whose launcher was killed takes a moment to end
@@ -29,6 +31,16 @@ def claim(run: Run) -> BaseFileLock:
     except OSError as error:
         raise UsageError(f"cannot write results to {run.folder}: {error.strerror}") from None
     return lock
+
+
+@contextmanager
+def sole_launcher(run: Run) -> Iterator[None]:
+    """Keep a second call out from the start. Its Snakemake would take this one's for a leftover."""
+    run.logs.mkdir(exist_ok=True)
+    with lock_file(run.log("snakemake")) as log:
+        if not try_lock(log):
+            raise UsageError(f"run {run.name} is being worked on by another process")
+        yield
 
 
 def forget_failures(run: Run) -> None:

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.system.errors import UsageError
+from abreast.system.families import end_family
 from abreast.system.files import slug
-from abreast.system.processes import end_family
 
 PREFIX = "daily-"  # of its runs' ids
 # A run that brings the machine down is taken up once more, and then left.

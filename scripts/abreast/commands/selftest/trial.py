@@ -1,28 +1,20 @@
-"""Runs the real paired stage on this interpreter, and says how it did."""
+"""Runs the real engine on work with planted slowdowns, and says how it did."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from rich.console import Console
-from rich.live import Live
-
-from abreast.commands.output import DONE, FAILED, tell
-from abreast.config.sources import COMMAND_LINE, Source
-from abreast.engine.compare import EngineSettings, Progress, compare
-from abreast.engine.lanes import choose_lanes
+from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.task import Task
 from abreast.engine.worker import Launch, Place, Worker
-from abreast.environments.activation import variables_for
 from abreast.model.findings import Judgement, Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
-from abreast.system import formatting, timing_lock
-from abreast.system.capacity import find_capacity
-from abreast.system.text import printable
+from abreast.system import formatting
 
-_KINDS = ("arithmetic", "parsing", "hashing", "sorting", "copying")
+_PLAIN = ("arithmetic", "parsing", "hashing", "sorting", "copying")
+_ON_ARRAYS = ("launches", "products", "elementwise", "reductions", "scans")
+ARRAY_RUNTIMES = ("torch", "cupy", "jax", "numpy")
 # In percent. With none, the sides are identical; those come twice, to give false alarms a chance.
 _EXTRAS = (0, 0, 5, 10, 25)
 _VERDICTS = ("slower", "faster", "same", "inconclusive")
@@ -31,26 +23,20 @@ Judged = tuple[Case, Judgement]
 
 
 def run_trial(
-    threshold: float, budget: float, report: Callable[[str], None]
+    launch: Launch, threshold: float, settings: EngineSettings
 ) -> tuple[list[Judged], list[Outcome]]:
-    """Return each case that was judged, and each failure."""
-    python, suite = Path(sys.executable), Path(__file__).with_name("suite.py")
-    variables = variables_for(python, {})
+    """Return each case that was judged, and each failure. The baseline may have any name."""
+    on_arrays = launch.runtime in ARRAY_RUNTIMES
+    suite = Path(__file__).with_name("arrays.py" if on_arrays else "suite.py")
 
     def spawn(_threads: int, name: str, place: Place) -> Worker:
-        launch = Launch(name, python, variables | {"ABREAST_SET": name}, "python", suite)
-        return Worker(launch, place)
+        variables = launch.variables | {"ABREAST_SET": name, "ABREAST_RUNTIME": launch.runtime}
+        return Worker(replace(launch, set=name, variables=variables, code=suite), place)
 
-    def on_round(now: Progress) -> None:
-        report(f"round {now.round}, {now.decided} of {now.cases} cases decided")
-
-    cases = [Case(kind, {"extra": extra}) for extra in _EXTRAS for kind in _KINDS]
-    tasks = [Task(CaseKey("", case.name, "cpu", 1), case, ["planted"], threshold) for case in cases]
-    lanes = choose_lanes(find_capacity(), 1, 0, None)
-    with timing_lock.hold(timing=True, on_wait=lambda: report("waiting for another run")):
-        compared = compare(
-            tasks, spawn, EngineSettings("plain", budget=budget, lanes=lanes, on_round=on_round)
-        )
+    kinds = _ON_ARRAYS if on_arrays else _PLAIN
+    cases = [Case(kind, {"extra": extra}) for extra in _EXTRAS for kind in kinds]
+    tasks = [Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold) for c in cases]
+    compared = compare(tasks, spawn, settings)
     judged = [
         (c.task.case, found.judgement) for c in compared.evidence for found in c.comparisons()
     ]
@@ -82,16 +68,3 @@ def findings(results: Sequence[Judged], threshold: float) -> Iterator[str]:
             change = formatting.change(j.ratio, j.low, j.high) if j.ratio else ""
             parts = (f"{word}: {case.name}", j.verdict, change, j.note)
             yield "  ".join(part for part in parts if part)
-
-
-def selftest(settings: Mapping[str, str]) -> int:
-
-    checked = Source.of(dict(settings), COMMAND_LINE).settings
-    threshold, budget = checked["threshold"], checked["budget"]
-    tell(f"Timing plain Python against itself, with more work planted, for up to {budget:g} s")
-    with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
-        results, failures = run_trial(threshold, budget, partial(live.update, refresh=True))
-    print(*findings(results, threshold), sep="\n")
-    for failure in failures:
-        print(printable(f"Failed: {failure.case}  {failure.error}"))
-    return FAILED if failures or not any(found.rounds for _, found in results) else DONE

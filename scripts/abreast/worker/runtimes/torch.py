@@ -64,7 +64,8 @@ class Torch(Runtime):
         if probe is None or not probe.is_available():
             raise DeviceAbsent(f"torch {torch.__version__} finds no {device} device")
         self.asynchronous = True
-        self.events = self._working_events(device)
+        if device != "mps":  # whose events are timed on the host, at times in the wrong order
+            self.events = self._working_events(device)
 
     def _working_events(self, device: str) -> TorchEvents | None:
         """Some releases and drivers, xpu's above all, have events but cannot time them."""

@@ -34,10 +34,9 @@ RUNTIME <- function(device, threads) {
   runtime$held_bytes <- resident_bytes # for a card's memory, torch starts collections itself
   runtime$parts <- function(output) if (inherits(output, "torch_tensor")) list(tensor_part(output))
 
-  if (device != "cpu") {
-    runtime$asynchronous <- TRUE
-    runtime$watch_memory <- function() function() NULL # it cannot reset a card's peak
-  }
+  # It cannot reset a card's peak, and on the CPU it reuses pages that already count.
+  runtime$watch_memory <- function() function() NULL
+  runtime$asynchronous <- device != "cpu"
   if (device == "cuda") {
     runtime$wait <- torch::cuda_synchronize
     runtime$release <- torch::cuda_empty_cache
@@ -54,6 +53,11 @@ tensor_part <- function(tensor) {
   if (tensor$numel() == 0) return(part(tensor$shape, NULL, 0))
   values <- tensor$detach()$reshape(-1)[places(tensor$numel())]$cpu()
   if (values$is_complex()) values <- values$real + values$imag
-  epsilon <- if (values$is_floating_point()) torch::torch_finfo(values$dtype)$eps else 0
-  part(tensor$shape, torch::as_array(values$to(dtype = torch::torch_float64())), epsilon)
+  part(tensor$shape, torch::as_array(values$to(dtype = torch::torch_float64())), epsilon_of(values))
+}
+
+epsilon_of <- function(values) {
+  if (!values$is_floating_point()) return(0)
+  if (as.character(values$dtype) == "BFloat16") return(2^-7) # which torch_finfo lacks
+  torch::torch_finfo(values$dtype)$eps
 }
