@@ -1,6 +1,7 @@
 """What the tests share: running the real commands, and reading what they leave."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,7 @@ import threading
 import time
 import zipfile
 from contextlib import contextmanager
+from functools import partial
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
@@ -61,6 +63,14 @@ def call(*words, cwd, env=None, timeout=600):
 
 def abreast(*words, cwd, **how):
     return call(BIN / "abreast", *words, cwd=cwd, **how)
+
+
+def interruptible(*words):
+    """Abreast as a terminal starts it. A shell's background job would ignore Ctrl-C."""
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        [BIN / "abreast", *words], stderr=subprocess.PIPE, text=True, preexec_fn=listen
+    )
 
 
 def snakemake(*words, cwd, **how):

@@ -246,7 +246,7 @@ def test_the_floor_is_the_commands_and_a_later_run_keeps_it(template, results, c
     assert main(["history", "--results", str(results), "--threshold", "20%"]) == 0
     assert steps(results) == []
     assert main(["history", "--results", str(results)]) == 0
-    assert "slower    +10%  mine  mm  (cpu)" in capsys.readouterr().out
+    assert " +10%  mine  mm  (cpu)" in capsys.readouterr().out
 
 
 def test_a_day_that_decided_nothing_shows_and_the_first_verdict_after_it_has_its_cause(

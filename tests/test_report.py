@@ -144,7 +144,7 @@ def test_names_and_errors_stay_text_on_screen_and_in_markdown(tmp_path):
     assert not Page(comment).tags & {"script", "a", "em"}
     assert Page(comment).text.count(HOSTILE) >= 6  # the title, a change, its note, a failure's 3
     shown = on_screen(answer, tmp_path)
-    assert shown.count(HOSTILE) == 6
+    assert shown.count(HOSTILE) == 7  # and the first line
     assert "\x1b" not in shown
 
 
@@ -277,7 +277,7 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
     shown = on_screen(answer, tmp_path)
     parts = ("possibly slower", "up to +14%", "up to +6%", ": not slower", "probably faster")
     for text in (shown, markdown.render(answer, "run")):
-        assert first in text.splitlines()[0]
+        assert first in text.splitlines()[0].replace("`", "")
         assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
     gates = ("slower", "possibly-slower", "inconclusive")
     assert [status_of(answer, gate) for gate in gates] == [0, 1, 1]

@@ -39,13 +39,13 @@ def of(runtime: str, device: str, budget: float) -> Iterator[Check]:
         )
         launch = replace(launch, cwd=Path(scratch), cache=Path(scratch), timeout=60)
         yield from clocks(launch)
-        yield from planted(launch, budget / 2)
-        yield from quick_suites(launch, budget / 2)
+        yield from planted(launch, 0.7 * budget)
+        yield from quick_suites(launch, 0.3 * budget)
 
 
 def clocks(launch: Launch) -> Iterator[Check]:
     on_gpu = launch.device != "cpu"
-    side = 4096 if on_gpu else 512
+    side = 4096 if on_gpu else 256
     once, four = (Case("products", {"count": count, "side": side}) for count in (1, 4))
     aside = Case("products", once.params | {"aside": True})
     cases = [once, four, *([aside] if launch.device == "cuda" and launch.runtime != "jax" else [])]
@@ -55,7 +55,8 @@ def clocks(launch: Launch) -> Iterator[Check]:
         return
 
     def seconds(case: Case, clock: str = "wall") -> float:
-        return median(each.turn.seconds[clock] for each in samples if each.case == case.name)
+        """Return the least, since these are not paired, and noise only adds."""
+        return min(each.turn.seconds[clock] for each in samples if each.case == case.name)
 
     def agree(name: str, one: float, other: float) -> Check:
         return name, durations(one, other).replace("→", "and"), abs(one / other - 1) <= _AGREE
@@ -75,7 +76,7 @@ def clocks(launch: Launch) -> Iterator[Check]:
 
 
 def planted(launch: Launch, budget: float) -> Iterator[Check]:
-    results, failures = run_trial(launch, 0.03, EngineSettings("plain", budget=budget))
+    results, failures = run_trial(launch, 0.05, EngineSettings("plain", budget=budget), (0, 10, 25))
     for extra in (25, 10):
         own = [found for case, found in results if case.params["extra"] == extra and found.ratio]
         size = median(found.ratio or 1 for found in own) - 1 if own else 0

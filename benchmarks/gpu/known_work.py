@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 RUNTIME = os.environ.get("ABREAST_RUNTIME", "")
@@ -40,14 +39,12 @@ def bench_products(device: str, count: int, side: int, aside: bool = False) -> C
 def _own_time(library: Any, call: Callable[[], Any]) -> float:
     if RUNTIME == "torch":
         timer = import_module("torch.utils.benchmark").Timer("call()", globals={"call": call})
-        return float(timer.blocked_autorange(min_run_time=0.5).median)
+        return float(min(timer.timeit(1).median for _ in range(20)))
     if RUNTIME == "cupy":
-        return float(
-            median(import_module("cupyx.profiler").benchmark(call, n_repeat=20).gpu_times[0])
-        )
+        return float(min(import_module("cupyx.profiler").benchmark(call, n_repeat=20).gpu_times[0]))
     times = []
     for _ in range(20):  # as JAX's manual says to
         began = time.perf_counter()
         library.block_until_ready(call())
         times.append(time.perf_counter() - began)
-    return median(times)
+    return min(times)

@@ -1,14 +1,25 @@
 """`abreast bisect` with real git, pip and mamba."""
 
+import re
 import signal
-import subprocess
 import sys
 import venv
 
 import pytest
 import yaml
 
-from helpers import BIN, abreast, call, commit, git, library, rows, snapshot, wheel, write
+from helpers import (
+    abreast,
+    call,
+    commit,
+    git,
+    interruptible,
+    library,
+    rows,
+    snapshot,
+    wheel,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 PYTHON = "python@3.13"
@@ -32,7 +43,6 @@ def compare(folder, old, new, suite=SUITE, **settings):
 def bisect(folder, *words, **how):
     done = abreast("bisect", *words, cwd=folder, **how)
     assert done.returncode == 0, done.said
-    print(done.said)
     columns = ("level", "package", "before", "after", "status")
     found = rows(folder / "results/latest", "causes")
     return [tuple(row[name] for name in columns) for row in found], done
@@ -63,7 +73,7 @@ def test_two_steps_are_found_past_broken_commits_and_inside_a_merge_and_it_resum
     )  # the commit's subject
     before = snapshot(project), snapshot(here / "results/latest/")
 
-    with subprocess.Popen([BIN / "abreast", "bisect"], stderr=subprocess.PIPE, text=True) as first:
+    with interruptible("bisect") as first:
         assert any("steps left" in line for line in first.stderr)
         first.send_signal(signal.SIGINT)
         assert first.wait() == 130
@@ -74,7 +84,7 @@ def test_two_steps_are_found_past_broken_commits_and_inside_a_merge_and_it_resum
         ("commit", "lib", made[2], made[3], "found"),
         ("commit", "lib", branch[0], branch[1], "found"),
     ]
-    assert f"lib {made[3][:10]}  +" in done.stdout
+    assert re.search(rf"commit +lib {made[3][:10]} .*\]  change", done.stdout)
     for row in rows(here / "results/latest", "causes")[1:]:
         assert row["low"] < row["ratio"] == pytest.approx(2, rel=0.15)
     assert snapshot(project) == before[0]
@@ -172,14 +182,14 @@ def test_a_conda_package_leads_to_its_release_and_asks_before_compiling(here):
     import numpy
 
     def bench_work():
-        slow = numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.2"
+        slow = numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.1"
         return lambda: sum(range(20_000 * (1 + 2 * slow))) > 0
     """
     compare(here, ["numpy@2.2.0", "six@1.16.0"], ["numpy@2.2.4", "six@1.17.0"], suite)
     found, done = bisect(here, "--budget=9m")
     assert found == [
         ("package", "numpy", "2.2.0", "2.2.4", "found"),
-        ("release", "numpy", "2.2.1", "2.2.2", "found"),
-        ("commit", "numpy", "2.2.1", "2.2.2", "range"),
+        ("release", "numpy", "2.2.0", "2.2.1", "found"),
+        ("commit", "numpy", "2.2.0", "2.2.1", "range"),
     ]
     assert "builds, of perhaps" in done.stdout

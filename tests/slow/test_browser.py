@@ -65,9 +65,7 @@ def test_the_first_screen_has_the_counts_and_the_worst_change(visit, mixed, how)
         "6 same",
         "2 failed",
     ]
-    expect(page.locator("body > :first-child")).to_contain_text(
-        "6 cases are slower. The worst is mm[n=2]"
-    )
+    expect(page.locator(".headline")).to_contain_text("6 cases are slower. The worst is mm[n=2]")
     worst = page.locator(".worst li").first
     expect(worst).to_contain_text(re.compile(r"2\.0× slower .*mm\[n=2\]", re.DOTALL))
     expect(worst).to_be_in_viewport(ratio=1)

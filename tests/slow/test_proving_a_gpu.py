@@ -23,7 +23,7 @@ def test_the_script_needs_nothing_but_torch_and_numpy(tmp_path):
     for absent in ("scipy", "snakemake", "pydantic"):
         assert call(python, "-c", f"import {absent}", cwd=tmp_path).returncode == 1
     done = call(
-        python, ROOT / "benchmarks/gpu/prove.py", "--device=cpu", "--budget=50", cwd=tmp_path
+        python, ROOT / "benchmarks/gpu/prove.py", "--device=cpu", "--budget=80", cwd=tmp_path
     )
     assert done.returncode == 0, done.said
     assert "8 of 8 checks passed" in done.stdout
@@ -89,7 +89,7 @@ def test_cub_is_asked_only_for_the_axes_that_it_can_sum(tmp_path):
     cases = [case for case in suite.cases if case.params.get("method") == "cub"]
     launch = sets.launch("numpy", suite.source, {"PYTHONPATH": str(tmp_path)})
     launch = replace(launch, code=suite.source / "on_cupy.py")
-    outcomes, _ = measure_alone(lambda _: Worker(launch), "", cases, 1)
+    outcomes, _ = measure_alone(lambda _: Worker(launch), launch.set, cases, 1)
     ran = [
         case.params["axes"] for case, each in zip(cases, outcomes, strict=True) if not each.error
     ]

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from helpers import BIN, abreast, call, verdicts, write, write_config
+from helpers import BIN, abreast, call, interruptible, verdicts, write, write_config
 
 pytestmark = pytest.mark.slow
 RUN = "abreast run --configfile config.yaml"
@@ -54,9 +54,7 @@ def test_an_export_writes_through_a_link(piped, tmp_path):
 @pytest.mark.parametrize("seconds", [0.25, 0.5, 0.9])
 def test_ctrl_c_in_the_first_moments_is_quiet(here, python, seconds):
     write_config(here, python)
-    with subprocess.Popen(
-        [BIN / "abreast", *RUN.split()[1:]], stderr=subprocess.PIPE, text=True
-    ) as child:
+    with interruptible(*RUN.split()[1:]) as child:
         time.sleep(seconds)
         child.send_signal(signal.SIGINT)
         said = child.stderr.read()
@@ -69,12 +67,19 @@ def test_a_folder_whose_name_is_not_utf_8_is_named(here):
 
 
 @pytest.mark.parametrize(
-    ("home", "status", "said"), [("-u HOME", 2, "has no home"), ("HOME=/", 3, "Permission denied")]
+    ("home", "status", "said"),
+    [
+        ("-u HOME", 2, "has no home"),
+        ("HOME=/", 2, "may not write to '/.cache'"),
+        ("HOME=$PWD", 3, "Permission denied"),
+    ],
 )
 def test_a_user_without_a_cache_of_their_own_is_told(tmp_path, home, status, said):
     """The user has no entry in /etc/passwd, and may read anything but write only here."""
     write(tmp_path / "mine.py", "def bench_a():\n    return int")
-    tmp_path.chmod(0o777)
+    (tmp_path / ".cache/abreast").mkdir(parents=True)  # as after a call with sudo
+    for folder in (tmp_path, tmp_path / ".cache"):
+        folder.chmod(0o777)
     user = "setpriv --reuid=54321 --regid=54321 --clear-groups"
     user += " --inh-caps=+dac_read_search --ambient-caps=+dac_read_search"
     line = (

@@ -39,7 +39,7 @@ def order():
     return sorted(NUMBERS)
 
 def fetch():
-    time.sleep(0.8 if NEW else 0.4)
+    time.sleep(0.3 if NEW else 0.1)
 """
 SUITE = """
 import gc, mmap, importlib, os

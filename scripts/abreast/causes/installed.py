@@ -120,5 +120,5 @@ def _pip_accepts(asked: Requirement, pin: Pin) -> bool:
 
 def _conda_accepts(spec: rattler.MatchSpec, pin: Pin) -> bool:
     return pin.from_conda and spec.matches(
-        rattler.PackageRecord(pin.name, pin.version, pin.build, 0, "noarch")
+        rattler.PackageRecord(pin.name, pin.version, rattler.BuildString(pin.build), 0, "noarch")
     )

@@ -91,7 +91,7 @@ class Mixer:
         old, new = self.old.get(name), self.new.get(name)
         same_version = bool(old and new and old.version == new.version)
         shown = (
-            pin and (pin.commit or f"{pin.version} {pin.build * same_version}".strip())
+            (pin.commit or f"{pin.version} {pin.build * same_version}".strip()) if pin else None
             for pin in (old, new)
         )
         return Move((new or self.old[name]).name, *shown)

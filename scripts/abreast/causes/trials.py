@@ -139,8 +139,8 @@ class Trials:
         remark: str,
     ) -> None:
         facts = {name: vars(found)[name] for name in ("verdict", "rounds", "ratio", "low", "high")}
-        named = {"before": labels[0], "after": labels[1], "sides": sides, "note": found.note}
-        self._rows[subject.pair].append(TrialRow(**subject.columns, level=level, **named, **facts))
+        facts |= {"before": labels[0], "after": labels[1], "sides": sides, "note": found.note}
+        self._rows[subject.pair].append(TrialRow(**subject.columns, level=level, **facts))
         self._save()
         said = formatting.change(found.ratio, found.low, found.high) if found.ratio else found.note
         self.tell(f"  {subject.row.case}: {' → '.join(filter(None, labels))}: {said}{remark}")

@@ -17,14 +17,17 @@ def main(words: Sequence[str] | None = None) -> int:
         return _run(words)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # as under `| head`; without this, Python complains once more on exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as under `| head`
         return 128 + signal.SIGPIPE
     except Exception:
         sys.excepthook(*sys.exc_info())
         print("abreast: that is a fault in Abreast itself.", file=sys.stderr)
         return _FAILED
     finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would complain once more on exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         gc.freeze()  # so that exiting need not free what has been imported
 
 

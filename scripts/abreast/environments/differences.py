@@ -63,7 +63,7 @@ def differing(locks: Sequence[Lock], asked_for: Collection[str]) -> list[Differe
     for name in sorted({name for pins in held for name in pins}):
         pins = [each.get(name) for each in held]
         if len({pin and pin.identity for pin in pins}) > 1:
-            subjects = [pin and pin.subject for pin in pins]
+            subjects = [pin.subject if pin else None for pin in pins]
             found.append(Difference(name, name in requested, list(map(_build, pins)), subjects))
     return sorted(found, key=lambda each: (not each.requested, each.name not in CORE))
 

@@ -83,9 +83,9 @@ class Mamba:
             names = ", ".join(sorted({pin.name for pin in strays}))
             raise SetError(f"what mamba installed differs from the lock in: {names}")
 
-    def versions(self, name: str) -> set[str]:
+    def versions(self, name: str) -> list[str]:
         found = self._run(["repoquery", "search"], [name], None)["result"]["pkgs"]
-        return {each["version"] for each in found if each["name"] == name}
+        return list({each["version"] for each in found if each["name"] == name})
 
     def _create(self, prefix: Path, arguments: Sequence[str], cuda: str | None) -> Any:
         return self._run(["create", "--yes", "--prefix", str(prefix)], arguments, cuda)

@@ -82,7 +82,7 @@ class Pip:
         flags = (
             "=".join(each.split(maxsplit=1)) for each in self.options if each.startswith(places)
         )
-        command = [self.python, "-m", "pip", "index", "versions", *flags, name]
+        command = [str(self.python), "-m", "pip", "index", "versions", *flags, name]
         listed = output_of(command, self.python.parent, self._variables)
         return listed.partition("Available versions: ")[2].partition("\n")[0].split(", ")
 

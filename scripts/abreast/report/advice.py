@@ -8,7 +8,6 @@ from abreast.model.causes import CauseRow, ProfileRow
 from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
 from abreast.store.causes import read_by_pair
-from abreast.store.results import Results
 from abreast.store.run import Run
 
 
@@ -19,8 +18,8 @@ class Advice:
 
 
 def advice_for(run: Run, rows: Sequence[ComparisonRow]) -> Advice | None:
-    usual = Results.holding(run).folder == run.request.workdir / "results"
-    name = shlex.quote(run.name if usual else str(run.folder))
+    usual = run.config.results == run.request.workdir / "results"
+    name = shlex.join([run.name] if usual else [run.name, f"--results={run.config.results}"])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
     if slower and not run.request.imported:
         in_python = all(each.language == "python" for each in run.config.sets)

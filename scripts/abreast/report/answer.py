@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
@@ -58,7 +57,8 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Answer:
-    headline: str  # empty for one set
+    opening: str  # the headline, with {} for `worst`; empty for one set
+    worst: str
     title: str
     counts: dict[str, int]
     lines: dict[str, list[Line]]  # by section, with the largest changes first
@@ -76,6 +76,10 @@ class Answer:
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
     advice: Advice | None
+
+    @property
+    def headline(self) -> str:
+        return self.opening.format(self.worst)
 
     @property
     def tally(self) -> str:
@@ -120,8 +124,10 @@ def make_answer(
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
+    opening, worst = headline(comparison)
     return Answer(
-        headline=headline(comparison, partial(_name_of, run)) if config.targets else "",
+        opening=opening if config.targets else "",
+        worst=_name_of(run, worst) if worst else "",
         title=title,
         counts=counts,
         lines={word: each for word, each in lines.items() if each},
@@ -165,9 +171,9 @@ def _without_impossible(
         devices = (only or [row.device], runtime.devices if runtime else [row.device])
         return row.status is not Status.SKIPPED or all(row.device in each for each in devices)
 
-    if not (keys := {row.key for row in summary if is_possible(row)}):
-        return summary, comparison
-    return [r for r in summary if r.key in keys], [r for r in comparison if r.key in keys]
+    possible = {row.key for row in summary if is_possible(row)}
+    never = {row.key for row in summary if possible} - possible
+    return [r for r in summary if r.key not in never], [r for r in comparison if r.key not in never]
 
 
 def _name_of(run: Run, row: ComparisonRow) -> str:

@@ -1,7 +1,7 @@
 """Answers "is it safe?" in one line, and says what an undecided case does and does not show."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import geometric_mean
 
 from abreast.model.enums import Verdict
@@ -33,28 +33,25 @@ def leaning(row: ComparisonRow) -> str | None:
     return f"probably {'slower' if row.ratio > 1 else 'faster'}, but a verdict needs more rounds"
 
 
-def headline(rows: Sequence[ComparisonRow], name_of: Callable[[ComparisonRow], str]) -> str:
-    """Return what is slower, or else how much slower anything could still be."""
+def headline(rows: Sequence[ComparisonRow]) -> tuple[str, ComparisonRow | None]:
+    """Say what is slower, or else how much slower anything could be. `{}` is the row's name."""
     if not (timed := [row for row in rows if row.ratio]):
-        return "Nothing was compared."
+        return "Nothing was compared.", None
     failed = sum(row.verdict is Verdict.FAILED for row in rows)
-    sentences = (
-        _safety(timed, name_of),
-        failed and f"{formatting.count(failed, 'case')} failed.",
-        _means(timed),
-    )
-    return " ".join(each for each in sentences if each)
+    safety, worst = _safety(timed)
+    sentences = (safety, failed and f"{formatting.count(failed, 'case')} failed.", _means(timed))
+    return " ".join(each for each in sentences if each), worst
 
 
-def _safety(timed: Sequence[ComparisonRow], name_of: Callable[[ComparisonRow], str]) -> str:
+def _safety(timed: Sequence[ComparisonRow]) -> tuple[str, ComparisonRow | None]:
     if slower := [row for row in timed if row.verdict is Verdict.SLOWER]:
         worst = max(slower, key=lambda row: row.ratio or 1)
         size = formatting.change(worst.ratio or 1) + ("" if worst.paired else ", unpaired")
-        if not slower[1:]:
-            return f"1 case is slower: {name_of(worst)}, {size}."
-        return f"{len(slower):,} cases are slower. The worst is {name_of(worst)}, {size}."
+        said = (
+            f"{len(slower):,} cases are slower. The worst is" if slower[1:] else "1 case is slower:"
+        )
+        return f"{said} {{}}, {size}.", worst
     unsure = [row for row in timed if row.possibly_slower]
-    bounded = [row for row in timed if row.high]
     said = (
         f"No case is known to be slower, but {len(unsure):,} may be."
         if unsure
@@ -62,10 +59,10 @@ def _safety(timed: Sequence[ComparisonRow], name_of: Callable[[ComparisonRow], s
     )
     if blind := sum(not row.high for row in unsure):
         said += f" Nothing bounds {formatting.count(blind, 'case')} without an interval."
-    if bounded and (worst := max(bounded, key=worst_case)).high and worst.high > 1:
-        among = "Of the others, at" if blind else "At"
-        said += f" {among} worst {name_of(worst)} is {formatting.change(worst.high)}."
-    return said
+    if not (above := [row for row in timed if row.high and row.high > 1]):
+        return said, None
+    worst, among = max(above, key=worst_case), "Of the others, at" if blind else "At"
+    return f"{said} {among} worst {{}} is {formatting.change(worst_case(worst))}.", worst
 
 
 def _means(timed: Sequence[ComparisonRow]) -> str:

@@ -43,7 +43,7 @@ def _excerpt(text: str) -> str:
     lines = text.strip().split("\n")
     middle = range(_FIRST_LINES, len(lines) - _LAST_LINES)
     errors = [number for number in middle if _ERROR.search(lines[number])][:_MOST_ERRORS]
-    shown = []
+    shown: list[str] = []
     for is_kept, numbers in groupby(range(len(lines)), lambda n: n not in middle or n in errors):
         own = [lines[number] for number in numbers]
         cut = (each[:_LINE_CHARACTERS] + "…" * (len(each) > _LINE_CHARACTERS) for each in own)

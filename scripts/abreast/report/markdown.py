@@ -41,7 +41,7 @@ class _Section:
 
 
 def render(answer: Answer, run_name: str) -> str:
-    top = f"**{_code(answer.headline)}**\n\n" if answer.headline else ""
+    top = f"**{answer.opening.format(_code(answer.worst))}**\n\n" if answer.opening else ""
     top += f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
     top += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
     end = (

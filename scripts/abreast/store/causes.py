@@ -39,5 +39,6 @@ def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Ite
 def carry_over(source: Path, folder: Path, run_name: str) -> None:
     """Give a run the rows of the one that it continues."""
     for kind in _TABLES:
-        if rows := [row for own in read_by_pair(source, kind).values() for row in own]:
-            replace_rows(folder, kind, (), (replace(row, run=run_name) for row in rows))
+        found: dict[Pair, list[PairRow]] = read_by_pair(source, kind)
+        if rows := [replace(row, run=run_name) for own in found.values() for row in own]:
+            replace_rows(folder, kind, (), rows)

@@ -56,6 +56,10 @@ def refuse(options: SnakemakeOptions, log: str) -> NoReturn:
     def error(message: str) -> NoReturn:
         raise UsageError(f"Snakemake did not start: {redact(message)}")
 
+    if denied := re.search(r"(?m)^PermissionError: .*Permission denied: (.*)", log):
+        error(
+            f"it may not write to {denied[1]}. If that is a cache, set XDG_CACHE_HOME to your own."
+        )
     parser = get_argument_parser()
     parser.error = error
     for word in parser.parse_known_args(_passed_on(options.words))[1]:
@@ -112,6 +116,7 @@ def launch(
     console = Console(stderr=True)
     # Jobs run the code of the sets, which may be a stranger's.
     inherited = without_password()
+    inherited.setdefault("USER", str(os.getuid()))  # a container's user may have no name
     began, said = time.monotonic(), list[str]()
     with (
         log.open("a+", encoding="utf-8", errors="replace") as writing,

@@ -67,9 +67,9 @@ def selftest(flags: Flags, device: str, wanted: str | None) -> int:
         launch = replace(launch, after_turns=watch.look_at_clocks)
         results, failures = run_trial(launch, given["threshold"], settings)
     print(*findings(results, given["threshold"]), *watch.warnings("this"), sep="\n")
-    for error in dict.fromkeys(failure.error for failure in failures):
-        cases = ", ".join(failure.case for failure in failures if failure.error == error)
-        print(printable(f"Failed: {cases}  {error}"))
+    for cause in dict.fromkeys(failure.error for failure in failures):
+        cases = ", ".join(failure.case for failure in failures if failure.error == cause)
+        print(printable(f"Failed: {cases}  {cause}"))
     return FAILED if failures or not any(found.rounds for _, found in results) else DONE
 
 

@@ -23,7 +23,7 @@ Judged = tuple[Case, Judgement]
 
 
 def run_trial(
-    launch: Launch, threshold: float, settings: EngineSettings
+    launch: Launch, threshold: float, settings: EngineSettings, extras: Sequence[int] = _EXTRAS
 ) -> tuple[list[Judged], list[Outcome]]:
     """Return each case that was judged, and each failure. The baseline may have any name."""
     on_arrays = launch.runtime in ARRAY_RUNTIMES
@@ -34,7 +34,7 @@ def run_trial(
         return Worker(replace(launch, set=name, variables=variables, code=suite), place)
 
     kinds = _ON_ARRAYS if on_arrays else _PLAIN
-    cases = [Case(kind, {"extra": extra}) for extra in _EXTRAS for kind in kinds]
+    cases = [Case(kind, {"extra": extra}) for extra in extras for kind in kinds]
     tasks = [Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold) for c in cases]
     compared = compare(tasks, spawn, settings)
     judged = [

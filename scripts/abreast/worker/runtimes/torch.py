@@ -130,7 +130,7 @@ class Torch(Runtime):
             self._backend.empty_cache()
 
     def operators(self, calls: Calls, loops: int) -> list[dict[str, Any]]:
-        from ..torch_operators import operators
+        from .torch_operators import operators
 
         return operators(calls, loops, on_device=self.asynchronous)
 

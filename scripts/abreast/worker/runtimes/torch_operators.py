@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .runtimes.python import Calls
+from .python import Calls
 
 _MARK = "abreast: timed"
 _MOST_EVENTS = 2000  # since torch takes far longer to list an event than to record it
