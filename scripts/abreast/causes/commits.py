@@ -13,7 +13,7 @@ from abreast.causes.candidates import Candidate
 from abreast.causes.from_source import FromSource
 from abreast.causes.installed import name_of
 from abreast.causes.lines import Cause, Lead, Line, Move
-from abreast.causes.mixing import by_name
+from abreast.causes.mixing import by_name, moved_along
 from abreast.causes.subjects import Subject
 from abreast.causes.trials import OutOfTime, Stop, Trials
 from abreast.config.addresses import known_repository
@@ -120,7 +120,8 @@ class _Search:
         before, after = commits[step.before], commits[step.after]
         move, sides = Move(self._source.name, before, after), (line[step.before], line[step.after])
         subject = git(self._history, "log", "-1", "--no-show-signature", "--format=%s", after)
-        cause = Cause(Level.COMMIT, CauseStatus.FOUND, [move], *sides, step.found, subject)
+        said = "; ".join(filter(None, (subject, moved_along(name_of(move.name), *sides))))
+        cause = Cause(Level.COMMIT, CauseStatus.FOUND, [move], *sides, step.found, said)
         parents = self._parents(after)
         if skipped := step.after - step.before - 1:
             detail = (

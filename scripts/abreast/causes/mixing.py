@@ -7,10 +7,12 @@ from itertools import product
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.installed import Need, name_of, python_of
 from abreast.causes.lines import Move
+from abreast.environments.conda import CORE
 from abreast.model.locks import Lock, Pin
 
 Names = frozenset[str]
 _VARIABLE = "$"  # in front of its name, to tell it from a package
+_MOST_NAMED = 4
 
 
 def by_name(pins: Iterable[Pin]) -> dict[str, Pin]:
@@ -25,6 +27,19 @@ def for_any_python(pin: Pin) -> Pin:
 
 def python_series(lock: Lock) -> list[str]:
     return python_of(lock).split(".")[:2]
+
+
+def moved_along(name: str, before: Candidate, after: Candidate) -> str:
+    """Say which other packages have another version beside that one's, since it needs that."""
+    old, new = by_name(before.lock.packages), by_name(after.lock.packages)
+    others = sorted((old.keys() & new.keys()) - {name}, key=lambda each: (each not in CORE, each))
+    moved = [
+        f"{n} {old[n].version} → {new[n].version}"
+        for n in others
+        if old[n].version != new[n].version
+    ]
+    more = f" and {len(moved) - _MOST_NAMED} more" if moved[_MOST_NAMED:] else ""
+    return f"with it came {', '.join(moved[:_MOST_NAMED])}{more}" if moved else ""
 
 
 class Mixer:

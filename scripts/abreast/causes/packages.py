@@ -8,6 +8,7 @@ from abreast.causes.lines import Cause, Lead, Line, Move
 from abreast.causes.mixing import Mixer, Names
 from abreast.causes.subjects import Subject
 from abreast.causes.trials import Stop, Trials
+from abreast.environments.conda import CORE
 from abreast.model.enums import CauseStatus, Level, Verdict
 from abreast.model.findings import Judgement
 from abreast.stats.search import size_of
@@ -67,7 +68,7 @@ class PackageSearch:
         """Describe the parts as the cause, in an environment where those changes are `made`."""
         own, mixer = _union(parts), self._mixer
         label, rest = self._label(own), made - own
-        sides = mixer.mix(rest, f"without {label}"), mixer.mix(made, f"with {label}")
+        sides = mixer.mix(rest, f"the old {label}"), mixer.mix(made, "the new")
         details = (
             len(parts) > 1 and "they are slow only together",
             len(own) > len(parts) and "no solve can part " + ("some" if parts[1:] else "them"),
@@ -90,7 +91,7 @@ class PackageSearch:
 
     def _line(self, given: Names, groups: Sequence[Names]) -> Line:
         """Line up the environments that start with the `given` changes, and add each group."""
-        first = f"with {self._label(given)}" if given else "the baseline"
+        first = f"the new {self._label(given)}" if given else "the baseline"
         labels = [first, *(f"up to {self._label(group)}" for group in groups)]
 
         def make(place: int) -> Candidate:
@@ -99,9 +100,14 @@ class PackageSearch:
         return Line(self._trials, self._subject, Level.PACKAGE, labels, make)
 
     def _ranked(self, names: Collection[str]) -> list[str]:
-        """Order the names: those that the sets ask for first, and then those that need the rest."""
+        """Order the names: first those that the sets ask for, and last those that are rebuilt."""
+        old, new = self._mixer.old, self._mixer.new
         needed = {name for owner, name in self._mixer.depends if owner in names}
-        return sorted(names, key=lambda name: (name not in self._requested, name in needed, name))
+        rebuilt = {n for n in old.keys() & new.keys() if old[n].version == new[n].version}
+        return sorted(
+            names,
+            key=lambda n: (n not in self._requested, n in rebuilt, n in needed, n not in CORE, n),
+        )
 
     def _moves(self, names: Names) -> list[Move]:
         return list(map(self._mixer.move, self._ranked(names)))

@@ -11,16 +11,13 @@ from packaging.version import Version
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.installed import name_of
 from abreast.causes.lines import Cause, Lead, Line, Move
-from abreast.causes.mixing import by_name, for_any_python, python_series
+from abreast.causes.mixing import by_name, for_any_python, moved_along, python_series
 from abreast.causes.subjects import Subject
 from abreast.causes.trials import Stop, Trials
 from abreast.environments.cuda import assumed_cuda
 from abreast.model.enums import CauseStatus, Level
 from abreast.model.findings import Judgement
 from abreast.model.locks import Pin, SetError
-from abreast.system import formatting
-
-_MOST_NAMED = 5
 
 
 def release_causes(
@@ -51,7 +48,7 @@ def release_causes(
         skipped = versions[step.before + 1 : step.after]
         details = (
             skipped and f"{', '.join(skipped)} could not be installed and run",
-            _along(name, *pins),
+            moved_along(name, *sides),
         )
         yield Cause(
             Level.RELEASE,
@@ -62,16 +59,6 @@ def release_causes(
             "; ".join(each for each in details if each) or None,
             [Lead(pins[0][name], pins[1][name], lead.group, *sides)],
         )
-
-
-def _along(name: str, old: dict[str, Pin], new: dict[str, Pin]) -> str:
-    """Say which other packages have another version beside the slow release."""
-    others = sorted(n for n in old.keys() & new.keys() if old[n].version != new[n].version)
-    moved = [f"{n} {old[n].version} → {new[n].version}" for n in others if n != name]
-    if not moved:
-        return ""
-    more = f" and {formatting.count(len(moved[_MOST_NAMED:]), 'more package')}"
-    return f"with it came only {', '.join(moved[:_MOST_NAMED])}{more * (len(moved) > _MOST_NAMED)}"
 
 
 def _between(builder: Builder, lead: Lead) -> list[str]:

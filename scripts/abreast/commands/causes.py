@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
@@ -106,6 +107,7 @@ def _builder(run: Run, cache: Path) -> Iterator[Builder]:
         tempfile.TemporaryDirectory(prefix="abreast-") as scratch,
         run.log("causes").open("a", encoding="utf-8", errors="replace") as log,
         redirect_stdout(log),
+        warnings.catch_warnings(action="ignore"),  # which `build` passes on from a backend
     ):
         if not timing_lock.try_lock(claim):
             raise UsageError(f"another call is looking for the causes of run {run.name}")
