@@ -62,7 +62,7 @@ def test_ctrl_c_in_the_first_moments_is_quiet(here, python, seconds):
 
 
 def test_a_folder_whose_name_is_not_utf_8_is_named(here):
-    done = shell("mkdir $'caf\\xe9' && cd caf* && abreast list", here)
+    done = shell("mkdir $'caf\\xe9' && cd caf* && abreast run", here)
     assert (done.returncode, "caf\\xe9" in done.stderr) == (2, True), done.said
 
 

@@ -38,13 +38,11 @@ def _run(words: Sequence[str] | None) -> int:
     from abreast.suites.selection import EmptyShard
     from abreast.system.credentials import PASSWORD_VARIABLE
     from abreast.system.errors import UsageError, explain
-    from abreast.system.text import refuse_unstorable
 
     try:
         if words is None:
             words = sys.argv[1:]
             streams.guard(is_data=words[:1] == ["export"])
-        refuse_unstorable(words)
         options, others = arguments.parse(words)
         if vars(options).get("push_password"):
             tell(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 
+from filelock import FileLock
 from rich.console import Console
 
 from abreast.causes.bisect import Bisection
@@ -103,13 +104,13 @@ def _builder(run: Run, cache: Path) -> Iterator[Builder]:
     """Claim the run. What builds and benchmarks print goes to a log."""
     run.logs.mkdir(exist_ok=True)
     with (
-        timing_lock.lock_file(run.log("causes")) as claim,
         tempfile.TemporaryDirectory(prefix="abreast-") as scratch,
+        FileLock(claim := Path(scratch, "claim.lock")),  # keeps pruning away from what it uses
         run.log("causes").open("a", encoding="utf-8", errors="replace") as log,
         redirect_stdout(log),
         warnings.catch_warnings(action="ignore"),  # which `build` passes on from a backend
     ):
-        if not timing_lock.try_lock(claim):
+        if not timing_lock.try_lock(log.fileno()):
             raise UsageError(f"another call is looking for the causes of run {run.name}")
-        own = Cache(cache, run.log("causes"), tell, solutions_last=_SOLUTIONS_LAST)
+        own = Cache(cache, claim, tell, solutions_last=_SOLUTIONS_LAST)
         yield Builder(run, Mamba(own), Path(scratch))

@@ -48,6 +48,8 @@ def write_earlier(
     write_table(draft.earlier.table("comparison"), table_of(renamed, COMPARISON))
     for name in ("samples", "summary", "rounds"):
         shutil.copyfile(original.table(name), draft.earlier.table(name))
+    if original.request.repeats:
+        shutil.copyfile(original.original, draft.original)
     save(draft.reopened, list(reopened))
 
 

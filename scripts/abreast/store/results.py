@@ -97,6 +97,12 @@ class Results:
         """
         if os.path.lexists(run.folder) and (not run.folder.is_dir() or any(run.folder.iterdir())):
             raise UsageError(f"{run.folder} exists already. Move it, or choose another name.")
+        paths = (run.request.workdir, run.folder, *(suite.source for suite in run.catalog.suites))
+        for path in paths:
+            if (name := os.fsencode(path).decode(errors="backslashreplace")) != str(path):
+                raise UsageError(
+                    f"the name {name} is not UTF-8, so no run can record it. Rename it."
+                )
         made = missing_parents(run.folder)
         draft = replace(run, folder=self.folder / f".{uuid.uuid4().hex}.run")
         try:

@@ -1,12 +1,9 @@
 """Users' text, made safe to show."""
 
 import codecs
-import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.system.credentials import redact
 from abreast.system.errors import UsageError
 
 _STEERING = re.compile(
@@ -30,14 +27,3 @@ def decoded(data: bytes) -> str:
         return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def refuse_unstorable(words: Sequence[str]) -> None:
-    """Refuse a working folder or an argument that is not UTF-8, since no run can record it."""
-    for what, text in (
-        ("the working folder", str(Path.cwd())),
-        *(("an argument", w) for w in words),
-    ):
-        if re.search(r"[\udc80-\udcff]", text):
-            shown = redact(os.fsencode(text).decode(errors="backslashreplace"))
-            raise UsageError(f"{what} is not UTF-8 text: {shown}. Rename it, or choose another.")

@@ -15,7 +15,7 @@ from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, remove_scraps
-from abreast.system.timing_lock import lock_file, try_lock
+from abreast.system.timing_lock import try_lock
 from abreast.workflow.progress import complain
 
 _CLAIM_SECONDS = 3  # a Snakemake whose launcher was killed takes a moment to end
@@ -37,8 +37,8 @@ def claim(run: Run) -> BaseFileLock:
 def sole_launcher(run: Run) -> Iterator[None]:
     """Keep a second call out from the start. Its Snakemake would take this one's for a leftover."""
     run.logs.mkdir(exist_ok=True)
-    with lock_file(run.log("snakemake")) as log:
-        if not try_lock(log):
+    with run.log("snakemake").open("ab") as log:
+        if not try_lock(log.fileno()):
             raise UsageError(f"run {run.name} is being worked on by another process")
         yield
 
