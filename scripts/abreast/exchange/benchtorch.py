@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from abreast.exchange.records import Contents, Timing, name_of, number_or_text, reading, time_of
@@ -32,9 +33,14 @@ def recognises(document: Any) -> bool:
 def read(document: list[Any]) -> Contents:
     timings = []
     builds: dict[str, set[str]] = {}
+    kinds: dict[str, Timing] = {}  # most records repeat another's but for the time
     for number, record in enumerate(document, 1):
         with reading(f"record {number}"):
-            timings.append(timing := _timing(record))
+            key = repr((record["config"], record["name"]))
+            kind = kinds[key] = kinds.get(key) or _untimed(record)
+            total = _scalar(record["time"])
+            seconds = None if total in (_NO_TIME, None) else time_of(total) / kind.loops
+            timings.append(timing := replace(kind, seconds=seconds))
             build = _text("version", record.get("version") or "unknown")
             builds.setdefault(timing.set, set()).add(build)
     python_first = sorted(builds, key=lambda name: not name.startswith("py-"))
@@ -52,7 +58,7 @@ def _text(what: str, value: Any) -> str:
     return name_of(what, str(value) if type(value) in (int, float) else value)
 
 
-def _timing(record: Any) -> Timing:
+def _untimed(record: Any) -> Timing:
     config = {name_of("a key", k): _text(k, value) for k, value in record["config"].items()}
     params = {
         _PARAMETERS.get(key, key.lower()): _SWITCHES.get(text.lower(), number_or_text(text))
@@ -63,13 +69,12 @@ def _timing(record: Any) -> Timing:
         raise UsageError(f'ITER is "{config["ITER"]}", and no count')
     if (device := config.get("DEVICE", "cpu").lower()) not in _DEVICES:
         raise UsageError(f'DEVICE is "{device}", and none of {", ".join(_DEVICES)}')
-    total = _scalar(record["time"])
     return Timing(
         set=f"{config['LANGUAGE'].lower()}-{config['VERSION']}",
         suite="benchtorch",
         case=Case(_text("name", record["name"]), params),
         device=device,
-        seconds=None if total in (_NO_TIME, None) else time_of(total) / loops,
+        seconds=None,
         loops=loops,
     )
 
