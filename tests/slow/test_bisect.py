@@ -193,3 +193,15 @@ def test_a_conda_package_leads_to_its_release_and_asks_before_compiling(here):
         ("commit", "numpy", "2.2.0", "2.2.1", "range"),
     ]
     assert "builds, of perhaps" in done.stdout
+
+
+def test_a_package_that_only_the_target_has_can_be_the_cause(here):
+    suite = """
+    from importlib.util import find_spec
+
+    def bench_work():
+        count = 60_000 if find_spec("six") else 20_000
+        return lambda: sum(range(count)) > 0
+    """
+    compare(here, [], ["numpy@2.2.4", "six@1.17.0"], suite)  # and so has another runtime
+    assert bisect(here)[0] == [("package", "six", None, "1.17.0", "found")]

@@ -15,7 +15,7 @@ from abreast.causes.subjects import Subject
 from abreast.causes.trials import OutOfTime, Stop, Trials
 from abreast.model.causes import CauseRow
 from abreast.model.enums import CauseStatus, Level, Verdict
-from abreast.model.findings import Judgement
+from abreast.model.findings import CaseError, Judgement
 from abreast.model.locks import SetError
 from abreast.stats.search import least_step, size_of
 from abreast.store.causes import replace_rows
@@ -24,7 +24,7 @@ from abreast.system.git import GitError
 
 # Another case has the same cause if that gives this part of its log ratio.
 _EXPLAINED = 0.75
-_OBSTACLES = (Stop, SetError, GitError, UsageError)
+_OBSTACLES = (Stop, SetError, CaseError, GitError, UsageError)
 
 
 class Bisection:
@@ -84,7 +84,10 @@ class Bisection:
         self, subject: Subject, old: Candidate, new: Candidate, found: Judgement
     ) -> list[Cause]:
         def packages() -> Iterator[Cause]:
-            if old.lock.runtime != new.lock.runtime:
+            builder = self._trials.builder
+            with self._trials.hold(False):
+                files = {builder.launch(side, subject, side.label).code for side in (old, new)}
+            if len(files) > 1:
                 raise Stop("the two sets run different code, each for its own runtime")
             return PackageSearch(self._trials, subject, old, new).causes(found)
 

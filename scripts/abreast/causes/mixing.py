@@ -7,6 +7,7 @@ from itertools import product
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.installed import Need, name_of, python_of
 from abreast.causes.lines import Move
+from abreast.config.runtimes import marked_runtime
 from abreast.environments.conda import CORE
 from abreast.model.locks import Lock, Pin
 
@@ -97,7 +98,10 @@ class Mixer:
         )
         if wanted.interpreter:  # then only variables differ
             return Candidate(wanted, new.lock, label)
-        return replace(new, wanted=wanted).holding(pins, label)
+        lock = new.lock
+        if old.lock.runtime != lock.runtime:  # as when the target has come to need NumPy
+            lock = replace(lock, runtime=marked_runtime(by_name(pins), wanted.language).name)
+        return Candidate(wanted, lock, label).holding(pins, label)
 
     def move(self, name: str) -> Move:
         if name.startswith(_VARIABLE):

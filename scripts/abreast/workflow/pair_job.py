@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import product
 
 from abreast.engine.card import CardWatch
-from abreast.engine.compare import EngineSettings, Progress, compare
+from abreast.engine.compare import Compared, EngineSettings, Progress, compare
 from abreast.engine.lanes import choose_lanes
 from abreast.engine.stopping import job_share
 from abreast.engine.task import Task
@@ -102,27 +102,24 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
         warnings.append(
             f"Two lanes could not run at once, so one went on alone: {clash.set}: {clash}"
         )
-    spent = time.monotonic() - began
+    warnings += watch.warnings(" and ".join(each.name for each in suites))
+    share = (time.monotonic() - began) / len(suites)
+    shared = Findings("", device, machine, seconds=share, cards=watch.cards, warnings=warnings)
+    _write(run, group, compared, shared)
+
+
+def _write(run: Run, group: str, compared: Compared, shared: Findings) -> None:
+    """Write the job's file. `shared` has what the findings of all its suites have in common."""
     findings, samples = [], []
-    for suite in suites:
+    for suite in run.groups[group]:
         own = [case for case in compared.evidence if case.task.key.suite == suite.name]
         failures = [outcome for task, outcome in compared.failures if task.key.suite == suite.name]
         comparisons = [each for case in own for each in case.comparisons()]
-        said = [*warnings, *watch.warnings(" and ".join(each.name for each in suites))]
-        found = Findings(
-            suite.name,
-            device,
-            machine,
-            failures,
-            comparisons,
-            spent / len(suites),
-            watch.cards,
-            said,
-        )
+        found = replace(shared, suite=suite.name, outcomes=failures, comparisons=comparisons)
         turns = (sample for case in own for sample in case.samples())
         findings.append(found)
         samples.append(table_of_samples(run.name, suite, Stage.PAIRED, turns, found))
-    write_job(run.paired(group, device), findings, samples)
+    write_job(run.paired(group, shared.device), findings, samples)
 
 
 def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[Task]:

@@ -61,7 +61,7 @@ function showCase(row) {
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
     html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
-    html("p", { class: "outcome" }, html("b", { class: row.verdict }, [...new Set([row.verdict, row.standing])].join(": ")), " ", row.change, " ", html("span", { class: "quiet" }, row.times)),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, [...new Set([row.verdict, row.standing])].join(", ")), " · ", row.change, " ", html("span", { class: "quiet" }, row.times)),
     row.note && html("p", { class: "caution" }, row.note),
     sides.filter((side) => side.log).map(({ set, log }) =>
       html("details", { open: "" }, html("summary", {}, `${set}, from `, html("code", {}, log[0])), html("pre", {}, DATA.logs[log[1]]))),

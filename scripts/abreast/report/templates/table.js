@@ -40,7 +40,7 @@ function forestAxis(place) {
   for (const side of [[1.05, 1.1, 1.25, 2, 5, 20, 100], [0.95, 0.9, 0.75, 0.5, 0.2, 0.05, 0.01]]) {
     let last = 50;
     for (const ratio of side) {
-      if (Math.abs(place(ratio) - last) >= 21 && Math.abs(place(ratio) - 50) <= 42) {
+      if (Math.abs(place(ratio) - last) >= 17 && Math.abs(place(ratio) - 50) <= 42) {
         ticks.push(ratio);
         last = place(ratio);
       }
