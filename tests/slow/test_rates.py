@@ -72,7 +72,9 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
     assert spread <= 0.01
 
 
-@pytest.mark.parametrize("name", MEASURED)
+@pytest.mark.parametrize(
+    "name", [pytest.param("noisy", marks=pytest.mark.lengthy), "noisy and loaded"]
+)
 def test_on_a_noisy_machine_alarms_are_rare_and_intervals_cover(name):
     same = runs(MEASURED[name], [1] * 20, 100, 20)
     changed = runs(MEASURED[name], [1, 1, 1.05, 1.1] * 5, 40, 20)
@@ -149,7 +151,10 @@ def test_intervals_cover_wherever_the_truth_lies(offset):
     assert 0.95 <= rate <= 0.99
 
 
-@pytest.mark.parametrize("noise", [Noise(offset=0.06), MEASURED["noisy and loaded"]])
+@pytest.mark.parametrize(
+    "noise",
+    [pytest.param(Noise(offset=0.06), marks=pytest.mark.lengthy), MEASURED["noisy and loaded"]],
+)
 def test_continuing_again_and_again_decides_more_and_keeps_alarms_rare(noise):
     with ProcessPoolExecutor() as pool:
         found = list(pool.map(partial(simulate_continuing, noise, [1] * 5, calls=10), range(200)))

@@ -41,7 +41,7 @@ class FirstCall:
     """The call after a set-up, which is never a sample."""
 
     seconds: float  # without what other processes took
-    faults: int  # of pages
+    faults: int  # of pages, with all those of any library that it loaded
 
 
 @dataclass(frozen=True)

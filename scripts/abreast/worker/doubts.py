@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import resource
 import sys
 from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 
@@ -18,6 +21,14 @@ def lazy_kind(output: Any) -> str | None:
         if put_off or (issubclass(kind, (Awaitable, Iterator)) and not is_file)
         else None
     )
+
+
+def library_pages() -> int:
+    """Return the size of the shared libraries that are loaded. MKL loads one at its first call."""
+    with suppress(OSError):
+        if found := re.search(r"VmLib:\s*(\d+) kB", Path("/proc/self/status").read_text()):
+            return int(found[1]) * 1024 // resource.getpagesize()
+    return 0
 
 
 def page_faults() -> int:

@@ -17,7 +17,7 @@ from time import perf_counter, time
 from typing import Any, TextIO
 
 from .case import Context, Failed, Prepared, Skipped, Suite
-from .doubts import ended_children, lazy_kind, living_children, page_faults
+from .doubts import ended_children, lazy_kind, library_pages, living_children, page_faults
 from .formats.native import Native
 from .heap import shift_heap
 from .neighbours import Neighbours
@@ -115,7 +115,7 @@ class Session:
         del self.case
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
-        faults = page_faults()
+        faults = page_faults() + library_pages()
         self.neighbours.watch()
         began = perf_counter()
         untimed = time_calls(self.case, self.runtime, 1) if warm else {}
@@ -131,7 +131,7 @@ class Session:
                 clock: own * (spent + untimed.get(clock, 0)) / (loops + warm)
                 for clock, spent in timed.items()
             },
-            "faults": page_faults() - faults,
+            "faults": page_faults() + library_pages() - faults,
         }
 
     def turns(self, blocks: list[int], laps: int, **ring: Any) -> dict[str, Any]:
