@@ -257,6 +257,7 @@ def test_an_unpaired_bar_is_hollow_and_never_the_longest_and_what_is_cut_short_i
         ((0.61, 0.6, 0.62), "-39% [-40, -38]"),
         ((1 / 3.8, 1 / 3.9, 1 / 3.7), "3.8× faster [3.7, 3.9]"),
         ((8.17,), "8.2× slower"),
+        ((0.99, 0.649, 1.51), "-1% [-35, +51]"),
         ((1 / 22816.4,), "23,000× faster"),
     ],
 )

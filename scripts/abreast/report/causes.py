@@ -8,6 +8,7 @@ from abreast.model.causes import CauseRow, ProfileRow
 from abreast.model.enums import CauseStatus, Level, ProfileKind
 from abreast.model.rows import ComparisonRow
 from abreast.system import formatting
+from abreast.worker.profiling import WHOLE_CALL
 
 _MOST_PACKAGES = 4
 _MOST_ROWS = {ProfileKind.OPERATOR: 2, ProfileKind.FUNCTION: 3}
@@ -69,6 +70,8 @@ def what_grew(profile: Sequence[ProfileRow], compared: ComparisonRow) -> Iterato
     whole = (compared.target_seconds or 0) - (compared.baseline_seconds or 0)
     ranked = sorted(profile, key=lambda row: -row.growth / (whole or 1))
     large = [row for row in ranked if whole and row.growth / whole >= _LEAST_SHARE]
+    # That entry has the native code which cProfile cannot see, and an operator says more.
+    large = [row for row in large if row.name != WHOLE_CALL] or large
     of = "slowdown" if whole > 0 else "gain"
     for kind, most in _MOST_ROWS.items():
         for row in [row for row in large if row.kind is kind][:most]:

@@ -18,7 +18,7 @@ def durations(*seconds: float) -> str:
 def change(ratio: float, low: float | None = None, high: float | None = None) -> str:
     """Word a ratio of times as `+11% [+9, +13]`, and from twofold on as `6.3× faster [6.1, 6.4]`.
 
-    A small change has a decimal, to show its side of the threshold. dom.js has the same rule.
+    A small, sure change has a decimal, to show its side of the threshold. dom.js has the same rule.
     """
     bounds = [] if low is None or high is None else [low, high]
     if max(ratio, 1 / ratio) >= _LARGE:
@@ -26,7 +26,7 @@ def change(ratio: float, low: float | None = None, high: float | None = None) ->
         said = f"{_digits(size, 2, ',')}× {'slower' if ratio > 1 else 'faster'}"
         shown = [_digits(each, 2) for each in sorted(ends)]
     else:
-        decimals = 1 if abs(ratio - 1) < 0.0495 else 0
+        decimals = int(abs(ratio - 1) < 0.0495 and (high or 0) - (low or 0) < 0.2)
         size_text, *shown = (f"{(each - 1) * 100:+z.{decimals}f}" for each in (ratio, *bounds))
         said = f"{size_text}%"
     return f"{said} [{', '.join(shown)}]" if shown else said

@@ -19,7 +19,7 @@ from .doubts import page_faults
 from .runtimes.python import Calls, Runtime
 
 _CALIBRATION_CALLS, _CALIBRATION_PAGES, _CALIBRATIONS = 2000, 256, 5
-_ROOT = "the timed call"
+WHOLE_CALL = "the timed call"
 _NATIVE = (
     (r"<method '(\w+)' of '([\w.]+)' objects>", r"\2.\1"),
     (r"<built-in (?:method|function) (?:builtins\.)?([\w.]+).*", r"\1"),
@@ -135,7 +135,7 @@ def _named(code: Any) -> dict[str, str]:
             code = re.sub(pattern, plain, code)
         return {"name": code}
     if code.co_filename == __file__:
-        return {"name": _ROOT}
+        return {"name": WHOLE_CALL}
     # Below the innermost folder on the path, which is the same in every environment.
     file = Path(code.co_filename)
     inner = (str(file.relative_to(folder)) for folder in sys.path if file.is_relative_to(folder))
