@@ -135,6 +135,7 @@ def bench_grows():
 
 def bench_compiles():
     file = pathlib.Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], "kernel")
+    assert " " not in str(file), "Inductor would not quote it"
     if not file.exists():
         file.parent.mkdir(parents=True)
         file.write_text(str(WORK))
@@ -145,7 +146,7 @@ def bench_compiles():
 
 @pytest.fixture(scope="module")
 def doubtful(tmp_path_factory, python):
-    folder = tmp_path_factory.mktemp("doubtful")
+    folder = tmp_path_factory.mktemp("doubtful") / "my work"
     write_config(folder, python, DOUBTFUL, threshold=0.5)
     done = abreast("run", "--configfile", "config.yaml", cwd=folder)
     assert done.returncode == 0, done.said

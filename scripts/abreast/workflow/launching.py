@@ -1,5 +1,7 @@
 """How a run's sets become workers."""
 
+import shlex
+import tempfile
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -40,7 +42,18 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
     launch = launch_in(run, suite, device, run.sets[slug(name)], lock, environment)
-    return replace(launch, cache=run.cache_of(slug(name)), after_turns=watch.look_at_clocks)
+    return replace(
+        launch, cache=_plainly_named(run.cache_of(slug(name))), after_turns=watch.look_at_clocks
+    )
+
+
+def _plainly_named(folder: Path) -> Path:
+    """Return a link to a folder whose path needs quotes, which Inductor's compile commands lack."""
+    if shlex.quote(str(folder)) == str(folder):
+        return folder
+    folder.mkdir(parents=True, exist_ok=True)
+    (link := Path(tempfile.mkdtemp(prefix="abreast-"), "cache")).symlink_to(folder)
+    return link
 
 
 def launch_in(
