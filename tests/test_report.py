@@ -129,7 +129,7 @@ def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
     summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good " * 9000)]
     text = markdown.render(make_answer(plan_of(), summary, comparison), "run")
     assert 60_000 < len(text.encode()) <= 65_536
-    assert text.count("`slow_") == 100
+    assert text.count("| `slow_") == 100
     assert "no good" in text
     assert f"{3000 - text.count('`unchanged_'):,} more did not fit" in text
 

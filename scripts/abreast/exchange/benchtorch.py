@@ -36,7 +36,7 @@ def read(document: list[Any]) -> Contents:
     kinds: dict[str, Timing] = {}  # most records repeat another's but for the time
     for number, record in enumerate(document, 1):
         with reading(f"record {number}"):
-            key = repr((record["config"], record["name"]))
+            key = repr((record["config"], record.get("name")))
             kind = kinds[key] = kinds.get(key) or _untimed(record)
             total = _scalar(record["time"])
             seconds = None if total in (_NO_TIME, None) else time_of(total) / kind.loops
