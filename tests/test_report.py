@@ -310,6 +310,13 @@ def test_what_a_device_can_never_run_is_no_news_and_one_failure_is_listed_once()
     assert ("skipped" in answer.counts, answer.skips) == (False, [])
     assert [each.sets for each in answer.failures] == [("old", "newer")]
 
+    needs_a_card = absent(
+        "a", Status.SKIPPED, "it needs streams%.0s", runtime="torch", device="mps"
+    )
+    unfit = absent("b", Status.SKIPPED, "it would not fit%.0s", runtime="torch")
+    answer = make_answer(plan_of(), [*MEASURED, *needs_a_card, *unfit], [])
+    assert [each.cause for each in answer.skips] == ["it would not fit"]
+
 
 def test_bars_are_named_by_their_title_and_the_parameters_that_tell_them_apart(tmp_path):
     same = {"k": 1, "m": 1, "dtype": "f32"}

@@ -165,8 +165,12 @@ def _without_impossible(
     run: Run, summary: Sequence[SummaryRow], comparison: Sequence[ComparisonRow]
 ) -> tuple[Sequence[SummaryRow], Sequence[ComparisonRow]]:
     """Leave out the cases that no set could ever run on their device, unless those are all."""
+    # A built-in suite that skips all its cases is not for this device, as torch's `queues`.
+    tried = {(row.suite, row.device) for row in summary if row.status is not Status.SKIPPED}
 
     def is_possible(row: SummaryRow) -> bool:
+        if run.catalog.suite(row.suite).built_in and (row.suite, row.device) not in tried:
+            return False
         runtime, only = runtimes().get(row.runtime or ""), run.catalog.benchmark(row).devices
         devices = (only or [row.device], runtime.devices if runtime else [row.device])
         return row.status is not Status.SKIPPED or all(row.device in each for each in devices)
