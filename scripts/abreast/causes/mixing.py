@@ -10,6 +10,7 @@ from abreast.causes.lines import Move
 from abreast.config.runtimes import marked_runtime
 from abreast.environments.conda import CORE
 from abreast.model.locks import Lock, Pin
+from abreast.system.formatting import listed
 
 Names = frozenset[str]
 _VARIABLE = "$"  # in front of its name, to tell it from a package
@@ -39,8 +40,7 @@ def moved_along(name: str, before: Candidate, after: Candidate) -> str:
         for n in others
         if old[n].version != new[n].version
     ]
-    more = f" and {len(moved) - _MOST_NAMED} more" if moved[_MOST_NAMED:] else ""
-    return f"with it came {', '.join(moved[:_MOST_NAMED])}{more}" if moved else ""
+    return f"with it came {listed(moved, _MOST_NAMED)}" if moved else ""
 
 
 class Mixer:

@@ -113,8 +113,7 @@ class PackageSearch:
         return list(map(self._mixer.move, self._ranked(names)))
 
     def _label(self, names: Names) -> str:
-        more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        return ", ".join(self._ranked(names)[:_MOST_NAMED]) + more
+        return formatting.listed(self._ranked(names), _MOST_NAMED)
 
 
 def _union(groups: Iterable[Names]) -> Names:

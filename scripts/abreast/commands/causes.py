@@ -18,7 +18,7 @@ from abreast.causes.why import why
 from abreast.commands.history import rebuild
 from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of_waiting
 from abreast.config.flags import Flags, Inquiry
-from abreast.environments.cache import Cache
+from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
@@ -33,7 +33,6 @@ from abreast.system.formatting import count
 from abreast.system.machine import this_machine
 
 _PROFILE_SECONDS = 20  # for a case, without a budget
-_SOLUTIONS_LAST = 12 * 3600  # so that a search which resumes meets the same candidates
 
 
 def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False) -> int:
@@ -112,5 +111,6 @@ def _builder(run: Run, cache: Path) -> Iterator[Builder]:
     ):
         if not timing_lock.try_lock(log.fileno()):
             raise UsageError(f"another call is looking for the causes of run {run.name}")
-        own = Cache(cache, claim, tell, solutions_last=_SOLUTIONS_LAST)
+        # With the same solutions, a search that resumes meets the same candidates.
+        own = Cache(cache, claim, tell, solutions_last=SOLUTIONS_LAST)
         yield Builder(run, Mamba(own), Path(scratch))

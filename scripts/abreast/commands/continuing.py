@@ -9,8 +9,7 @@ from abreast.commands.run import measure
 from abreast.config.flags import Flags
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
-from abreast.environments.differences import changes
-from abreast.environments.existing import installed
+from abreast.environments.existing import changes_since
 from abreast.environments.repositories import find_commit
 from abreast.model.enums import Verdict
 from abreast.model.locks import Lock, SetError
@@ -25,7 +24,7 @@ from abreast.suites.code import code_hash, files_hash
 from abreast.suites.keeping import with_files
 from abreast.suites.selection import matching
 from abreast.system.errors import UsageError
-from abreast.system.files import digest
+from abreast.system.files import digest, slug
 from abreast.system.formatting import count
 from abreast.system.machine import hardware_changes, system_changes, this_machine
 from abreast.workflow.snakemake import SnakemakeOptions
@@ -103,7 +102,7 @@ def _changes(run: Run, cache: Cache) -> Iterator[str]:
         yield f"the machine has changed ({', '.join(moved)})"
     cache.own_folders = [each for each in (Results.holding(run).folder, run.config.locks) if each]
     for name, lock in run.read_locks().items():
-        wanted = next(each for each in run.config.sets if each.name == name)
+        wanted = run.sets[slug(name)]
         try:
             yield from () if lock.error else _changes_of_set(run, wanted, lock, cache)
         except (SetError, OSError) as error:
@@ -119,10 +118,10 @@ def _changes(run: Run, cache: Cache) -> Iterator[str]:
 def _changes_of_set(run: Run, wanted: Set, lock: Lock, cache: Cache) -> Iterator[str]:
     if wanted.passed and wanted.shell_hash != run.request.shell.get(wanted.name):
         yield f"the shell has other values of {', '.join(wanted.passed)}"
-    if wanted.interpreter:
-        today = replace(lock, packages=installed(wanted.interpreter, wanted.all_variables))
-        if moved := changes(lock, today):
-            yield f"the environment of {wanted.name} has changed ({', '.join(moved)})"
+    if wanted.interpreter and (
+        moved := changes_since(lock, wanted.interpreter, wanted.all_variables)
+    ):
+        yield f"the environment of {wanted.name} has changed ({', '.join(moved)})"
     for package in (each for each in wanted.parsed if each.is_worktree):
         commit = find_commit(package, wanted.repositories[str(package.source)], cache)
         if commit not in (pin.commit for pin in lock.packages):

@@ -9,8 +9,7 @@ from abreast.commands.output import tell
 from abreast.commands.run import measure
 from abreast.config.flags import Flags
 from abreast.config.sets import Set
-from abreast.environments.differences import changes
-from abreast.environments.existing import installed
+from abreast.environments.existing import changes_since
 from abreast.model.locks import Lock, SetError
 from abreast.store.records import Request, Result
 from abreast.store.results import Results, new_id
@@ -101,11 +100,11 @@ def _lacks_of_set(wanted: Set, lock: Lock | None) -> Iterator[str]:
     elif wanted.interpreter:
         what = f"{wanted.name}, an existing environment"
         try:
-            today = replace(lock, packages=installed(wanted.interpreter, wanted.all_variables))
+            moved = changes_since(lock, wanted.interpreter, wanted.all_variables)
         except (SetError, OSError):
             yield f"{what} that is gone or broken ({wanted.interpreter})"
             return
-        if moved := changes(lock, today):
+        if moved:
             yield f"{what} that has changed since ({', '.join(moved)})"
         if not lock.exact:
             yield f"{what} with code that no lock lists"

@@ -31,6 +31,7 @@ SIZES = ".abreast-sizes"
 CHECKED = ".abreast-checked"
 _CHECK_EVERY_SECONDS = 86_400
 _SOLUTION = ".abreast-solution"
+SOLUTIONS_LAST = 12 * 3600  # seconds, for those who want a solver's answer again
 # Folders whose files change in use. Activating R rewrites its `etc`; the last three are Julia's.
 _CHANGED_BY_USE = {"__pycache__", "cache", "etc", "compiled", "logs", "scratchspaces"}
 

@@ -2,14 +2,21 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.runtimes import language_of_program
 from abreast.environments.activation import variables_for
+from abreast.environments.differences import changes
 from abreast.environments.mamba import conda_packages
-from abreast.model.locks import Pin, SetError
+from abreast.model.locks import Lock, Pin, SetError
 
 _INVENTORY = Path(__file__).parents[1] / "worker" / "inventory.py"
+
+
+def changes_since(lock: Lock, interpreter: Path, variables: dict[str, str]) -> list[str]:
+    """Word each package that is no longer as the lock lists it."""
+    return changes(lock, replace(lock, packages=installed(interpreter, variables)))
 
 
 def installed(interpreter: Path, variables: dict[str, str]) -> tuple[Pin, ...]:

@@ -18,8 +18,7 @@ class Advice:
 
 
 def advice_for(run: Run, rows: Sequence[ComparisonRow]) -> Advice | None:
-    usual = run.config.results == run.request.workdir / "results"
-    name = shlex.join([run.name] if usual else [run.name, f"--results={run.config.results}"])
+    name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
     if slower and not run.request.imported:
         in_python = all(each.language == "python" for each in run.config.sets)

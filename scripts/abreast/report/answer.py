@@ -15,7 +15,14 @@ from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
 from abreast.report.advice import Advice, advice_for
 from abreast.report.causes import Finding, findings_of, what_grew
 from abreast.report.cautions import cautions
-from abreast.report.headline import headline, leaning, standing, worst_case
+from abreast.report.headline import (
+    NOT_SLOWER,
+    POSSIBLY_SLOWER,
+    headline,
+    leaning,
+    standing,
+    worst_case,
+)
 from abreast.report.reproduction import reproduction
 from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
@@ -23,7 +30,6 @@ from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
 from abreast.system.text import printable
 
-POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 

@@ -182,9 +182,8 @@ def rerun_command(run: Run, row: Row) -> str | None:
     config, words = run.config, list(run.request.flags)
     if config.budget:
         flags["--budget"] = f"{config.budget:g}s"
-    if config.results != run.request.workdir / "results":
-        flags["--results"] = config.results
     if config.targets and not any(word.startswith(_NAME_SETS) for word in words):
         words += [f"--baseline={config.baseline}", *(f"--target={n}" for n in config.targets)]
-    command = shlex.join(["abreast", "run", *words, *(f"{k}={v}" for k, v in flags.items())])
+    words += [*(f"{flag}={value}" for flag, value in flags.items()), *run.request.results_flag]
+    command = shlex.join(["abreast", "run", *words])
     return f"cd {shlex.quote(str(run.request.workdir))} && {command}"

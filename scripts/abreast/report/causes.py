@@ -30,16 +30,10 @@ def findings_of(causes: Sequence[CauseRow]) -> Iterator[Finding]:
     for _, group in groupby(causes, lambda row: (row.level, row.status, row.ratio, row.detail)):
         row = (rows := list(group))[0]
         moves = [move for each in rows if (move := _move(each))]
-        more = f" and {len(moves) - _MOST_PACKAGES} more" if moves[_MOST_PACKAGES:] else ""
-        what = ", ".join(moves[:_MOST_PACKAGES]) + more
+        what = formatting.listed(moves, _MOST_PACKAGES)
         if row.status is not CauseStatus.FOUND:
-            what = (
-                f"within {what}"
-                if what
-                else "unknown"
-                if row.status is CauseStatus.RANGE
-                else row.status
-            )
+            nothing = "unknown" if row.status is CauseStatus.RANGE else row.status
+            what = f"within {what}" if what else nothing
         size = formatting.change(row.ratio, row.low, row.high) if row.ratio else ""
         yield Finding(row.level, what, size, row.detail or "")
 
@@ -100,10 +94,6 @@ def how_it_changed(row: ProfileRow) -> str:
 
 
 def _times(factor: float) -> str:
-    return (
-        f"{factor:,.0f}×"
-        if factor >= 10
-        else f"{factor:.2g}×"
-        if abs(factor - 1) > 0.5
-        else f"{factor:.2f}×"
-    )
+    if factor >= 10:
+        return f"{factor:,.0f}×"
+    return f"{factor:.2g}×" if abs(factor - 1) > 0.5 else f"{factor:.2f}×"

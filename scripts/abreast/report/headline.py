@@ -8,6 +8,7 @@ from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
 from abreast.system import formatting
 
+POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
 _LEAST_FOR_A_MEAN = 3
 
 
@@ -20,7 +21,7 @@ def standing(row: ComparisonRow) -> str:
     if row.verdict is not Verdict.INCONCLUSIVE:
         return str(row.verdict)
     if not row.possibly_slower:
-        return "not slower"
+        return NOT_SLOWER
     return f"up to {formatting.change(row.high)}" if row.high else "unknown"
 
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from abreast.report.answer import (
-    NOT_SLOWER,
-    POSSIBLY_SLOWER,
     Absence,
     Answer,
     Explanation,
     Line,
     heading_of,
 )
+from abreast.report.headline import NOT_SLOWER, POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import printable
 

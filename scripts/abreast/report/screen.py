@@ -9,7 +9,8 @@ from rich.text import Text
 from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
 from abreast.report.advice import Advice
-from abreast.report.answer import POSSIBLY_SLOWER, Absence, Answer, Explanation, Line, heading_of
+from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of
+from abreast.report.headline import POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
 

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from abreast.model.enums import Verdict
 from abreast.model.findings import Rounds
@@ -33,8 +34,12 @@ class Earlier:
 
     def needs(self, key: CaseKey, name: str) -> bool:
         """Say whether this set runs the case again."""
-        rows = (self.rows[pair] for pair in self.reopened if pair[0] == key)
-        return any(name in (row.baseline, row.target) for row in rows)
+        return (key, name) in self._sides
+
+    @cached_property
+    def _sides(self) -> set[tuple[CaseKey, str]]:
+        rows = (self.rows[pair] for pair in self.reopened)
+        return {(row.key, name) for row in rows for name in (row.baseline, row.target)}
 
 
 def write_earlier(

@@ -45,6 +45,12 @@ class Request:
     repeated_on: tuple[Machine, ...] = ()  # the `timed_on` of either
     shell: dict[str, str] = field(default_factory=dict)  # by set: a hash of the shell's values
 
+    @property
+    def results_flag(self) -> list[str]:
+        """The flag by which a command in the working directory finds the run, if it needs one."""
+        usual = self.config.results == self.workdir / "results"
+        return [] if usual else [f"--results={self.config.results}"]
+
 
 @dataclass(frozen=True)
 class Catalog:

@@ -1,6 +1,7 @@
 """Numbers as text, with only the digits that the data supports."""
 
 import math
+from collections.abc import Sequence
 
 _UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _LARGE = 1.95  # -84% is hard to read as six times faster
@@ -41,6 +42,12 @@ def size(number: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    """Word the first few, as `a, b and 3 more`."""
+    more = f" and {len(items) - most:,} more" if items[most:] else ""
+    return ", ".join(items[:most]) + more
 
 
 def _digits(value: float, digits: int, grouping: str = "") -> str:

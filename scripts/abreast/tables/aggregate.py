@@ -34,8 +34,8 @@ def aggregate(run: Run) -> None:
     rounds = dict(earlier.rounds) if earlier else {}
     rounds |= {pair: Rounds(c.rounds, c.starts_slowly) for pair, c in facts.comparisons.items()}
     summaries: dict[tuple[CaseKey, str], list[SummaryRow]] = {}
-    for row in read_summary(run.earlier) if earlier else ():
-        if earlier and not earlier.needs(row.key, row.set):
+    if earlier:
+        for row in (r for r in read_summary(run.earlier) if not earlier.needs(r.key, r.set)):
             summaries.setdefault((row.key, row.set), []).append(replace(row, run=run.name))
     summary = [
         row

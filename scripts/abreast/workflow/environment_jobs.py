@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from abreast.config.runtimes import runtimes
 from abreast.environments.build import build
-from abreast.environments.cache import Cache
+from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
 from abreast.model.locks import Environment
@@ -17,7 +17,6 @@ from abreast.system.files import save, write_text
 from abreast.workflow.progress import NOTE, SETUP_VARIABLE, say
 
 Tell = Callable[[str], None]  # of damage that was mended
-_SOLUTIONS_LAST = 12 * 3600
 
 
 def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
@@ -49,7 +48,7 @@ def _mamba(run: Run, tell: Tell, *, thorough: bool = False) -> Mamba:
     config, lasting = run.config, None
     # Someone who is editing wants an answer soon, and the same dependencies as a minute ago.
     if any(package.is_worktree for each in config.sets for package in each.parsed):
-        lasting = 0 if config.refresh else _SOLUTIONS_LAST
+        lasting = 0 if config.refresh else SOLUTIONS_LAST
     own = [folder for folder in (config.results, config.locks) if folder]
     return Mamba(
         Cache(
