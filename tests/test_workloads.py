@@ -108,7 +108,7 @@ def test_a_costly_set_up_is_made_once_in_a_process_and_gets_more_turns(monkeypat
 
 
 DOUBTFUL = """
-import functools, os, pathlib, random
+import functools, mmap, os, pathlib, random, tempfile
 
 WORK = int(os.environ["WORK"])
 
@@ -128,6 +128,15 @@ def bench_spoiled():
 def bench_control():
     numbers, copy = [random.random() for _ in range(5000)], []
     return {"call": copy.sort, "before": lambda: copy.__setitem__(slice(None), numbers)}
+
+def bench_paged():
+    with tempfile.TemporaryFile(buffering=0) as file:
+        file.write(b"x" * 2**20)
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        pages = mmap.mmap(file.fileno(), 0)
+    pages.madvise(mmap.MADV_RANDOM)
+    return lambda: pages[::16384]
 
 def bench_grows():
     queue = []
@@ -168,6 +177,10 @@ def test_a_number_that_does_not_measure_the_work_gets_a_note(doubtful, case, wor
 
 def test_an_input_that_is_restored_gets_no_note(doubtful):
     assert (doubtful[1]["control"]["verdict"], doubtful[1]["control"]["note"]) == ("same", None)
+
+
+def test_pages_that_a_first_call_reads_from_disk_are_no_cache(doubtful):
+    assert "skip work" not in (doubtful[1]["paged"]["note"] or "")
 
 
 def test_each_set_compiles_once_in_a_run(doubtful):

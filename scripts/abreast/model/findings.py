@@ -145,7 +145,7 @@ class Turn(NamedTuple):
     seconds: dict[str, float]  # per timed call, by clock; "device:1" is a second device's
     overall: dict[str, float]  # the same, with the warming call, and without other processes
     elapsed: float  # the whole turn, untimed work and all
-    faults: int | None = None  # of pages, where they were counted
+    faults: int | None = None  # of pages, where they were counted and none waited for the disk
 
     @property
     def as_first_call(self) -> FirstCall | None:

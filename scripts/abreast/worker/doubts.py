@@ -36,6 +36,11 @@ def page_faults() -> int:
     return usage.ru_minflt + usage.ru_majflt
 
 
+def disk_faults() -> int:
+    """Return the page faults that waited for the disk, which may take any time."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+
+
 def living_children() -> set[Any]:
     """Return those that multiprocessing has started, as for a DataLoader's workers."""
     module = sys.modules.get("multiprocessing")

@@ -17,7 +17,14 @@ from time import perf_counter, time
 from typing import Any, TextIO
 
 from .case import Context, Failed, Prepared, Skipped, Suite
-from .doubts import ended_children, lazy_kind, library_pages, living_children, page_faults
+from .doubts import (
+    disk_faults,
+    ended_children,
+    lazy_kind,
+    library_pages,
+    living_children,
+    page_faults,
+)
 from .formats.native import Native
 from .heap import shift_heap
 from .neighbours import Neighbours
@@ -115,12 +122,13 @@ class Session:
         del self.case
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
-        faults = page_faults() + library_pages()
+        faults, from_disk = page_faults() + library_pages(), disk_faults()
         self.neighbours.watch()
         began = perf_counter()
         untimed = time_calls(self.case, self.runtime, 1) if warm else {}
         timed = time_calls(self.case, self.runtime, loops)
         elapsed = perf_counter() - began
+        faults = page_faults() + library_pages() - faults
         # A median shrugs off a turn that another process cut into, and a total cannot.
         own = 1 if self._asynchronous else 1 - self.neighbours.share_of(elapsed)
         return {
@@ -131,7 +139,7 @@ class Session:
                 clock: own * (spent + untimed.get(clock, 0)) / (loops + warm)
                 for clock, spent in timed.items()
             },
-            "faults": page_faults() + library_pages() - faults,
+            "faults": faults if disk_faults() == from_disk else None,
         }
 
     def turns(self, blocks: list[int], laps: int, **ring: Any) -> dict[str, Any]:
