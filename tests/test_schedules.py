@@ -81,6 +81,17 @@ def test_a_change_is_told_when_it_is_found_and_the_time_left_is_roughly_right(ma
     assert all(machine.now / 3 < each < machine.now * 3 for each in forecasts)
 
 
+def test_the_time_left_ends_with_the_default_budget(machine):
+    ends = []
+    cases = [work(str(n), ratio=1.03, noisiness=2, seconds=0.1) for n in range(20)]
+    compared, _ = machine.pair(
+        cases, on_round=lambda now: ends.append(machine.now + now.seconds_left)
+    )
+    notes = [each.judgement.note for case in compared.evidence for each in case.comparisons()]
+    assert "the budget ran out" in str(notes)
+    assert max(ends) < 1.1 * machine.now
+
+
 @pytest.mark.parametrize(("seconds", "cold_calls"), [(5e-6, 1), (3e-4, 1), (3e-4, 2), (2e-3, 3)])
 def test_data_that_fits_the_cache_only_alone_is_timed_as_in_a_plain_loop(seconds, cold_calls):
     case = work(seconds=seconds, ratio=1.1, refill_seconds=2 * seconds, cold_calls=cold_calls)

@@ -132,7 +132,12 @@ class StoppingRule:
             if case.open
         }
         seconds = self._costs.of_rounds(rounds)
-        return seconds if self._budget is None else max(0, min(seconds, self.seconds_left))
+        if self._budget is not None:
+            return max(0, min(seconds, self.seconds_left))
+        least = assured_rounds(self._in_run)
+        owed = {case: n for case in rounds if (n := least + case.earlier_rounds - case.rounds) > 0}
+        left = longest_default(self._here) - (self._clock() - self._began)
+        return min(seconds, max(left, self._costs.of_rounds(owed)))
 
     def finish(self) -> None:
         """Say of each case that is still open that the budget ran out."""
