@@ -82,6 +82,7 @@ def paired(spawn):
         ("return lambda: os._exit(7)", "failed", "exited with status 7"),
         ("return lambda: sys.exit(0)", "failed", "SystemExit"),
         ("return lambda: time.sleep(600)", "failed", "timed out after 1 s"),
+        ("return lambda: time.sleep(0.4)", "failed", "a process makes several: raise `timeout`"),
         ("while True: print('x' * 1000)", "failed", "timed out after 1 s"),
         ("return lambda: bytearray(1 << 60)", "failed", "MemoryError"),
         ("os.kill(os.getpid(), 9)", "failed", "SIGKILL (Killed), as when memory runs out"),

@@ -90,7 +90,7 @@ class Worker:
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
             raise CaseError(launch.set, Status.FAILED, message)
         self._checked: set[str] = set()  # the cases whose thread count is known to be right
-        self._doing = "start"
+        self._doing, self._first_seconds = "start", 0.0
         self._idle = False  # whether it has started, and holds no case
         self._limit = self._left = max(launch.timeout, _START_SECONDS)
         variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads))
@@ -136,6 +136,7 @@ class Worker:
         self._prepare(case, code)
         with self._one_call_of(case):
             first = self.turn(1, warm=False)
+        self._first_seconds = first.elapsed
         self._pin()  # again, since a thread pool may reset its affinity when it starts
         if (name := f"{code} {case.name}") not in self._checked:
             self._check_threads()
@@ -152,7 +153,7 @@ class Worker:
 
     def _prepare(self, case: Case, code: Path | None) -> None:
         self._log()
-        self._doing, self._idle = case.name, False
+        self._doing, self._idle, self._first_seconds = case.name, False, 0
         self._limit = self._left = max(self._launch.timeout, _CALLS_A_VISIT * (case.timeout or 0))
         self.asynchronous = self._always_asynchronous
         self._pin()
@@ -258,6 +259,13 @@ class Worker:
         self._left -= time.monotonic() - began
         return reply
 
+    def _timed_out(self) -> str:
+        said = f"timed out after {self._limit:g} s"
+        if self._first_seconds * _CALLS_A_VISIT < self._limit:
+            return said
+        took = f"its first call took {self._first_seconds:.3g} s"
+        return f"{said}; {took}, and a process makes several: raise `timeout` in the config"
+
     @staticmethod
     def _await(workers: Sequence["Worker"]) -> dict["Worker", dict[str, Any]]:
         """Wait for a reply from each, and stop them. The first to fail ends the wait."""
@@ -270,7 +278,7 @@ class Worker:
             Worker._collect(workers, replies, _ANSWER_SECONDS * (len(workers) > 1))
             late = next((worker for worker in workers if worker not in replies), None)
             late = late or max(workers, key=lambda worker: sum(replies[worker].get("elapsed", ())))
-            raise CaseError(late.set, Status.FAILED, f"timed out after {late._limit:g} s")
+            raise CaseError(late.set, Status.FAILED, late._timed_out())
         for worker in workers:
             worker._process.pause()
         return replies
