@@ -119,6 +119,16 @@ def test_a_flag_that_snakemake_refuses_is_bad_usage(python, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.parametrize(("value", "status"), [("config.yaml", 2), ("threshold=5%", 0)])
+def test_snakemakes_own_config_flag_is_said_to_set_nothing(python, tmp_path, value, status):
+    write_config(tmp_path, python)
+    done = abreast(*RUN, "--dry-run", "--config", value, cwd=tmp_path)
+    assert done.returncode == status
+    assert "--config sets nothing here. Use --configfile FILE." in done.stderr
+    assert ("name=value pairs" in done.stderr) == bool(status)
+    assert ", line " not in done.stderr
+
+
 def test_a_dry_run_shows_sets_by_suites_by_devices_and_leaves_nothing(python, tmp_path):
     write_config(tmp_path, python, works=(1, 2, 3), suites=["mine.py", "models"])
     done = abreast(*RUN, "--device", "cpu,cuda", "--dry-run", cwd=tmp_path)

@@ -48,6 +48,9 @@ def _run(words: Sequence[str] | None) -> int:
             tell(
                 f"abreast: others can see --push-password with `ps`. {PASSWORD_VARIABLE} is safer."
             )
+        # Snakemake would take these, but the run is planned before it starts.
+        for word in (word for word in others if word.startswith(("--config", "-C"))):
+            tell(f"abreast: {word.partition('=')[0]} sets nothing here. Use --configfile FILE.")
         status = dispatch(options, others)
         sys.stdout.flush()
     except EmptyShard as news:

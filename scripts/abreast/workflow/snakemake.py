@@ -64,7 +64,9 @@ def refuse(options: SnakemakeOptions, log: str) -> NoReturn:
     parser.error = error
     for word in parser.parse_known_args(_passed_on(options.words))[1]:
         raise UsageError(unknown_flag(word, options.own_flags))
-    error("\n".join(log.strip().splitlines()[-6:]))
+    # Of a traceback, only what follows the last frame says what is wrong.
+    said = re.split(r'(?m)^ +File ".*", line \d+.*\n(?: .*\n)*', log)[-1]
+    error("\n".join(said.strip().splitlines()[-6:]))
 
 
 def _passed_on(words: Sequence[str]) -> list[str]:
