@@ -60,7 +60,7 @@ def stop(process, send, number, victim=None):
     return said
 
 
-@pytest.mark.parametrize("turn", [0, 1, 2])
+@pytest.mark.parametrize("turn", [0, *(pytest.param(n, marks=pytest.mark.lengthy) for n in (1, 2))])
 def test_a_run_that_is_stopped_at_every_stage_ends_whole_with_each_job_done_once(
     python, tmp_path, turn
 ):

@@ -1,6 +1,6 @@
 """The promised rates, by seeded simulation through the real schedule and stopping rule.
 
-`make test-slow ARGS="-k rates -s"` prints the table in docs/accuracy.md.
+`make test-rates ARGS=-s` prints the table in docs/accuracy.md.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -27,7 +27,11 @@ from simulation import (
 pytestmark = pytest.mark.slow
 
 # The noise, the cases in a run and in a job, and the runs of identical and of planted sides.
-SCENES = [(name, 20, 10, 100, 40) for name in NOISES]
+# CI has time only for the noise that holds all the others.
+SCENES = [
+    pytest.param(name, 20, 10, 100, 40, marks=() if name == "all" else pytest.mark.lengthy)
+    for name in NOISES
+]
 SCENES.append(pytest.param("all", 1000, 200, 20, 2, marks=pytest.mark.lengthy))
 
 
@@ -151,10 +155,8 @@ def test_intervals_cover_wherever_the_truth_lies(offset):
     assert 0.95 <= rate <= 0.99
 
 
-@pytest.mark.parametrize(
-    "noise",
-    [pytest.param(Noise(offset=0.06), marks=pytest.mark.lengthy), MEASURED["noisy and loaded"]],
-)
+@pytest.mark.lengthy
+@pytest.mark.parametrize("noise", [Noise(offset=0.06), MEASURED["noisy and loaded"]])
 def test_continuing_again_and_again_decides_more_and_keeps_alarms_rare(noise):
     with ProcessPoolExecutor() as pool:
         found = list(pool.map(partial(simulate_continuing, noise, [1] * 5, calls=10), range(200)))
