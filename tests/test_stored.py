@@ -61,7 +61,7 @@ def test_an_older_record_loses_nothing_when_it_is_migrated(results):
         old = json.loads((results / name / "run.json").read_text())
         replace(Run.open(results / name), folder=results / "copy").save()
         assert holds(
-            json.loads((results / "copy/run.json").read_text()), old | {"format_version": 2}
+            json.loads((results / "copy/run.json").read_text()), old | {"format_version": 3}
         )
 
 

@@ -115,7 +115,7 @@ def drive(
     idle = not (ending.worked or ending.signal or ending.faults) and ending.status >= 0
     if idle or run.refusal.exists():
         try:
-            refuse_if_no_cases(run)
+            raise_refusal(run)
             show_log_or_refuse(ending, options)
         finally:
             if new:
@@ -145,8 +145,8 @@ def _new_or_named_run(flags: Flags) -> Run:
     return plan_from(flags, replace(config, run=config.run or new_id()), *more)
 
 
-def refuse_if_no_cases(run: Run) -> None:
-    """Raise what discovery has found wrong with the suites or the selection."""
+def raise_refusal(run: Run) -> None:
+    """Raise what a job has found wrong with the sets, the suites or the selection."""
     if run.refusal.exists():
         refusal = load(run.refusal, Refusal)
         raise (EmptyShard if refusal.empty_shard else UsageError)(refusal.message)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.commands.output import DONE, FAILED, between_timings, tell
-from abreast.commands.run import refuse_if_no_cases, show_log_or_refuse
+from abreast.commands.run import raise_refusal, show_log_or_refuse
 from abreast.config.flags import Flags
 from abreast.model.enums import Format, Status
 from abreast.model.locks import Environment
@@ -109,7 +109,7 @@ def _passing_run(
         ending = snakemake.launch(run, options, variables, targets=[target])
         for fault in ending.faults:
             tell(fault)
-        refuse_if_no_cases(run)
+        raise_refusal(run)
         if not ending.worked and not ending.signal:
             show_log_or_refuse(ending, options)
         yield Run.open(run.folder), ending

@@ -42,6 +42,7 @@ class Config:
     locks: Path | None = None
     fetch_result: bool = False
     lanes: int | None = None  # None is `auto`
+    accept: tuple[str, ...] = ()  # regexes of the cases that meet no gate
 
     @property
     def steady_baseline(self) -> bool:

@@ -68,6 +68,7 @@ class Launch:
     root: Path | None = None  # holds all files that were kept with the suite
     cache: Path | None = None  # lasts from round to round, and is this set's own
     benchmarks: Sequence[str] = ()  # if only these are needed
+    passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
     # Called while the device is still under their load.
     after_turns: Callable[[], None] = field(default=lambda: None, repr=False)
 

@@ -31,6 +31,7 @@ class Benchmark:
     unstable: str | None = None
     check: bool = True
     memory_only: bool = False  # whether its peak memory is compared, and its time is not
+    shares: str | None = None  # names files that others use too, so they never run at once
 
 
 @dataclass(frozen=True)

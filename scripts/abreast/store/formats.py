@@ -16,7 +16,7 @@ from abreast.store.records import Catalog, Request, Result
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, save, validated
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 Document = dict[str, Any]
 T = TypeVar("T")
 
@@ -55,14 +55,14 @@ _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
     "name title source aliases built_in format dynamic entry",
     benchmarks=_Layout(
-        "title group tags devices threshold clock unstable check memory_only",
+        "title group tags devices threshold clock unstable check memory_only shares",
         plot=_Layout("kind x memory"),
     ),
     cases=_Layout("benchmark params timeout"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
-    "results cache run machine data history_threshold refresh locks fetch_result lanes",
+    "results cache run machine data history_threshold refresh locks fetch_result lanes accept",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "
         "extras build_variables"
@@ -145,4 +145,7 @@ def _add_failures(document: Document, folder: Path) -> Document:
 
 
 # By the format that each one reads. It returns the next format.
-_MIGRATIONS: dict[int, Callable[[Document, Path], Document]] = {1: _add_failures}
+_MIGRATIONS: dict[int, Callable[[Document, Path], Document]] = {
+    1: _add_failures,
+    2: lambda document, _: document,  # the new keys have defaults; store/doubts.py adds the rest
+}

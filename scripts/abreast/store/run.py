@@ -122,7 +122,7 @@ class Run:
 
     @property
     def refusal(self) -> Path:
-        """Says why the run cannot go on, if its selection fits no discovered case."""
+        """Says why the run is not to be timed, if a job has found that."""
         return self.work / "refusal.json"
 
     @property

@@ -11,6 +11,13 @@ class UsageError(Exception):
     """Bad usage or config. Its message is all that the user sees."""
 
 
+class Refused(Exception):
+    """The run would not test what the user meant, so it exits 2 before anything is timed.
+
+    It is no UsageError, which the code that builds a set turns into a failure of that set.
+    """
+
+
 class Damaged(UsageError, ValueError):
     """A file of Abreast's own is not as it was written."""
 

@@ -111,7 +111,7 @@ class Driver:
         if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
             return
         run = Run.open(self.run.folder)
-        if not success and not run.finished and not run.lacks_cases:
+        if not (success or run.finished or run.lacks_cases or run.refusal.exists()):
             salvage(run)
         if self._launched:
             return

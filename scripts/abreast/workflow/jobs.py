@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from abreast.system import timing_lock
-from abreast.system.errors import UsageError, explain
+from abreast.system.errors import Refused, UsageError, explain
+from abreast.system.files import save
 from abreast.system.processes import killed_by
 from abreast.workflow.guard import guarded
-from abreast.workflow.progress import WAITING, complain, say
+from abreast.workflow.progress import WAITING, Refusal, complain, say
 from abreast.workflow.seats import seated
 
 _TIMING = ("measure", "pair")
@@ -39,7 +40,11 @@ def main(stage: str, folder: str, *wildcards: str) -> int:
             sys.exit(f"Run {run.name} is finished, and nothing is measured into it again.")
         label = stages.label(run, stage, wildcards)
         say(run.folder, label)
-        status = stages.run_stage(run, stage, wildcards, lambda t: say(place, f"{label}: {t}"))
+        try:
+            status = stages.run_stage(run, stage, wildcards, lambda t: say(place, f"{label}: {t}"))
+        except Refused as error:
+            save(run.refusal, Refusal(str(error), empty_shard=False))
+            return 1
         if timing and Run.open(place).finished:  # by a twin of this job, as a cluster may start
             shutil.rmtree(run.work, ignore_errors=True)
         return status

@@ -109,4 +109,5 @@ def launch_in(
         format=suite.format,
         root=kept if kept.is_dir() else None,
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
+        passed=wanted.passed,
     )

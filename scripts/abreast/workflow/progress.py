@@ -18,7 +18,7 @@ _PROBE_BYTES = 100_000
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a run has nothing to measure, which showed only once its cases were discovered."""
+    """Why a run is not to be timed, which showed only once its sets or its cases were known."""
 
     message: str
     empty_shard: bool
