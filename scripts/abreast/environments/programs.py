@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from abreast.model.locks import SetError
-from abreast.system.credentials import redact, without_addresses
+from abreast.system.credentials import Secrets, redact, without_addresses
 
 _CAUSE_CHARACTERS = 2000
 
@@ -32,7 +32,7 @@ def run_program(
         errors="replace",
         timeout=timeout,
     )
-    print(said := redact(done.stdout), flush=True)
+    print(said := Secrets(variables).hide(redact(done.stdout)), flush=True)
     if done.returncode:
         said = without_addresses(said).strip()
         start = said.find(cause_at) if cause_at and cause_at in said else -_CAUSE_CHARACTERS

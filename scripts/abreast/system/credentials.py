@@ -1,8 +1,12 @@
 """Keeps credentials out of settings, and out of what other programs print."""
 
+import base64
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import groupby
+from urllib.parse import quote
 
 from abreast.system.errors import UsageError
 
@@ -51,3 +55,44 @@ def refuse_secret_values(variables: Mapping[str, object]) -> None:
 def without_password() -> dict[str, str]:
     """This process's environment, for a program that has no need of the remote's password."""
     return {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}
+
+
+class Secrets:
+    """The values among a program's variables that must not reach a log, a table or a report."""
+
+    def __init__(self, variables: Mapping[str, str], passed: Collection[str] = ()) -> None:
+        """`passed` names variables that the user took from the shell so as not to store them."""
+        values = set[str]()
+        for name, value in variables.items():
+            values.update(part.rpartition(":")[2] for part in _IN_ADDRESS.findall(value))
+            private = name in passed and len(value) >= _SHORTEST_SECRET and not _is_path(value)
+            if private or names_a_secret(name):
+                values.add(value)
+        spellings = {each for value in values if len(value) >= 4 for each in _spellings(value)}
+        # By pieces, since pytest, tracebacks and logs all cut long texts short.
+        self._pieces = {
+            text[start : start + _SHORTEST_SECRET]
+            for text in spellings
+            for start in range(max(1, len(text) - _SHORTEST_SECRET + 1))
+        }
+
+    def hide(self, text: str) -> str:
+        """Return the text with `***` in the place of each secret, or part of one."""
+        hidden = set[int]()
+        for size in set(map(len, self._pieces)):
+            starts = (n for n in range(len(text)) if text[n : n + size] in self._pieces)
+            hidden.update(n for start in starts for n in range(start, start + size))
+        if not hidden:
+            return text
+        runs = groupby(enumerate(text), lambda each: each[0] in hidden)
+        return "".join("***" if hides else "".join(c for _, c in run) for hides, run in runs)
+
+
+def _is_path(value: str) -> bool:
+    return value.startswith("/") and os.path.exists(value)  # noqa: PTH110  (Path's raises for a long name)
+
+
+def _spellings(value: str) -> set[str]:
+    raw = os.fsencode(value)
+    escaped = repr(value)[1:-1], json.dumps(value)[1:-1], quote(raw, safe="")
+    return {value, *escaped, base64.b64encode(raw).decode()}
