@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abreast.stats.verdict import critical_t, estimate, judge, typical
+from abreast.stats.verdict import critical_t, estimate, judge, trimmed_estimate, typical
 
 JITTER = (0.002, -0.001, 0.0, 0.001, -0.002, 0.0015, -0.0015, 0.0)
 
@@ -75,3 +75,31 @@ def test_stalls_that_a_median_misses_are_found_in_the_total():
     found = judge(rounds(1.0), rounds(1.5), 0.03, 20)
     assert (found.verdict, round(found.ratio, 2)) == ("slower", 1.5)
     assert "total time by +50%" in found.note
+
+
+def test_stalls_in_a_minority_of_rounds_are_no_change_in_total_time():
+    calls = [0.02 * math.sin(n * n) for n in range(17)]
+    totals = [each + (0.35 if n % 5 == 0 else 0.01) for n, each in enumerate(calls)]
+    assert not judge(calls, totals, 0.03, 1).verdict.is_change
+
+
+def test_the_processes_luck_does_not_carry_a_verdict_by_total_time():
+    """Both ratios share that luck, so here total time is surely above 1, but no stall is sure."""
+    excess = [0.07 + 0.12 * math.sin(n * n) for n in range(17)]
+    calls = [0.025 - 0.8 * (each - 0.07) for each in excess]
+    totals = [call + more for call, more in zip(calls, excess, strict=True)]
+    assert stats.ttest_1samp(totals, 0).pvalue < 1e-6
+    assert judge(calls, totals, 0.03, 1).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("typical_ratio", [1.0, 0.5])
+def test_total_time_that_may_be_much_slower_is_within_an_undecided_interval(typical_ratio):
+    found = judge(rounds(typical_ratio), rounds(1.3, spread=400), 0.03, 20)
+    assert (found.verdict, found.high > 1.3) == ("inconclusive", True)
+
+
+def test_the_trimmed_estimate_is_tukey_and_mclaughlins():
+    logs = [0.10, 0.13, 0.08, 0.11, 0.12, 2.0, 0.09, -1.0, 0.14, 0.07]
+    found, clipped = trimmed_estimate(logs), stats.mstats.winsorize(np.array(logs), (0.2, 0.2))
+    assert found.mean == pytest.approx(stats.trim_mean(logs, 0.2))
+    assert found.error == pytest.approx(math.sqrt(np.var(clipped) * 10 / (6 * 5)))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from abreast.stats.verdict import typical
+from abreast.stats.verdict import judge, typical
 from helpers import ROOT
 from simulation import (
     MEASURED,
@@ -46,6 +46,13 @@ def alarm_rate(identical):
     return fmean(any(j.verdict in ("slower", "faster") for _, j in run) for run in identical)
 
 
+def gate_failure_rate(identical):
+    """The share of runs that `--fail-on slower` would not let pass."""
+    return fmean(
+        any(j.verdict == "slower" or (j.high or 9) > 1.25 for _, j in run) for run in identical
+    )
+
+
 def coverage(results):
     return fmean(j.low <= truth <= j.high for truth, j in results)
 
@@ -56,7 +63,10 @@ def print_row(name, cases, same, results):
 
     rates = alarm_rate(same), share(1, "same"), share(1.1, "slower"), share(1.05, "slower")
     spread = stdev(j.ratio for truth, j in results if truth == 1)
-    figures = (f"{each:.1%}" for each in (*rates, coverage(results), spread))
+    figures = (
+        f"{each:.1%}"
+        for each in (rates[0], gate_failure_rate(same), *rates[1:], coverage(results), spread)
+    )
     print(f"\n| {name} | {cases}", *figures, sep=" | ")
     return rates, spread
 
@@ -69,6 +79,7 @@ def test_changes_are_found_and_alarms_are_rare(name, cases, cases_a_job, identic
 
     rates, spread = print_row(name, cases, same, results)
     assert rates[0] <= 0.05
+    assert gate_failure_rate(same) <= 0.05
     assert rates[1] >= 0.90
     assert rates[2] >= 0.95
     assert rates[3] >= 0.90
@@ -85,6 +96,7 @@ def test_on_a_noisy_machine_alarms_are_rare_and_intervals_cover(name):
     results = [result for run in same + changed for result in run]
     print_row(name, 20, same, results)
     assert alarm_rate(same) <= 0.05
+    assert gate_failure_rate(same) <= 0.05
     assert coverage(results) >= 0.95
 
 
@@ -127,6 +139,35 @@ def test_the_simulation_is_as_noisy_as_the_real_samples(name, file):
     made_up, real = noise_in([[one_round(c) for _ in range(8)] for c in cases]), noise_in(real)
     assert made_up[1] == pytest.approx(real[1], rel=0.25)
     assert made_up[:, [0, 2]] == pytest.approx(real[:, [0, 2]], rel=0.4)
+
+
+@pytest.mark.parametrize("times", [1, 3, 10])
+def test_the_stalls_of_a_real_machine_seldom_give_a_verdict_by_total_time(times):
+    """Replays real rounds' excess of total over typical time, also with the tails stretched."""
+    if not (files := sorted((ROOT.parent / "shared/data/noisy").glob("*.parquet"))):
+        pytest.skip("the shared data is absent")
+    excess = []
+    for file in files:
+        rows = pd.read_parquet(file).query("stage == 'paired' and clock == 'wall'")
+        turns = rows.pivot(
+            index=["suite", "case", "round", "pair"], columns="set", values="seconds"
+        )
+        for _, own in turns.groupby(["suite", "case", "round"]):
+            old, new = own.to_numpy().T
+            excess.append(np.log(new.mean() / old.mean()) - typical(np.log(new / old)))
+    rng = np.random.default_rng(0)
+
+    def ends_by_total():
+        calls, stalls = rng.normal(0, 0.03, 32), times * rng.choice(excess, 32)
+        for n in range(4, 33):
+            found = judge(
+                calls[:n].tolist(), (calls + stalls)[:n].tolist(), 0.03, 1, np.median(stalls[:n])
+            )
+            if found.verdict.is_decided:
+                return found.by_total
+        return False
+
+    assert fmean(ends_by_total() for _ in range(1000)) <= 0.01  # its part of the 5%
 
 
 @pytest.mark.lengthy

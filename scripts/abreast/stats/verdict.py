@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from abreast.model.doubts import highest_pass
 from abreast.model.enums import Verdict
 from abreast.model.findings import Judgement
 
@@ -23,6 +24,7 @@ _FOR_TOTAL = 0.2
 _LOOKS, _LATE_ROUND = 8, 12
 # `same` needs total time, which is noisier than a median, within this many thresholds.
 _TOTAL_LEEWAY = 3
+_TRIMMED_PART = 5  # of a case's totals, one in this many is left out at each end
 # A change this many standard errors past the critical one is found four times in five.
 _POWER = 0.84
 _NEVER = 100_000  # rounds
@@ -75,6 +77,18 @@ def estimate(log_ratios: Sequence[float]) -> Estimate:
     return Estimate(mean, max(math.sqrt(variance / rounds), 1e-12), rounds)
 
 
+def trimmed_estimate(log_ratios: Sequence[float]) -> Estimate:
+    """Return the trimmed mean, with Tukey and McLaughlin's error, and the rounds that it keeps.
+
+    A case's own stalls come round after round. Those of the machine hit a few rounds, and hard.
+    """
+    ordered, cut = sorted(log_ratios), len(log_ratios) // _TRIMMED_PART
+    kept = ordered[cut : len(ordered) - cut]
+    clipped = estimate([*[kept[0]] * cut, *kept, *[kept[-1]] * cut])
+    squares = clipped.sd**2 * (clipped.rounds - 1)
+    return Estimate(fmean(kept), math.sqrt(squares / len(kept) / (len(kept) - 1)), len(kept))
+
+
 @cache
 def _interval_t(rounds: int) -> float:
     """Return the interval's width in standard errors.
@@ -119,11 +133,14 @@ def judge(
     rounds = len(medians)
     if rounds < 2:
         return Judgement(Verdict.INCONCLUSIVE, rounds, math.exp(medians[0]) if rounds else None)
-    calls, overall = estimate(medians), estimate(totals)
+    calls, overall, plain_total = estimate(medians), trimmed_estimate(totals), estimate(totals)
+    total_high = min(overall.interval[1], plain_total.interval[1])
+    # Only stalls can part total time from the typical call, so they must show by themselves.
+    excess = trimmed_estimate([total - call for call, total in zip(medians, totals, strict=True)])
     disagree = (
         abs(overall.mean) > 2 * overall.error  # no proof, but enough to withhold a verdict
         and overall.direction(threshold) not in (Verdict.SAME, calls.direction(threshold))
-        and abs(overall.ratio - calls.ratio) > threshold / 2
+        and abs(excess.mean) > max(threshold / 2, 2 * excess.error)
     )
     note = None
     if disagree:
@@ -138,28 +155,33 @@ def judge(
     if rounds >= (_ROUNDS_IF_HUGE if huge else rounds_for_change(comparisons)):
         share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
         critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
+    may_stall = verdict is not Verdict.SLOWER and total_high > highest_pass(threshold)
     if verdict != Verdict.SAME:
-        sure = abs(shown.mean) > critical * shown.error
+        # Total time has heavy tails, so neither a few rounds nor the processes' luck may carry it.
+        tests = (plain_total, overall, excess) if disagree else (calls,)
+        sure = all(abs(each.mean) > critical * each.error for each in tests) and not may_stall
     elif sure := rounds >= MIN_ROUNDS and calls.within(threshold):
-        # Stalls of the case's own come round after round, and one of the machine's does not.
-        steady = estimate(sorted(totals)[1:-1]) if rounds > MIN_ROUNDS else overall
-        sure = overall.within(leeway := _TOTAL_LEEWAY * threshold) or steady.within(leeway)
-        sure = sure and stalls is not None and abs(stalls) <= threshold
+        sure = any(each.within(_TOTAL_LEEWAY * threshold) for each in (overall, plain_total))
+        sure = sure and not may_stall and stalls is not None and abs(stalls) <= threshold
         note = None if sure else "typical calls agree, but total time may not: some calls stall"
     if sure:
         return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
     least = max(critical * calls.error, math.log1p(threshold)) + _POWER * calls.error
     detectable = math.expm1(least) if least < math.log(100) else None
+    # The gate reads this interval, so it must not end below a slowdown in total time.
+    shown = overall if disagree and overall.mean > calls.mean else calls
+    low, high = shown.interval
+    high = max(high, total_high) if total_high > highest_pass(threshold) else high
     return Judgement(
-        Verdict.INCONCLUSIVE, rounds, calls.ratio, *calls.interval, False, note, detectable
+        Verdict.INCONCLUSIVE, rounds, shown.ratio, low, high, shown is overall, note, detectable
     )
 
 
 def standard_error(found: Judgement) -> float:
     """Return that of the log ratio, which is infinite where there is no interval."""
-    if not (found.ratio and found.high):
+    if not (found.ratio and found.low):
         return math.inf
-    return math.log(found.high / found.ratio) / _interval_t(found.rounds)
+    return math.log(found.ratio / found.low) / _interval_t(found.rounds)
 
 
 def rounds_needed(found: Judgement, threshold: float, comparisons: float) -> int:
