@@ -1,4 +1,4 @@
-"""How far apart separate runs of one set lie, which is what `--fetch-result` has to allow for."""
+"""How far apart separate runs of one set lie, which is what an import's verdicts allow for."""
 
 import subprocess
 import sys

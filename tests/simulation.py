@@ -52,10 +52,14 @@ class Machine:
     noise: Noise
     seed: int = 0
     room: float = math.inf  # for workers
+    hot_until: float = 0  # its card is throttled until then
 
     def __post_init__(self):
         self.rng, self.now, self.alive = np.random.default_rng(self.seed), 0.0, []
         self._spells = np.cumsum(self.rng.exponential(1, 20_000))
+
+    def sleep(self, seconds):
+        self.now += seconds
 
     def slowness(self, at, noisiness):
         noise, rng, count = self.noise, self.rng, len(at)
@@ -89,7 +93,14 @@ class Machine:
         ]
         rng = random.Random(self.seed)
         settings = EngineSettings(
-            "old", comparisons, budget, [[0]], clock=lambda: self.now, rng=rng, **more
+            "old",
+            comparisons,
+            budget,
+            [[0]],
+            clock=lambda: self.now,
+            sleep=self.sleep,
+            rng=rng,
+            **more,
         )
         compared = compare(tasks, lambda _threads, name, _place: Worker(self, name), settings)
         return compared, [
@@ -172,6 +183,9 @@ class Worker:
 
     def describe(self):
         return Description(1000)
+
+    def is_throttled(self):
+        return self.machine.now < self.machine.hot_until
 
     def teardown(self):
         pass

@@ -298,10 +298,11 @@ def take_the_card():
     ],
     ids=["at start", "in set-up"],
 )
-def test_sets_that_cannot_be_alive_at_once_are_inconclusive_with_the_cause(paired, rest):
-    compared, [found] = paired(EXCLUSIVE + rest, "2")
-    assert (compared.failures, found.judgement.verdict) == ([], "inconclusive")
-    assert "work alone, but not side by side" in found.judgement.note
+def test_sets_that_cannot_be_alive_at_once_run_one_after_the_other_and_say_why(paired, rest):
+    compared, [found] = paired(EXCLUSIVE + rest, "2", threshold=0.9)
+    assert (compared.failures, found.judgement.rounds >= 4) == ([], True)
+    assert found.judgement.low < found.judgement.ratio < found.judgement.high
+    assert "one after the other" in found.judgement.note
     assert "BlockingIOError" in found.judgement.note
 
 

@@ -16,13 +16,17 @@ from rich.console import Console
 from abreast.commands.output import status_of
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
-from abreast.model.enums import FailureKind, Status, Verdict
+from abreast.model.causes import CauseRow, DoubtRow
+from abreast.model.doubts import Doubt
+from abreast.model.enums import CauseStatus, FailureKind, Level, Status, Verdict
 from abreast.model.findings import Failure
 from abreast.model.locks import Lock, Pin
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.report import markdown, plots, screen
 from abreast.report.answer import make_answer
 from abreast.report.logs import LogFinder
+from abreast.store.causes import replace_rows
+from abreast.store.doubts import lost_and_new
 from abreast.store.schemas import COMPARISON, SUMMARY
 from abreast.suites.source import find_source
 from abreast.system import formatting
@@ -120,7 +124,7 @@ def test_an_unstable_benchmark_is_shown_but_never_gates():
     benchmarks["order"] = type(benchmarks["order"])("title", unstable="it swaps")
     slower = compared("a", "slower", 2, suite="arrays", benchmark="order")
     answer = make_answer(plan, MEASURED, [slower])
-    assert (answer.counts["slower"], answer.gating) == (1, [])
+    assert (answer.counts["slower"], answer.gate.rows) == (1, [])
 
 
 def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
@@ -154,7 +158,9 @@ def test_every_package_that_differs_is_listed_the_requested_ones_and_then_the_co
     shared = Pin("zlib", "1", "a")
     locks = [Lock("old", packages=(*old, shared)), Lock("new", packages=(*new, shared))]
     text = markdown.render(make_answer(plan_of(), MEASURED, [], locks), "run")
-    listed = re.findall("`([^`]+)`", text.partition("Packages that differ")[2])[2:-1]
+    listed = re.findall(
+        "`([^`]+)`", text.partition("Packages that differ")[2].partition("</details>")[0]
+    )[2:]
     assert listed == ["pytorch", "2.8", "2.9", "mkl", "2 a", "2 b", "gone", "1", "absent"]
     assert "From old to new, also changed: mkl 2 a → 2 b." in text
 
@@ -273,7 +279,7 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
         compared("unchanged", "same", 1.0),
     ]
     answer = make_answer(plan_of(), MEASURED, comparison)
-    first = "No case is known to be slower, but 2 may be. At worst wide is +14%."
+    first = "2 cases are undecided, and may be slower. At worst wide is +14%."
     assert answer.headline == f"{first} The geometric mean is -1.4%."
     shown = on_screen(answer, tmp_path)
     parts = ("possibly slower", "up to +14%", "up to +6%", ": not slower", "probably faster")
@@ -283,17 +289,143 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
     gates = ("slower", "possibly-slower", "inconclusive")
     assert [status_of(answer, gate) for gate in gates] == [0, 1, 1]
     safe = make_answer(plan_of(), MEASURED, comparison[::3])
-    assert safe.headline == "No case is slower. At worst unchanged is +2.0%."
+    assert (
+        safe.headline == "No case is slower, though 1 got no verdict. At worst unchanged is +2.0%."
+    )
     assert [status_of(safe, gate) for gate in gates] == [0, 0, 1]
 
 
 def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
     blind = compared("blind", "inconclusive", 0.5, low=None, high=None, paired=False)
     answer = make_answer(plan_of(), MEASURED, [blind, *[compared("a", "same", 1.0)] * 3])
-    assert "Nothing bounds 1 case" in answer.headline
+    assert answer.headline.startswith("Not tested: 1 case had too little timing")
     assert "geometric" not in answer.headline
     assert "2.0× faster (unpaired)" in on_screen(answer, tmp_path)
-    assert status_of(answer, "possibly-slower") == 1
+    assert [status_of(answer, gate) for gate in (None, "slower", "possibly-slower")] == [0, 3, 3]
+
+
+def sides(case, old, new, **columns):
+    """The summary's rows of a case with those statuses, and a comparison that has no time."""
+    summary = [
+        summarised(case, set=n, status=Status(s), error=None if s == "ok" else "no such thing")
+        for n, s in (("old", old), ("new", new))
+    ]
+    absent = {"ratio": None, "low": None, "high": None, "paired": False, "note": "no such thing"}
+    return summary, replace(compared(case, "skipped", 1), **absent | columns)
+
+
+def everywhere(answer, tmp_path):
+    """The first line of the screen and of the comment, as plain text."""
+    comment = markdown.render(answer, "run").splitlines()[0].strip("*")
+    return [each.replace("`", "") for each in (on_screen(answer, tmp_path).split("\n")[0], comment)]
+
+
+@pytest.mark.parametrize(
+    ("row", "doubt"),
+    [
+        (compared("x", "inconclusive", 1.1, high=1.26), "unbounded"),
+        (compared("x", "inconclusive", 1.1, high=1.51, threshold=0.5), "unbounded"),
+        (compared("x", "faster", 0.2, low=None, high=None, paired=False), "unbounded"),
+        (compared("x", "faster", 0.01, doubt=Doubt.LAZY), "lazy"),
+        (sides("x", "ok", "skipped", doubt=Doubt.LOST)[1], "lost"),
+        (compared("x", "inconclusive", 1.1, high=1.24), None),
+        (compared("x", "inconclusive", 1.1, high=1.49, threshold=0.5), None),
+        (sides("x", "skipped", "skipped")[1], None),
+    ],
+)
+def test_an_untested_case_fails_every_gate_and_opens_the_answer_unless_it_is_accepted(
+    tmp_path, row, doubt
+):
+    comparison = [compared("a", "same", 1.0), row]
+    answer = make_answer(plan_of(), MEASURED, comparison)
+    assert row.doubt == doubt
+    assert [status_of(answer, gate) for gate in (None, "slower")] == [0, 3 if doubt else 0]
+    for first in everywhere(answer, tmp_path):
+        assert first.startswith("Not tested: 1 case") == bool(doubt)
+        assert not doubt or (
+            Doubt(doubt).remedy.replace("`", "") in first and "No case" not in first
+        )
+    accepted = make_answer(plan_of().accepting(["^x$"]), MEASURED, comparison)
+    assert status_of(accepted, "inconclusive") == 0
+    assert not doubt or accepted.headline.startswith("In doubt: 1 case")
+
+
+def test_an_accepted_slowdown_is_shown_and_hides_no_other():
+    comparison = [compared("mm[size=8]", "slower", 3), compared("add", "slower", 1.2)]
+    one = make_answer(plan_of().accepting(["mm[size=8]"]), MEASURED, comparison)
+    assert one.headline.endswith("of which 1 meets no gate. The worst of the others is add, +20%.")
+    assert [line.note for line in one.lines["slower"]] == ["accepted", ""]
+    both = make_answer(plan_of().accepting(["mm|add"]), MEASURED, comparison)
+    assert (status_of(one, "slower"), status_of(both, "slower")) == (1, 0)
+
+
+def test_a_new_case_passes_beside_a_compared_one_but_not_alone():
+    summary, new = sides("fresh", "skipped", "ok")
+    answer = make_answer(plan_of(), [*MEASURED, *summary], [compared("a", "same", 1.0), new])
+    assert "1 case is new" in answer.headline
+    assert ([line.case for line in answer.lines["new"]], answer.skips) == (["fresh"], [])
+    assert status_of(answer, "inconclusive") == 0
+    alone = make_answer(plan_of(), summary, [new])
+    assert (alone.headline, status_of(alone, None)) == ("Nothing was compared.", 3)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "device", "is_lost"),
+    [("torch", "cpu", True), ("torch", "cuda", True), ("jax", "cpu", False), ("r", "cpu", False)],
+)
+def test_a_case_is_not_lost_to_a_runtime_that_it_was_never_written_for(
+    tmp_path, runtime, device, is_lost
+):
+    run = replace(plan_of(), folder=tmp_path)
+    for name in ("torch", "jax"):
+        write(tmp_path / f"suites/arrays/on_{name}.py", "")
+    old, new = (replace(row, device=device) for row in sides("x", "ok", "skipped")[0])
+    lost, _ = lost_and_new(run, [replace(old, runtime="torch"), replace(new, runtime=runtime)])
+    assert bool(lost) == is_lost
+
+
+def test_the_comment_opens_with_what_decides_the_status_and_folds_and_drops_none_of_it():
+    summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good")]
+    comparison = [replace(sides("broken", "ok", "ok")[1], verdict=Verdict.FAILED)]
+    for n in range(2000):
+        comparison += [
+            sides(f"lost_{n}", "ok", "skipped", doubt=Doubt.LOST)[1],
+            compared(f"lazy_{n}", "faster", 0.1, doubt=Doubt.LAZY),
+            compared(f"wide_{n}", "inconclusive", 1.0, high=2),
+            compared(f"slow_{n}", "slower", 1.2),
+            compared(f"unsure_{n}", "inconclusive", 1.0, high=1.1),
+        ]
+    text = markdown.render(make_answer(plan_of(), summary, comparison), "run")
+    assert len(text.encode()) <= 65_536
+    first, unfolded = text.splitlines()[0], text.partition("<details>")[0]
+    assert first.startswith("**Not tested: 1 case failed")
+    assert (first.count("Not tested: 2,000 cases"), "2,000 cases are slower" in first) == (3, True)
+    places = [
+        unfolded.index(w) for w in ("no good", "`lost_", "`lazy_", "`wide_", "| `slow_", "`unsure_")
+    ]
+    assert places == sorted(places)
+
+
+def test_a_doubt_that_meets_no_gate_still_keeps_the_first_line_from_sounding_like_a_pass(tmp_path):
+    run, row = replace(plan_of(), folder=tmp_path), compared("x", "same", 1.0, note="they differ")
+    columns = row.shared_columns() | {"baseline": "old", "target": "new"}
+    replace_rows(tmp_path, DoubtRow, (), [DoubtRow(**columns, doubt=Doubt.OUTPUTS)])
+    answer = make_answer(run, MEASURED, [row])
+    for first in everywhere(answer, tmp_path):
+        assert first == "In doubt: 1 case gave other outputs in the target. At worst x is +2.0%."
+    unfolded = markdown.render(answer, "run").partition("<details>")[0]
+    assert all(each in unfolded for each in ("they differ", Doubt.OUTPUTS.remedy))
+    assert status_of(answer, "inconclusive") == 0
+
+
+def test_a_slowdown_that_bisect_did_not_reproduce_says_so_beside_its_verdict(tmp_path):
+    run, row = replace(plan_of(), folder=tmp_path), compared("x", "slower", 1.1)
+    columns = row.shared_columns() | {"baseline": "old", "target": "new"}
+    cause = CauseRow(**columns, level=Level.PACKAGE, status=CauseStatus.NOT_REPRODUCED)
+    replace_rows(tmp_path, CauseRow, (), [cause])
+    answer = make_answer(run, MEASURED, [row])
+    assert Doubt.NOT_REPRODUCED.sentence in answer.headline
+    assert "+10% [+8, +12]  not reproduced by `bisect`" in on_screen(answer, tmp_path)
 
 
 def test_what_a_device_can_never_run_is_no_news_and_one_failure_is_listed_once():

@@ -1,5 +1,6 @@
 """Hard cases for the schedule and the budget, on a simulated clock."""
 
+import math
 import re
 from itertools import count
 from statistics import median
@@ -7,7 +8,7 @@ from statistics import median
 import pytest
 
 from abreast.engine.stopping import job_share
-from simulation import NOISES, Machine, Noise, samples_of, work
+from simulation import MEASURED, NOISES, Machine, Noise, samples_of, work
 
 
 @pytest.fixture
@@ -48,12 +49,28 @@ def test_a_budget_goes_to_the_undecided_case():
     assert steady.rounds < 8 < 20 < noisy.rounds
 
 
-@pytest.mark.parametrize(("offset", "rounds"), [(0.07, 12), (0.3, 24)])
-def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so(offset, rounds):
-    _, found = Machine(Noise(offset=offset)).pair([work(str(n)) for n in range(20)])
+def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so():
+    _, found = Machine(Noise(offset=0.07)).pair([work(str(n)) for n in range(20)])
     found = [each for each in found if each.verdict == "inconclusive"]
-    assert median(each.rounds for each in found) <= rounds
+    assert median(each.rounds for each in found) <= 12
     assert all("rounds were unlikely to settle it" in each.note for each in found)
+
+
+def test_a_case_that_would_fail_the_gate_gets_rounds_until_it_is_bounded_and_at_most_forty():
+    _, found = Machine(Noise(offset=0.3)).pair([work(str(n)) for n in range(20)])
+    found = [each for each in found if each.verdict == "inconclusive"]
+    assert all(each.high <= 1.25 or each.rounds == 40 for each in found)
+    assert median(each.rounds for each in found) < 40
+    _, [hopeless] = Machine(Noise(offset=2)).pair([work(ratio=1.25, seconds=0.05)])
+    assert (hopeless.rounds, hopeless.high > 1.25) == (40, True)
+
+
+def test_a_given_budget_bounds_a_rough_case_before_it_decides_calm_ones():
+    cases = [work("rough", noisiness=12), *(work(str(n), ratio=1.03) for n in range(30))]
+    for seed in range(5):
+        _, (rough, *calm) = Machine(Noise(offset=0.015), seed).pair(cases, budget=70)
+        assert "inconclusive" in [each.verdict for each in calm]
+        assert rough.high <= 1.25 or rough.rounds > max(each.rounds for each in calm)
 
 
 def test_a_slow_machine_decides_as_much_as_a_quick_one_by_default(monkeypatch):
@@ -164,12 +181,31 @@ def test_a_slow_third_set_leaves_the_others_their_schedule(machine):
     assert loops["third"] == {1}
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_with_room_for_two_workers_one_of_two_targets_is_still_judged(seed):
+@pytest.mark.parametrize("seed", range(4))
+def test_sets_that_have_no_room_side_by_side_run_one_after_the_other(seed):
     machine = Machine(Noise(), seed, room=2)
-    compared, found = machine.pair([work("a"), work("b")], targets=["new", "third"])
+    compared, found = machine.pair([work("a", ratio=2), work("b")], targets=["new", "third"])
     assert compared.failures == []
-    assert sorted(each.verdict for each in found) == ["inconclusive"] * 2 + ["same"] * 2
+    assert [each.verdict for each in found] == ["slower", "same", "same", "same"]
+    assert all(
+        "one after the other" in each.note and "out of memory" in each.note for each in found
+    )
+
+
+def test_visits_on_a_throttled_card_are_dropped_and_made_again_after_a_pause():
+    def shape(name, _calls, _ran):
+        return 2 if name == "new" and machine.now < 4 else 1
+
+    machine = Machine(Noise(), hot_until=4)
+    compared, [found] = machine.pair([work(shape=shape)])
+    assert found.verdict == "same"
+    assert max(sample.turn.seconds["wall"] for sample in samples_of(compared)) < 1.1e-3
+
+
+def test_a_card_that_stays_throttled_bounds_nothing():
+    compared, [found] = Machine(Noise(), hot_until=math.inf).pair([work()])
+    assert (found.verdict, found.high, samples_of(compared)) == ("inconclusive", None, [])
+    assert "throttled" in found.note
 
 
 def test_a_job_gets_its_share_of_what_earlier_jobs_left():
@@ -224,3 +260,46 @@ def test_one_slow_call_in_ten_is_never_same(seconds, phase, factor, noise):
     machine = Machine(noise, phase)
     _, [found] = machine.pair([work(seconds=seconds, shape=shape)])
     assert found.verdict in ("slower", "inconclusive")
+
+
+def flushing(every, *, typical=1):
+    """In the target, one call in so many makes the total time twice the baseline's."""
+
+    def shape(name, calls, _ran):
+        return (
+            1 if name == "old" else typical + (2 - typical) * every * (calls % every == every - 1)
+        )
+
+    return shape
+
+
+@pytest.mark.parametrize("seconds", [1e-5, 1e-3, 5e-3])
+@pytest.mark.parametrize("every", [16, 50])
+@pytest.mark.parametrize("typical", [1, 0.5])
+def test_a_stall_in_one_call_of_fifty_is_found_at_its_size(seconds, every, typical):
+    case = work(seconds=seconds, shape=flushing(every, typical=typical))
+    _, [found] = Machine(MEASURED["noisy and loaded"], every).pair([case])
+    assert (found.verdict, found.ratio) == ("slower", pytest.approx(2, rel=0.2))
+
+
+def test_a_stall_is_found_where_the_sets_run_one_after_the_other():
+    case = work(seconds=1e-3, shape=flushing(50))
+    _, [found] = Machine(Noise(), room=1).pair([case], one_at_a_time=True)
+    assert (found.verdict, found.ratio) == ("slower", pytest.approx(2, rel=0.2))
+
+
+def test_a_stall_that_the_budget_leaves_undecided_is_within_the_interval(machine):
+    _, [found] = machine.pair([work(seconds=2e-3, shape=flushing(50))], budget=7)
+    assert (found.verdict, found.rounds >= 2, found.high >= 1.9) == ("inconclusive", True, True)
+
+
+def test_a_stall_on_both_sides_is_no_change(machine):
+    case = work(seconds=2e-3, shape=lambda _name, calls, _ran: 1 + 50 * (calls % 50 == 49))
+    assert machine.pair([case])[1][0].verdict == "same"
+
+
+@pytest.mark.parametrize("seconds", [6e-5, 1e-4, 2e-4, 4e-4])
+def test_a_stall_is_found_though_a_visit_holds_no_whole_number_of_its_periods(seconds):
+    case = work(seconds=seconds, shape=flushing(50))
+    _, [found] = Machine(MEASURED["noisy and loaded"]).pair([case])
+    assert (found.verdict, 1.5 <= found.ratio <= 2.5) == ("slower", True)

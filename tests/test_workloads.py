@@ -99,7 +99,7 @@ def test_a_costly_set_up_is_made_once_in_a_process_and_gets_more_turns(monkeypat
     monkeypatch.setattr(
         Simulated, "setup", lambda *a: set_ups.append((a[0], a[1].name)) or setup(*a)
     )
-    cases = [work("model", setting_up=0.3), work("cheap")]
+    cases = [work("model", seconds=1e-4, setting_up=0.3), work("cheap")]
     compared, _ = Machine(Noise(jitter=0.2)).pair(cases)
     most = {c.name: max(set_ups.count(s) for s in set_ups if s[1] == c.name) for c in cases}
     assert most["model"] == 1 < most["cheap"]

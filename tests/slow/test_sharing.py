@@ -1,4 +1,4 @@
-"""Shards, a branch that keeps runs, and baselines that are taken from it."""
+"""Shards, a branch that keeps runs, and times that are taken from it."""
 
 import base64
 import json
@@ -7,11 +7,11 @@ import shutil
 import subprocess
 from http.server import BaseHTTPRequestHandler
 
-import pyarrow.parquet as pq
 import pytest
 
 from abreast.store.run import Run
-from abreast.workflow.stored_baseline import stored_baseline
+from abreast.system.formatting import durations
+from abreast.tables.stored import stored_times
 from helpers import (
     BIN,
     WORK_SUITE,
@@ -240,39 +240,28 @@ def test_a_password_does_not_follow_a_redirect(shards, tmp_path):
     assert "could not read Username" in done.stderr
 
 
-def test_a_stored_baseline_is_reused_unpaired_and_only_a_wide_change_counts(python, tmp_path):
+def test_a_fetched_baseline_is_shown_and_the_gate_is_still_decided_in_pairs(python, tmp_path):
     env, remote = {"XDG_CACHE_HOME": str(tmp_path)}, ("--remote", tmp_path / "remote.git")
     git(tmp_path, "init", "--bare", "remote.git")
-    suite = WORK_SUITE + "def bench_mild():\n    count = 20_000 + 500 * int(os.environ['WORK'])\n"
-    suite += "    return lambda: sum(range(count))\n"
-    write_config(tmp_path / "main", python, suite, works=[1])
+    write_config(tmp_path / "main", python, works=[1])
     done = abreast(*RUN, "--push-result", *remote, cwd=tmp_path / "main", env=env)
     assert done.returncode == 0, done.said
     stored = (tmp_path / "main/results/latest").resolve()
 
-    write_config(tmp_path / "branch", python, suite, works=[1, 10], threads=[1, 2])
+    write_config(tmp_path / "branch", python, works=[1, 2])
     words = (*RUN, "--fetch-result", *remote, "--fail-on", "slower")
     done = abreast(*words, cwd=tmp_path / "branch", env=env)
     assert done.returncode == 1, done.said
-    run = tmp_path / "branch/results/latest"
-    found = {(row["case"], row["threads"]): row for row in rows(run, "comparison")}
-    assert {key: (row["verdict"], row["paired"]) for key, row in found.items()} == {
-        ("work", 1): ("slower", False),
-        ("mild", 1): ("inconclusive", False),
-        ("work", 2): ("slower", True),
-        ("mild", 2): ("slower", True),
-    }
-    assert f" old, from run {stored.parent.name}/{stored.name}" in found["work", 1]["note"]
-    assert "only a change of 3× counts.</p>" in (run / "report.html").read_text()
-    assert found["work", 1]["baseline_seconds"] == rows(stored, "summary")[0]["median"]
-    samples = pq.read_table(run / "samples.parquet").to_pandas()
-    reused = samples[(samples["set"] == "old") & (samples["threads"] == 1)]
-    assert set(reused["stage"]) == {"stored"}
-    assert sorted(reused["seconds"]) == sorted(row["seconds"] for row in rows(stored, "samples"))
+    [found] = rows(tmp_path / "branch/results/latest", "comparison")
+    assert (found["verdict"], found["paired"]) == ("slower", True)
+    took = durations(rows(stored, "summary")[0]["median"])
+    assert f"the baseline took {took} in run {stored.parent.name}/{stored.name}" in done.stdout
 
 
-@pytest.mark.parametrize("other", [None, "lock", "variables", "machine", "code", "editable"])
-def test_a_baseline_is_reused_only_if_all_of_it_matches(shards, tmp_path, other):
+@pytest.mark.parametrize(
+    "other", [None, "lock", "variables", "shell", "machine", "code", "editable"]
+)
+def test_a_baselines_earlier_time_is_shown_only_if_all_of_it_matches(shards, tmp_path, other):
     stored, new = shards[0], shards[0].with_name("new")
     shutil.copytree(stored, new)
     edit(new / "run.json", lambda plan: plan.update(finished_at=None))
@@ -285,18 +274,11 @@ def test_a_baseline_is_reused_only_if_all_of_it_matches(shards, tmp_path, other)
     elif other == "editable":
         for run in (stored, new):
             edit(run / "locks/old.json", lambda lock: lock["packages"][0].update(build="editable"))
-    run, machine = Run.open(new), "runner 2" if other == "machine" else "runner 1"
-    found = stored_baseline(run, run.catalog.suites[0], "cpu", machine)
+    elif other == "machine":
+        edit(new / "run.json", lambda plan: plan["timed_on"][0].update(name="runner 2"))
+    elif other == "shell":
+        for run in (stored, new):
+            edit(run / "run.json", lambda plan: plan["config"]["sets"][0].update(passed=["A"]))
+            edit(run / "run.json", lambda plan: plan.update(shell={"old": "another value's"}))
+    found = stored_times(Run.open(new))
     assert {key.case for key in found} == (set() if other else {"work", "third"})
-
-
-def test_a_baseline_is_not_reused_under_other_values_from_the_shell(python, tmp_path):
-    write_config(tmp_path, python, works=(None, None), threshold=0.5)
-
-    def paired(work):
-        done = abreast(*RUN, "--fetch-result", cwd=tmp_path, env={"WORK": work})
-        assert done.returncode == 0, done.said
-        [row] = rows(tmp_path / "results/latest", "comparison")
-        return row["paired"]
-
-    assert [paired(work) for work in ("1", "10", "1")] == [True, True, False]

@@ -21,7 +21,7 @@ from abreast.report.write import write_reports
 from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.store.schemas import TABLES
-from abreast.store.tables import read_table_parts
+from abreast.store.tables import read_comparison, read_table_parts, table_of
 from abreast.system.errors import UsageError, explain
 from abreast.system.files import replacing
 from abreast.system.formatting import count
@@ -98,7 +98,11 @@ def export(run: Run, form: str | None, table: str | None, output: Path | None) -
 
 def _write(file: TextIO, run: Run, form: str, table: str) -> None:
     if form == "csv":
-        write_csv(file, TABLES[table], read_table_parts(run.table(table), TABLES[table]))
+        schema = TABLES[table]
+        if table == "comparison":  # which is migrated as it is read
+            write_csv(file, schema, [table_of(read_comparison(run), schema)])
+        else:
+            write_csv(file, schema, read_table_parts(run.table(table), schema))
         return
     file.write("[")
     for number, record in enumerate(records_of(run)):

@@ -1,14 +1,11 @@
 """How a command ends: what it says, and its exit status."""
 
 import sys
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from abreast.model.enums import Verdict
-from abreast.model.rows import ComparisonRow
 from abreast.store.run import Run
 from abreast.system import timing_lock
 from abreast.system.text import printable
@@ -17,11 +14,6 @@ if TYPE_CHECKING:
     from abreast.report.answer import Answer
 
 DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
-_GATES: dict[str, Callable[[ComparisonRow], bool]] = {
-    "slower": lambda row: row.verdict is Verdict.SLOWER,
-    "possibly-slower": lambda row: row.verdict is Verdict.SLOWER or row.possibly_slower,
-    "inconclusive": lambda row: row.verdict in (Verdict.SLOWER, Verdict.INCONCLUSIVE),
-}
 
 
 def print_answer(run: Run) -> "Answer":
@@ -44,9 +36,9 @@ def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) 
 
 
 def status_of(answer: "Answer", fail_on: str | None) -> int:
-    if answer.went_wrong:
+    if answer.went_wrong or (fail_on and answer.gate.untested):
         return FAILED
-    return GATE_MET if fail_on and any(map(_GATES[fail_on], answer.gating)) else DONE
+    return GATE_MET if fail_on and answer.gate.is_met(fail_on) else DONE
 
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:

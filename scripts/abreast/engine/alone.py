@@ -57,6 +57,7 @@ def measure_in(
             count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
             count = min(_BRIEF_TURNS, max(1, count // 2)) if brief else min(_TURNS, max(2, count))
             turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
+            worker.is_throttled()  # for the job's warning, since these times decide nothing
             worker.teardown()
         except CaseError as error:
             outcomes.append(error.outcome(case.name, threads))

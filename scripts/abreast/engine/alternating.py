@@ -1,4 +1,4 @@
-"""A round in which the sets run one after the other, where only one process can use the device.
+"""A round in which the sets run one after the other, where they cannot be alive at once.
 
 The machine's changes no longer cancel within a round. But the order is drawn anew each time, so
 they only add to the scatter between rounds, and so widen the interval.
@@ -48,4 +48,5 @@ def _joined(visits: Sequence[Visit]) -> Visit:
         all(each.waited for each in visits),
         None if None in probes else any(probes),
         sum(each.setup_seconds for each in visits),
+        throttled=any(each.throttled for each in visits),
     )

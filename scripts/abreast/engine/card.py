@@ -30,9 +30,12 @@ class CardWatch:
         """Whether only one worker at a time can use one of the cards."""
         return any(map(nvml.is_exclusive, self._troubles))
 
-    def look_at_clocks(self) -> None:
+    def is_throttled(self) -> bool:
+        """Say whether any of the cards is throttled now, and remember why."""
+        causes = {card: nvml.throttles(card) for card in self._troubles}
         for card, found in self._troubles.items():
-            found |= {f"throttled by {cause}" for cause in nvml.throttles(card)}
+            found |= {f"throttled by {cause}" for cause in causes[card]}
+        return any(causes.values())
 
     def look_for_others(self) -> None:
         """Only while no worker is alive: in a container, NVML's process ids are the host's."""

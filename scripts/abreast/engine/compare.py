@@ -26,6 +26,9 @@ from abreast.system.capacity import cores_to_pin
 
 Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a place
 
+# A throttled card gets this pause for each visit in a row that it has spoilt, up to that many.
+_COOLING_SECONDS, _MOST_THROTTLED = 0.25, 8
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -44,6 +47,7 @@ class EngineSettings:
     on_round: Callable[[Progress], None] = lambda _: None
     on_change: Callable[[Task, str, Judgement], None] = lambda *_: None
     clock: Callable[[], float] = time.monotonic
+    sleep: Callable[[float], None] = time.sleep
     rng: random.Random = field(default_factory=random.Random)
     one_at_a_time: bool = False  # whether no two workers can be alive at once
     last_round: int = 0  # the highest number that an earlier run has given one
@@ -74,7 +78,7 @@ class _Engine:
         )
         self._lock = threading.Condition()
         self._round, self._rounds_done, self._ending = settings.last_round, 0, False
-        self._visited: set[Evidence] = set()  # by some lane, now
+        self._in_use: set[object] = set()  # the `_files_of` what some lane is visiting now
         self._errors: dict[Evidence, CaseError] = {}
         self._benchmarks: dict[tuple[str, str], list[Evidence]] = {}
         for case in self._cases:
@@ -96,26 +100,25 @@ class _Engine:
             task, sets = case.task, [self._settings.baseline, *case.open]
             spawn = partial(self._start_worker, task.key.threads, self._place(self._lanes[0]))
             fault, shown = Fault.OF_THE_CASE, error
-            if not self._settings.one_at_a_time:
+            if not self._runs_apart(case):
                 fault, shown = blame(spawn, task, sets, error, len(self._lanes))
-            if fault is Fault.LANES_CLASH:
-                clash, self._lanes, self._costs.lanes = shown, self._lanes[:1], 1
-            elif fault is Fault.OF_THE_CASE:
+            if fault is Fault.OF_THE_CASE:
                 failures.append((task, error.outcome(task.key.case, task.key.threads)))
                 case.withdraw(
                     case.undecided if error.set == sets[0] else {error.set} & {*task.targets}
                 )
+                continue
+            self._lanes, self._costs.lanes = self._lanes[:1], 1
+            if fault is Fault.LANES_CLASH:
+                clash = shown
             else:
-                # With one target fewer, the others may fit.
-                target = sets[-1] if shown.set == sets[0] else shown.set
                 for each in self._cases if shown.at_start else [case]:
-                    if target in each.open:
-                        each.stop(
-                            target,
-                            f"the sets work alone, but not side by side: {shown.set}: {shown}",
-                        )
+                    each.clash = f"{shown.set} failed: {shown}" if each.open else each.clash
         self._rule.finish()
         return Compared(self._cases, failures, clash)
+
+    def _runs_apart(self, case: Evidence) -> bool:
+        return self._settings.one_at_a_time or bool(case.clash)
 
     def _run_lanes(self) -> bool:
         """Run rounds until none is needed or a case fails, and say whether one did."""
@@ -138,10 +141,15 @@ class _Engine:
                 self._rule.before_round()
                 cases = [case for case in self._cases if case.open]
                 self._settings.rng.shuffle(cases)
-                cases.sort(key=lambda case: not may_be_slower(case))
-                groups = dict.fromkeys(case.task.key.threads for case in cases)
-                run = self._alternate if self._settings.one_at_a_time else self._run_round
-                ran = [run(cores, [c for c in cases if c.task.key.threads == n]) for n in groups]
+                cases.sort(key=lambda case: (not case.unbounded, not may_be_slower(case)))
+                groups: dict[tuple[bool, int], list[Evidence]] = {}
+                for case in cases:
+                    key = self._runs_apart(case), case.task.key.threads
+                    groups.setdefault(key, []).append(case)
+                ran = [
+                    (self._alternate if apart else self._run_round)(cores, own)
+                    for (apart, _), own in groups.items()
+                ]
                 if not any(ran):
                     return
 
@@ -152,14 +160,14 @@ class _Engine:
         spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
         with WorkerPool(spawn) as pool:
             while queue and not self._errors and not self._ending:
-                # No case runs in two lanes at once: it may use a file or a port of its own.
-                if (
-                    case := next((c for c in queue if not pool or c not in self._visited), None)
-                ) is None:
+                free = (c for c in queue if not pool or _files_of(c) not in self._in_use)
+                if (case := next(free, None)) is None:
                     self._lock.wait()
                     continue
                 queue.remove(case)
-                plan = self._costs.plan_visit(case, len(cases), first_in_process=case not in visits)
+                plan = self._costs.plan_visit(
+                    case, len(cases), first_in_process=not visits.get(case)
+                )
                 if case.open and self._rule.allows(case, plan, starting=not pool):
                     try:
                         if not pool:
@@ -201,9 +209,8 @@ class _Engine:
             return True
         self._round += 1
         for case, made in visits.items():
-            case.learn_from(made, None)
-            self._costs.learn_from(case.task, made)
-            self._record(case, self._round, [made])
+            if self._keep(case, made, None):
+                self._record(case, self._round, [made])
         self._tell_of_round()
         return True
 
@@ -226,7 +233,7 @@ class _Engine:
         """Add one more to the case's visits in this round."""
         sets = [self._settings.baseline, *case.open]
         self._settings.rng.shuffle(sets)
-        self._visited.add(case)
+        self._in_use.add(_files_of(case))
         try:
             with self._unlocked():
                 made = visit(
@@ -237,11 +244,23 @@ class _Engine:
                     self._settings.clock,
                 )
         finally:
-            self._visited.remove(case)
+            self._in_use.remove(_files_of(case))
             self._lock.notify_all()
-        case.learn_from(made, visits[-1] if visits else None)
+        if self._keep(case, made, visits[-1] if visits else None):
+            visits.append(made)
+
+    def _keep(self, case: Evidence, made: Visit, previous: Visit | None) -> bool:
+        """Learn from a visit, and say whether it counts. One on a throttled card does not."""
         self._costs.learn_from(case.task, made)
-        visits.append(made)
+        case.throttled_visits = case.throttled_visits + 1 if made.throttled else 0
+        if not made.throttled:
+            case.learn_from(made, previous)
+        elif case.throttled_visits < _MOST_THROTTLED:
+            self._settings.sleep(_COOLING_SECONDS * case.throttled_visits)
+        else:
+            for name in case.open:
+                case.stop(name, f"the card was throttled in {_MOST_THROTTLED} visits in a row")
+        return not made.throttled
 
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
         were_open = case.open
@@ -271,3 +290,8 @@ class _Engine:
 
 def _benchmark(case: Evidence) -> tuple[str, str]:
     return case.task.key.suite, case.task.case.benchmark
+
+
+def _files_of(case: Evidence) -> object:
+    """Name what no two lanes may use at once. Any case may have a file or a port of its own."""
+    return case.task.shares or case

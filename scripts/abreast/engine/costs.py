@@ -27,6 +27,7 @@ class Costs:
         self.start_seconds = start_seconds  # of a round's workers
         self._setup_seconds: dict[Task, float] = {}
         self._lap_seconds: dict[Task, float] = {}
+        self._stretch_laps: dict[Task, int] = {}
 
     def learn_from(self, task: Task, visit: Visit) -> None:
         # The least, since a process's first set-up may also import things.
@@ -34,6 +35,8 @@ class Costs:
             visit.setup_seconds, self._setup_seconds.get(task, math.inf)
         )
         self._lap_seconds[task] = sum(float(each.elapsed.mean()) for each in visit.turns.values())
+        if visit.stretch_laps:
+            self._stretch_laps[task] = visit.stretch_laps
 
     def of_visit(self, case: Evidence, plan: VisitPlan) -> float:
         sets = 1 + len(case.open)
@@ -44,11 +47,8 @@ class Costs:
             (plan.schedules[name].pairs for name in case.open if plan.schedules),
             default=ENOUGH_PAIRS,
         )
-        return (
-            self._setup_seconds[case.task]
-            + plan.pairs(pairs) * self._lap_seconds[case.task]
-            + waiting
-        )
+        laps = max(plan.pairs(pairs), plan.stretch * self._stretch_laps.get(case.task, 0))
+        return self._setup_seconds[case.task] + laps * self._lap_seconds[case.task] + waiting
 
     def plan_visit(self, case: Evidence, cases: int, *, first_in_process: bool) -> VisitPlan:
         """Plan a visit in a round of that many cases. After a costly set-up it is longer."""
@@ -56,7 +56,8 @@ class Costs:
         if not self._is_costly(case):
             return plan
         setting_up = self._setup_seconds[case.task]
-        turning = self.of_visit(case, replace(plan, least_pairs=0, wait=False)) - setting_up
+        usual = replace(plan, least_pairs=0, wait=False, stretch=False)
+        turning = self.of_visit(case, usual) - setting_up
         affordable = (setting_up + self.start_seconds / cases) / max(turning, LEAST_SECONDS)
         return replace(plan, length=max(1, min(affordable, self._wanted(case))))
 
@@ -84,10 +85,12 @@ class Costs:
     def _of_next_visit(self, case: Evidence, cases: int) -> float:
         return self.of_visit(case, self.plan_visit(case, cases, first_in_process=False))
 
+    def _of_round(self, case: Evidence, cases: int) -> float:
+        plan = self.plan_visit(case, cases, first_in_process=False)
+        first = self.of_visit(case, replace(plan, stretch=case.task.may_stall))
+        return first + self.of_visit(case, plan) * (self.visits(case, cases) - 1)
+
     def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:
         """Estimate the time until each of these cases has had that many more rounds."""
-        visits = sum(
-            n * self._of_next_visit(c, len(rounds)) * self.visits(c, len(rounds))
-            for c, n in rounds.items()
-        )
+        visits = sum(n * self._of_round(case, len(rounds)) for case, n in rounds.items())
         return (visits + self.start_seconds * max(rounds.values(), default=0)) / self.lanes

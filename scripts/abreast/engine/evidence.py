@@ -10,10 +10,11 @@ import numpy as np
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules
 from abreast.engine.drift import drift_of
-from abreast.engine.schedule import ENOUGH_PAIRS
+from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
+from abreast.model.doubts import is_unbounded
 from abreast.model.enums import Clock, Verdict
 from abreast.model.findings import Comparison, FirstCall, Judgement, Round, Sample, log_ratio
 from abreast.stats.verdict import MIN_ROUNDS, estimate, judge, typical
@@ -38,6 +39,8 @@ class Evidence:
         self.task, self._baseline = task, baseline
         self.schedules: Schedules = {}
         self.suspect = False  # whether a slow start must be looked for before any verdict
+        self.clash: str | None = None  # the error for which its sets run one after the other
+        self.throttled_visits = 0  # in a row
         self._clock = task.clock
         self._targets = {name: _Target() for name in task.targets}
         self._probes: list[bool] = []  # whether each found a slow start
@@ -58,6 +61,12 @@ class Evidence:
     @property
     def undecided(self) -> list[str]:
         return [name for name, own in self._targets.items() if not own.judgement.verdict.is_decided]
+
+    @property
+    def unbounded(self) -> list[str]:
+        """The open targets that would fail a gate, since they could still be much slower."""
+        found = ((name, self.judgement(name)) for name in self.open)
+        return [name for name, j in found if is_unbounded(j.verdict, j.high, self.task.threshold)]
 
     @property
     def rounds(self) -> int:
@@ -101,7 +110,11 @@ class Evidence:
         # Long calls get few pairs, until a round could end in `same`.
         could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 1
         return VisitPlan(
-            self.schedules, ENOUGH_PAIRS * could_be_same, probe or self.starts_slowly, probe
+            self.schedules,
+            ENOUGH_PAIRS * could_be_same,
+            probe or self.starts_slowly,
+            probe,
+            stretch=first_in_process and self.task.may_stall,
         )
 
     def learn_from(self, visit: Visit, previous: Visit | None) -> None:
@@ -131,9 +144,11 @@ class Evidence:
             self._clock = Clock.WALL
         clock, baseline = self._clock, turns[self._baseline]
         seconds = float(np.median(np.concatenate([each.per_call(clock) for each in baseline])))
+        # A short visit ends before a periodic stall, and would only thin it out.
+        long = [v for v in visits if min(v.turns[n].calls for n in turns) >= STRETCH_CALLS]
         totals = {
-            n: float(np.concatenate([t.overall(clock) for t in own]).mean())
-            for n, own in turns.items()
+            n: float(np.concatenate([v.turns[n].overall(clock) for v in long or visits]).mean())
+            for n in turns
         }
         for name in names:
             pairs = zip(baseline, turns[name], strict=True)
@@ -187,7 +202,7 @@ class Evidence:
                 own.stopped,
                 found.note,
                 flagged and _SLOW_AT_FIRST,
-                self._drift_note(name),
+                self.clash and f"the sets ran one after the other, since side by side {self.clash}",
                 cold > _COLD
                 and f"the sets share the caches, so calls took {cold - 1:.0%} longer than alone",
             )
@@ -206,6 +221,7 @@ class Evidence:
                 tuple(rounds),
                 slow,
                 {n: self._first_calls.get(n, []) for n in (self._baseline, name)},
+                self._drift_note(name),
             )
 
     def _turns_of(self, name: str) -> list[Turns]:

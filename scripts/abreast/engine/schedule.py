@@ -12,6 +12,8 @@ DEVICE_TURN_SECONDS = 0.001
 LONG_CALL_SECONDS = 0.01
 # Fewer turns could not meet a stall that comes once in ten calls.
 ENOUGH_PAIRS = 10
+# A stall that comes once in this many calls must show, where calls are not long.
+STRETCH_CALLS = 50
 # Past this many, or this time for one side, a set-up's own luck is more than the turns' noise.
 _MOST_PAIRS, _VISIT_SECONDS = 40, 0.012
 # What one side gets in a visit, where enough pairs would take longer.

@@ -13,6 +13,9 @@ from abreast.stats.verdict import rounds_for_change, rounds_needed, standard_err
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON, _SLOW_MACHINE = 20, 3, 3
 # By default a case gets at most these. It matters more to know of one that looks slower.
 _MOST_ROUNDS, _MOST_IF_ROUGH, _MOST_IF_SLOWER = 20, 24, 32
+# One that would fail a gate as unbounded gets these, whatever they cost.
+_MOST_IF_UNBOUNDED = 40
+_ROUNDS_KEPT_FREE = 2  # of a given budget, for each such case
 # Starting workers for this last part of the cases is most of the cost, so they get fewer rounds.
 _LAST_PART, _MOST_IF_LAST = 0.1, 12
 # Fewer rounds say too little about their own noise to give a case up.
@@ -44,6 +47,10 @@ def _looks_slower(case: Evidence) -> bool:
     return any((case.judgement(name).ratio or 1) > 1 + case.task.threshold for name in case.open)
 
 
+def _is_owed_more(case: Evidence) -> bool:
+    return bool(case.unbounded) and case.rounds - case.earlier_rounds < _MOST_IF_UNBOUNDED
+
+
 class StoppingRule:
     def __init__(
         self,
@@ -58,7 +65,7 @@ class StoppingRule:
         self._here = sum(len(case.task.targets) for case in cases)
         self._in_run, self._budget, self._began = max(comparisons, self._here), budget, clock()
         self._default = longest_default(self._here) / _SLOW_MACHINE
-        self._undecided = self._here
+        self._undecided, self._kept_free = self._here, 0.0
 
     @property
     def comparisons(self) -> float:
@@ -80,6 +87,9 @@ class StoppingRule:
         cases = [case for case in self._cases if case.open]
         wanted = self._costs.of_rounds(dict.fromkeys(cases, _MOST_ROUNDS))
         self._default = max(self._default, min(wanted, longest_default(self._here)))
+        if self._budget is not None:
+            unbounded = [case for case in cases if case.unbounded and case.schedules]
+            self._kept_free = self._costs.of_rounds(dict.fromkeys(unbounded, _ROUNDS_KEPT_FREE))
         usual = _MOST_IF_LAST if len(cases) <= _LAST_PART * len(self._cases) else _MOST_ROUNDS
         # The others leave as they are decided, so a case may in the end have the lanes to itself.
         for case in (c for c in cases if c.rounds - c.earlier_rounds >= _LEAST_TO_GIVE_UP):
@@ -87,7 +97,8 @@ class StoppingRule:
             if self._budget is not None:
                 each = max(self._costs.of_rounds({case: 1}), LEAST_SECONDS)
                 most = case.rounds + int(self.seconds_left / each)
-            for name in case.open:
+            spared = case.unbounded if self._budget is not None or _is_owed_more(case) else ()
+            for name in (name for name in case.open if name not in spared):
                 # Such a ratio tells little, so it is worth more rounds even without a verdict.
                 rough = standard_error(case.judgement(name)) > case.task.threshold
                 if (rough and case.rounds < _MOST_IF_ROUGH) or (
@@ -102,9 +113,12 @@ class StoppingRule:
     def allows(self, case: Evidence, plan: VisitPlan, *, starting: bool) -> bool:
         """Say whether a visit fits. `starting` if workers would have to be started for it."""
         new_rounds = case.rounds - case.earlier_rounds
-        if self._budget is None and new_rounds < assured_rounds(self._in_run):
+        if self._budget is None and (
+            new_rounds < assured_rounds(self._in_run) or _is_owed_more(case)
+        ):
             return True
         seconds = self._costs.of_visit(case, plan) + starting * self._costs.start_seconds
+        seconds += 0 if case.unbounded else self._kept_free
         # Some verdicts are worth more than one round of every case. So beside cases that have
         # begun, another begins only if all of them can get the rounds that they need.
         if not case.schedules:

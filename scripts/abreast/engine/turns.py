@@ -31,6 +31,18 @@ class Turns:
             self.blocks, self.started_at[count:], self.elapsed[count:], self.own[count:], spent
         )
 
+    def followed_by(self, later: "Turns") -> "Turns":
+        columns = (
+            np.concatenate([getattr(each, name) for each in (self, later)])
+            for name in ("started_at", "elapsed", "own")
+        )
+        spent = {c: np.concatenate([each, later.spent[c]]) for c, each in self.spent.items()}
+        return Turns(self.blocks, next(columns), next(columns), next(columns), spent)
+
+    @property
+    def calls(self) -> int:
+        return len(self) * sum(self.blocks)
+
     def per_call(self, clock: str = Clock.WALL, block: int = -1) -> Floats:
         return np.maximum(self.spent[clock][:, block] / self.blocks[block], LEAST_SECONDS)
 

@@ -1,5 +1,6 @@
 """The conductor's side of the protocol: one worker, with a time limit on each case."""
 
+import json
 import random
 import select
 import time
@@ -20,6 +21,7 @@ from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
 from abreast.system.capacity import cores_to_pin
+from abreast.system.credentials import Secrets
 from abreast.system.files import validated
 
 _WORKERS = Path(__file__).parents[1] / "worker"
@@ -69,8 +71,7 @@ class Launch:
     cache: Path | None = None  # lasts from round to round, and is this set's own
     benchmarks: Sequence[str] = ()  # if only these are needed
     passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
-    # Called while the device is still under their load.
-    after_turns: Callable[[], None] = field(default=lambda: None, repr=False)
+    is_throttled: Callable[[], bool] = field(default=lambda: False, repr=False)  # its card
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ class Worker:
         if launch.threads > (cores := len(self._place.cores)):
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
             raise CaseError(launch.set, Status.FAILED, message)
+        self._secrets = Secrets(launch.variables, launch.passed)
         self._checked: set[str] = set()  # the cases whose thread count is known to be right
         self._doing, self._first_seconds = "start", 0.0
         self._idle = False  # whether it has started, and holds no case
@@ -127,7 +129,14 @@ class Worker:
 
     def discover(self) -> dict[str, Any]:
         """Return the benchmarks that the suite has in this set."""
-        return self._ask(do="discover")
+        reply = self._ask(do="discover")
+        # A case's name is stored as it is, since the worker finds the case by it.
+        found = json.dumps(reply["benchmarks"], ensure_ascii=False)
+        if Secrets(self._launch.variables).hide(found) != found:
+            message = "a case's name would hold a secret. Read it inside the benchmark."
+            raise CaseError(self.set, Status.FAILED, message)
+        broken = (reply.get("broken") or {}).items()
+        return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}
 
     def setup(self, case: Case, code: Path | None = None) -> Turn:
         """Set the case up and call it once. That call may compile, so it is never a sample.
@@ -230,8 +239,11 @@ class Worker:
         self._left = self._limit
         return validated(self._ask(do="profile", loops=loops), Profile)
 
+    def is_throttled(self) -> bool:
+        """Say whether its card has lowered its clock. That shows only right after its turns."""
+        return self._launch.is_throttled()
+
     def teardown(self) -> None:
-        self._launch.after_turns()
         self._ask(do="teardown")
         self._idle = True
 
@@ -305,16 +317,19 @@ class Worker:
         except ProcessDied as death:
             last_words = self._log().strip().rpartition("\n")[2][-300:]
             message = f"{death}. It last printed: {last_words}" if last_words else str(death)
-            raise CaseError(self.set, Status.FAILED, message) from None
-        if reply and reply["status"] == "absent":
-            causes = filter(None, (reply["error"], self._launch.why_absent))
+            raise CaseError(self.set, Status.FAILED, self._secrets.hide(message)) from None
+        if not reply or reply["status"] == Status.OK:
+            return reply
+        said = self._secrets.hide(reply["error"])
+        if reply["status"] == "absent":
+            causes = filter(None, (said, self._launch.why_absent))
             raise CaseError(self.set, self._launch.if_absent, ": ".join(causes))
-        if reply and reply["status"] != Status.OK:
-            raise CaseError(self.set, Status(reply["status"]), reply["error"])
-        return reply
+        error = CaseError(self.set, Status(reply["status"]), said)
+        error.raised = True
+        raise error
 
     def _log(self) -> str:
-        if printed := self._process.take_output():
+        if printed := self._secrets.hide(self._process.take_output()):
             print(f"--- {self.set}, {self._doing}\n{printed}", flush=True)
         return printed
 

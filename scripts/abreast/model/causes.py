@@ -1,7 +1,8 @@
-"""The rows that `why` and `bisect` add to a run. docs/causes.md explains the public ones."""
+"""The rows of a run's doubts, and those that `why` and `bisect` add."""
 
 from dataclasses import dataclass
 
+from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, Level, ProfileKind, Verdict
 from abreast.model.rows import Row
 
@@ -12,6 +13,11 @@ class PairRow(Row):
 
     baseline: str
     target: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoubtRow(PairRow):
+    doubt: Doubt
 
 
 @dataclass(frozen=True, kw_only=True)

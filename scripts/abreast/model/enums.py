@@ -35,7 +35,7 @@ class Clock(StrEnum):
 class Stage(StrEnum):
     ALONE = "alone"
     PAIRED = "paired"
-    STORED = "stored"
+    STORED = "stored"  # in runs of formats 1 and 2, a baseline that was taken from another run
 
 
 class FailureKind(StrEnum):

@@ -29,14 +29,6 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Stored:
-    """The earlier run that a measurement was taken from."""
-
-    run: str
-    at: float  # seconds since the epoch
-
-
-@dataclass(frozen=True)
 class FirstCall:
     """The call after a set-up, which is never a sample."""
 
@@ -69,12 +61,12 @@ class Outcome:
     output: tuple[Part, ...] = ()
     visit_seconds: float = 0  # what its part in a paired visit is likely to take
     allocations: int | None = None
-    stored: Stored | None = None
     failure: Failure | None = None
     asynchronous: bool = False  # whether its worker needs a core more, to submit work on
     first_call: FirstCall | None = None
     lazy: str | None = None  # the type of its output, if that puts off the work
     children: bool = False  # whether it has child processes
+    raised: bool = False  # whether the error is the benchmark's own, and no crash or timeout
 
 
 @dataclass(frozen=True)
@@ -121,6 +113,7 @@ class Comparison:
     rounds: tuple[Round, ...] = ()  # those that the judgement is made of
     starts_slowly: bool | None = None  # None if that was never looked for
     first_calls: dict[str, list[FirstCall]] = field(default_factory=dict)  # by set, one a round
+    drift: str | None = None  # how its time moves with the number of calls, if it does
 
 
 @dataclass(frozen=True)
@@ -177,6 +170,8 @@ class CaseError(Exception):
         self.status = status
         self.failure = failure
         self.at_start = False  # whether it came before any case
+        self.raised = False  # whether the benchmark's code raised it
 
     def outcome(self, case: str, threads: int) -> Outcome:
-        return Outcome(self.set, case, threads, self.status, str(self), failure=self.failure)
+        facts = self.set, case, threads, self.status, str(self)
+        return Outcome(*facts, failure=self.failure, raised=self.raised)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from abreast.model.doubts import Doubt, is_unbounded
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.keys import CaseKey, Pair, SampleKey
 from abreast.model.suites import Case
@@ -75,6 +76,13 @@ class ComparisonRow(Row):
     high: float | None = None
     rounds: int = 0
     note: str | None = None
+    doubt: Doubt | None = None  # one that fails the gate
+
+    def __post_init__(self) -> None:
+        """Derive `unbounded` from the interval, so that no maker of a row can leave it out."""
+        if self.doubt in (None, Doubt.UNBOUNDED):
+            unbounded = is_unbounded(self.verdict, self.high, self.threshold)
+            object.__setattr__(self, "doubt", Doubt.UNBOUNDED if unbounded else None)
 
     @property
     def pair(self) -> Pair:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from abreast.model.causes import CauseRow, ProfileRow
-from abreast.model.enums import Verdict
+from abreast.model.enums import Stage, Verdict
 from abreast.model.rows import ComparisonRow
 from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
+from abreast.store.tables import read_summary
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ def what_it_lacks(run: Run) -> str | None:
         "it has one set, and so compared nothing": not run.config.targets,
         "it is one shard, and only the merged run can be": run.request.shard[1] > 1,
         "one of its shards is missing": None in run.request.joins,
-        "its baseline was taken from another run": run.config.fetch_result,
+        "its baseline was taken from another run": run.config.fetch_result
+        and any(row.stage is Stage.STORED for row in read_summary(run)),
         "it has no record of its rounds, as those of the first release": not run.rounds.exists(),
         "its samples have been pruned": not run.table("samples").exists(),
         "it has lost its benchmarks": not all(run.kept(s).exists() for s in run.catalog.suites),

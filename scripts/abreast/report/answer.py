@@ -3,18 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
 from abreast.model.causes import CauseRow, ProfileRow
-from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.doubts import FAILS_THE_GATE, Doubt
+from abreast.model.enums import Clock, Status, Verdict
 from abreast.model.keys import Pair
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
 from abreast.report.advice import Advice, advice_for
 from abreast.report.causes import Finding, findings_of, what_grew
 from abreast.report.cautions import cautions
+from abreast.report.gate import Gate, gate_of
 from abreast.report.headline import (
     NOT_SLOWER,
     POSSIBLY_SLOWER,
@@ -32,6 +34,7 @@ from abreast.system.text import printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
+IN_DOUBT, NEW = "in doubt", "new"  # two sections, beside those of the verdicts and the doubts
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,8 @@ class Answer:
     failures: list[Absence]
     skips: list[Absence]
     measured_nothing: bool
-    gating: Sequence[ComparisonRow]  # those of all benchmarks that are not marked unstable
+    gate: Gate
     paired: bool  # whether any sets took turns
-    stored: bool  # whether any of the baseline is from an earlier run
     exact: bool  # whether the locks say all that the sets hold
     cautions: list[str]
     locked: list[str]  # the sets that have a lock, which are the columns of the differences
@@ -94,7 +96,7 @@ class Answer:
 
     @property
     def went_wrong(self) -> bool:
-        return bool(self.failures) or self.measured_nothing
+        return bool(self.failures) or self.measured_nothing or self.gate.compared_nothing
 
 
 def read_answer(run: Run) -> Answer:
@@ -113,6 +115,8 @@ def make_answer(
 ) -> Answer:
     config, locks = run.config, [lock for lock in locks if not lock.error]
     summary, comparison = _without_impossible(run, summary, comparison)
+    gate = gate_of(run, summary, comparison)
+    comparison = [_with_notes(row, gate) for row in comparison]
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
@@ -123,14 +127,14 @@ def make_answer(
         counts = {word: found[word] for word in Verdict if found[word] or word.is_decided}
         lines = {
             word: [line_of(run, row) for row in rows]
-            for word, rows in _sections(comparison).items()
+            for word, rows in _sections(comparison, gate).items()
         }
     else:
         title = config.baseline
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
-    opening, worst = headline(comparison)
+    opening, worst = headline(comparison, gate)
     return Answer(
         opening=opening if config.targets else "",
         worst=_name_of(run, worst) if worst else "",
@@ -138,11 +142,10 @@ def make_answer(
         counts=counts,
         lines={word: each for word, each in lines.items() if each},
         failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
-        skips=_absences(run, by_status[Status.SKIPPED]),
+        skips=_absences(run, _plain_skips(by_status[Status.SKIPPED], comparison, gate)),
         measured_nothing=not measured,
-        gating=[row for row in comparison if not run.catalog.benchmark(row).unstable],
+        gate=gate,
         paired=any(row.paired for row in comparison),
-        stored=any(row.stage == Stage.STORED for row in summary),
         exact=all(lock.exact for lock in locks),
         cautions=list(cautions(run, locks)),
         locked=[lock.set for lock in locks],
@@ -154,17 +157,48 @@ def make_answer(
     )
 
 
-def _sections(comparison: Sequence[ComparisonRow]) -> dict[str, list[ComparisonRow]]:
-    timed = sorted((row for row in comparison if row.ratio), key=lambda row: -(row.ratio or 1))
-    of = {verdict: [row for row in timed if row.verdict is verdict] for verdict in Verdict}
-    undecided = sorted(of[Verdict.INCONCLUSIVE], key=worst_case, reverse=True)
-    return {
-        Verdict.SLOWER: of[Verdict.SLOWER],
-        POSSIBLY_SLOWER: [row for row in undecided if row.possibly_slower],
-        Verdict.FASTER: of[Verdict.FASTER][::-1],
-        NOT_SLOWER: [row for row in reversed(of[Verdict.INCONCLUSIVE]) if not row.possibly_slower],
-        Verdict.SAME: of[Verdict.SAME],
-    }
+def _with_notes(row: ComparisonRow, gate: Gate) -> ComparisonRow:
+    """Put what only the gate knows beside the row's verdict."""
+    notes = [
+        Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
+        row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
+        row.pair in gate.new and "new",
+    ]
+    if not any(notes):
+        return row
+    return replace(row, note="; ".join(each for each in (*notes, row.note) if each))
+
+
+def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list[ComparisonRow]]:
+    """Put each row that has something to show in one section, the gravest sections first."""
+    order = (*FAILS_THE_GATE, Verdict.SLOWER, POSSIBLY_SLOWER, IN_DOUBT, Verdict.FASTER, NOT_SLOWER)
+    sections: dict[str, list[ComparisonRow]] = {w: [] for w in (*order, NEW, Verdict.SAME)}
+    untested = {row.pair for row in gate.untested}
+    for row in sorted(comparison, key=lambda row: -(row.ratio or 1)):
+        if row.doubt and row.pair in untested:
+            sections[row.doubt].append(row)
+        elif row.verdict is Verdict.INCONCLUSIVE:
+            sections[POSSIBLY_SLOWER if row.possibly_slower else NOT_SLOWER].append(row)
+        elif row.pair in gate.doubts and not row.verdict.is_change:
+            sections[IN_DOUBT].append(row)
+        elif row.pair in gate.new:
+            sections[NEW].append(row)
+        elif row.ratio:
+            sections[row.verdict].append(row)
+    for word in (Doubt.UNBOUNDED, POSSIBLY_SLOWER):
+        sections[word].sort(key=worst_case, reverse=True)
+    for word in (Verdict.FASTER, NOT_SLOWER):
+        sections[word].reverse()
+    return sections
+
+
+def _plain_skips(
+    skipped: Sequence[SummaryRow], comparison: Sequence[ComparisonRow], gate: Gate
+) -> list[SummaryRow]:
+    """Leave out the skips of lost and new cases, which have sections of their own."""
+    shown = {row.pair for row in comparison if row.doubt}
+    shown |= {(row.key, row.baseline) for row in comparison if row.pair in gate.new}
+    return [row for row in skipped if (row.key, row.set) not in shown]
 
 
 def _without_impossible(
@@ -203,8 +237,16 @@ def _explanations(
 
 
 def heading_of(section: str) -> str:
+    if section in FAILS_THE_GATE:
+        return f"Not tested: {Doubt(section).sentence}"
     undecided = section in (POSSIBLY_SLOWER, NOT_SLOWER)
     return f"Inconclusive: {section}" if undecided else section.capitalize()
+
+
+def remedies_of(answer: Answer) -> list[str]:
+    """Say what to do about each kind of doubt that meets no gate."""
+    found = {doubt for own in answer.gate.doubts.values() for doubt in own} - {*FAILS_THE_GATE}
+    return [f"Where a case {each.sentence}, {each.remedy}." for each in Doubt if each in found]
 
 
 def where_of(run: Run, row: Row) -> str:

@@ -1,11 +1,14 @@
 """Answers "is it safe?" in one line, and says what an undecided case does and does not show."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 
+from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
+from abreast.report.gate import Gate
 from abreast.system import formatting
 
 POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
@@ -18,6 +21,8 @@ def worst_case(row: ComparisonRow) -> float:
 
 def standing(row: ComparisonRow) -> str:
     """Return the verdict, or for an undecided case how much slower it could be."""
+    if row.doubt in (Doubt.LOST, Doubt.LAZY):
+        return str(row.doubt)
     if row.verdict is not Verdict.INCONCLUSIVE:
         return str(row.verdict)
     if not row.possibly_slower:
@@ -34,36 +39,80 @@ def leaning(row: ComparisonRow) -> str | None:
     return f"probably {'slower' if row.ratio > 1 else 'faster'}, but a verdict needs more rounds"
 
 
-def headline(rows: Sequence[ComparisonRow]) -> tuple[str, ComparisonRow | None]:
-    """Say what is slower, or else how much slower anything could be. `{}` is the row's name."""
-    if not (timed := [row for row in rows if row.ratio]):
-        return "Nothing was compared.", None
-    failed = sum(row.verdict is Verdict.FAILED for row in rows)
-    safety, worst = _safety(timed)
-    sentences = (safety, failed and f"{formatting.count(failed, 'case')} failed.", _means(timed))
+def headline(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonRow | None]:
+    """Say what decides the exit status, the gravest first. `{}` is the name of the row."""
+    untested = list(_untested(rows, gate))
+    timed = [row for row in rows if row.ratio and row.doubt is not Doubt.LAZY]
+    if gate.compared_nothing:
+        return " ".join(["Nothing was compared.", *untested]), None
+    doubted = [row for row in rows if row.pair in gate.doubts]
+    slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
+    sentences = [*untested, slower, _in_doubt(doubted, gate)]
+    if not (untested or slower):
+        bound, worst = _bound(timed, is_sure=not doubted)
+        sentences.append(bound)
+    if gate.new:
+        sentences.append(f"{_cases(len(gate.new), 'is', 'are')} new, and ran only in the target.")
+    sentences.append("" if untested else _means(timed))
     return " ".join(each for each in sentences if each), worst
 
 
-def _safety(timed: Sequence[ComparisonRow]) -> tuple[str, ComparisonRow | None]:
-    if slower := [row for row in timed if row.verdict is Verdict.SLOWER]:
-        worst = max(slower, key=lambda row: row.ratio or 1)
-        size = formatting.change(worst.ratio or 1) + ("" if worst.paired else ", unpaired")
-        said = (
-            f"{len(slower):,} cases are slower. The worst is" if slower[1:] else "1 case is slower:"
-        )
-        return f"{said} {{}}, {size}.", worst
-    unsure = [row for row in timed if row.possibly_slower]
-    said = (
-        f"No case is known to be slower, but {len(unsure):,} may be."
-        if unsure
-        else "No case is slower."
+def _cases(number: int, verb_for_one: str, verb_for_many: str) -> str:
+    return f"{formatting.count(number, 'case')} {verb_for_one if number == 1 else verb_for_many}"
+
+
+def _untested(rows: Sequence[ComparisonRow], gate: Gate) -> Iterator[str]:
+    if failed := sum(row.verdict is Verdict.FAILED for row in rows):
+        yield f"Not tested: {formatting.count(failed, 'case')} failed, so mend the errors below."
+    found = Counter(row.doubt for row in gate.untested)
+    for doubt in filter(found.__contains__, FAILS_THE_GATE):
+        cases = formatting.count(found[doubt], "case")
+        yield f"Not tested: {cases} {doubt.sentence}, so {doubt.remedy}."
+
+
+def _slower(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonRow | None]:
+    if not rows:
+        return "", None
+    gating = {row.pair for row in gate.rows}
+    worst = max(rows, key=lambda row: (row.pair in gating, row.ratio or 1))
+    size = formatting.change(worst.ratio or 1) + ("" if worst.paired else ", unpaired")
+    let_through = sum(row.pair not in gating for row in rows)
+    if len(rows) == 1:
+        return f"1 case is slower{', and meets no gate' * let_through}: {{}}, {size}.", worst
+    said = f"{len(rows):,} cases are slower"
+    if let_through:
+        said += f", of which {let_through:,} {'meets' if let_through == 1 else 'meet'} no gate"
+    among = " of the others" if 0 < let_through < len(rows) else ""
+    return f"{said}. The worst{among} is {{}}, {size}.", worst
+
+
+def _in_doubt(rows: Sequence[ComparisonRow], gate: Gate) -> str:
+    """Count the doubts that fail no gate. Of a slower case's, only `bisect`'s is news."""
+    untested = {row.pair for row in gate.untested}
+    found = Counter(
+        doubt
+        for row in rows
+        if row.pair not in untested
+        for doubt in gate.doubts[row.pair][:1]
+        if row.verdict is not Verdict.SLOWER or doubt is Doubt.NOT_REPRODUCED
     )
-    if blind := sum(not row.high for row in unsure):
-        said += f" Nothing bounds {formatting.count(blind, 'case')} without an interval."
-    if not (above := [row for row in timed if row.high and row.high > 1]):
-        return said, None
-    worst, among = max(above, key=worst_case), "Of the others, at" if blind else "At"
-    return f"{said} {among} worst {{}} is {formatting.change(worst_case(worst))}.", worst
+    parts = [
+        f"{formatting.count(found[each], 'case')} {each.sentence}" for each in Doubt if found[each]
+    ]
+    return f"In doubt: {'; '.join(parts)}." if parts else ""
+
+
+def _bound(timed: Sequence[ComparisonRow], *, is_sure: bool) -> tuple[str, ComparisonRow | None]:
+    """Say how much slower a case could be. Beside a doubt, no words may sound like a pass."""
+    unsure = sum(row.possibly_slower for row in timed)
+    undecided = sum(row.verdict is Verdict.INCONCLUSIVE for row in timed)
+    said = [f"{_cases(unsure, 'is', 'are')} undecided, and may be slower."] if unsure else []
+    if is_sure and not unsure:
+        said = [f"No case is slower{f', though {undecided:,} got no verdict' * bool(undecided)}."]
+    above = [row for row in timed if worst_case(row) > 1]
+    if not (worst := max(above, key=worst_case, default=None)) or not worst.high:
+        return " ".join(said), None
+    return " ".join([*said, f"At worst {{}} is {formatting.change(worst.high)}."]), worst
 
 
 def _means(timed: Sequence[ComparisonRow]) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.model.enums import Verdict
-from abreast.report.answer import Answer, heading_of
+from abreast.report.answer import Answer, heading_of, remedies_of
 from abreast.report.cases import CaseViews
 from abreast.report.cause_views import cause_views
 from abreast.report.logs import LogFinder
 from abreast.report.pages import render_page
 from abreast.report.palette import palette_of
 from abreast.report.traces import noise_of, read_traces
-from abreast.stats.unpaired import MARGIN
 from abreast.store.run import Run
 from abreast.system import formatting
 
@@ -46,5 +45,5 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
         plots=[(caption, base64.b64encode(image).decode()) for caption, image in plots],
         count=formatting.count,
         heading_of=heading_of,
-        margin=MARGIN,
+        remedies=remedies_of(answer),
     )

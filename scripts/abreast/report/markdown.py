@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.report.answer import (
+    IN_DOUBT,
+    NEW,
     Absence,
     Answer,
     Explanation,
     Line,
     heading_of,
+    remedies_of,
 )
 from abreast.report.headline import NOT_SLOWER, POSSIBLY_SLOWER
 from abreast.system import formatting
@@ -18,16 +22,14 @@ from abreast.system.text import printable
 # GitHub takes 65,536 characters, and a workflow adds a line or two.
 COMMENT_LIMIT = 65_000
 _PACKAGES = "packages that differ"
-# Who gets the room first, when there is too little.
-_PRIORITY = (
-    *("slower", "failed", "causes", POSSIBLY_SLOWER, "faster", "measured", NOT_SLOWER),
-    *("skipped", _PACKAGES, "same"),
-)
+# Sections that can decide the exit status. Each is sure of some room, however long the others are.
+_DECIDING = ("failed", *FAILS_THE_GATE, "slower", POSSIBLY_SLOWER, NOT_SLOWER)
+_KEPT_FOR_EACH = 6_000
+# As they are shown, and as they get the room when there is too little.
 _ORDER = (
-    *("slower", "causes", POSSIBLY_SLOWER, "faster", "measured", NOT_SLOWER, "failed"),
-    *("skipped", "same", _PACKAGES),
+    *("failed", *FAILS_THE_GATE, "slower", "causes", POSSIBLY_SLOWER, IN_DOUBT, "faster"),
+    *("measured", NOT_SLOWER, NEW, "skipped", _PACKAGES, "same"),
 )
-_KEPT_FOR_FAILURES = 8_000
 _FOLDED = ("same", "skipped", _PACKAGES)
 _MOST_CAUTIONS = 10
 _LONGEST_CELL = 300
@@ -42,8 +44,9 @@ class _Section:
 def render(answer: Answer, run_name: str) -> str:
     top = f"**{answer.opening.format(_code(answer.worst))}**\n\n" if answer.opening else ""
     top += f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
-    top += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
-    end = (
+    end = "".join(f"\n{remedy}\n" for remedy in remedies_of(answer))
+    end += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
+    end += (
         "\nA change is the target's time against the baseline's, with its 95% interval. "
         f"Abreast run {_code(run_name)}; its report.html has the plots.\n"
     )
@@ -63,13 +66,14 @@ def render(answer: Answer, run_name: str) -> str:
         - len((top + end).encode())
         - sum(300 + len(each.head.encode()) for each in sections.values())
     )
-    texts = {}
-    for word in sorted(sections, key=_PRIORITY.index):
-        reserve = _KEPT_FOR_FAILURES if word == "slower" and "failed" in sections else 0
+    texts, waiting = [], sorted(sections, key=_ORDER.index)
+    while waiting:
+        word = waiting.pop(0)
+        reserve = _KEPT_FOR_EACH * sum(each in _DECIDING for each in waiting)
         kept = list(_fitting(sections[word].entries, room - reserve))
         room -= len("".join(kept).encode())
-        texts[word] = _section(word, sections[word], kept)
-    return top + "".join(texts[word] for word in _ORDER if word in texts) + end
+        texts.append(_section(word, sections[word], kept))
+    return top + "".join(texts) + end
 
 
 def _fitting(entries: Sequence[str], room: int) -> Iterator[str]:
@@ -92,7 +96,8 @@ def _section(word: str, section: _Section, kept: Sequence[str]) -> str:
 def _table(word: str, lines: Sequence[Line]) -> _Section:
     def row(line: Line) -> str:
         cells = [_code(line.where), _code(line.case), line.times]
-        change = f"{line.change}, {line.standing}" if word == POSSIBLY_SLOWER else line.change
+        bounds = word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED)
+        change = f"{line.change}, {line.standing}" if bounds else line.change
         cells += [] if word == "measured" else [change, _code(line.note)]
         return _row(cells)
 

@@ -6,18 +6,20 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
 from abreast.report.advice import Advice
-from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of
+from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of, remedies_of
 from abreast.report.headline import POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
 
 _STYLES = {"slower": "bold red", "faster": "bold green", POSSIBLY_SLOWER: "bold yellow"}
+_STYLES |= dict.fromkeys(FAILS_THE_GATE, "bold red")
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
 _MOST_FAILURES = _MOST_CAUSES = 10
-_CAUSE_LINES = 6
+_CAUSE_LINES, _LONGEST_NOTE = 6, 600
 _WIDEST = 50  # a longer name pushes only its own line to the right
 
 
@@ -61,13 +63,13 @@ def _texts(answer: Answer) -> Iterator[Text]:
     yield Text(f"{answer.title}: {answer.tally}", "" if answer.headline else "bold")
     yield from (Text(caution, "yellow") for caution in answer.cautions)
     sections = {word: lines for word, lines in answer.lines.items() if word != Verdict.SAME}
-    # An unchanged time does not make a changed output any less alarming.
     if remarked := [line for line in answer.lines.get(Verdict.SAME, ()) if line.note]:
         sections["same, with a note"] = remarked
     for word, lines in sections.items():
         most = len(lines) if word in ("slower", "faster", "measured") else _MOST_OTHERS
+        most = _MOST_FAILURES if word in FAILS_THE_GATE else most
         yield Text(f"\n{heading_of(word)}", _STYLES.get(word, "bold"))
-        yield from _aligned(lines[:most], bounds=word == POSSIBLY_SLOWER)
+        yield from _aligned(lines[:most], bounds=word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED))
         yield from _more(len(lines) - most)
     if answer.failures:
         yield Text("\nFailed", "bold red")
@@ -75,6 +77,8 @@ def _texts(answer: Answer) -> Iterator[Text]:
     elif answer.skips and not answer.lines:
         yield Text("\nSkipped", "bold")
         yield from _absences(answer.skips)
+    if remedies := remedies_of(answer):
+        yield Text("\n" + "\n".join(remedies), "dim")
 
 
 def _aligned(lines: Sequence[Line], *, bounds: bool) -> Iterator[Text]:
@@ -86,7 +90,7 @@ def _aligned(lines: Sequence[Line], *, bounds: bool) -> Iterator[Text]:
             (f"  {line.where:{where}}", "dim"),
             f"  {line.case:{case}}  {line.times:>{times}}  {line.change}".rstrip(),
             f"  {line.standing}" if bounds else "",
-            (f"  {line.note}" if line.note else "", "dim"),
+            (f"  {' '.join(line.note.split())[:_LONGEST_NOTE]}" if line.note else "", "dim"),
         )
 
 

@@ -14,6 +14,7 @@ from abreast.model.suites import Suite
 from abreast.report.plots import write_plots
 from abreast.report.write import write_reports
 from abreast.sharing.shards import common_locks
+from abreast.store.causes import carry_over
 from abreast.store.records import Result, now
 from abreast.store.results import Results
 from abreast.store.run import Run
@@ -27,7 +28,7 @@ from abreast.system.parquet import write_tables
 T = TypeVar("T")
 
 
-def join(shards: Mapping[int, Run], results: Results, run_id: str) -> Run:
+def join(shards: Mapping[int, Run], results: Results, run_id: str, accept: Sequence[str]) -> Run:
     first = next(iter(shards.values()))
     suites, count = first.catalog.of_all_shards, first.request.shard[1]
     # With fewer cases than shards, the last ones had nothing to run.
@@ -52,6 +53,7 @@ def join(shards: Mapping[int, Run], results: Results, run_id: str) -> Run:
         warnings=_union(each.warnings for each in own),
         failures=_union([*(each.failures for each in own), lost.values()]),
     )
+    run = run.accepting(accept)
     with results.creating(run) as draft:
         draft.write_locks(common_locks(shards.values()).values())
         _copy_files(draft, shards)
@@ -76,6 +78,7 @@ def _copy_files(run: Run, shards: Mapping[int, Run]) -> None:
     shutil.copytree(next(iter(shards.values())).folder / "suites", run.folder / "suites", True)
     run.logs.mkdir()
     for number, shard in shards.items():
+        carry_over(shard.folder, run.folder, run.name)
         if shard.logs.is_dir():
             shutil.copytree(shard.logs, run.logs / f"shard-{number}", symlinks=True)
 

@@ -1,18 +1,19 @@
-"""Reads and writes the tables that `why` and `bisect` add to a finished run."""
+"""Reads and writes a run's table of doubts, and those that `why` and `bisect` add to it."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from abreast.model.causes import CauseRow, PairRow, ProfileRow, StackRow, TrialRow
+from abreast.model.causes import CauseRow, DoubtRow, PairRow, ProfileRow, StackRow, TrialRow
 from abreast.model.keys import Pair
-from abreast.store.schemas import CAUSES, PROFILE, STACKS, TRIALS
+from abreast.store.schemas import CAUSES, DOUBTS, PROFILE, STACKS, TRIALS
 from abreast.store.tables import read_rows, table_of
 from abreast.system.parquet import write_table
 
 R = TypeVar("R", bound=PairRow)
 _TABLES = {
+    DoubtRow: ("doubts.parquet", DOUBTS),
     ProfileRow: ("profile.parquet", PROFILE),
     CauseRow: ("causes.parquet", CAUSES),
     StackRow: ("stacks.parquet", STACKS),
@@ -37,7 +38,7 @@ def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Ite
 
 
 def carry_over(source: Path, folder: Path, run_name: str) -> None:
-    """Give a run the rows of the one that it continues."""
+    """Give a run the rows of one that it continues or joins."""
     for kind in _TABLES:
         found: dict[Pair, list[PairRow]] = read_by_pair(source, kind)
         if rows := [replace(row, run=run_name) for own in found.values() for row in own]:

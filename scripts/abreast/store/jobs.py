@@ -1,6 +1,5 @@
 """A timing job's one file: its samples as parquet, with its findings in the footer."""
 
-import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from abreast.model.rows import Row
 from abreast.model.suites import Suite
 from abreast.store.schemas import SAMPLES
 from abreast.system.errors import Damaged
-from abreast.system.files import to_json, validated
+from abreast.system.files import from_json, to_json
 from abreast.system.parquet import read_footer, write_table
 
 _FINDINGS = b"abreast.findings"
@@ -27,9 +26,7 @@ def write_job(path: Path, findings: Sequence[Findings], samples: Iterable[pa.Tab
 def read_findings(path: Path) -> list[Findings]:
     footer = read_footer(path, _FINDINGS)
     try:
-        document = json.loads(footer)
-        # An unfinished run of format 1 has one suite's findings, and not a list.
-        return validated(document if isinstance(document, list) else [document], list[Findings])
+        return from_json(footer, list[Findings])
     except ValueError as error:
         raise Damaged(path, error) from None
 

@@ -44,6 +44,11 @@ class Run:
     def with_result(self, **facts: Any) -> "Run":
         return replace(self, result=replace(self.result, **facts))
 
+    def accepting(self, patterns: Iterable[str]) -> "Run":
+        """Return the run with more cases that meet no gate."""
+        config = replace(self.config, accept=tuple(dict.fromkeys((*self.config.accept, *patterns))))
+        return replace(self, request=replace(self.request, config=config))
+
     def read_locks(self) -> dict[str, Lock]:
         """Return the lock of each set that has one, by the set's name."""
         files = {each.name: self.lock(slug) for slug, each in self.sets.items()}

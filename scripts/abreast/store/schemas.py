@@ -56,6 +56,7 @@ COMPARISON = _table(
     verdict=_TEXT,
     rounds=_COUNT,
     note=_TEXT,
+    doubt=_TEXT,
 )
 # Not public: what a judgement is made of, from which a later run can go on.
 ROUNDS = _table(
@@ -89,7 +90,8 @@ PROFILE = _of_a_pair(
 CAUSES = _of_a_pair(
     level=_TEXT, package=_TEXT, before=_TEXT, after=_TEXT, **_INTERVAL, status=_TEXT, detail=_TEXT
 )
-# Not public: the flame graph's stacks, and the steps of a search.
+# Not public: the doubts that meet no gate, the flame graph's stacks, and the steps of a search.
+DOUBTS = _of_a_pair(doubt=_TEXT)
 STACKS = _of_a_pair(stack=_TEXT, baseline_seconds=_REAL, target_seconds=_REAL)
 TRIALS = _of_a_pair(
     level=_TEXT,

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from enum import EnumType
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import pyarrow as pa
 
 from abreast.model.findings import Round, Rounds
 from abreast.model.keys import CaseKey, Pair
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
+from abreast.store.doubts import with_doubts
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON, ROUNDS, SUMMARY
 from abreast.system import parquet
@@ -18,6 +19,7 @@ from abreast.system.errors import Damaged
 from abreast.system.files import save
 
 R = TypeVar("R", bound=Row)
+_VERDICTS = COMPARISON.remove(COMPARISON.get_field_index("doubt"))  # what every format has
 
 
 def read_table_parts(
@@ -40,12 +42,14 @@ def read_summary(run: Run) -> list[SummaryRow]:
 
 
 def read_comparison(run: Run) -> list[ComparisonRow]:
-    return read_rows(run.table("comparison"), COMPARISON, ComparisonRow)
+    if "doubt" in parquet.column_names(file := run.table("comparison")):
+        return read_rows(file, COMPARISON, ComparisonRow)
+    return list(with_doubts(run, read_rows(file, _VERDICTS, ComparisonRow), read_summary(run)))
 
 
 def read_original(run: Run) -> list[ComparisonRow]:
-    """Read the comparison of the run that this one repeats."""
-    return read_rows(run.original, COMPARISON, ComparisonRow)
+    """Read the verdicts of the run that this one repeats."""
+    return read_rows(run.original, _VERDICTS, ComparisonRow)
 
 
 def write_rows(
@@ -64,15 +68,21 @@ def table_of(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
 
 
 def read_rows(file: Path, schema: pa.Schema, kind: type[R]) -> list[R]:
-    rows, enums = [], {f.name: f.type for f in fields(kind) if isinstance(f.type, EnumType)}
+    rows = []
+    types = ((f.name, each) for f in fields(kind) for each in get_args(f.type) or [f.type])
+    enums = {
+        name: each for name, each in types if isinstance(each, EnumType) and name in schema.names
+    }
+    optional = {f.name for f in fields(kind) if f.default is None}
     for part in read_table_parts(file, schema):
         columns = part.to_pydict()
         for name, enum in enums.items():
             try:
-                members: dict[str, object] = {value: enum(value) for value in set(columns[name])}
+                values = set(columns[name]) - ({None} if name in optional else set())
+                members: dict[str, object] = {value: enum(value) for value in values}
             except ValueError as error:
                 raise Damaged(file, error) from None
-            columns[name] = [members[value] for value in columns[name]]
+            columns[name] = list(map(members.get, columns[name]))
         cells = zip(*columns.values(), strict=True)
         rows += [kind(**dict(zip(columns, row, strict=True))) for row in cells]
     return rows

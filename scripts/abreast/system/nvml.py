@@ -13,6 +13,8 @@ _THROTTLES = {
     "HwThermalSlowdown": "heat",
     "HwPowerBrakeSlowdown": "its power supply",
 }
+# Any heavy work meets the power limit, so that counts only below this part of the highest clock.
+_LEAST_CLOCK = 0.75
 
 
 class Card(NamedTuple):
@@ -86,16 +88,21 @@ def cards() -> list[Card]:
 
 
 def throttles(card: Card) -> set[str]:
-    def question(nvml: Any) -> set[str]:
+    """Return the causes for which the card has lowered its clock."""
+
+    def reasons(nvml: Any) -> set[str]:
         # By the name that old and new drivers both have.
         bits = nvml.nvmlDeviceGetCurrentClocksThrottleReasons(_handle(nvml, card))
-        return {
-            cause
-            for reason, cause in _THROTTLES.items()
-            if bits & getattr(nvml, f"nvmlClocksThrottleReason{reason}")
-        }
+        return {r for r in _THROTTLES if bits & getattr(nvml, f"nvmlClocksThrottleReason{r}")}
 
-    return _ask(question, set())
+    def clock(nvml: Any) -> float:
+        which = _handle(nvml, card), nvml.NVML_CLOCK_SM
+        return float(nvml.nvmlDeviceGetClockInfo(*which) / nvml.nvmlDeviceGetMaxClockInfo(*which))
+
+    found = _ask(reasons, set[str]())
+    if found == {"SwPowerCap"} and _ask(clock, 0.0) >= _LEAST_CLOCK:
+        return set()
+    return {_THROTTLES[reason] for reason in found}
 
 
 def users(card: Card) -> set[int]:

@@ -2,25 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from itertools import product
 
+from abreast.model.causes import DoubtRow
+from abreast.model.doubts import Doubt
 from abreast.model.enums import Clock, Stage, Status, Verdict
-from abreast.model.findings import Comparison, Findings, Judgement, Outcome, Rounds
-from abreast.model.keys import CaseKey
+from abreast.model.findings import Comparison, Findings, Outcome, Rounds
+from abreast.model.keys import CaseKey, Pair
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import Case
 from abreast.stats.summary import statistics
-from abreast.stats.unpaired import judge_unpaired, unpaired_note
+from abreast.store.causes import replace_rows
 from abreast.store.continuing import read_earlier
+from abreast.store.doubts import lost_and_new
 from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
 from abreast.store.tables import read_summary, write_rounds, write_rows
 from abreast.system.files import load
+from abreast.tables.absences import with_new_cases_skipped
 from abreast.tables.doubts import doubts
 from abreast.tables.merge import LOST_PAIR
-from abreast.tables.remarks import allocations_moved, memory_moved, memory_note, outputs_differ
+from abreast.tables.remarks import memory_moved, memory_note
+from abreast.tables.stored import stored_times
 
 
 def aggregate(run: Run) -> None:
@@ -48,9 +52,16 @@ def aggregate(run: Run) -> None:
         else facts.comparison(key, case, target)
         for (key, case), target in product(cases, config.targets)
     ]
+    lost, _ = lost_and_new(run, summary)
+    comparison = [replace(r, doubt=Doubt.LOST) if r.pair in lost else r for r in comparison]
     write_rounds(run, ((row, rounds[row.pair]) for row in comparison if row.paired))
-    if facts.remarks:
-        run.with_result(warnings=(*run.result.warnings, *facts.remarks)).save()
+    others = (
+        DoubtRow(**row.shared_columns(), baseline=row.baseline, target=row.target, doubt=doubt)
+        for row in comparison
+        for doubt in facts.doubts.get(row.pair, ())
+        if doubt is not row.doubt
+    )
+    replace_rows(run.folder, DoubtRow, facts.doubts, others)
     write_rows(run, summary, comparison)
 
 
@@ -59,13 +70,17 @@ class _Facts:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.remarks: list[str] = []  # on what has changed and has no verdict to show it
+        self.doubts: dict[Pair, list[Doubt]] = {}  # of each row that `comparison` has made
+        self._stored = stored_times(run) if run.config.fetch_result else {}
         self._runtimes = {name: lock.runtime for name, lock in run.read_locks().items()}
         self._outcomes: dict[tuple[CaseKey, str], Outcome] = {}
         self.comparisons: dict[tuple[CaseKey, str], Comparison] = {}
         self._machines: dict[tuple[CaseKey, str, Stage], str] = {}
         for job in load(run.merged, list[Findings]):
             self._take(job)
+        # A continuation runs only cases that have worked, and so has no new ones.
+        if not run.request.continues:
+            self._outcomes = dict(with_new_cases_skipped(run, self._outcomes))
         self._seconds: dict[tuple[CaseKey, str, Stage], dict[Clock, Array]] = {}
         for (key, name, stage, clock), [seconds] in grouped_samples(run, ["seconds"]).items():
             self._seconds.setdefault((key, name, stage), {})[clock] = seconds
@@ -75,9 +90,9 @@ class _Facts:
         machine = (job.machine or self._run.machines[0]).name
         for outcome in job.outcomes:
             key = CaseKey(job.suite, outcome.case, job.device, outcome.threads)
-            # It may have gone well alone, and then not in a round.
+            # It went well alone, and then not in a round. Even a skip is then a failure.
             if alone := self._outcomes.get((key, outcome.set)):
-                outcome = replace(alone, status=outcome.status, error=outcome.error)
+                outcome = replace(alone, status=Status.FAILED, error=outcome.error)
             self._outcomes[key, outcome.set] = outcome
             self._machines[key, outcome.set, Stage.ALONE] = machine
         for each in job.comparisons:
@@ -90,8 +105,8 @@ class _Facts:
         return self._machines.get((key, name, stage)) or self._machines[key, name, Stage.ALONE]
 
     def summary(self, key: CaseKey, case: Case, name: str) -> Iterator[SummaryRow]:
-        outcome, stages = self._outcomes[key, name], (Stage.PAIRED, Stage.STORED)
-        stage = next((each for each in stages if (key, name, each) in self._seconds), Stage.ALONE)
+        outcome = self._outcomes[key, name]
+        stage = Stage.PAIRED if (key, name, Stage.PAIRED) in self._seconds else Stage.ALONE
         row = partial(
             SummaryRow.of,
             *(self._run.name, key, case),
@@ -117,9 +132,8 @@ class _Facts:
         lost = not self._run.paired(self._run.group_of(key.suite), key.device).exists()
         return not (lost or (key, target) in self.comparisons or any(side.error for side in sides))
 
-    def _unpaired(self, key: CaseKey, side: Outcome) -> dict[str, float]:
-        stage = Stage.STORED if side.stored else Stage.ALONE
-        return statistics(self._seconds[key, side.set, stage][Clock.WALL])
+    def _unpaired(self, key: CaseKey, side: Outcome) -> float:
+        return float(statistics(self._seconds[key, side.set, Stage.ALONE][Clock.WALL])["median"])
 
     def comparison(self, key: CaseKey, case: Case, target: str) -> ComparisonRow:
         config, suite = self._run.config, self._run.catalog.suite(key.suite)
@@ -136,38 +150,30 @@ class _Facts:
             target=target,
             threshold=threshold,
         )
+        self.doubts[key, target] = []
         if absent := [side for side in sides if side.status != Status.OK]:
             failed = any(side.status == Status.FAILED for side in absent)
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
             return row(verdict=Verdict.FAILED if failed else Verdict.SKIPPED, note=note)
         if benchmark.memory_only:
-            if memory_moved(*sides):
-                self.remarks.append(f"In {target}, {key.case} has {memory_moved(*sides)}.")
+            self.doubts[key, target] = [Doubt.MEMORY] if memory_moved(*sides) else []
             return row(verdict=Verdict.SKIPPED, note=memory_note(*sides))
-        found = self.comparisons.get((key, target))
-        if stored := sides[0].stored:
-            one, other = (self._unpaired(key, side) for side in sides)
-            note = unpaired_note(
-                stored, datetime.fromisoformat(self._run.result.started_at).timestamp()
-            )
-            judgement = Judgement(judge_unpaired(one, other, threshold), 0, note=note)
-            found = Comparison(target, key.case, key.threads, Clock.WALL, None, judgement)
-        elif found is None:
+        if (found := self.comparisons.get((key, target))) is None:
             return row(verdict=Verdict.FAILED, note=LOST_PAIR.message)
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
         paired = seconds is not None and ratio is not None
         if seconds is None or ratio is None:
-            seconds, others = (self._unpaired(key, side)["median"] for side in sides)
+            seconds, others = (self._unpaired(key, side) for side in sides)
             ratio = others / seconds
+        doubted = list(doubts(sides, found, benchmark, built_in=suite.built_in))
+        kinds = self.doubts[key, target] = list(dict.fromkeys(doubt for doubt, _ in doubted))
         notes = (
             judgement.note,
-            None if paired or stored else "the times are unpaired",
-            *(() if suite.built_in else doubts(sides, found)),
+            None if paired else "the times are unpaired",
+            *(note for _, note in doubted),
             benchmark.unstable and f"unstable: {benchmark.unstable}",
-            benchmark.check and outputs_differ(sides[0].output, sides[1].output),
-            memory_moved(*sides),
-            allocations_moved(*sides),
+            self._stored.get(key),
         )
         return row(
             clock=found.clock if paired else Clock.WALL,
@@ -181,4 +187,5 @@ class _Facts:
             verdict=judgement.verdict,
             rounds=judgement.rounds,
             note="; ".join(note for note in notes if note) or None,
+            doubt=Doubt.LAZY if Doubt.LAZY in kinds else None,
         )

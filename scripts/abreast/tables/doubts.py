@@ -1,9 +1,12 @@
-"""Notes for a case whose time may not be that of its work."""
+"""Finds the doubts about a case that both sides have run, each with the note that explains it."""
 
 from collections.abc import Iterator, Sequence
 
+from abreast.model.doubts import Doubt
 from abreast.model.findings import Comparison, FirstCall, Outcome
+from abreast.model.suites import Benchmark
 from abreast.system import formatting
+from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
 
 # A first call did other work if it took this many times a later one, and this long.
 _FIRST_FACTOR, _FIRST_SECONDS = 8, 0.0005
@@ -13,17 +16,31 @@ _LEAST_SIGHTINGS, _LEAST_SHARE = 2, 0.2
 _DEARER = 1.4
 
 
-def doubts(sides: Sequence[Outcome], found: Comparison) -> Iterator[str]:
-    """Yield the notes on the baseline's and the target's side."""
+def doubts(
+    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, built_in: bool
+) -> Iterator[tuple[Doubt, str]]:
+    """Yield the doubts. `sides` are the baseline and the target."""
+    if found.drift:
+        yield Doubt.DRIFT, found.drift
+    if not built_in:  # whose calls are known to do their work, and the same work each time
+        yield from _of_the_work(sides, found)
+    if benchmark.check and (note := outputs_differ(sides[0].output, sides[1].output)):
+        yield Doubt.OUTPUTS, note
+    for note in filter(None, (memory_moved(*sides), allocations_moved(*sides))):
+        yield Doubt.MEMORY, note
+
+
+def _of_the_work(sides: Sequence[Outcome], found: Comparison) -> Iterator[tuple[Doubt, str]]:
     for kind in dict.fromkeys(filter(None, (side.lazy for side in sides))):
         names = [side.set for side in sides if side.lazy == kind]
         where = "" if len(names) == len(sides) else f" in {names[0]}"
-        yield f"the call returns a lazy {kind}{where}, whose work is not timed"
+        yield Doubt.LAZY, f"the call returns a lazy {kind}{where}, whose work is not timed"
     if any(side.children and side.threads == 1 for side in sides):
-        yield "its child processes had no cores of their own, which `threads` would give them"
+        note = "its child processes had no cores of their own, which `threads` would give them"
+        yield Doubt.CHILDREN, note
     if found.baseline_seconds and found.judgement.ratio:
         later = (found.baseline_seconds, found.baseline_seconds * found.judgement.ratio)
-        yield from _skipped_work(sides, found, later)
+        yield from ((Doubt.CACHED, note) for note in _skipped_work(sides, found, later))
 
 
 def _skipped_work(

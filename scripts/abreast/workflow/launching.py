@@ -43,7 +43,7 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
     environment = load(run.environment(slug(name)), Environment)
     launch = launch_in(run, suite, device, run.sets[slug(name)], lock, environment)
     return replace(
-        launch, cache=_plainly_named(run.cache_of(slug(name))), after_turns=watch.look_at_clocks
+        launch, cache=_plainly_named(run.cache_of(slug(name))), is_throttled=watch.is_throttled
     )
 
 

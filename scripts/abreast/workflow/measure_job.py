@@ -26,7 +26,6 @@ from abreast.system.machine import this_machine
 from abreast.system.processes import peak_bytes
 from abreast.workflow.launching import Launcher
 from abreast.workflow.progress import CORES_VARIABLE
-from abreast.workflow.stored_baseline import stored_baseline
 
 _RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -66,12 +65,7 @@ class _Job:
 
     def measure(self, suite: Suite, file: Path) -> None:
         run, config, name, device = self._run, self._run.config, self._name, self._device
-        stored = {}
-        if config.fetch_result and config.targets and name == config.baseline:
-            total = len(suite.cases) * len(config.threads)
-            stored = stored_baseline(run, suite, device, self._machine.name)
-            self._report(f"{len(stored)} of {total} cases match a stored run")
-        outcomes, samples = [outcome for outcome, _ in stored.values()], list[Sample]()
+        outcomes, samples = list[Outcome](), list[Sample]()
         for threads in config.threads:
             cases = []
             for key, case in suite.keys(device, [threads]):
@@ -83,7 +77,7 @@ class _Job:
                             name, case.name, threads, Status.SKIPPED, f"only for {', '.join(only)}"
                         )
                     )
-                elif key not in stored:
+                else:
                     cases.append(case)
             found, taken = self._time(suite, cases, threads)
             outcomes += found
@@ -99,7 +93,7 @@ class _Job:
             start_seconds=self._start_seconds,
         )
         own = table_of_samples(run.name, suite, Stage.ALONE, samples, findings)
-        write_job(file, [findings], [own, *(rows for _, rows in stored.values())])
+        write_job(file, [findings], [own])
 
     def _time(
         self, suite: Suite, cases: Sequence[Case], threads: int
@@ -109,8 +103,7 @@ class _Job:
             code = self._launcher.code(suite.name, name)
         except CaseError as error:
             return [error.outcome(case.name, threads) for case in cases], []
-        # Against a stored baseline, a target's own times are the ones that count.
-        brief = bool(config.targets) and (name == config.baseline or not config.fetch_result)
+        brief = bool(config.targets)
         if threads not in self._pools:
             pool = WorkerPool(partial(self._launcher.spawn, suite.name, threads))
             self._pools[threads] = self.pools.enter_context(pool)

@@ -126,7 +126,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
     """Yield what worked alone. A case that hung would cost its time limit a second time."""
     working: dict[CaseKey, dict[str, Outcome]] = {}
     for job in alone:
-        for each in (each for each in job.outcomes if each.status == Status.OK and not each.stored):
+        for each in (each for each in job.outcomes if each.status == Status.OK):
             working.setdefault(CaseKey(job.suite, each.case, job.device, each.threads), {})[
                 each.set
             ] = each
@@ -147,6 +147,8 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
                 may_start_slowly=not suite.built_in or key.device != "cpu",
+                may_stall=not suite.built_in,  # whose calls keep no state
+                shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 # The built-in set-ups are quick, or the luck of each matters more than its cost.
                 costly_setup=math.inf if suite.built_in else Task.costly_setup,

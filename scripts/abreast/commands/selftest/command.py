@@ -64,7 +64,7 @@ def selftest(flags: Flags, device: str, wanted: str | None) -> int:
         settings = EngineSettings(
             "plain", 0, given["budget"], lanes, on_round, one_at_a_time=watch.exclusive
         )
-        launch = replace(launch, after_turns=watch.look_at_clocks)
+        launch = replace(launch, is_throttled=watch.is_throttled)
         results, failures = run_trial(launch, given["threshold"], settings)
     print(*findings(results, given["threshold"]), *watch.warnings("this"), sep="\n")
     for cause in dict.fromkeys(failure.error for failure in failures):

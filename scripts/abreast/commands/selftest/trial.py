@@ -35,7 +35,10 @@ def run_trial(
 
     kinds = _ON_ARRAYS if on_arrays else _PLAIN
     cases = [Case(kind, {"extra": extra}) for extra in extras for kind in kinds]
-    tasks = [Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold) for c in cases]
+    tasks = [
+        Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold, may_stall=False)
+        for c in cases
+    ]
     compared = compare(tasks, spawn, settings)
     judged = [
         (c.task.case, found.judgement) for c in compared.evidence for found in c.comparisons()

@@ -1,0 +1,73 @@
+"""Sorts a run's comparisons by what they mean for the gate. The exit status and all reports ask."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from abreast.model.causes import CauseRow, DoubtRow
+from abreast.model.doubts import Doubt
+from abreast.model.enums import CauseStatus, Verdict
+from abreast.model.keys import Pair
+from abreast.model.rows import ComparisonRow, SummaryRow
+from abreast.store.causes import read_by_pair
+from abreast.store.doubts import lost_and_new
+from abreast.store.run import Run
+
+_FAILS_ON: dict[str, Callable[[ComparisonRow], bool]] = {
+    "slower": lambda row: row.verdict is Verdict.SLOWER,
+    "possibly-slower": lambda row: row.verdict is Verdict.SLOWER or row.possibly_slower,
+    "inconclusive": lambda row: row.verdict in (Verdict.SLOWER, Verdict.INCONCLUSIVE),
+}
+
+
+@dataclass(frozen=True)
+class Gate:
+    rows: Sequence[ComparisonRow]  # those that can fail it, being neither accepted nor unstable
+    accepted: frozenset[Pair]
+    doubts: dict[Pair, list[Doubt]]  # of each comparison that has any, the gravest first
+    new: frozenset[Pair]  # those that only the target can run
+    compared_nothing: bool
+
+    @property
+    def untested(self) -> list[ComparisonRow]:
+        """The rows that make any `--fail-on` exit 3."""
+        return [row for row in self.rows if row.doubt]
+
+    def is_met(self, fail_on: str) -> bool:
+        return any(map(_FAILS_ON[fail_on], self.rows))
+
+
+def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRow]) -> Gate:
+    accepted = frozenset(row.pair for row in rows if is_accepted(row.case, run.config.accept))
+    doubts = {
+        pair: [r.doubt for r in own] for pair, own in read_by_pair(run.folder, DoubtRow).items()
+    }
+    causes = read_by_pair(run.folder, CauseRow)
+    for row in rows:
+        statuses = (cause.status for cause in causes.get(row.pair, ()))
+        if row.verdict is Verdict.SLOWER and CauseStatus.NOT_REPRODUCED in statuses:
+            doubts.setdefault(row.pair, []).insert(0, Doubt.NOT_REPRODUCED)
+        if row.doubt:
+            doubts.setdefault(row.pair, []).insert(0, row.doubt)
+    # A benchmark of peak memory has no ratio, and yet was compared if both sides ran it.
+    absent = {(row.key, row.set) for row in summary if row.error}
+    compared = (
+        row.ratio
+        or (
+            run.catalog.benchmark(row).memory_only
+            and absent.isdisjoint([row.pair, (row.key, row.baseline)])
+        )
+        for row in rows
+    )
+    return Gate(
+        [r for r in rows if not (r.pair in accepted or run.catalog.benchmark(r).unstable)],
+        accepted,
+        doubts,
+        frozenset(lost_and_new(run, summary)[1]),
+        bool(run.config.targets) and not any(compared),
+    )
+
+
+def is_accepted(case: str, patterns: Sequence[str]) -> bool:
+    """Say whether a pattern matches. A case's own name does, though its brackets are no regex."""
+    return any(each == case or re.search(each, case) for each in patterns)
