@@ -19,7 +19,7 @@ COLUMNS = {
     "summary": "set machine runtime stage params status error n median trimmed_mean min q1 q3 "
     "first_call_seconds peak_bytes allocations",
     "comparison": "baseline target machine params paired baseline_seconds target_seconds ratio "
-    "low high threshold verdict rounds note",
+    "low high threshold verdict rounds note doubt",
 }
 RUN = ("run", "--configfile", "config.yaml")
 
@@ -56,10 +56,10 @@ def test_a_finished_run_holds_the_documented_files(slowed):
     assert {path.name for path in run.iterdir()} == {
         *("run.json", "locks", "suites", "logs", "plots", "report.md", "report.html"),
         *("samples.parquet", "summary.parquet", "comparison.parquet", "rounds.parquet"),
-        *("result-baseline.json", "result-target.json"),
+        *("doubts.parquet", "result-baseline.json", "result-target.json"),
     }
     assert (run / "suites/mine.py").read_text() == WORK_SUITE
-    assert json.loads((run / "run.json").read_text())["format_version"] == 2
+    assert json.loads((run / "run.json").read_text())["format_version"] == 3
     assert json.loads((run / "result-target.json").read_text()) == [
         row for row in rows(run, "summary") if row["set"] == "new"
     ]
@@ -119,16 +119,6 @@ def test_a_flag_that_snakemake_refuses_is_bad_usage(python, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-@pytest.mark.parametrize(("value", "status"), [("config.yaml", 2), ("threshold=5%", 0)])
-def test_snakemakes_own_config_flag_is_said_to_set_nothing(python, tmp_path, value, status):
-    write_config(tmp_path, python)
-    done = abreast(*RUN, "--dry-run", "--config", value, cwd=tmp_path)
-    assert done.returncode == status
-    assert "--config sets nothing here. Use --configfile FILE." in done.stderr
-    assert ("name=value pairs" in done.stderr) == bool(status)
-    assert ", line " not in done.stderr
-
-
 def test_a_dry_run_shows_sets_by_suites_by_devices_and_leaves_nothing(python, tmp_path):
     write_config(tmp_path, python, works=(1, 2, 3), suites=["mine.py", "models"])
     done = abreast(*RUN, "--device", "cpu,cuda", "--dry-run", cwd=tmp_path)
@@ -164,32 +154,25 @@ def test_notes_say_what_else_differed_for_each_target_and_thread_count(python, t
     """
     write(tmp_path / "s/on_python.py", source)
     write_config(tmp_path, python, works=(1, 1, 3), suites=["s"], threads=[1, 2], budget=1e-9)
-    done = abreast(*RUN, "--fail-on", "inconclusive", cwd=tmp_path)
-    assert done.returncode == 1, done.said
+    done = abreast(*RUN, "--fail-on", "slower", cwd=tmp_path)
+    assert done.returncode == 3, done.said
     run = tmp_path / "results/latest"
     found = rows(run, "comparison")
+    assert {(row["doubt"], row["paired"], row["low"]) for row in found} == {
+        ("unbounded", False, None)
+    }
+    medians = {
+        (row["case"], row["set"], row["threads"]): row["median"] for row in rows(run, "summary")
+    }
+    assert [row["target_seconds"] for row in found] == pytest.approx(
+        [medians[row["case"], row["target"], row["threads"]] for row in found]
+    )
     assert len({(row["case"], row["target"], row["threads"]) for row in found}) == 2 * 2 * 2
     for row in found:
         changed = (row["case"], row["target"]) == ("wrong", "third")
         assert ("the outputs differ" in row["note"]) == changed
         assert ("peak memory" in row["note"]) == changed
     assert "the outputs differ; peak memory" in (run / "report.md").read_text()
-
-
-def test_a_case_that_cannot_be_paired_keeps_its_unpaired_times(python, tmp_path):
-    exclusive = (
-        "import fcntl\nfcntl.flock(card := open('card', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
-    )
-    write_config(tmp_path, python, WORK_SUITE + exclusive)
-    done = abreast(*RUN, cwd=tmp_path)
-    assert done.returncode == 0, done.said
-    run = tmp_path / "results/latest"
-    [found] = rows(run, "comparison")
-    assert (found["verdict"], found["paired"], found["low"]) == ("inconclusive", False, None)
-    assert [found["baseline_seconds"], found["target_seconds"]] == pytest.approx(
-        [row["median"] for row in rows(run, "summary")]
-    )
-    assert "not side by side" in done.stdout
 
 
 def test_a_run_that_measures_nothing_fails(python, tmp_path):

@@ -57,6 +57,7 @@ properties:
   disable: {<<: *texts, default: []}
   tags: {<<: *texts, default: []}
   filter: *text
+  accept: {<<: *texts, default: []}
   preset: {enum: [quick, sweep, full], default: quick}
   devices:
     description: a list of one device or more

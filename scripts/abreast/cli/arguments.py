@@ -21,7 +21,7 @@ _EPILOG = (
     "worktree:.,uv.lock, or "
     "the path of an environment or its interpreter. Other flags, such as --cores and --profile, go "
     "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
-    "failed or nothing was measured."
+    "failed, or under --fail-on was not tested."
 )
 FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun", "continue")
 
@@ -132,7 +132,9 @@ def _judging(parser: _Parser) -> None:
 
 def _run(parser: _Parser) -> None:
     parser.add("--run", "NAME", "name this run, or resume the one of that name")
-    parser.switch("--fetch-result", "reuse a stored baseline that matches; this is unpaired")
+    parser.switch(
+        "--fetch-result", "first get the branch's runs, and show the baseline's earlier times"
+    )
 
 
 def _more(parser: _Parser) -> None:
@@ -159,6 +161,8 @@ def _verbose(parser: _Parser) -> None:
 def _gate(parser: _Parser) -> None:
     text = "exit 1 on a slower case; or also on an undecided one that may be; or on any undecided"
     parser.add("--fail-on", None, text, choices=("slower", "possibly-slower", "inconclusive"))
+    text = "cases whose name matches are shown, but meet no --fail-on; may be repeated"
+    parser.add("--accept", "REGEX", text, action="append")
 
 
 def _pushing(parser: _Parser) -> None:

@@ -113,6 +113,7 @@ def flags_of(options: argparse.Namespace) -> Flags:
         variables=get("env") or (),
         build_variables=get("build_env") or (),
         packages=get("packages") or (),
+        accepted=get("accept") or (),
     )
 
 

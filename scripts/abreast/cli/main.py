@@ -50,7 +50,8 @@ def _run(words: Sequence[str] | None) -> int:
             )
         # Snakemake would take these, but the run is planned before it starts.
         for word in (word for word in others if word.startswith(("--config", "-C"))):
-            tell(f"abreast: {word.partition('=')[0]} sets nothing here. Use --configfile FILE.")
+            flag = "-C" if word.startswith("-C") else word.partition("=")[0]
+            raise UsageError(f"Snakemake's {flag} would be ignored. Use --configfile FILE.")
         status = dispatch(options, others)
         sys.stdout.flush()
     except EmptyShard as news:

@@ -3,16 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from abreast.commands.output import show_answer, tell
 from abreast.commands.run import measure
 from abreast.config.flags import Flags
-from abreast.config.sets import Set
-from abreast.environments.cache import Cache
-from abreast.environments.existing import changes_since
-from abreast.environments.repositories import find_commit
 from abreast.model.enums import Verdict
-from abreast.model.locks import Lock, SetError
 from abreast.model.rows import ComparisonRow
 from abreast.report.advice import what_it_lacks
 from abreast.store.continuing import write_earlier
@@ -20,23 +16,22 @@ from abreast.store.records import Result
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison
-from abreast.suites.code import code_hash, files_hash
-from abreast.suites.keeping import with_files
 from abreast.suites.selection import matching
 from abreast.system.errors import UsageError
-from abreast.system.files import digest, slug
+from abreast.system.files import digest
 from abreast.system.formatting import count
 from abreast.system.machine import hardware_changes, system_changes, this_machine
 from abreast.workflow.snakemake import SnakemakeOptions
+from abreast.workflow.staleness import changes_of_run
 
 _PREFIX = "continued-"
 
 
 def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | None) -> int:
-    original = _last_continuation(Results(flags.results).named(name))
+    original = _last_continuation(Results(flags.results).named(name)).accepting(flags.accept)
     if not original.finished:
         raise UsageError(f"run {original.name} is unfinished. Resume it first.")
-    if why := what_it_lacks(original) or "; ".join(_changes(original, Cache(flags.cache))):
+    if why := what_it_lacks(original) or "; ".join(_changes(original, flags.cache)):
         raise UsageError(f"run {original.name} cannot be continued: {why}. Start a new run.")
     given = flags.own_settings
     rows = {row.pair: row for row in read_comparison(original)}
@@ -95,34 +90,9 @@ def _at_threshold(row: ComparisonRow, threshold: float) -> ComparisonRow:
     return replace(row, threshold=threshold, verdict=row.verdict if holds else Verdict.INCONCLUSIVE)
 
 
-def _changes(run: Run, cache: Cache) -> Iterator[str]:
+def _changes(run: Run, cache: Path) -> Iterator[str]:
     """Name what is not as it was, so that new rounds would not be like the old ones."""
     machines = [run.request.machine], [this_machine(run.config.machine)]
     if moved := hardware_changes(*machines) + system_changes(*machines):
         yield f"the machine has changed ({', '.join(moved)})"
-    cache.own_folders = [each for each in (Results.holding(run).folder, run.config.locks) if each]
-    for name, lock in run.read_locks().items():
-        wanted = run.sets[slug(name)]
-        try:
-            yield from () if lock.error else _changes_of_set(run, wanted, lock, cache)
-        except (SetError, OSError) as error:
-            yield f"{name} is gone or broken ({error})"
-    for suite in run.catalog.suites:
-        hashes = {code_hash(run.kept(suite))}
-        if suite.source.exists() and not (suite.built_in or run.request.repeats):
-            hashes.add(files_hash(with_files(suite, run.config.results)[1]))
-        if hashes != {run.catalog.code_hashes.get(suite.name)}:
-            yield f"the code of {suite.name} has changed"
-
-
-def _changes_of_set(run: Run, wanted: Set, lock: Lock, cache: Cache) -> Iterator[str]:
-    if wanted.passed and wanted.shell_hash != run.request.shell.get(wanted.name):
-        yield f"the shell has other values of {', '.join(wanted.passed)}"
-    if wanted.interpreter and (
-        moved := changes_since(lock, wanted.interpreter, wanted.all_variables)
-    ):
-        yield f"the environment of {wanted.name} has changed ({', '.join(moved)})"
-    for package in (each for each in wanted.parsed if each.is_worktree):
-        commit = find_commit(package, wanted.repositories[str(package.source)], cache)
-        if commit not in (pin.commit for pin in lock.packages):
-            yield f"{package.source} has been edited"
+    yield from changes_of_run(run, cache)

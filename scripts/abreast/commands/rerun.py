@@ -27,7 +27,7 @@ from abreast.workflow.snakemake import SnakemakeOptions
 def rerun(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | None) -> int:
     results = Results(flags.results)
     original = results.named(name)
-    run = _plan(original, results, flags.cache)
+    run = _plan(original, results, flags.cache).accepting(flags.accept)
     for remark in run.result.remarks:
         tell(remark)
 
@@ -88,8 +88,6 @@ def _lacks(original: Run) -> Iterator[str]:
         yield f"the data {name}, which is read from {folder} as it is now"
     if not original.request.workdir.is_dir():
         yield f"the working directory {original.request.workdir}, which is gone"
-    if original.config.fetch_result:
-        yield "the stored baseline, which is measured anew and in pairs"
 
 
 def _lacks_of_set(wanted: Set, lock: Lock | None) -> Iterator[str]:

@@ -4,6 +4,7 @@ import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tell
 from abreast.commands.share import fetch, push_runs
@@ -20,7 +21,7 @@ from abreast.system.processes import FAMILY_VARIABLE, killed_by
 from abreast.workflow import snakemake
 from abreast.workflow.planning import plan_run, start
 from abreast.workflow.progress import Refusal
-from abreast.workflow.resuming import claim, sole_launcher
+from abreast.workflow.resuming import claim, refuse_if_unlike, sole_launcher
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
 
 
@@ -34,6 +35,8 @@ def compare(
     push: bool,
 ) -> int:
     run = _new_or_named_run(flags)
+    if run.finished and (fail_on or not flags.only_name_a_run):
+        _refuse_old_verdict(run, flags.cache, fail_on)
     destination = find_remote(remote) if push else None
     if flags.fetch_result and not run.started:
         try:
@@ -63,6 +66,8 @@ def measure(
 
     `prepare` adds files to a new run. `then` are further flags that resuming it must repeat.
     """
+    refuse_idle_gate(run, fail_on)
+    accept = run.config.accept  # with those of this call, which a run that it resumes lacks
     if run.finished:
         tell(f"Run {run.name} is finished, and was not measured again.")
         if run.report("html").exists():
@@ -77,11 +82,11 @@ def measure(
         run,
         options,
         prepare=prepare,
-        on_tables=lambda: printed.append(print_answer(Run.open(run.folder))),
+        on_tables=lambda: printed.append(print_answer(Run.open(run.folder).accepting(accept))),
     )
     if ending is None:
-        return DONE
-    run = Run.open(run.folder)
+        return nothing_was_timed(fail_on)
+    run = Run.open(run.folder).accepting(accept)
     if run.finished and run.report("html").exists():
         return 128 + ending.signal if ending.signal else show_answer(run, fail_on, *printed)
     if not ending.signal and run.report("html").exists():
@@ -89,7 +94,41 @@ def measure(
     resume = ["abreast", "run", "--run", run.name, "--results", str(Results.holding(run).folder)]
     gate = ["--fail-on", fail_on, *then] if fail_on else then
     tell(f"The run is unfinished. To resume it: {shlex.join([*resume, *gate, *options.words])}")
-    return 128 + ending.signal if ending.signal else FAILED if ending.status else DONE
+    return 128 + ending.signal if ending.signal else FAILED if ending.status or fail_on else DONE
+
+
+def refuse_idle_gate(run: Run, fail_on: str | None) -> None:
+    if fail_on and not run.config.targets:
+        raise UsageError(
+            f"--fail-on: there is only the set {run.config.baseline}, so nothing would be "
+            "compared. Give a --target."
+        )
+
+
+def nothing_was_timed(fail_on: str | None) -> int:
+    """Return the status of a call that only asked Snakemake something, as a dry run does."""
+    if fail_on:
+        raise UsageError("--fail-on: nothing was timed, so this is no pass. Leave the flag out.")
+    return DONE
+
+
+def _refuse_old_verdict(run: Run, cache: Path, fail_on: str | None) -> None:
+    """Refuse to give a finished run's verdict for code that it may not have timed."""
+    from abreast.workflow.staleness import changes_of_run
+
+    if run.request.imported:
+        return
+    changes = list(changes_of_run(run, cache))
+    inexact = (name for name, lock in run.read_locks().items() if not (lock.exact or lock.error))
+    if fail_on and not changes:
+        changes = [
+            f"{name} holds code that no lock lists, and may have changed" for name in inexact
+        ]
+    if changes:
+        raise UsageError(
+            f"run {run.name} is finished, and did not test what is here now: {'; '.join(changes)}. "
+            f"Choose another name. `abreast report {run.name}` shows the old answer."
+        )
 
 
 def drive(
@@ -109,6 +148,7 @@ def drive(
     with sole_launcher(run):
         if not (new or run.finished):
             claim(run).release()
+            refuse_if_unlike(run)
         ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
     for fault in ending.faults:
         tell(fault)
@@ -138,11 +178,12 @@ def plan_from(flags: Flags, config: Config, *more_flags: str) -> Run:
 def _new_or_named_run(flags: Flags) -> Run:
     name = flags.settings.get("run")
     if name and flags.only_name_a_run and (found := Results(flags.results).to_resume(name)):
-        return found
+        return found.accepting(flags.accept)
     config = flags.config()
     # The config's name for a run is now taken, so a command that repeats a case needs another.
     more = [f"--run={new_id()}"] if config.run and not name else []
-    return plan_from(flags, replace(config, run=config.run or new_id()), *more)
+    run = plan_from(flags, replace(config, run=config.run or new_id()), *more)
+    return run.accepting(config.accept)
 
 
 def raise_refusal(run: Run) -> None:

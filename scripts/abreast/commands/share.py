@@ -24,8 +24,10 @@ def merge_shards(
     results, remote = Results(flags.results), push_to and find_remote(push_to)
     run_id = (flags.settings.get("run") or new_id()).rpartition("/")[2]  # it is dated today
     shards = find_shards(paths or [results.folder], tell)
+    if fail_on and not all(shard.config.targets for shard in shards.values()):
+        raise UsageError("--fail-on: these shards have one set, so nothing was compared")
     with between_timings():
-        run = join(shards, results, run_id)
+        run = join(shards, results, run_id, flags.accept)
     tell(f"Run {run.name} joins {', '.join(each.name for each in shards.values())}")
     results.mark_latest(run, tell)
     rebuild(results)

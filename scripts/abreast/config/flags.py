@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.flag_sets import SetFlags, sets_from_flags
 from abreast.config.packages import split_packages
@@ -43,6 +44,7 @@ class Flags:
     variables: Sequence[str] = ()  # each NAME or NAME=VALUE
     build_variables: Sequence[str] = ()
     packages: Sequence[str] = ()
+    accepted: Sequence[str] = ()
 
     @cached_property
     def _sources(self) -> list[Source]:
@@ -60,6 +62,9 @@ class Flags:
                 refuse_credentials(",".join(self.packages))  # before a comma in one can split it
             more = (each for text in self.packages for each in split_packages(text))
             settings["packages"] = [*merged(files)["packages"], *more]
+        if self.accepted:
+            with located("--accept"):
+                settings["accept"] = [*merged(files)["accept"], *checked_patterns(self.accepted)]
         return [*files, Source.of(settings, COMMAND_LINE)]
 
     @property
@@ -79,6 +84,11 @@ class Flags:
     def own_settings(self) -> dict[str, Any]:
         """Those of the command line alone, for a command that takes the rest from a stored run."""
         return self._sources[-1].settings
+
+    @property
+    def accept(self) -> tuple[str, ...]:
+        with located("accept"):
+            return checked_patterns(merged(self._sources)["accept"])
 
     @property
     def repositories(self) -> dict[str, str]:
@@ -121,7 +131,21 @@ class Flags:
             raise UsageError(f'--locks: "{self.locks}" is a file, and locks lie in a folder')
         sets = Source.of(sets_from_flags(self.sets, self._sources), COMMAND_LINE)
         config = make_config([*self._sources, sets])
+        self._refuse_what_is_ignored(config)
         return replace(config, refresh=self.refresh, locks=locks, fetch_result=self.fetch_result)
+
+    def _refuse_what_is_ignored(self, config: Config) -> None:
+        for existing in (each for each in config.sets if each.interpreter and self.packages):
+            raise UsageError(
+                f"--with: {existing.name} is an existing environment, which Abreast never changes, "
+                f"so it would be timed without {', '.join(self.packages)}. Install that there "
+                "yourself, and name it among the packages of any set that is built."
+            )
+        if self.build_variables and not any(each.repositories for each in config.sets):
+            raise UsageError(
+                "--build-env: no set holds a repository, so nothing would be built with it. "
+                "To give the benchmarks a variable, use --env."
+            )
 
 
 def _variable(flag: str, text: str) -> tuple[str, str | None]:

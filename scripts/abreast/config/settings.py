@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.sets import Set, make_set, repositories_of
 from abreast.config.sources import Source, merged
@@ -89,6 +90,8 @@ def make_config(sources: Sequence[Source]) -> Config:
     for name, folder in settings["data"].items():
         if not absolute(folder).is_dir():
             raise UsageError(f'{at("data")}.{name}: "{folder}" is not a folder')
+    with located(at("accept") if "accept" in origins else "accept"):
+        accept = checked_patterns(settings["accept"])
     return Config(
         sets=sets,
         baseline=baseline,
@@ -110,6 +113,7 @@ def make_config(sources: Sequence[Source]) -> Config:
         history_threshold=settings["history"].get("threshold"),
         data={name: absolute(folder) for name, folder in settings["data"].items()},
         lanes=None if settings["lanes"] == "auto" else int(settings["lanes"]),
+        accept=accept,
     )
 
 

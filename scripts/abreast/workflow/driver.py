@@ -36,7 +36,7 @@ from abreast.workflow.progress import (
     unwritable,
 )
 from abreast.workflow.resources import Resources
-from abreast.workflow.resuming import claim, forget_failures, mend_environments
+from abreast.workflow.resuming import claim, forget_failures, mend_environments, refuse_if_unlike
 from abreast.workflow.server import SERVER_VARIABLE
 from abreast.workflow.slurm import guard_executor
 from abreast.workflow.stages import salvage
@@ -68,7 +68,8 @@ class Driver:
             os.environ.setdefault(FAMILY_VARIABLE, str(self.run.folder))
             if workflow.is_main_process:
                 self._said_before = len(self._progress())
-                self._take_up()
+                self._refuse_other_config()
+                self._take_up_before_executing()
         except (UsageError, OSError) as error:
             sys.exit(f"abreast: {explain(error)}")
         os.environ[RUN_VARIABLE] = str(self.run.folder)
@@ -146,13 +147,44 @@ class Driver:
             make_config(layers), flags=[f"--configfile={f}" for f in settings.configfiles]
         )
 
-    def _take_up(self) -> None:
+    def _refuse_other_config(self) -> None:
+        """Refuse settings that reach Snakemake by a profile, since `abreast` has made the plan."""
+        settings = self._workflow.config_settings
+        if self._launched and (settings.config or settings.configfiles):
+            raise UsageError("Snakemake's own config would be ignored. Use --configfile FILE.")
+
+    def _take_up_before_executing(self) -> None:
+        """Have the run taken up only if jobs are to run, and not for `--dag` or the like.
+
+        `onstart` comes too late for that, since Snakemake has chosen its jobs by then.
+        """
+        execute = self._workflow.execute
+
+        def take_up_and_execute(*, executor_plugin: Any, **settings: Any) -> Any:
+            kind = executor_plugin.common_settings
+            try:
+                self._take_up(pretending=kind.dryrun_exec or kind.touch_exec)
+            except (UsageError, OSError) as error:
+                sys.exit(f"abreast: {explain(error)}")
+            return execute(executor_plugin=executor_plugin, **settings)
+
+        self._workflow.execute = take_up_and_execute
+
+    def _take_up(self, *, pretending: bool) -> None:
+        from abreast.workflow.staleness import changes_of_run
+
         name = self.run.name
         if self.run.finished:
+            changes = () if self._launched else changes_of_run(self.run, self.run.config.cache)
+            for change in changes:
+                raise UsageError(
+                    f"run {name} is stale: {change}. `--config run=NAME` starts another."
+                )
             self._tell(f"Run {name} is finished. `--config run=NAME` starts another.")
-        elif self.run.started and not self._workflow.output_settings.dryrun:
+        elif self.run.started and not pretending:
             self._tell(f"Resuming run {name}. `--config run=NAME` starts another.")
             self._claim = claim(self.run)
+            refuse_if_unlike(self.run)
             end_family(os.environ[FAMILY_VARIABLE])
             forget_failures(self.run)
             mend_environments(self.run, self.job)

@@ -1,10 +1,8 @@
 """Plans a run from a config, or finds the run that the config continues."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from abreast.config.settings import Config
 from abreast.model.suites import Suite
@@ -89,18 +87,11 @@ def _with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
     return replace(config, sets=tuple(sets))
 
 
-def _measuring(config: Config) -> dict[str, Any]:
-    """Return the settings that shape a measurement.
-
-    Those that format 1 lacked are left out while unset, so that its runs can still be resumed.
-    """
-    settings = asdict(replace(config, run=None, results=Path(), cache=Path()))
-    del settings["history_threshold"]
-    later = ("needs", "extras", "build_variables")
-    for owner, key in ((settings, "lanes"), *product(settings["sets"], later)):
-        if not owner[key]:
-            del owner[key]
-    return settings
+def _measuring(config: Config) -> Config:
+    """Return the config with only the settings that shape a measurement."""
+    return replace(
+        config, run=None, results=Path(), cache=Path(), history_threshold=None, accept=()
+    )
 
 
 def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:

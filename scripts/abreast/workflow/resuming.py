@@ -3,20 +3,20 @@
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from abreast.model.enums import Status
-from abreast.model.locks import Environment
-from abreast.store.formats import read_lock
-from abreast.store.run import Run
+from abreast.model.locks import Environment, Lock, SetError
+from abreast.store.formats import FORMAT_VERSION, Document, read_lock
+from abreast.store.run import RECORD, Run
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, remove_scraps
 from abreast.system.timing_lock import try_lock
-from abreast.workflow.progress import complain
+from abreast.workflow.progress import NOTE, complain, say
 
 _CLAIM_SECONDS = 3  # a Snakemake whose launcher was killed takes a moment to end
 
@@ -43,6 +43,16 @@ def sole_launcher(run: Run) -> Iterator[None]:
         yield
 
 
+def refuse_if_unlike(run: Run) -> None:
+    """Refuse to resume a run whose new jobs would not measure as its finished ones did."""
+    from abreast.workflow.staleness import changes_of_shell
+
+    if load(run.folder / RECORD, Document)["format_version"] < FORMAT_VERSION:
+        raise UsageError(f"run {run.name} was begun by an earlier release. Start a new run.")
+    for change in () if run.request.repeats else changes_of_shell(run):
+        raise UsageError(f"run {run.name} cannot be resumed: {change}. Export the same ones.")
+
+
 def forget_failures(run: Run) -> None:
     """Remove each job's file that is damaged or records a failure, and all that was made of it.
 
@@ -64,7 +74,7 @@ def forget_failures(run: Run) -> None:
     ]
     for name in run.sets:
         measured = [run.measured(name, *job) for job in jobs]
-        if _is_bad(run, run.lock(name), lambda file: read_lock(file).error):
+        if _is_bad(run, run.lock(name), lambda file: _is_outdated(run, read_lock(file))):
             # A new lock may hold other packages than those that were timed.
             stale += [run.lock(name), run.resolved, run.environment(name), *measured, *paired]
         elif _is_bad(run, run.environment(name), lambda file: load(file, Environment).error):
@@ -88,6 +98,19 @@ def mend_environments(run: Run, job: Sequence[str]) -> None:
         if not each.interpreter and run.environment(name).exists():
             with run.log("environment", name).open("ab") as log:
                 subprocess.run([*job, "environment", run.folder, name], stdout=log, stderr=log)
+
+
+def _is_outdated(run: Run, lock: Lock) -> bool:
+    """Say whether a set failed, or has changed so that what was timed in it would be stale."""
+    from abreast.workflow.staleness import changes_of_set
+
+    changes = []
+    if not (lock.error or run.request.repeats or run.request.continues):
+        with suppress(SetError, OSError):  # what is out of reach for now has not changed
+            changes = list(changes_of_set(run, lock, run.config.cache))
+    if changes:
+        say(run.folder, f"{NOTE}{lock.set} is measured anew, since {' and '.join(changes)}.")
+    return bool(lock.error or changes)
 
 
 def _is_bad(run: Run, file: Path, error_in: Callable[[Path], object]) -> bool:

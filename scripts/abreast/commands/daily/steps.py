@@ -12,7 +12,7 @@ from abreast.commands.daily.crontab import crontab_line
 from abreast.commands.daily.resuming import PREFIX, interrupted_run, is_todays, sole_call
 from abreast.commands.history import rebuild, tell_unreadable
 from abreast.commands.output import DONE, FAILED, between_timings, show_answer, status_of, tell
-from abreast.commands.run import drive, plan_from
+from abreast.commands.run import drive, nothing_was_timed, plan_from, refuse_idle_gate
 from abreast.commands.share import push_runs
 from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import DEFAULT_FLOOR
@@ -42,6 +42,7 @@ def daily(
     inquiry: Inquiry,
 ) -> int:
     planned, remote = _plan(flags), push_to and find_remote(push_to)
+    refuse_idle_gate(planned, fail_on)
     with sole_call(planned) as folder:
         call = _Call(flags, options, fail_on, folder)
         steps: Sequence[Callable[[], int]] = (
@@ -103,8 +104,10 @@ class _Call:
     def _carry_out(self, run: Run) -> int:
         variables = {FAMILY_VARIABLE: str(self._folder), NO_HISTORY_VARIABLE: "1"}
         ending = drive(run, self._options, variables, quiet=True)
-        if ending is None or ending.signal:
-            raise _Stop(128 + ending.signal if ending and ending.signal else DONE)
+        if ending is None:
+            raise _Stop(_attempt(partial(nothing_was_timed, self._fail_on)))
+        if ending.signal:
+            raise _Stop(128 + ending.signal)
         run = Run.open(run.folder)
         if not run.report("html").exists():
             tell(f"abreast: run {run.name} is unfinished. The next call takes it up.")
