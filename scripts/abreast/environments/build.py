@@ -30,6 +30,7 @@ def build(wanted: Set, lock: Lock, mamba: Mamba, *, cuda: bool = False) -> Envir
     runtime = runtimes()[lock.runtime]
     try:
         environment = _layered(wanted, lock, mamba, LANGUAGES[runtime.language].programs[0])
+        environment = replace(environment, variables=lock.variables | environment.variables)
         if runtime.name == "rtorch":
             more = library_variables(wanted, lock, mamba.cache, cuda=cuda)
             environment = replace(environment, variables=environment.variables | more)

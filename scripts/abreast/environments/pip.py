@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from abreast.environments.activation import variables_for
 from abreast.environments.programs import output_of, run_program
 from abreast.model.locks import Pin, SetError
-from abreast.system.credentials import redact
+from abreast.system.credentials import redact, refuse_credentials
 
 # These would send packages to another place, or hide what they depend on.
 _MISLEADING = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_PYTHON")
@@ -68,13 +68,21 @@ class Pip:
 
     def download(self, requirement: str, folder: Path) -> Path:
         """Download one file. With an index, it comes from there alone, and pre-releases count."""
-        only = dict.fromkeys(
-            ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), self._index
-        )
-        variables = {name: index for name, index in (only | {"PIP_PRE": "1"}).items() if index}
         command = (self.python, "-m", "pip", "download", "--no-deps", "--dest", folder, requirement)
-        self.run(command, extra_environ=variables if self._index else None)
+        self.run(command, extra_environ=self._alone | {"PIP_PRE": "1"} if self._index else None)
         return next(folder.iterdir())
+
+    def locate(self, requirement: str) -> str:
+        """Return the address of the file that the index alone has for a requirement."""
+        [item] = self.adding(self._alone)._report([requirement], [], "--no-deps", "-I")
+        url: str = item["download_info"]["url"]
+        refuse_credentials(url)
+        return url
+
+    @property
+    def _alone(self) -> dict[str, str]:
+        names = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS")
+        return dict.fromkeys(names, self._index or "")
 
     def versions(self, name: str) -> list[str]:
         """List the releases that the indexes have for this Python."""
@@ -90,9 +98,14 @@ class Pip:
         self, requirements: Sequence[str], constraints: Sequence[str], *flags: str
     ) -> list[Pin]:
         """Return the packages that pip would add to the environment."""
+        return list(map(_pin, self._report(requirements, constraints, *flags)))
+
+    def _report(
+        self, requirements: Sequence[str], constraints: Sequence[str], *flags: str
+    ) -> list[Any]:
         with tempfile.NamedTemporaryFile(suffix=".json") as report:
             self.install(requirements, constraints, "--dry-run", "--report", report.name, *flags)
-            return [_pin(item) for item in json.loads(Path(report.name).read_bytes())["install"]]
+            return list(json.loads(Path(report.name).read_bytes())["install"])
 
     def install(self, requirements: Sequence[str], constraints: Sequence[str], *flags: str) -> None:
         if not requirements:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import unquote
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -20,17 +21,17 @@ from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of
 from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
-from abreast.environments.projects.base import Needs
-from abreast.environments.projects.members import Member, members_of
+from abreast.environments.projects.base import USUAL_EXTRAS, Needs
+from abreast.environments.projects.members import INSIDE, Member, members_of
 from abreast.environments.repositories import check_out, find_commit, split_address
 from abreast.environments.uv import install_exactly
 from abreast.environments.wheels import Wheels
 from abreast.model.locks import Pin, SetError
 from abreast.suites.code import file_hash
+from abreast.system.errors import Refused
 from abreast.system.files import digest, write_text
 
 APPLICATION = "application"  # the version of a repository that is no installable package
-_INSIDE = " > "  # in a pin's source, between a file and a local project that it names
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class _File:
     line: str | None  # its requirement, unless its dependencies are not to be solved for
     question: object  # all that the solver's answer could depend on
     needs: Sequence[Requirement] = ()
+    wheel: metadata.Distribution | None = None  # if it was built from a repository
+    extras: Sequence[str] = ()  # those of that wheel that are taken
 
 
 class PipLayer(Layer):
@@ -60,6 +63,13 @@ class PipLayer(Layer):
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
         pins = self._solve(self._files, [*self._build_constraints, *more])
         self._below.refuse_replacing([pin.name for pin in pins])
+        built = {pin.name for pin in pins if pin.build == "git" and pin.version != APPLICATION}
+        for member in self._needs:
+            if namesakes := member.file.local_names & {pin.name for pin in pins} - built:
+                raise Refused(
+                    f"{member.name} takes {' and '.join(sorted(namesakes))} from a folder that "
+                    "builds no such package, so an index's would be tested. Make it installable."
+                )
         return pins
 
     def _solve(self, files: Sequence[_File], more: Sequence[str]) -> tuple[Pin, ...]:
@@ -82,13 +92,34 @@ class PipLayer(Layer):
     ) -> tuple[Pin, ...]:
         pip = self.pip
         question = [about, constraints, self.base, pip.options, pip.site_variables]
+        given = (line for each in self._needs.values() for line in each.lines)
+        question += _local_files([*given, *pip.options])
         solve = partial(pip.solve, lines, constraints, *flags)
         return self.cache.solution(question, solve) if lines else ()
 
     def asked(self) -> set[tuple[str, str]]:
-        lines = (line for each in self._needs.values() for line in (*each.lines, *each.constraints))
+        lines = [line for each in self._needs.values() for line in (*each.lines, *each.constraints)]
+        # A local project's wheel shows what setup.py or dynamic metadata requires.
+        local = (f for f in self._files if f.wheel and self.address(str(f.pin.source))[0] == "/")
+        lines += [text for file in local if file.line for text in _in_force(file)]
         named = ((re.match(r"[\w.-]*", line), "".join(line.split())) for line in lines)
         return {(canonicalize_name(name[0]), line) for name, line in named if name}
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """List the groups and extras that the set's files and its own repositories offer."""
+        own = (f.wheel for f in self._files if f.wheel and f.pin.source in self.wanted.repositories)
+        offered = [*map(_extras_in, own), *(member.file.offered for member in self._needs)]
+        return tuple(sorted({name for each in offered for name in each}))
+
+    @property
+    def of_files(self) -> dict[str, str]:
+        """Return the variables that the set's files set."""
+        found: dict[str, str] = {}
+        for member in self._needs:
+            with member.reading() as file:
+                found |= file.variables()
+        return found
 
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
         asked = {file.pin.name for file in self._files} | {pin.name for pin in self._locked}
@@ -205,7 +236,7 @@ class PipLayer(Layer):
         }
         for member, each in self._needs.items():
             for step, commit in map(member.local_project, each.folders):
-                source = f"{member.source}{_INSIDE}{step}"
+                source = f"{member.source}{INSIDE}{step}"
                 if self.address(source) not in map(self.address, found):
                     found[source] = commit
         return found
@@ -213,7 +244,7 @@ class PipLayer(Layer):
     def address(self, source: str) -> str:
         if source in self.wanted.repositories:
             return self.wanted.repositories[source]
-        file, _, step = source.partition(_INSIDE)
+        file, _, step = source.partition(INSIDE)
         return os.path.normpath(Path(self.wanted.repositories[file]).parent / step)
 
     @cached_property
@@ -245,13 +276,32 @@ class PipLayer(Layer):
                     _File(pin(canonicalize_name(Path(address).name), APPLICATION), None, None)
                 )
                 continue
-            # Its project's own lock has all that it needs.
-            line = None if split_address(address)[0] in locked else wheel.as_uri()
             built = pin(*_named(wheel), sha256=digest(variables, 64) if variables else None)
-            files.append(_File(built, line, [built.name, line and _requirements_in(wheel)]))
+            about = next(iter(metadata.distributions(path=[str(wheel)])))
+            # Its project's own lock has all that it needs, but for extras that the lock lacks.
+            complete = split_address(address)[0] in locked
+            extras = sorted(self._extras_for(source, complete) & _extras_in(about))
+            line = None if complete else wheel.as_uri()
+            line = f"{built.name}[{','.join(extras)}] @ {wheel.as_uri()}" if extras else line
+            needs = line and [about.requires, about.metadata.get_all("Requires-Python"), *extras]
+            files.append(_File(built, line, [built.name, needs], wheel=about, extras=extras))
         named = (p.name for p in self._free if p in self.wanted.parsed)
         self._below.refuse_replacing([*(file.pin.name for file in files), *named])
         return files
+
+    def _extras_for(self, source: str, locked: bool) -> set[str]:
+        """Return the extras to ask of a repository's wheel, beside those that the files give."""
+        found: set[str] = set()
+        if source in self.wanted.repositories:
+            usual = USUAL_EXTRAS if self.wanted.files and not locked else ()
+            found.update(self.wanted.extras or usual)
+            found.difference_update(*(m.file.offered for m, n in self._needs.items() if n.locked))
+        for member, each in self._needs.items():
+            for folder, extras in each.extras.items():
+                step = os.path.relpath(folder, member.file.path.parent)
+                if self.address(f"{member.source}{INSIDE}{step}") == self.address(source):
+                    found.update(map(canonicalize_name, extras))
+        return found
 
     def _download(self, package: Package) -> _File:
         file = self.pip.download(package.spec, Path(tempfile.mkdtemp(dir=self._downloads.name)))
@@ -287,9 +337,23 @@ def _extras(package: Package) -> str:
     return package.constraint[: package.constraint.find("]") + 1]
 
 
-def _requirements_in(wheel: Path) -> list[object]:
-    found = next(iter(metadata.distributions(path=[str(wheel)])))
-    return [found.requires, found.metadata.get_all("Requires-Python")]
+def _extras_in(wheel: metadata.Distribution) -> set[str]:
+    return set(map(canonicalize_name, wheel.metadata.get_all("Provides-Extra") or ()))
+
+
+def _in_force(file: _File) -> list[str]:
+    """List a built wheel's requirements, but for those of the extras that are not taken."""
+    texts = (file.wheel and file.wheel.requires) or ()
+    extras = ((text, re.search(r"""extra *== *['"](.+?)['"]""", text)) for text in texts)
+    return [text for text, own in extras if not own or canonicalize_name(own[1]) in file.extras]
+
+
+def _local_files(lines: Sequence[str]) -> list[object]:
+    """Describe the archives at these lines' local addresses, which may change under one name."""
+    places = [Path(unquote(each)) for each in re.findall(r"file://(/[^\s#;\[]+)", "\n".join(lines))]
+    inner = (each for place in places for glob in ("*", "*/*") for each in place.glob(glob))
+    files = (each for each in (*places, *inner) if each.suffix in (".whl", ".gz", ".zip"))
+    return [(each, each.stat().st_ctime_ns) for each in sorted(files) if each.is_file()]
 
 
 def _named(file: Path) -> tuple[str, str]:

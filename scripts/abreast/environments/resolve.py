@@ -12,7 +12,6 @@ from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.kept import KeptLocks
 from abreast.environments.mamba import Mamba
-from abreast.environments.projects.ignored import ignored_files
 from abreast.environments.projects.members import members_of
 from abreast.environments.repositories import find_commit
 from abreast.environments.solve import disagreements, solve
@@ -36,10 +35,6 @@ def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: boo
         if config.locks and not (each.name in fixed or locks[each.name].error):
             inputs = _inputs(each, mamba.cache)
             save(_file(config.locks, each), replace(locks[each.name], inputs=inputs))
-    for each in sets[1:]:
-        lock, sides = locks[each.name], [(side, locks[side.name]) for side in (sets[0], each)]
-        remarks = dict.fromkeys([*lock.remarks, *ignored_files(sides, mamba.cache.folder)])
-        locks[each.name] = replace(lock, remarks=tuple(remarks))
     return [locks[each.name] for each in config.sets]
 
 

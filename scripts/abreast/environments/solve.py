@@ -12,6 +12,7 @@ from abreast.environments.align import Side, Solver, align
 from abreast.environments.build import conda_environment
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
+from abreast.environments.pip_layer import PipLayer
 from abreast.environments.projects.expanding import expanded
 from abreast.environments.repositories import subject_of
 from abreast.model.locks import Lock, Pin, SetError
@@ -85,8 +86,10 @@ def _add_layer(
         return f"{pin.name}=={pin.version}" if pin.build == registry and not pin.source else None
 
     asked = {name: layer.asked() for name, layer in layers.items()}
-    for name, own in asked.items():  # what the sets' files ask for differently never gives way
-        varied = {package for package, _ in own - own.intersection(*asked.values())}
+    # What the sets ask for differently never gives way, even in a set that no longer asks for it.
+    differing = (each for own in asked.values() for each in own - own.intersection(*asked.values()))
+    varied = {package for package, _ in differing}
+    for name in asked:
         side = sides[name]
         side.varied = {**side.varied, **{p.name: p.version for p in side.pins if p.name in varied}}
     if layers:
@@ -95,6 +98,8 @@ def _add_layer(
         lock, pins = locks[name], sides[name].pins
         remarks = (*lock.remarks, *layer.remarks(pins))
         changed[name] = replace(lock, packages=(*lock.packages, *pins), remarks=remarks)
+        if isinstance(layer, PipLayer):
+            changed[name] = replace(changed[name], extras=layer.extras, variables=layer.of_files)
     return changed
 
 
@@ -111,5 +116,7 @@ def _side(wanted: Set, sets: Sequence[Set], registry: str, solver: Solver) -> Si
     if any(own < set(other.parsed) for other in sets):
         return Side(pins)
     shared = own.intersection(*(other.parsed for other in sets))
-    varied = {package.name for package in own - shared if package.registry == registry}
+    # A limit that only the other side's file has, is what has changed.
+    named = own.union(*(other.parsed for other in sets if wanted.files and other.files))
+    varied = {package.name for package in named - shared if package.registry == registry}
     return Side(pins, solver, {pin.name: pin.version for pin in pins if pin.name in varied})

@@ -60,6 +60,8 @@ class Lock:
     requested: tuple[str, ...] = ()  # the set's packages, as they were typed
     remarks: tuple[str, ...] = ()  # for the report
     inputs: str | None = None  # a hash of the working trees and files that it was made from
+    extras: tuple[str, ...] | None = None  # all that its files and projects offer, if that is known
+    variables: dict[str, str] = field(default_factory=dict)  # that its files set for its workers
 
     @property
     def conda(self) -> tuple[Pin, ...]:

@@ -82,7 +82,7 @@ _RESULT = _Layout(
     failures=_Layout("kind message detail"),
 )
 _LOCK = _Layout(
-    "set runtime note error requested remarks inputs",
+    "set runtime note error requested remarks inputs extras variables",
     packages=_Layout("name version build sha256 commit source subject"),
 )
 

@@ -7,6 +7,7 @@ from abreast.config.runtimes import runtimes
 from abreast.environments.build import build
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
+from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
 from abreast.environments.resolve import resolve
 from abreast.model.locks import Environment
 from abreast.report.cautions import cautions_on_sets
@@ -20,7 +21,14 @@ Tell = Callable[[str], None]  # of damage that was mended
 
 
 def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
-    locks = resolve(run.config, run.read_locks(), _mamba(run, tell), cuda=cuda)
+    mamba, request = _mamba(run, tell), run.request
+    locks = resolve(run.config, run.read_locks(), mamba, cuda=cuda)
+    if not (request.repeats or request.continues):  # whose files may have moved on since
+        # `setup`, `check` and `list` store no flags, and have a use for one tree on both sides.
+        for flag, _, revision in (word.partition("=") for word in request.flags or ()):
+            if flag == "--against":
+                refuse_the_same_tree(run.config, locks, revision, mamba.cache)
+        refuse_what_is_untested(run.config, locks, mamba.cache)
     run.write_locks(locks)
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):

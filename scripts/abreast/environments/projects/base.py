@@ -2,8 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from abreast.model.locks import Pin, SetError
 from abreast.system.git import top_of
 
 MOST_BYTES = 50_000_000
-_USUAL_EXTRAS = ("bench", "benchmark", "benchmarks")
+USUAL_EXTRAS = ("bench", "benchmark", "benchmarks")
 
 
 @dataclass(frozen=True)
@@ -30,16 +30,21 @@ class Needs:
     locked: bool = False  # whether the lines are all that is needed, each with its hash
     pins: Sequence[Pin] = ()  # what is locked down to the file to download
     folders: Sequence[Path] = ()  # local projects
+    extras: Mapping[Path, set[str]] = field(default_factory=dict)  # of those projects
 
 
 class ProjectFile:
     """One file. Its subclass is the KIND of a module in environments/projects/."""
+
+    follows_pyproject = False  # whether it gives what pyproject.toml requires, or else fails
 
     def __init__(self, path: Path, wanted: Set, cache: Cache, project: Path | None = None) -> None:
         """`project` is the folder of the package that is compared, if that lies below the file."""
         self.path, self.wanted, self.cache = path, wanted, cache
         self.project = project or path.parent
         self.remarks: list[str] = []  # for the report, each to follow the file's name
+        self.offered: set[str] = set()  # its groups and extras, once `needs` has read them
+        self.local_names: set[str] = set()  # the packages that must come from its local projects
 
     def conda(self) -> list[str]:
         """Return what it asks of conda-forge, in the grammar of a set's packages."""
@@ -48,6 +53,14 @@ class ProjectFile:
     def needs(self, python: Path) -> Needs:
         """Return what it asks of pip, in the environment of this interpreter."""
         raise NotImplementedError
+
+    def variables(self) -> dict[str, str]:
+        """Return the variables that it sets for the set's workers."""
+        return {}
+
+    def unfollowed(self) -> dict[str, object]:
+        """Return its settings that Abreast cannot follow, in which two sides must not differ."""
+        return {}
 
     def inputs(self) -> list[Path]:
         """List the files that its answers depend on."""
@@ -68,19 +81,26 @@ class ProjectFile:
 
     @cached_property
     def pyproject(self) -> dict[str, Any]:
-        file = self.project / "pyproject.toml"
-        return read_toml(file) if file.is_file() else {}
+        return pyproject_in(self.project)
 
     def chosen(self, *offered: Iterable[str]) -> list[list[str]]:
         """Return those of each kind of names, such as groups and extras, that the set wants."""
-        wanted = self.wanted.extras or _USUAL_EXTRAS
+        wanted = self.wanted.extras or USUAL_EXTRAS
         found = [[name for name in own if canonicalize_name(name) in wanted] for own in offered]
         taken = sorted({canonicalize_name(name) for own in found for name in own})
         self.remarks += [f"gives its {name} dependencies too" for name in taken]
-        self.remarks += [
-            f'has no group or extra "{n}"' for n in self.wanted.extras if n not in taken
-        ]
+        self.offered |= {canonicalize_name(name) for own in offered for name in own}
         return found
+
+
+def markers_for(python: str) -> dict[str, str]:
+    """Return the values in which markers differ from Abreast's own, for this version of Python."""
+    full = dict.fromkeys(("python_full_version", "implementation_version"), python)
+    return full | {"python_version": ".".join(python.split(".")[:2])}
+
+
+def pyproject_in(folder: Path) -> dict[str, Any]:
+    return read_toml(file) if (file := folder / "pyproject.toml").is_file() else {}
 
 
 def read_toml(file: Path) -> dict[str, Any]:

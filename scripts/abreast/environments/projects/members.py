@@ -17,6 +17,7 @@ from abreast.system.errors import UsageError
 from abreast.system.files import digest
 from abreast.system.git import top_of
 
+INSIDE = " > "  # in a pin's source, between a file and a local project that it names
 # Each kind's module, by how the names of its files end.
 _KINDS = {
     "uv.lock": "uv_lock",
@@ -69,6 +70,10 @@ class Member:
                 f"{self.name} names the folder {step}, which is not in its git repository"
             )
         return step, self.commit or snapshot(top, self._cache)
+
+    def unfollowed(self) -> dict[str, object]:
+        with self.reading() as file:
+            return file.unfollowed()
 
     def remarks(self) -> list[str]:
         path = self.file.path

@@ -17,6 +17,8 @@ _SETTINGS = {"POETRY_VIRTUALENVS_CREATE": "false", "POETRY_KEYRING_ENABLED": "fa
 
 
 class PoetryLock(ProjectFile):
+    follows_pyproject = True
+
     def python_range(self) -> str:
         """Read `^3.10` and `~3.10` too. Of any other of Poetry's spellings, nothing is taken."""
         text = str(read_toml(self.path).get("metadata", {}).get("python-versions", ""))

@@ -10,6 +10,7 @@ from abreast.config.addresses import absolute
 from abreast.config.reading import read_bytes
 from abreast.environments.projects.base import MOST_BYTES, Needs, ProjectFile
 from abreast.model.locks import SetError
+from abreast.system.errors import Refused
 from abreast.system.text import decoded
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[ =]*(.*)")
@@ -30,9 +31,12 @@ class Requirements(ProjectFile):
         return needs_of(lines_of(self.path), self.path)
 
     def inputs(self) -> list[Path]:
-        return sorted(
-            {self.path, *(file for _, file, _ in _flattened(lines_of(self.path), self.path))}
-        )
+        return files_in(lines_of(self.path), self.path)
+
+
+def files_in(lines: list[str], file: Path) -> list[Path]:
+    """List a file and those that it includes."""
+    return sorted({file, *(origin for _, origin, _ in _flattened(lines, file))})
 
 
 def lines_of(file: Path) -> list[str]:
@@ -48,8 +52,14 @@ def split_lines(text: str) -> list[str]:
 
 def needs_of(lines: list[str], file: Path) -> Needs:
     """Sort the lines of a file, and of those that it includes."""
-    wanted, constraints, options, folders = [], [], [], []
+    wanted, constraints, options = [], [], []
+    folders: dict[Path, set[str]] = {}
     for line, origin, constrains in _flattened(lines, file):
+        if variable := re.search(r"\$\{[A-Z0-9_]+\}", line):
+            raise Refused(
+                f"{origin.name} uses {variable[0]}, which is not expanded, so that line would not "
+                "be tested. Write its value there, or for a credential use ~/.netrc."
+            )
         flag, value = _option(line)
         if flag == "--find-links" and (origin.parent / value).exists():
             options.append(f"{flag} {absolute(origin.parent / value).as_uri()}")
@@ -64,11 +74,14 @@ def needs_of(lines: list[str], file: Path) -> Needs:
         elif not (local := _LOCAL.fullmatch(value)):
             wanted.append(value)
         elif (path := absolute(file.parent / os.path.expanduser(unquote(local[1])))).is_dir():  # noqa: PTH111
-            folders.append(path)
+            extras = re.search(r"\[(.*?)\]", value.partition(";")[0])
+            folders.setdefault(path, set()).update(
+                re.findall(r"[\w.-]+", extras[1] if extras else "")
+            )
         else:
             wanted.append(f"{path.as_uri()} {local[2]}")
     hashed = bool(wanted) and all("--hash" in line for line in wanted)
-    return Needs(wanted, constraints, options, hashed, folders=folders)
+    return Needs(wanted, constraints, options, hashed, folders=[*folders], extras=folders)
 
 
 def _option(line: str) -> tuple[str, str]:

@@ -1,18 +1,24 @@
 """uv.lock, which uv exports as a standard lock."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from dependency_groups import resolve
+from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from abreast.environments.programs import output_of
-from abreast.environments.projects.base import Needs
+from abreast.environments.projects.base import Needs, pyproject_in
 from abreast.environments.projects.pylock import Pylock
-from abreast.environments.projects.pyproject import Pyproject, declared
+from abreast.environments.projects.pyproject import Pyproject, declared, optional_in
+from abreast.environments.projects.sources import Source, Sources
 from abreast.environments.uv import uv_program
 from abreast.model.locks import SetError
+
+_Asked = tuple[str, frozenset[str], tuple[str, ...]]  # a name, its extras and its source
 
 
 class UvLock(Pylock, Pyproject):
@@ -28,23 +34,91 @@ class UvLock(Pylock, Pyproject):
         words += ["--no-emit-project", "--format=pylock.toml", f"--python={python}"]
         exported = output_of([uv_program(), "export", *words], self.project)
         needs, markers = self.select(tomllib.loads(exported), python, [], [])
-        self._refuse_if_stale(declared(self.pyproject, extras, groups), markers)
+        # `uv lock --check` may build or download, and minds another index for the same files.
+        self._refuse_unmet(declared(self.pyproject, extras, groups), markers)
+        for key in ("constraint-dependencies", "override-dependencies"):
+            self._refuse_unmet(self.sources.setting(key), markers, only_limits=True)
+        self._refuse_changed(self.project, groups, markers)
+        for folder in needs.folders:
+            self._refuse_unmet(declared(pyproject_in(folder), [], []), markers)
+            self._refuse_changed(folder, [], markers)
         return needs
 
-    def _refuse_if_stale(self, requirements: Iterable[str], markers: Mapping[str, str]) -> None:
-        """Check the lock against pyproject.toml. `uv lock --check` may build or download."""
+    def extras_and_groups(self) -> list[list[str]]:
+        """Take dynamic extras too, which only the lock lists."""
+        extras = [*optional_in(self.pyproject)]
+        extras = extras or [*self._entry(self.project).get("optional-dependencies", ())]
+        return self.chosen(extras, self.pyproject.get("dependency-groups", ()))
+
+    def unfollowed(self) -> dict[str, object]:
+        return {}
+
+    def _entry(self, folder: Path) -> dict[str, Any]:
+        """Return what the lock says about the project in that folder."""
+        local, start = Source("path", str(folder)), self.path.parent
+        packages = self.lock.get("package", ())
+        return next((e for e in packages if Source.of(e["source"], start) == local), {})
+
+    def _refuse_unmet(
+        self, requirements: Sequence[object], markers: Mapping[str, str], only_limits: bool = False
+    ) -> None:
         overrides = self.lock.get("manifest", {}).get("overrides", ())
-        overridden = {each["name"] for each in overrides}
-        for wanted in map(Requirement, requirements):
+        overridden = set() if only_limits else {each.get("name") for each in overrides}
+        for wanted in (Requirement(each) for each in requirements if isinstance(each, str)):
             name = canonicalize_name(wanted.name)
-            if name in overridden or (wanted.marker and not wanted.marker.evaluate(dict(markers))):
+            if name in overridden or not _applies(wanted.marker, markers):
                 continue
             held = [each.get("version") for each in self.lock["package"] if each["name"] == name]
-            if not any(not each or wanted.specifier.contains(each, True) for each in held):
-                raise SetError(
-                    f"it is stale: pyproject.toml requires {wanted}, and it holds "
-                    f"{' and '.join(held) or 'none'}. Run `uv lock`."
-                )
+            met = any(not each or wanted.specifier.contains(each, True) for each in held)
+            if not met and (held or not only_limits):
+                raise _stale(f"requires {wanted}, and it holds {' and '.join(held) or 'none'}")
+
+    def _refuse_changed(
+        self, folder: Path, groups: Sequence[str], markers: Mapping[str, str]
+    ) -> None:
+        """Compare the names, extras and sources of a project's requirements with those locked."""
+        document, sources = pyproject_in(folder), Sources(folder)
+        project, locked = document.get("project"), self._entry(folder).get("metadata", {})
+        if not project or {"dependencies", "optional-dependencies"} & {*project.get("dynamic", ())}:
+            return
+
+        def asked(texts: Sequence[str], section: str) -> set[_Asked]:
+            found = set()
+            for each in (r for r in map(Requirement, texts) if _applies(r.marker, markers)):
+                source = sources.of(each, markers, section)
+                source = source or (Source.at(each.url, folder) if each.url else None)
+                found.add(_asked(each.name, each.extras, source))
+            return found
+
+        def held(entries: Sequence[Mapping[str, Any]], extra: str) -> set[_Asked]:
+            return {
+                _asked(each["name"], each.get("extras", ()), Source.of(each, self.path.parent))
+                for each in entries
+                if _applies(each.get("marker"), {**markers, "extra": extra})
+            }
+
+        always = asked(project.get("dependencies", ()), "")
+        changed = set()
+        for extra, texts in {"": [], **optional_in(document)}.items():
+            changed |= (always | asked(texts, extra)) ^ held(locked.get("requires-dist", ()), extra)
+        for group in map(canonicalize_name, groups):
+            now = asked(resolve(document["dependency-groups"], group), group)
+            changed |= now ^ held(locked.get("requires-dev", {}).get(group, ()), "")
+        if names := sorted({name for name, *_ in changed} - {canonicalize_name(project["name"])}):
+            raise _stale(f"has changed what {project['name']} asks of {' and '.join(names)}")
+
+
+def _asked(name: str, extras: Iterable[str], source: Source | None) -> _Asked:
+    own = frozenset(map(canonicalize_name, extras))
+    return canonicalize_name(name), own, source.identity if source else ()
+
+
+def _applies(marker: Marker | str | None, markers: Mapping[str, str]) -> bool:
+    return not marker or Marker(str(marker)).evaluate(dict(markers))
+
+
+def _stale(how: str) -> SetError:
+    return SetError(f"it is stale: pyproject.toml {how}. Run `uv lock`.")
 
 
 KIND = UvLock
