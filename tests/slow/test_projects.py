@@ -3,10 +3,20 @@
 import json
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
+from abreast.config.flag_sets import SetFlags
+from abreast.config.flags import Flags
+from abreast.config.sets import Set
+from abreast.environments.build import build
+from abreast.environments.cache import Cache
+from abreast.environments.mamba import Mamba
+from abreast.environments.projects.uv_lock import UvLock
+from abreast.environments.resolve import resolve
+from abreast.model.locks import SetError
 from helpers import BIN, abreast, call, commit, git, library, rows, snapshot, verdicts, wheel, write
 
 pytestmark = pytest.mark.slow
@@ -102,23 +112,140 @@ def test_a_bump_in_an_applications_requirements_is_caught(tmp_path, run):
     assert "dependencies come from requirements.txt at " in report.replace("\\", "")
 
 
-def test_the_old_spellings_say_what_they_leave_out_before_and_after_timing(tmp_path, run):
+def test_a_run_that_would_not_test_the_change_is_refused_and_leaves_nothing(tmp_path, run):
     project = tmp_path / "project"
-    commit(project, library(1) | {"mine.py": SUITE, "requirements.txt": "six==1.15.0"})
+    commit(project, library(1) | {"bench.py": SUITE, "requirements.txt": "six==1.15.0"})
     git(project, "switch", "--create", "bot")
     commit(project, {"requirements.txt": "six==1.16.0"})
-    write(project / "lib.py", library(5)["lib.py"])
-    sets = ("--with", PYTHON, "--baseline", ".#main", "--target", ".", "--suite", "mine.py")
-    done = run("run", *sets, *GATE)
-    assert done.returncode == 0, done.said
-    for said in (done.stderr.partition("measure")[0], done.stdout):
-        assert "it has uncommitted changes. To test those, write worktree:." in said
-        assert "requirements.txt changed since baseline, and that is NOT tested" in said
+    for sets, said in (
+        (("--baseline", ".#main", "--target", "."), ": requirements.txt differs between"),
+        (("--against", "bot"), "give --against HEAD~1"),
+    ):
+        done = run("run", *sets, "--with", PYTHON, "--suite", "bench.py", *GATE)
+        assert (done.returncode, said in done.stderr) == (2, True), done.said
+        assert not (tmp_path / "results").exists()
 
-    git(project, "switch", "main")
-    said = run("setup", *sets).stderr
-    assert "are the same" in said and "use --against BRANCH" in said
-    assert "In baseline" not in said
+
+@pytest.fixture
+def solve(tmp_path, own_cache, monkeypatch):
+    """Returns the locks of `--against main` in the project."""
+
+    def solve(*packages, **settings):
+        monkeypatch.chdir(tmp_path / "project")
+        monkeypatch.setenv("XDG_CACHE_HOME", own_cache["XDG_CACHE_HOME"])
+        sets = SetFlags(against="main")
+        config = Flags(sets=sets, packages=(PYTHON, *packages), settings=settings).config()
+        mamba = Mamba(Cache(config.cache, solutions_last=3600))
+        locks = resolve(config, {}, mamba, cuda=False)
+        assert [lock.error for lock in locks] == [None, None]
+        solve.build_target = lambda: build(config.sets[1], locks[1], mamba)
+        return locks
+
+    return solve
+
+
+def held(locks, *names):
+    found = ({pin.name: pin.version for pin in lock.packages} for lock in locks)
+    return [" ".join(own.get(name, "-") for name in names) for own in found]
+
+
+def test_setup_py_gives_its_extras_and_a_limit_that_it_drops_is_not_held_equal(tmp_path, solve):
+    project, index = tmp_path / "project", tmp_path / "index"
+    for name, version in (("a", "1"), ("b", "1"), ("c", "1"), ("d", "1"), ("d", "2")):
+        wheel(index, name, version)
+    script = """
+    import setuptools
+    extras = {"fast": ["a"], "more": ["b"], "other": ["c"]}
+    setuptools.setup(name="lib", install_requires=["d%s"], extras_require=extras)
+    """
+    lines = f"--index-url {index.as_uri()}\n-e .[more]"
+    commit(project, {"setup.py": script % "<2", "requirements.txt": lines})
+    write(project / "setup.py", script % "")
+    locks = solve(extras=["fast"])
+    assert held(locks, "a", "b", "c", "d") == ["1 1 - 1", "1 1 - 2"]
+    assert locks[0].extras == ("fast", "more", "other")
+
+
+def test_uvs_sources_are_followed_without_a_lock(tmp_path, solve):
+    project = tmp_path / "project"
+    wheel(tmp_path / "index", "six", "0.1")
+    wheel(project / "wheels", "iniconfig", "0.2")
+    sources = f"""
+    [tool.uv]
+    index = [{{name = "mine", url = "{(tmp_path / "index").as_uri()}", explicit = true}}]
+    sources.six.index = "mine"
+    sources.iniconfig.path = "wheels/iniconfig/iniconfig-0.2-py3-none-any.whl"
+    sources.idna.path = "fork"
+    """
+    fork = library(1)["pyproject.toml"].replace('"lib"', '"idna"')
+    files = library(1, ["six", "iniconfig", "idna"]) | {"fork/idna.py": ""}
+    files["pyproject.toml"] += sources
+    commit(project, files | {"fork/pyproject.toml": fork})
+    assert held(solve(), "six", "iniconfig", "idna") == ["0.1 0.2 1.0"] * 2
+
+    write(project / "fork/idna.py", "EDITED = 1")
+    wheel(project / "wheels", "iniconfig", "0.2", code="EDITED = 2")
+    solve()
+    code = "import idna, iniconfig, six; print(idna.EDITED, iniconfig.EDITED, six.__version__)"
+    python = solve.build_target().interpreter
+    assert call(python, "-c", code, cwd="/").said == "1 2 indexed 0.1\n"
+
+
+def test_an_environment_file_gives_its_variables_and_loses_its_limit(tmp_path, solve):
+    project = tmp_path / "project"
+    commit(project, {"environment.yml": "dependencies: [pip, six<1.17]"})
+    write(project / "environment.yml", "dependencies: [pip, python-dateutil]")
+    assert held(solve(), "six") == ["1.16.0", "1.17.0"]
+    write(project / "environment.yml", "dependencies: [pip, six<1.17]\nvariables: {WORK: 4}")
+    assert solve()[0].variables == {}
+    assert solve.build_target().variables["WORK"] == "4"
+
+
+def test_a_uv_lock_is_stale_when_an_extra_a_source_or_a_dependency_differs(tmp_path, own_cache):
+    project, cache = tmp_path / "project", Cache(Path(own_cache["XDG_CACHE_HOME"], "abreast"))
+    for name in "abcde":
+        wheel(tmp_path / "index", name, "1")
+    named = "[project]\nname = '%s'\nversion = '1'\n"
+    commit(tmp_path / "other", {"pyproject.toml": named % "g", "in/pyproject.toml": named % "h"})
+    other = (tmp_path / "other").as_uri()
+    text = named % "App" + textwrap.dedent(f"""
+    requires-python = ">=3.11"
+    dependencies = [
+        "A>=1.0", "f", "g", "e; python_version < '3'", "h @ git+{other}@main#subdirectory=in"
+    ]
+    optional-dependencies = {{Fast_x = ["b"], all = ["app[fast-x]"]}}
+    [dependency-groups]
+    bench = ["d", {{include-group = "more"}}]
+    more = ["c"]
+    [tool.uv]
+    index = [{{name = "mine", url = "../index", default = true}}]
+    sources.b.index = "mine"
+    sources.f.path = "./fork"
+    sources.g = {{git = "{other}", branch = "main"}}
+    """)
+    forks = {f"{each}/pyproject.toml": named % "f" for each in ("fork", "spoon")}
+    commit(project, forks | {"pyproject.toml": text})
+    lock_with_uv(project, "lock", "--offline")
+    # A folder gives no hashes, which an export needs.
+    lock = (project / "uv.lock").read_text()
+    write(project / "uv.lock", lock.replace('.whl" }', f'.whl", hash = "sha256:{"0" * 64}" }}'))
+
+    def needs(text):
+        write(project / "pyproject.toml", text)
+        return UvLock(project / "uv.lock", Set("a"), cache).needs(Path(sys.executable))
+
+    assert [pin.name for pin in needs(text.replace("1.0", "0.5")).pins] == [*"acdgh"]
+    for old, new, name in (
+        ("A>=1.0", "a[more]", "a"),
+        ('"A>=1.0", ', "", "a"),
+        ('["b"]', '["b", "c"]', "c"),
+        ('["c"]', "[]", "c"),
+        ("./fork", "spoon", "f"),
+        ('branch = "main"', 'tag = "v1"', "g"),
+        ('sources.b.index = "mine"', "", "b"),
+    ):
+        with pytest.raises(SetError, match=f"stale.* asks of {name}. Run `uv lock`"):
+            needs(text.replace(old, new))
 
 
 def lock_with_uv(project, *words):
@@ -170,10 +297,11 @@ def test_each_kind_of_file_gives_exactly_its_versions(run, locked, file, six):
 
 
 def test_extras_are_chosen_and_the_report_says_which_file_was(run, locked):
-    done = run("setup", "--deps-list", "uv.lock", "--extra", "Fast,nope", cwd=locked)
+    done = run("setup", "--deps-list", "uv.lock", "--extra", "Fast", cwd=locked)
     assert versions(*interpreters(done), "idna", "iniconfig")[:2] == ["3.7", None]
     assert "come from uv.lock, and not from pylock.toml or environment.yml or" in done.stderr
-    assert 'uv.lock has no group or extra "nope"' in done.stderr
+    done = run("setup", "--deps-list", "uv.lock", "--extra", "fast,nope", cwd=locked)
+    assert (done.returncode, 'no set has a group or extra "nope"' in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

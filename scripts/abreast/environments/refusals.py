@@ -14,14 +14,16 @@ from abreast.system.errors import Refused, suggest
 from abreast.system.git import GitError, git
 
 
-def refuse_what_is_untested(config: Config, locks: Sequence[Lock], cache: Cache) -> None:
+def refuse_what_is_untested(
+    config: Config, locks: Sequence[Lock], cache: Cache, workdir: Path
+) -> None:
     """`locks` are in the config's order. A set that has failed is left to fail the run."""
     _refuse_unknown_extras(config, locks)
     sides = _sides(config, locks, cache)
     if baseline := sides.pop(config.baseline, None):
         for target in sides.values():
             _refuse_unfollowed(baseline, target)
-            refuse_unused_changes(baseline, target)
+            refuse_unused_changes(baseline, target, workdir)
 
 
 def refuse_the_same_tree(

@@ -28,7 +28,7 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
         for flag, _, revision in (word.partition("=") for word in request.flags or ()):
             if flag == "--against":
                 refuse_the_same_tree(run.config, locks, revision, mamba.cache)
-        refuse_what_is_untested(run.config, locks, mamba.cache)
+        refuse_what_is_untested(run.config, locks, mamba.cache, request.workdir)
     run.write_locks(locks)
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):

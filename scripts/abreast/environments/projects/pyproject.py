@@ -143,7 +143,8 @@ def sections(
     waiting = [(text, "") for text in project.get("dependencies", ())]
     for group in groups:
         waiting += [(t, group) for t in resolve(document.get("dependency-groups", {}), group)]
-    waiting += [(f"{name}[{extra}]", "") for extra in extras]
+    for extra in map(canonicalize_name, extras):
+        waiting += [(text, extra) for text in optional.pop(extra, ())]
     while waiting:
         text, section = waiting.pop(0)
         if canonicalize_name((requirement := Requirement(text)).name) != name:

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
@@ -20,8 +21,9 @@ from abreast.environments.cache import Cache
 from abreast.environments.projects.base import MOST_BYTES, markers_for
 from abreast.environments.projects.entries import Entry, entries_of
 from abreast.environments.projects.members import INSIDE, Member, members_of
+from abreast.environments.projects.sources import Sources
 from abreast.environments.repositories import history_of, split_address
-from abreast.model.locks import Lock, Pin
+from abreast.model.locks import Lock, Pin, SetError
 from abreast.system.errors import Refused
 from abreast.system.git import ask, git
 
@@ -98,20 +100,38 @@ class Side:
         return not entry.marker or Marker(entry.marker).evaluate(markers)
 
 
-def refuse_unused_changes(baseline: Side, target: Side) -> None:
+def refuse_unused_changes(baseline: Side, target: Side, workdir: Path) -> None:
+    """`workdir` is where the paths in a refusal start."""
     for project in (each for each in baseline.commits if each in target.commits):
         commits = (baseline.commits[project], target.commits[project])
         if commits[0] == commits[1]:
             continue
         top, inner = split_address(project)
         with history_of(project, target.cache.folder) as history:
-            changed = git(history, "diff", "--name-only", "--no-renames", "-z", *commits)
-            for path in changed.split("\0"):
-                if _matters(path, Path(inner), target):
-                    blobs = (ask(history, "cat-file", "blob", f"{c}:{path}") for c in commits)
-                    old, new = map(os.fsencode, blobs)
-                    if untested := _untested(Path(top, path), old, new, baseline, target):
-                        raise _refusal(os.path.relpath(Path(top, path)), untested, baseline, target)
+            changed = git(history, "diff", "--name-only", "--no-renames", "-z", *commits).split(
+                "\0"
+            )
+            for path in (each for each in changed if _matters(each, Path(inner), target)):
+                blobs = (ask(history, "cat-file", "blob", f"{c}:{path}") for c in commits)
+                old, new = map(os.fsencode, blobs)
+                if untested := _untested(file := Path(top, path), old, new, baseline, target):
+                    raise _refusal(os.path.relpath(file, workdir), untested, baseline, target)
+        _refuse_namesakes(Path(project), [Path(top, each) for each in changed if each], target)
+
+
+def _refuse_namesakes(project: Path, changed: Collection[Path], target: Side) -> None:
+    """Refuse a change to a local source, if the set has an index's package of that name."""
+    sources = Sources(project)
+    with suppress(SetError):  # the working tree's files, which the sets need not hold
+        for name in sources.names:
+            pin, source = target.pins.get(name), sources.of(Requirement(name), {}, "")
+            local = source and any(file.is_relative_to(source.place) for file in changed)
+            if pin and local and not pin.source:
+                raise Refused(
+                    f"pyproject.toml takes {name} from a folder that has changed, and the sets "
+                    "have an index's, so that change would not be tested. Give each side its "
+                    "own: --against REV --with pyproject.toml, or pyproject.toml#REV in each set."
+                )
 
 
 def _matters(path: str, project: Path, target: Side) -> bool:
