@@ -35,7 +35,7 @@ PINS = {
 
 @pytest.fixture
 def locked(here, tmp_path_factory):
-    """Returns a config, locks in which its sides hold these releases of six, a cache and a folder."""
+    """Returns the arguments of a check, for sides that hold these releases of six."""
     cache = Cache(tmp_path_factory.mktemp("cache"))
 
     def locked(*sixes, sets=None, extras=(None, None), **flags):
