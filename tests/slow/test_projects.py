@@ -137,7 +137,7 @@ def solve(tmp_path, own_cache, monkeypatch):
         config = Flags(sets=sets, packages=(PYTHON, *packages), settings=settings).config()
         mamba = Mamba(Cache(config.cache, solutions_last=3600))
         locks = resolve(config, {}, mamba, cuda=False)
-        assert [lock.error for lock in locks] == [None, None]
+        assert locks[0].error is None
         solve.build_target = lambda: build(config.sets[1], locks[1], mamba)
         return locks
 
@@ -199,6 +199,20 @@ def test_an_environment_file_gives_its_variables_and_loses_its_limit(tmp_path, s
     write(project / "environment.yml", "dependencies: [pip, six<1.17]\nvariables: {WORK: 4}")
     assert solve()[0].variables == {}
     assert solve.build_target().variables["WORK"] == "4"
+
+
+def test_a_uv_lock_is_stale_when_setup_py_requires_what_it_does_not_hold(tmp_path, solve):
+    project = tmp_path / "project"
+    settings = """
+    build-system.requires = ["setuptools"]
+    project = {name = "lib", version = "1", requires-python = ">=3.11", dynamic = ["dependencies"]}
+    """
+    script = "import setuptools; setuptools.setup(install_requires=['six==%s'])"
+    commit(project, {"pyproject.toml": settings, "setup.py": script % "1.16.0"})
+    lock_with_uv(project, "lock")
+    commit(project, {".gitignore": "*.egg-info"})
+    write(project / "setup.py", script % "1.17.0")
+    assert "requires six==1.17.0, and it holds 1.16.0" in solve()[1].error
 
 
 def test_a_uv_lock_is_stale_when_an_extra_a_source_or_a_dependency_differs(tmp_path, own_cache):

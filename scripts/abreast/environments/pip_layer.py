@@ -278,6 +278,9 @@ class PipLayer(Layer):
                 continue
             built = pin(*_named(wheel), sha256=digest(variables, 64) if variables else None)
             about = next(iter(metadata.distributions(path=[str(wheel)])))
+            for member in self._needs if self.address(source).startswith("/") else ():
+                with member.reading() as file:
+                    file.check_built(built.name, about.requires or ())
             # Its project's own lock has all that it needs, but for extras that the lock lacks.
             complete = split_address(address)[0] in locked
             extras = sorted(self._extras_for(source, complete) & _extras_in(about))

@@ -54,6 +54,9 @@ class ProjectFile:
         """Return what it asks of pip, in the environment of this interpreter."""
         raise NotImplementedError
 
+    def check_built(self, name: str, requirements: Sequence[str]) -> None:
+        """Fail if it was locked for other requirements than a project's wheel turns out to have."""
+
     def variables(self) -> dict[str, str]:
         """Return the variables that it sets for the set's workers."""
         return {}

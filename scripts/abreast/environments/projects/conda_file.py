@@ -89,7 +89,7 @@ class CondaFile(ProjectFile):
         for name, value in (self._document.get("variables") or {}).items():
             with suppress(UsageError):
                 refuse_secret_values({name: value})
-                found[str(name)] = str(value)
+                found[str(name)] = "" if value is None else str(value)
         return found
 
     def conda(self) -> list[str]:

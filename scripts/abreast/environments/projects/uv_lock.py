@@ -34,6 +34,7 @@ class UvLock(Pylock, Pyproject):
         words += ["--no-emit-project", "--format=pylock.toml", f"--python={python}"]
         exported = output_of([uv_program(), "export", *words], self.project)
         needs, markers = self.select(tomllib.loads(exported), python, [], [])
+        self._markers = markers
         # `uv lock --check` may build or download, and minds another index for the same files.
         self._refuse_unmet(declared(self.pyproject, extras, groups), markers)
         for key in ("constraint-dependencies", "override-dependencies"):
@@ -50,6 +51,11 @@ class UvLock(Pylock, Pyproject):
         extras = extras or [*self._entry(self.project).get("optional-dependencies", ())]
         return self.chosen(extras, self.pyproject.get("dependency-groups", ()))
 
+    def check_built(self, name: str, requirements: Sequence[str]) -> None:
+        own = (each for each in self.lock["package"] if each["name"] == name)
+        if any("metadata" in each and "git" not in each["source"] for each in own):
+            self._refuse_unmet(requirements, self._markers)
+
     def unfollowed(self) -> dict[str, object]:
         return {}
 
@@ -64,6 +70,7 @@ class UvLock(Pylock, Pyproject):
     ) -> None:
         overrides = self.lock.get("manifest", {}).get("overrides", ())
         overridden = set() if only_limits else {each.get("name") for each in overrides}
+        overridden |= {str(each) for each in self.sources.setting("exclude-dependencies")}
         for wanted in (Requirement(each) for each in requirements if isinstance(each, str)):
             name = canonicalize_name(wanted.name)
             if name in overridden or not _applies(wanted.marker, markers):
