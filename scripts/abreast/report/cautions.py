@@ -31,7 +31,7 @@ def cautions_on_sets(config: Config, locks: Sequence[Lock]) -> Iterator[str]:
         for target in (lock for lock in locks if lock is not baseline):
             one, other = sets[baseline.set], sets[target.set]
             alike = baseline.runtime == target.runtime and one.variables == other.variables
-            alike = alike and one.passed == other.passed
+            alike = alike and one.passed == other.passed and baseline.variables == target.variables
             known = baseline.exact or one.interpreter == other.interpreter
             if alike and known and baseline.key == target.key:
                 yield (
