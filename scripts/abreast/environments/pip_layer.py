@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -98,12 +98,14 @@ class PipLayer(Layer):
         return self.cache.solution(question, solve) if lines else ()
 
     def asked(self) -> set[tuple[str, str]]:
-        lines = [line for each in self._needs.values() for line in (*each.lines, *each.constraints)]
         # A local project's wheel shows what setup.py or dynamic metadata requires.
         local = (f for f in self._files if f.wheel and self.address(str(f.pin.source))[0] == "/")
-        lines += [text for file in local if file.line for text in _in_force(file)]
-        named = ((re.match(r"[\w.-]*", line), "".join(line.split())) for line in lines)
-        return {(canonicalize_name(name[0]), line) for name, line in named if name}
+        built = (text for file in local if file.line for text in _in_force(file))
+        return self._asked_by_files() | _by_name(built)
+
+    def _asked_by_files(self) -> set[tuple[str, str]]:
+        needs = self._needs.values()
+        return _by_name(line for each in needs for line in (*each.lines, *each.constraints))
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -123,7 +125,7 @@ class PipLayer(Layer):
 
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
         asked = {file.pin.name for file in self._files} | {pin.name for pin in self._locked}
-        asked |= {name for name, _ in self.asked()}
+        asked |= {name for name, _ in self._asked_by_files()}
         said = [remark for member in self._needs for remark in member.remarks()]
         said += [
             f"a pip dependency needs {pin.name} {pin.version}, in place of conda's {below}"
@@ -338,6 +340,11 @@ def _link(folder: Path, paths: Sequence[Path], under: Path | None) -> None:
 
 def _extras(package: Package) -> str:
     return package.constraint[: package.constraint.find("]") + 1]
+
+
+def _by_name(lines: Iterable[str]) -> set[tuple[str, str]]:
+    named = ((re.match(r"[\w.-]*", line), "".join(line.split())) for line in lines)
+    return {(canonicalize_name(name[0]), line) for name, line in named if name}
 
 
 def _extras_in(wheel: metadata.Distribution) -> set[str]:
