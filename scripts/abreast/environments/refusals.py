@@ -1,17 +1,16 @@
 """Refuses a run whose locked sets would not test what the user meant."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from abreast.config.against import why_the_same
 from abreast.config.settings import Config
 from abreast.environments.cache import Cache
 from abreast.environments.projects.unused import Side, refuse_unused_changes
-from abreast.environments.repositories import history_of, split_address
+from abreast.environments.repositories import history_of
 from abreast.model.locks import Lock
 from abreast.system.errors import Refused, suggest
-from abreast.system.git import GitError, git
+from abreast.system.git import git
 
 
 def refuse_what_is_untested(
@@ -29,19 +28,14 @@ def refuse_what_is_untested(
 def refuse_the_same_tree(
     config: Config, locks: Sequence[Lock], revision: str, cache: Cache
 ) -> None:
-    """Refuse the two sets of `--against`, if they differ in no file that git would track."""
+    """Refuse the two sets of `--against`, if their commits have the same files."""
     if len(sides := _sides(config, locks, cache)) != 2:
         return
     old, new = sides.values()
     project = new.wanted.repositories[str(new.wanted.parsed[0].source)]
     with history_of(project, cache.folder) as history:
-        words = ("--name-only", "--no-renames", "-z", old.commits[project], new.commits[project])
-        changed = set(git(history, "diff", *words).split("\0")) - {""}
-    # A snapshot may hold generated files, which no commit has.
-    with suppress(GitError):  # which is also how git says that it ignores none
-        top, names = Path(split_address(project)[0]), "\0".join(changed)
-        changed -= set(git(top, "check-ignore", "-z", "--stdin", stdin=names).split("\0"))
-    if not changed:
+        trees = git(history, "rev-parse", *(f"{s.commits[project]}^{{tree}}" for s in (old, new)))
+    if len(set(trees.split())) == 1:
         raise Refused(why_the_same(Path(project), revision))
 
 
