@@ -67,3 +67,26 @@ def test_hyperthreads_of_one_core_are_pinned_last(monkeypatch):
     monkeypatch.setattr(capacity, "allowed_cores", lambda: [0, 1, 2, 3])
     monkeypatch.setattr(capacity, "_threads_by_core", lambda _: [[0, 1], [2, 3]])
     assert (capacity.physical_cores(), Place().cores[-2:]) == ([0, 2], [0, 2])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cpu_core/cpus": "0-2,3"},
+        {
+            f"system/cpu/cpu{cpu}/cpu_capacity": str(speed)
+            for cpu, speed in enumerate([1024, 1024, 1005, 1005, 600, 600])
+        },
+    ],
+)
+def test_efficiency_cores_time_only_what_the_others_have_no_room_for(tmp_path, monkeypatch, files):
+    for name, text in files.items():
+        write(tmp_path / "sys/devices" / name, text)
+    words = capacity._words
+    monkeypatch.setattr(capacity, "_words", lambda file: words(tmp_path / file.relative_to("/")))
+    monkeypatch.setattr(capacity, "allowed_cores", lambda: list(range(6)))
+    assert choose_lanes(find_capacity(), 1, 0, 6) == [[3], [2], [1], [0]]
+    assert choose_lanes(find_capacity(), 5, 0, None) == [[4, 5, 0, 1, 2, 3]]
+    assert capacity.cores_to_pin() == [4, 5, 0, 1, 2, 3]
+    monkeypatch.setattr(capacity, "allowed_cores", lambda: [4, 5])
+    assert choose_lanes(find_capacity(), 1, 0, None) == [[5], [4]]

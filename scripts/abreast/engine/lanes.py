@@ -21,6 +21,7 @@ def choose_lanes(
     count = min(
         wanted, usable // width, int(capacity.memory_bytes / max(1, _MEMORY_ROOM * lane_bytes))
     )
-    if count <= 1:  # if it needs more than the physical cores, it takes their other threads
-        return [[*(cpu for siblings in capacity.cores for cpu in siblings[1:]), *physical]]
+    if count <= 1:  # if it needs more than the fast cores, it takes their other threads first
+        others = (cpu for siblings in capacity.cores for cpu in siblings[1:])
+        return [[*capacity.slow, *others, *physical]]
     return [physical[len(physical) - width * (lane + 1) :][:width] for lane in range(count)]

@@ -1,17 +1,22 @@
 """How much of this machine a process may use."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from abreast.system.machine import allowed_cores
 
+_CPUS = "sys/devices/system/cpu"
+_ALIKE = 0.9  # of the highest capacity: cores of one kind differ a little in their top frequency
+
 
 @dataclass(frozen=True)
 class Capacity:
-    cores: Sequence[Sequence[int]]  # for each physical core, its threads that this process may use
+    cores: Sequence[Sequence[int]]  # for each fast core, its threads that this process may use
     cpus: float  # the CPU time that cgroups allow, in cores
     memory_bytes: float  # that is free, within what cgroups allow
+    slow: Sequence[int] = ()  # the threads of its efficiency cores
 
 
 def find_capacity(root: Path = Path("/")) -> Capacity:
@@ -34,26 +39,41 @@ def find_capacity(root: Path = Path("/")) -> Capacity:
             memory = min(
                 memory, int(limit[0]) - int(held.get("anon") or held.get("total_rss") or 0)
             )
-    return Capacity(cores, cpus, memory)
+    return Capacity(cores, cpus, memory, _slow_threads(root))
 
 
 def physical_cores() -> list[int]:
-    """Return one thread of each core that this process may use."""
+    """Return one thread of each fast core that this process may use."""
     return [threads[0] for threads in _threads_by_core(Path("/"))]
 
 
 def cores_to_pin() -> list[int]:
-    """Return all that it may use, so that the last ones lie on distinct physical cores."""
-    physical = physical_cores()
-    return [*(cpu for cpu in allowed_cores() if cpu not in physical), *physical]
+    """Return all that it may use, so that the last ones lie on distinct fast cores."""
+    slow, physical = _slow_threads(Path("/")), physical_cores()
+    return [*slow, *(cpu for cpu in allowed_cores() if cpu not in (*slow, *physical)), *physical]
 
 
 def _threads_by_core(root: Path) -> list[list[int]]:
     cores: dict[str, list[int]] = {}
-    for cpu in allowed_cores():
-        siblings = _words(root / f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+    slow = _slow_threads(root)
+    for cpu in (each for each in allowed_cores() if each not in slow):
+        siblings = _words(root / _CPUS / f"cpu{cpu}/topology/thread_siblings_list")
         cores.setdefault(siblings[0] if siblings else str(cpu), []).append(cpu)
     return list(cores.values())
+
+
+def _slow_threads(root: Path) -> tuple[int, ...]:
+    """Return those on efficiency cores, unless this process may use no others."""
+    allowed = allowed_cores()
+    # Intel's hybrid CPUs list their performance cores, and ARM's rate each core.
+    spans = re.findall(r"(\d+)(?:-(\d+))?", " ".join(_words(root / "sys/devices/cpu_core/cpus")))
+    fast = {cpu for first, last in spans for cpu in range(int(first), int(last or first) + 1)}
+    if fast.isdisjoint(allowed):
+        rated = {cpu: _words(root / _CPUS / f"cpu{cpu}/cpu_capacity") for cpu in allowed}
+        speeds = {cpu: int(words[0]) if words else 0 for cpu, words in rated.items()}
+        least = _ALIKE * max(speeds.values())
+        fast = {cpu for cpu in allowed if speeds[cpu] >= least}
+    return tuple(cpu for cpu in allowed if cpu not in fast)
 
 
 def _cgroups(root: Path) -> Iterator[Path]:
