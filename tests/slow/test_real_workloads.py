@@ -2,9 +2,13 @@
 
 import json
 import sys
+import time
 
 import pytest
 
+from abreast.engine.pool import WorkerPool
+from abreast.engine.worker import Launch, Worker
+from abreast.environments.activation import variables_for
 from abreast.model.suites import Case
 from helpers import abreast, call, commit, rows, verdicts, write
 from sets import measure
@@ -80,6 +84,74 @@ def test_no_case_sees_the_switches_that_another_left_in_torch(here):
     assert all(a != b for a, b in zip(spoiled.output, clean.output, strict=True))
 
 
+PRECISIONS = """
+import torch
+from operator import attrgetter
+
+OWNERS = ("", "cudnn.", "cudnn.conv.", "cudnn.rnn.", "cuda.matmul.", "mkldnn.", "mkldnn.matmul.")
+
+def bench_set(statement):
+    exec(statement)
+    new = attrgetter(*(f"{owner}fp32_precision" for owner in OWNERS))(torch.backends)
+    old = statement or (torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32)
+    return lambda: str((new, old))
+"""
+
+
+def test_no_case_sees_the_precision_that_another_set_in_either_of_torchs_ways(here):
+    statements = [
+        "torch.backends.fp32_precision = 'tf32'",
+        "torch.backends.cuda.matmul.fp32_precision = 'tf32'",
+        "torch.backends.cudnn.conv.fp32_precision = 'ieee'",
+        "torch.backends.mkldnn.matmul.fp32_precision = 'bf16'",
+        "torch.backends.cudnn.fp32_precision = 'ieee'",
+        "torch.set_float32_matmul_precision('medium')",
+        "torch.backends.cudnn.allow_tf32 = False",
+    ]
+    cases = [Case("set", {"statement": each}) for own in statements for each in ("", own)]
+    outcomes = measure("torch", write(here / "mine.py", PRECISIONS), [*cases, cases[0]])[0]
+    assert [each.error for each in outcomes] == [None] * 15
+    assert [each.output for each in outcomes[::2]] == [outcomes[0].output] * 8
+
+
+FROZEN = """
+import time
+from unittest import mock
+
+import freezegun
+import time_machine
+
+def everything_mocked():
+    names = ("time", "perf_counter", "process_time", "monotonic")
+    return mock.patch.multiple(time, **dict.fromkeys(names, lambda: 1.0))
+
+WAYS = {
+    "stopped": lambda: freezegun.freeze_time("2001-01-01"),
+    "stepping": lambda: freezegun.freeze_time("2001-01-01", auto_tick_seconds=1000),
+    "travelling": lambda: time_machine.travel(0, tick=False),
+    "mocked": everything_mocked,
+}
+
+def bench_sleep(way):
+    with WAYS[way]():
+        yield lambda: time.sleep(0.002)
+"""
+
+
+def test_a_benchmark_that_freezes_time_leaves_the_workers_clocks_running(here, tools):
+    code, python = write(here / "mine.py", FROZEN), tools / "python"
+    launch = Launch("set", python, variables_for(python, {}), "python", code)
+    for way in ("stopped", "stepping", "travelling", "mocked"):
+        with WorkerPool(lambda _: Worker(launch)) as pool:
+            [worker], began = pool.workers(["set"]), time.time()
+            first = worker.setup(Case("sleep", {"way": way}))
+            turns = Worker.take_turns([worker], {"set": [1]}, 2)["set"]
+            seconds = [first.seconds["wall"], first.elapsed, *turns.elapsed]
+            seconds += [*turns.spent["wall"].flat, worker.profile(1).seconds]
+            assert all(0.002 <= each < 100 and each != 1 for each in seconds), (way, seconds)
+            assert began - 1 < turns.started_at[0] < turns.started_at[1] < time.time() + 1, way
+
+
 def test_a_data_loaders_workers_run_however_they_start(here):
     cases = [Case("loader", {"start": each}) for each in ("fork", "spawn", "forkserver")]
     for outcome in measure("torch", write(here / "mine.py", TORCH), cases)[0]:
@@ -88,10 +160,11 @@ def test_a_data_loaders_workers_run_however_they_start(here):
 
 @pytest.fixture(scope="module")
 def tools(tmp_path_factory):
-    """The bin folder of an environment with asv and pytest-benchmark."""
+    """The bin folder of an environment with asv, pytest-benchmark and two clock freezers."""
     folder = tmp_path_factory.mktemp("tools")
     call(sys.executable, "-m", "venv", folder, cwd=folder)
-    done = call(folder / "bin/pip", "install", "asv==0.6.6", "pytest-benchmark==5.3.1", cwd=folder)
+    packages = ("asv==0.6.6", "pytest-benchmark==5.3.1", "freezegun==1.5.5", "time-machine==3.6.0")
+    done = call(folder / "bin/pip", "install", *packages, cwd=folder)
     assert done.returncode == 0, done.said
     return folder / "bin"
 

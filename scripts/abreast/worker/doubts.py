@@ -5,22 +5,9 @@ from __future__ import annotations
 import re
 import resource
 import sys
-from collections.abc import Awaitable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-
-def lazy_kind(output: Any) -> str | None:
-    """Return the name of the output's type, if that puts off work until somebody asks for it."""
-    kind = type(output)
-    put_off = hasattr(kind, "__dask_graph__") or kind.__name__ in ("LazyFrame", "Future")
-    is_file = hasattr(kind, "fileno")
-    return (
-        kind.__name__
-        if put_off or (issubclass(kind, (Awaitable, Iterator)) and not is_file)
-        else None
-    )
 
 
 def library_pages() -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from time import process_time
+
+from .clocks import process_time
 
 
 class Neighbours:

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import repeat
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 from .case import Failed, Prepared
+from .clocks import perf_counter
 from .doubts import page_faults
 from .runtimes.python import Calls, Runtime
 

@@ -13,20 +13,21 @@ import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from time import perf_counter, time
 from typing import Any, TextIO
 
 from .case import Context, Failed, Prepared, Skipped, Suite
+from .clocks import perf_counter, time_of_day
 from .doubts import (
     disk_faults,
     ended_children,
-    lazy_kind,
     library_pages,
     living_children,
     page_faults,
 )
+from .dropped import dropped_by
 from .formats.native import Native
 from .heap import shift_heap
+from .lazy import FEW, lazy_kind
 from .neighbours import Neighbours
 from .outputs import summarise
 from .pools import largest_pool
@@ -104,6 +105,7 @@ class Session:
         self._context.state.restore()
         self.runtime.reset()
         shift_heap()
+        self._folder = Path(suite).parent if suite else self._context.root
         self._is_set_up, self._children = False, living_children()
         self._suites[suite].run(benchmark, params, self._hold)
         gc.collect(1)  # a full collection takes 50 ms beside torch
@@ -148,7 +150,7 @@ class Session:
         starts, lengths, shares = [], [], []
         spent: dict[str, list[float]] = {}
         for _ in turns_in_ring(laps, **ring):
-            starts.append(time())
+            starts.append(time_of_day())
             neighbours.watch()
             began = perf_counter()
             timed = [time_calls(case, runtime, calls) for calls in blocks]
@@ -172,15 +174,18 @@ class Session:
             return {"peak_bytes": None, "output": []}
         if case.before:
             self.runtime.wait(case.before())
-        peak, ended = self.runtime.watch_memory(), ended_children()
-        output = case.call()
+        with dropped_by(case.call, self._folder) as dropped:
+            peak, ended = self.runtime.watch_memory(), ended_children()
+            output = case.call()
         if inspect.iscoroutine(output) or inspect.isgeneratorfunction(case.call):
             raise TypeError("the timed function is async or a generator, so its body never runs")
         (case.wait or self.runtime.wait)(output)
+        # At once, since work in another thread may be about to finish.
+        lazy = lazy_kind(output, FEW) or lazy_kind(dropped, FEW)
         return {
             "peak_bytes": peak(),
             "output": summarise(output, self.runtime.as_array),
-            "lazy": None if case.wait else lazy_kind(output),
+            "lazy": None if case.wait else lazy or lazy_kind(output),
             "children": ended_children() > ended or bool(living_children() - self._children),
         }
 

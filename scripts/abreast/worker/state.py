@@ -28,9 +28,11 @@ class State:
 
     def restore(self) -> None:
         for read, write, value in self._kept:
+            with suppress(Exception):  # torch refuses to read a switch that another contradicts
+                if read() == value:
+                    continue
             with suppress(Exception):
-                if read() != value:
-                    write(value)
+                write(value)
 
 
 def attribute(owner: Callable[[], Any], name: str) -> Switch:

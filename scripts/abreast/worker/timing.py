@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import gc
 from itertools import repeat
-from time import perf_counter
 
 from .case import Prepared
+from .clocks import perf_counter
 from .runtimes.python import Runtime
 
 

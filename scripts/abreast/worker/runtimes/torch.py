@@ -29,7 +29,12 @@ _ATTENTION = [
 _ATTRIBUTES = (
     *("mkldnn.enabled", "mkldnn.deterministic", "opt_einsum.enabled", "quantized.engine"),
     *("cudnn.enabled", "cudnn.benchmark", "cudnn.deterministic", "cudnn.allow_tf32"),
-    "cuda.matmul.allow_tf32",
+    *("cuda.matmul.allow_tf32", "cuda.matmul.allow_fp16_accumulation"),
+    *(f"cuda.matmul.allow_{kind}_reduced_precision_reduction" for kind in ("fp16", "bf16")),
+    # After the older switches, which write these too. Each comes before those that inherit from it.
+    *(f"{owner}fp32_precision" for owner in ("", "cudnn.", "mkldnn.", "cuda.matmul.")),
+    *(f"{owner}.{op}.fp32_precision" for owner in ("cudnn", "mkldnn") for op in ("conv", "rnn")),
+    "mkldnn.matmul.fp32_precision",
 )
 
 
@@ -93,8 +98,8 @@ class Torch(Runtime):
             for read, write in pairs
         ]
         attributes = (
-            attribute(partial(attrgetter(owner), torch.backends), name)
-            for owner, _, name in (path.rpartition(".") for path in _ATTRIBUTES)
+            attribute(partial(attrgetter(owner), torch), name)
+            for owner, _, name in (f"backends.{path}".rpartition(".") for path in _ATTRIBUTES)
         )
         # Only None takes away the hook that a default device puts on every call.
         device: Switch = (

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from time import perf_counter
 from typing import Any
 
 import torch
 
+from ..clocks import perf_counter
 from .python import Calls
 
 _MARK = "abreast: timed"
