@@ -42,7 +42,7 @@ def test_each_side_has_its_own_most_exact_file_and_the_baseline_is_where_they_pa
     [
         (
             {"x/asv.conf.json": "{}", "x/benchmarks/__init__.py": "", "bench.py": NATIVE},
-            ["benchmarks"],
+            ["benchmarks", "bench"],
         ),
         ({"bench/a.py": NATIVE, "bench/b.py": NATIVE, "bench/util.py": ""}, ["a", "b"]),
         ({"tests/benchmarks/test_a.py": FOR_PYTEST, "bench.json": ""}, ["benchmarks"]),

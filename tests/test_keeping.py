@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from abreast.suites.code import code_hash, files_hash
+from abreast.suites.ignored import is_ignored
 from abreast.suites.keeping import copy_files, with_files
 from abreast.suites.loading import load_suites
-from helpers import write
+from abreast.system.errors import UsageError
+from helpers import commit, write
 from serving import Served
 
 BENCHMARK = "\ndef bench_it():\n    return int\n"
@@ -94,3 +96,25 @@ def test_tests_keep_their_conftests_settings_and_plugins(here):
     others = {"tests/test_other.py": "", "results/a.json": ""}
     for named in ("tests/speed", "tests/speed/test_a.py", "pytest:."):
         assert names(kept(named, needed | others)) == set(needed)
+
+
+def test_a_copy_knows_what_git_ignores_through_links_and_inner_repositories(here):
+    tracked = {"mine/suite.yaml": "", "mine/on_python.py": BENCHMARK, "mine/tracked.csv": ""}
+    commit(here, tracked)
+    write(here / ".gitignore", "*.csv\nclone/\nsecrets/")
+    commit(here / "mine/clone", {"inner.txt": ""})
+    (here / "mine/link.txt").symlink_to(write(here / "secrets/key", ""))
+    files = kept("mine", {"mine/new.txt": "", "mine/a [1].csv": ""})
+    copy_files(files, here / "copy")
+    ignored = (name for name in files if is_ignored(here / "copy" / name))
+    assert names(ignored) == {"a [1].csv", "clone/inner.txt", "link.txt"}
+
+
+def test_a_fetched_run_is_not_repeated_without_the_code_that_was_kept_from_it(here):
+    commit(here, {".gitignore": "helper.py"})
+    needed = {"mine.py": f"import helper{BENCHMARK}", "helper.py": ""}
+    copy_files(kept("mine.py", needed), suites := here / "run/suites")
+    write(here / "run/run.json", "")
+    (suites / "mine/helper.py").unlink()
+    with pytest.raises(UsageError, match=r"git ignores mine/helper\.py, so it was not pushed"):
+        copy_files({Path("mine/mine.py"): suites / "mine/mine.py"}, here / "again")

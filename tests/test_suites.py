@@ -60,13 +60,85 @@ def test_a_suite_as_people_write_it_means_the_same_as_a_clean_one(here):
     assert load_suites(["mine"], "quick") == expected
 
 
-def test_a_parameter_that_may_be_a_version_gets_a_warning_with_its_line(here, capsys):
-    write(here / "mine/on_python.py", "def bench_a(v):\n    return int")
-    write(here / "mine/suite.yaml", "benchmarks:\n  a: {params: {v: [1.10, '1.20', 0.50, 07]}}")
-    [suite] = load_suites(["mine"], "quick")
-    assert [case.params["v"] for case in suite.cases] == [1.1, "1.20", 0.5, 7]
-    [warning] = capsys.readouterr().err.splitlines()
-    assert "suite.yaml: line 2: 1.10 is read as 1.1" in warning
+def with_values(here, typed):
+    write(here / "mine/on_python.py", "def bench_a(on):\n    return int")
+    write(here / "mine/suite.yaml", f"benchmarks:\n  a: {{check: no, params: {{on: {typed}}}}}")
+    return load_suites(["mine"], "quick")[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        ("[en, no, de, NO, y, n]", ["en", "no", "de", "NO", "y", "n"]),
+        ("[on, off, auto]", ["on", "off", "auto"]),
+        ("['yes', 'no']", ["yes", "no"]),
+        ("[true, False, null]", [True, False, None]),
+        ("[07, 010, 12:30, 1:30.5, 2024_01, =]", ["07", "010", "12:30", "1:30.5", "2024_01", "="]),
+        ("[0, -3, 1_000, 0x10, 1e-3, 2., .5]", [0, -3, 1000, 16, 0.001, 2.0, 0.5]),
+        ("[0.05, 0.10, 1.0, '1.20']", [0.05, 0.1, 1.0, "1.20"]),
+    ],
+)
+def test_parameters_mean_what_was_typed(here, typed, values):
+    suite = with_values(here, typed)
+    assert repr([case.params["on"] for case in suite.cases]) == repr(values)
+    assert suite.benchmarks["a"].check is False
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("[3.9, 3.10]", 'line 2: 3.10 could mean 3.1 or the text "3.10"'),
+        ("[0.9, 0.10]", "0.10 could mean 0.1 or"),
+        ("[yes, no]", 'yes could mean true or the text "yes"'),
+        ("off", "off could mean false or"),
+    ],
+)
+def test_a_parameter_with_two_meanings_is_refused_with_its_line(here, typed, said):
+    with pytest.raises(UsageError, match=said):
+        with_values(here, typed)
+
+
+KINDS = {
+    "benchmarks/__init__.py": "",
+    "benchmarks/sums.py": "class Sums:\n    def time_it(self): ...",
+    "benchmarks/test_sums.py": "def test_it(benchmark): ...",
+    "perf/deep/awaited.py": "async def bench_it(): ...",
+    "perf/for_pyperf.py": "def bench_it(loops): ...",
+    "perf/grid/suite.yaml": "",
+    "perf/grid/on_python.py": "def bench_it(): ...",
+    "perf/solve.R": "bench_it <- function() sum",
+    "DESCRIPTION": "",
+    "tests/test_speed.py": "def test_it(benchmark): ...",
+    "tests/test_parser.py": "def test_it(benchmark): ...",
+}
+
+
+@pytest.mark.parametrize(
+    ("named", "others"),
+    [
+        ("benchmarks", {}),
+        (
+            "project:{}",
+            {"awaited": "native", "grid": "native", "solve": "native", "tests": "pytest"},
+        ),
+    ],
+)
+def test_every_kind_of_benchmark_in_a_folder_or_a_project_is_taken(here, named, others):
+    for name, text in KINDS.items():
+        write(here / name, text)
+    found = {suite.name: suite.format for suite in load_suites([named.format(here)], "quick")}
+    assert found == {"benchmarks": "asv", "benchmarks-pytest": "pytest", **others}
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("mine.R", "bench_a <- function() sum\nbench_a.b <- function() sum"),
+        ("mine.jl", "bench_a() = sum\nbench_a!() = sum"),
+    ],
+)
+def test_a_name_that_only_r_or_julia_allows_is_left_to_discovery(here, file, text):
+    assert load_suites([str(write(here / file, text))], "quick")[0].dynamic
 
 
 def test_a_list_of_grids_is_their_union(here, listed):
@@ -136,6 +208,11 @@ def test_the_built_in_sweeps_have_every_variant_of_full_in_a_few_hundred_cases()
         ("suite.yaml", "benchmarks: {matmul: {param: {}}}", 'Did you mean "params"?'),
         ("suite.yaml", "title: x", 'bench_matmul takes "size", which has no value'),
         ("suite.yaml", "benchmarks: {matmul: {params: {size: [1, '1']}}}", "both named"),
+        (
+            "suite.yaml",
+            "benchmarks: {matmul: {params: {size: 1}}, plan: {params: {n: 2}}}",
+            'no file defines bench_plan, so nothing would time it. Did you mean "plain"?',
+        ),
         ("suite.yaml", "plot: {kind: lines}", 'plot: "x" is missing'),
         (
             "suite.yaml",

@@ -16,6 +16,7 @@ from abreast.system.errors import UsageError, suggest
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
+BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}  # where a key takes nothing else
 _UNITS: dict[str, dict[str, float]] = {
     "duration": {"": 1, "ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600},
     "days": {"": 1, "d": 1, "day": 1, "days": 1, "w": 7},
@@ -67,6 +68,8 @@ def _tidy(value: Any, rules: Any) -> Any:
     word = value.strip().lower()
     if word in rules.get("enum", ()) or word == rules.get("default") == "auto":
         return word
+    if rules.get("type") == "boolean" and word in BOOLEANS:
+        return BOOLEANS[word]
     if _is_count(rules) and word.isdecimal():
         return int(word)
     units = _UNITS.get(rules.get("format", ""), {})

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,15 @@ from abreast.system.errors import UsageError
 NUMBER = r"(\d+\.?\d*|\.\d+)"
 _MOST_YAML = 1_000_000  # bytes of the file, and characters once its aliases are written out
 _MOST_DEPTH = 30
+_WHOLE = r"(0|[1-9]\d*|[1-9]\d{0,2}(_\d{3})+)"  # underscores may only part thousands
+# How a value of each type is written. No value is a date, or YAML 1.1's `=`.
+_FORMS = {
+    "bool": r"(?i)true|false",
+    "int": rf"[-+]?({_WHOLE}|0x[\da-fA-F]+|0b[01]+)",
+    "float": rf"(?i)[-+]?({_WHOLE}?(\.\d*)?(e[-+]?\d+)?|\.inf|\.nan)",
+    "timestamp": "(?!)",
+    "value": "(?!)",
+}
 
 
 def read_bytes(path: Path, most: int) -> bytes:
@@ -70,22 +79,21 @@ class _Loader(yaml.SafeLoader):
         except (ValueError, LookupError, TypeError):  # as from `!!int x`, or 5,000 digits
             raise _refusal("this value cannot be read", node) from None
 
-    def construct_count(self, node: yaml.ScalarNode) -> int | str:
-        """Read an integer, but keep 010 and 12:30 as text: YAML 1.1 would make them 8 and 750."""
-        misread = re.match(r"[-+]?0+[1-9]\d|.*:", node.value)
-        return node.value if misread else self.construct_yaml_int(node)
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        """Keep as text what only YAML 1.1 reads otherwise: no, on, 010, 12:30, 1_2 and a date."""
+        tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
+        form = _FORMS.get(tag.rpartition(":")[2])
+        return self.DEFAULT_SCALAR_TAG if form and not re.fullmatch(form, value) else tag
 
 
 def _refusal(problem: str, place: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
 
 
-# As in YAML 1.2, 1e-3 is a number and 2026-01-31 is text.
+# As in YAML 1.2, 1e-3 is a number.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(rf"^[-+]?{NUMBER}[eE][-+]?\d+$"), list("-+.0123456789")
 )
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_count)
 
 
 def read_yaml(path: Path) -> Any:
@@ -102,9 +110,14 @@ def read_yaml(path: Path) -> Any:
     return {} if document is None else document
 
 
+def read_nodes(path: Path) -> Any:
+    """Return the tree of a file that `read_yaml` has read, with each value as it was typed."""
+    return yaml.compose(read_bytes(path, _MOST_YAML), _Loader)
+
+
 def locate(path: Path, steps: Iterable[object], key: str | None = None) -> tuple[int, str | None]:
     """Return the line of the value that `steps` lead to, or of its `key`, and its text as typed."""
-    node = yaml.compose(read_bytes(path, _MOST_YAML), _Loader)
+    node = read_nodes(path)
     for step in steps:
         if isinstance(node, yaml.MappingNode):
             node = next((value for name, value in node.value if name.value == str(step)), node)
@@ -114,12 +127,3 @@ def locate(path: Path, steps: Iterable[object], key: str | None = None) -> tuple
         node = next((name for name, _ in node.value if name.value == key), node)
     typed = node.value if isinstance(node, yaml.ScalarNode) else None
     return node.start_mark.line + 1 if node else 1, typed
-
-
-def version_like(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield the line and text of each unquoted number, like 1.10, that may be a version."""
-    data = read_bytes(path, _MOST_YAML)
-    for token in yaml.scan(data, _Loader) if re.search(rb"\.\d+0\b", data) else ():
-        typed = token.value if isinstance(token, yaml.ScalarToken) and token.plain else ""
-        if re.fullmatch(r"[1-9]\d*\.\d*[1-9]0+", typed):
-            yield token.start_mark.line + 1, typed

@@ -11,11 +11,14 @@ from pathlib import Path
 
 from abreast.sharing.remote import Remote
 from abreast.store.run import Run
+from abreast.suites.ignored import ignored_in
 from abreast.system.files import write_text
 from abreast.system.git import GitError, git, mirror
 
 _RECORD = re.compile(r"\d+ blob (\w+)\t(\d{4}-\d\d-\d\d/\w[\w.-]*)/run\.json")
 _TRIES = 20
+# Bytecode and caches may hold what an ignored file does.
+_NEVER_PUSHED = (":!.snakemake", ":!work/caches", ":(exclude,glob)**/__pycache__/**")
 _TIP = "refs/abreast/tip"
 # Files go in and out byte for byte, and a link on the branch never becomes one here.
 _AS_IS = "* -text -filter -ident -working-tree-encoding\n"
@@ -70,10 +73,17 @@ class Branch:
             transfer.moved.append(name)
         return transfer
 
-    def _git(self, *words: str | Path) -> str:
+    def _git(self, *words: str | Path, stdin: str = "") -> str:
         variables = self.remote.variables | {"GIT_INDEX_FILE": str(self.scratch / "index")}
         settings = (*self.remote.settings, *_SETTINGS)
-        return git(self.repository, "--git-dir=.", *words, settings=settings, variables=variables)
+        return git(
+            self.repository,
+            "--git-dir=.",
+            *words,
+            settings=settings,
+            variables=variables,
+            stdin=stdin,
+        )
 
     def _fetch_tip(self) -> str | None:
         ref = f"refs/heads/{self.remote.branch}"
@@ -102,7 +112,10 @@ class Branch:
         trees = {}
         for run in runs:
             self._git("read-tree", "--empty")
-            self._git("--work-tree", run.folder, "add", "--force", "--", ".", ":!.snakemake")
+            ignored = (f":(exclude,literal)suites/{name}" for name in ignored_in(run))
+            paths = "\0".join([".", *_NEVER_PUSHED, *ignored])
+            add = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+            self._git("--work-tree", run.folder, *add, stdin=paths)
             trees[run.name] = self._git("write-tree")
         self._git("read-tree", tip or "--empty")
         for name, tree in trees.items():

@@ -8,6 +8,7 @@ from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.suites.functions import Functions, functions_in
 from abreast.suites.loading import Axes, crossings, files_of, load_native, refuse_too_many
+from abreast.suites.matching import matched_axes, matched_tests
 from abreast.system.errors import UsageError
 
 IMPORT = "(import)"  # the case that shows why a suite cannot be imported
@@ -22,6 +23,7 @@ class Found:
     params: list[Axes] = field(default_factory=lambda: [{}])
     timeout: float | None = None
     memory_only: bool = False
+    shares: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ def with_cases(
     if suite.format is Format.NATIVE:
         return _native(suite, code, preset, found)
     answers = found.get(code, ())
-    benchmarks = [each for answer in answers for each in answer.benchmarks]
     for answer in answers:
         refuse_too_many(suite.source, (axes for each in answer.benchmarks for axes in each.params))
+    benchmarks = _matched(suite.format, answers)
     benchmarks += [Found(name or IMPORT) for name in broken_everywhere(answers)]
     if not benchmarks:
         raise UsageError(f"{suite.source}: no set finds a benchmark for {suite.format} in it")
@@ -52,7 +54,8 @@ def with_cases(
     for case in _cases(benchmarks):
         cases.setdefault(case.name, case)
     described = {
-        each.name: Benchmark(each.name, memory_only=each.memory_only) for each in benchmarks
+        each.name: Benchmark(each.name, memory_only=each.memory_only, shares=each.shares)
+        for each in benchmarks
     }
     return replace(suite, benchmarks=described, cases=tuple(cases.values()))
 
@@ -62,8 +65,30 @@ def broken_everywhere(answers: Sequence[Discovery]) -> dict[str, str]:
     if not answers:
         return {"": ""}
     started = [each for each in answers if "" not in each.broken] or answers
-    errors = started[0].broken.items()
-    return {name: error for name, error in errors if all(name in each.broken for each in started)}
+    return {
+        name: error
+        for answer in reversed(started)
+        for name, error in answer.broken.items()
+        if all(_lacks(each, name) for each in started)
+    }
+
+
+def _lacks(answer: Discovery, module: str) -> bool:
+    """Say whether a set cannot import the module, or a package that holds it."""
+    return any(not name or f"{module}.".startswith(f"{name}.") for name in answer.broken)
+
+
+def _matched(form: Format, answers: Sequence[Discovery]) -> list[Found]:
+    """List the benchmarks of all sets, with one name for each case that they spell differently."""
+    by_name: dict[str, list[Found]] = {}
+    for each in (each for answer in answers for each in answer.benchmarks):
+        by_name.setdefault(each.name, []).append(each)
+    match = matched_axes if form is Format.ASV else matched_tests
+    return [
+        replace(each, params=params)
+        for own in by_name.values()
+        for each, params in zip(own, match([found.params for found in own]), strict=True)
+    ]
 
 
 def _cases(benchmarks: Sequence[Found]) -> Iterator[Case]:

@@ -10,14 +10,16 @@ from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.suites.code import code_files
 from abreast.system.errors import UsageError
+from abreast.worker.formats.pytest import SIGN
 
 ASV_CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
 _MOST_BYTES = 1_000_000
 # The surer sign comes first: a helper may well be named `time_it`.
 _SIGNS = {
-    Format.PYTEST: rb"def test\w*\([^)]*benchmark|\bmark\.(codspeed_)?benchmark\b",
+    Format.PYTEST: SIGN,
     Format.ASV: rb"(?m)^\s*def (time|timeraw|peakmem|mem|track)_",
 }
+_SURELY_ASV = rb"(?m)^\s*def (time|timeraw|peakmem)_\w+\(\s*(self\b|\))|^\s+param_names\s*="
 
 
 def foreign_suite(path: Path, form: Format | None = None) -> Suite | None:
@@ -55,12 +57,17 @@ def benchmark_folder(config: Path) -> Path:
     return folder
 
 
+def holds(file: Path, form: Format, *, surely: bool = False) -> bool:
+    """Say whether a file looks as if it has benchmarks of this format."""
+    if file.suffix != ".py" or not file.is_file():
+        return False
+    sign = _SURELY_ASV if surely and form is Format.ASV else _SIGNS[form]
+    with file.open("rb") as stream:
+        return bool(re.search(sign, stream.read(_MOST_BYTES)))
+
+
 def _format_of(path: Path) -> Format | None:
-    found = set()
-    for file in (each for each in code_files(path) if each.suffix == ".py"):
-        with file.open("rb") as stream:
-            code = stream.read(_MOST_BYTES)
-        found |= {form for form, sign in _SIGNS.items() if re.search(sign, code)}
+    found = {form for file in code_files(path) for form in _SIGNS if holds(file, form)}
     if not (path / "__init__.py").is_file() and path.is_dir():
         found.discard(Format.ASV)
     if len(found) > 1 and asv_config_in(path.parent):
@@ -73,6 +80,6 @@ def packages_for(form: Format, files: Iterable[Path]) -> list[str]:
     if form is not Format.PYTEST:
         return []
     code = b"\n".join(file.read_bytes() for file in files if file.suffix == ".py")
-    # Abreast stands in for the plugins, but tests may import their types.
-    imported = re.findall(rb"(?m)^(?:from|import) pytest_(benchmark|codspeed)\b", code)
+    # Abreast stands in for the plugins, but tests may import their types or ask for their version.
+    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", code)
     return ["pip:pytest", *sorted({f"pip:pytest-{name.decode()}" for name in imported})]

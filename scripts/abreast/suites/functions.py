@@ -13,11 +13,13 @@ from abreast.store.run import Run
 from abreast.system.errors import UsageError
 
 PREFIX = "bench_"
+SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes to whoever asks
 _MOST_BYTES = 5_000_000
 _DEFINITIONS = {
     ".R": rf"^{PREFIX}(\w+)\s*(?:<-|=)\s*(?:function\b|\\)",
     ".jl": rf"^(?:function\s+)?{PREFIX}(\w+)\(",
 }
+_NAMES = {".py": r"\w*", ".R": r"[\w.]*", ".jl": r"[\w!]*"}
 # Ways to define a name that no line spells out.
 _UNSEEN = {
     ".py": r"import\s*\*|\b(globals|locals|vars)\(\)|(?<![\w.])exec\(|\bsys\.modules\b",
@@ -52,14 +54,16 @@ def functions_in(file: Path) -> Functions:
         except (RecursionError, MemoryError):
             raise UsageError(f"{file}: the code is nested too deeply for Python to read") from None
     code = re.sub(r"(?m)^\s*#.*", "", text)
-    mentioned = set(re.findall(rf"\b{PREFIX}(\w*)", code))
+    mentioned = set(re.findall(rf"\b{PREFIX}({_NAMES[file.suffix]})", code))
     return Functions(found, mentioned <= found.keys() and not re.search(_UNSEEN[file.suffix], code))
 
 
 def _in_python(module: ast.Module) -> dict[str, set[str]]:
     found = {}
     for node in module.body:
-        if isinstance(node, ast.FunctionDef) and node.name.startswith(PREFIX):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith(
+            PREFIX
+        ):
             args = node.args
             required = args.args[: len(args.args) - len(args.defaults)]
             required += [a for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not d]

@@ -11,6 +11,7 @@ from pathlib import Path
 from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.suites.code import code_files, is_code
+from abreast.suites.ignored import list_ignored
 from abreast.suites.references import references_of
 from abreast.system.files import slug
 from abreast.worker.formats.pytest import settings_in
@@ -26,7 +27,8 @@ def with_files(suite: Suite, results: Path | None) -> tuple[Suite, Files]:
     """Return the files to keep, and the suite with its `entry` among them."""
     source, finder = suite.source, _Finder(suite, results)
     files = code_files(source, results) if suite.built_in else finder.files()
-    if all(file.is_relative_to(source) for file in files) and suite.format is not Format.PYTEST:
+    is_alone = all(file.is_relative_to(source) for file in files)
+    if is_alone and suite.format is not Format.PYTEST and suite.name in (source.name, source.stem):
         return suite, {file.relative_to(source.parent): file for file in files}
     root = Path(os.path.commonpath([finder.folder, *files]))
     if (root / "__init__.py") in files:  # a package needs its name
@@ -37,6 +39,7 @@ def with_files(suite: Suite, results: Path | None) -> tuple[Suite, Files]:
 
 def copy_files(files: Mapping[Path, Path], folder: Path) -> None:
     """Copy the files with their modes. A large one becomes a link, or every run would hold it."""
+    list_ignored(files, folder)
     for name, file in files.items():
         (copy := folder / name).parent.mkdir(parents=True, exist_ok=True)
         if file.stat().st_size > _MOST_COPIED:

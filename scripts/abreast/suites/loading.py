@@ -3,23 +3,22 @@
 import itertools
 import math
 import re
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from abreast.config.addresses import absolute
 from abreast.config.against import OWN_SUITES
 from abreast.config.documents import checked
-from abreast.config.reading import read_yaml, version_like
+from abreast.config.parameters import refuse_ambiguous
+from abreast.config.reading import read_yaml
 from abreast.config.runtimes import LANGUAGES
 from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Plot, Suite
 from abreast.suites.foreign import foreign_suite
-from abreast.suites.functions import PREFIX, Functions, functions_in
-from abreast.suites.own import own_suites
+from abreast.suites.functions import PREFIX, SUPPLIED, Functions, functions_in
+from abreast.suites.own import kinds_at, own_suites
 from abreast.system.bundle import ROOT
 from abreast.system.errors import UsageError, suggest
 
@@ -27,7 +26,6 @@ Axes = dict[str, list[Any]]  # each parameter's values
 _SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
 _NAMED = re.compile(r"(asv|pytest):(.+)", re.IGNORECASE)
 MOST_CASES = 50_000  # in one suite
-_SUPPLIED = {"device", "data", "new_queue"}  # arguments that the worker passes to whoever asks
 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
@@ -38,7 +36,8 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     ]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
     suites: dict[str, Suite] = {}
-    for text in [each for given in wanted for each in _spelt_out(given)] or by_name:
+    texts = [each for given in wanted for each in _spelt_out(given, by_name)]
+    for text in texts or by_name:
         if text.lower() in by_name:
             suite = by_name[text.lower()]
         elif absolute(text).exists():
@@ -49,14 +48,20 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
             raise UsageError(f'suites: there is no file or folder "{text}"')
         else:
             raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
+        if suites.get(suite.name.lower(), suite).format is not suite.format:
+            name = f"{suite.name}-{suite.format}"
+            suite = replace(suite, name=name, title=name)
         other = suites.setdefault(suite.name.lower(), suite)
         if other.source != suite.source:
             raise UsageError(f"suites: {other.source} and {suite.source} share a name. Rename one.")
     return list(suites.values())
 
 
-def _spelt_out(text: str) -> list[str]:
-    return own_suites(Path(text[len(OWN_SUITES) :])) if text.startswith(OWN_SUITES) else [text]
+def _spelt_out(text: str, built_in: Container[str]) -> list[str]:
+    if text.startswith(OWN_SUITES):
+        return own_suites(Path(text[len(OWN_SUITES) :]))
+    is_path = text.lower() not in built_in and absolute(text).exists()
+    return (is_path and kinds_at(absolute(text))) or [text]
 
 
 def _recognise(path: Path, preset: str) -> Suite:
@@ -100,7 +105,7 @@ def load_native(
     for file, found in functions.items():
         for benchmark, required in found.required.items():
             for params in crossings(_axes(entries.setdefault(benchmark, inherited), preset)):
-                if missing := sorted(required - _SUPPLIED - set(params)):
+                if missing := sorted(required - SUPPLIED - set(params)):
                     raise UsageError(
                         f'{file}: {PREFIX}{benchmark} takes "{missing[0]}", which has no value. '
                         "Give it a default, or values under params in a suite.yaml."
@@ -110,6 +115,12 @@ def load_native(
         raise UsageError(
             f"{source}: it defines no function named {PREFIX}<benchmark>, "
             "and no benchmark for asv or pytest-benchmark"
+        )
+    # Every set would skip a misspelt one, and its parameters would never be timed.
+    for name in entries.keys() - plain.keys() if not (dynamic or discovered) else ():
+        raise UsageError(
+            f"{source / 'suite.yaml'}: no file defines {PREFIX}{name}, so nothing would time it. "
+            f"{suggest(name, plain)}"
         )
 
     cases: dict[str, Case] = {}
@@ -141,20 +152,13 @@ def _settings(source: Path) -> dict[str, Any]:
             "or benchmarks for asv or pytest-benchmark"
         )
     settings: dict[str, Any] = checked(read_yaml(description), "suite", description)
-    for line, typed in version_like(description):  # no error, since it may well be a number
-        advice = f"{typed} is read as {float(typed)}. If it is text, put it in quotes."
-        _warn(f"{description}: line {line}: {advice}")
+    refuse_ambiguous(description)
     return settings
 
 
 def refuse_too_many(source: Path, maps: Iterable[Axes]) -> None:
     if sum(math.prod(map(len, axes.values())) for axes in maps) > MOST_CASES:
         raise UsageError(f"{source}: it makes more cases than the limit of {MOST_CASES:,}")
-
-
-@cache
-def _warn(message: str) -> None:
-    print(f"abreast: {message}", file=sys.stderr)
 
 
 def _axes(entry: Mapping[str, Any], preset: str) -> list[Axes]:

@@ -1,53 +1,86 @@
-"""Finds a project's own benchmarks, for `--against`."""
+"""Finds the suites of every kind in a project or a folder."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from abreast.model.enums import Format
-from abreast.suites.code import is_code
-from abreast.suites.foreign import asv_config_in, foreign_suite
-from abreast.suites.functions import functions_in
+from abreast.suites.code import code_files, is_code
+from abreast.suites.foreign import asv_config_in, benchmark_folder, holds
+from abreast.suites.functions import PREFIX, SUPPLIED, functions_in
 from abreast.system.errors import UsageError
 
 _NAME = re.compile(r"bench|perf|codspeed|speed", re.IGNORECASE)
+# The file that shows a project of another language than Python, by its suffix.
+_PROJECTS = {".R": "DESCRIPTION", ".jl": "Project.toml"}
 
 
 def own_suites(project: Path) -> list[str]:
-    """Return them as `--suite` would name them."""
+    """Return a project's own benchmarks, for `--against`, as `--suite` would name them."""
     inner = sorted(path for path in project.iterdir() if is_code(path, None))
     folders = [path for path in inner if path.is_dir()]
-    for config in filter(None, map(asv_config_in, [project, *folders])):
-        return [str(config)]
+    configs = filter(None, map(asv_config_in, [project, *folders]))
+    asv = list(dict.fromkeys(map(benchmark_folder, configs)))
     tests = [each for each in folders if each.name in ("tests", "test", "testing")]
     below = sorted(path for each in tests for path in each.iterdir() if is_code(path, None))
-    found = [s for path in (*inner, *below) if _NAME.search(path.name) for s in _suites_at(path)]
-    found = found or [f"pytest:{each}" for each in tests if _is_for_pytest(each)]
+    suffixes = {".py", *(suffix for suffix, name in _PROJECTS.items() if (project / name).exists())}
+    named = [path for path in (*inner, *below) if _NAME.search(path.name)]
+    found = [(Format.ASV, folder) for folder in asv]
+    found += [each for path in named for each in _suites_at(path, suffixes, asv)]
+    for folder in tests:
+        files = _pytest_files(folder)
+        if any(not any(map(file.is_relative_to, named)) for file in files):
+            found = [(f, p) for f, p in found if f is not Format.PYTEST or folder not in p.parents]
+            found.append((Format.PYTEST, folder))
     if not found:
         raise UsageError(
             f"--against: {project} has no benchmarks in the usual places: an asv.conf.json, a file "
             "or folder with bench or perf in its name, or tests that use a benchmark fixture. "
             "Name yours with --suite."
         )
-    return found
+    return [_spelt(*each) for each in dict.fromkeys(found)]
 
 
-def _suites_at(path: Path) -> list[str]:
-    if (
-        (path / "suite.yaml").exists()
-        or _is_native(path)
-        or (_holds_python(path) and foreign_suite(path))
-    ):
-        return [str(path)]
-    return [str(file) for file in sorted(path.glob("*.py")) if _is_native(file)]
+def kinds_at(path: Path) -> list[str]:
+    """Return the suites in a file or folder that mixes formats, and none if it does not."""
+    if asv_config_in(path) or (path / "suite.yaml").exists():
+        return []
+    found = list(_suites_at(path, {".py"}, []))
+    return [_spelt(*each) for each in found] if len({form for form, _ in found}) > 1 else []
 
 
-def _holds_python(path: Path) -> bool:
-    return path.is_dir() or path.suffix == ".py"
+def _spelt(form: Format, path: Path) -> str:
+    return str(path) if form is Format.NATIVE else f"{form}:{path}"
+
+
+def _suites_at(path: Path, suffixes: set[str], asv: list[Path]) -> Iterator[tuple[Format, Path]]:
+    """Yield the suites there. `asv` has the folders that are known to be asv's."""
+    files = code_files(path) if path.exists() else []
+    described = [file.parent for file in files if file.name == "suite.yaml" and file != path]
+    for_pytest = bool(_pytest_files(path))
+    is_package = (path / "__init__.py").is_file() and path not in (*asv, *described)
+    # Beside tests, a helper may well be named `time_it`.
+    others = (file for file in files if not any(map(file.is_relative_to, asv)))
+    if is_package and any(holds(file, Format.ASV, surely=for_pytest) for file in others):
+        asv = [*asv, path]
+        yield Format.ASV, path
+    if for_pytest:
+        yield Format.PYTEST, path
+    yield from ((Format.NATIVE, folder) for folder in described)
+    for file in files:
+        is_taken = any(map(file.is_relative_to, (*described, *asv)))
+        if file.suffix in suffixes and not is_taken and _is_native(file):
+            yield Format.NATIVE, file
+
+
+def _pytest_files(path: Path) -> list[Path]:
+    return [file for file in code_files(path) if holds(file, Format.PYTEST)]
 
 
 def _is_native(file: Path) -> bool:
-    return file.suffix == ".py" and file.is_file() and bool(functions_in(file).required)
-
-
-def _is_for_pytest(folder: Path) -> bool:
-    return bool((suite := foreign_suite(folder)) and suite.format is Format.PYTEST)
+    """Say whether it has a benchmark that needs no parameters, unlike the `bench_` of pyperf."""
+    if PREFIX.encode() not in (code := file.read_bytes()):
+        return False
+    if (found := functions_in(file)).error:  # a set's Python may be able to read it
+        return bool(re.search(rf"(?m)^def {PREFIX}".encode(), code))
+    return any(required <= SUPPLIED for required in found.required.values())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from abreast.suites.functions import PREFIX
+from abreast.suites.ignored import is_ignored
 from abreast.system.text import printable
 
 # Patterns of a benchmark's function, whose group is the benchmark's name or its last part.
@@ -23,6 +24,9 @@ class Excerpt:
 
 
 def read_source(file: Path) -> str:
+    """Return the text that a report may show of a file in a run's copy."""
+    if is_ignored(file):
+        return "This file is not shown, since git ignores it."
     return printable(file.read_text(encoding="utf-8-sig", errors="replace")[:_MOST_SOURCE])
 
 
@@ -53,6 +57,16 @@ def module_of(code: Path, benchmark: str) -> Path | None:
     paths = (code.joinpath(*parts[:count]) for count in range(len(parts), -1, -1))
     files = (file for path in paths for file in (f"{path}.py", path / "__init__.py"))
     return next((Path(file) for file in (code, *files) if os.path.isfile(file)), None)  # noqa: PTH113
+
+
+def names_in(code: Path, module: str) -> Iterator[str]:
+    """Yield the names that the text of an asv or pytest module gives its benchmarks."""
+    file, owner = module_of(code, module), ""
+    for line in file.read_text("utf-8-sig", "replace").split("\n") if file else ():
+        if found := re.match(r"class (\w+)", line):
+            owner = f"{found[1]}."
+        elif found := re.match(rf"(\s*)def {FOREIGN_NAME}", line):
+            yield f"{module}.{owner if found[1] else ''}{found[2]}"
 
 
 def find_foreign_source(code: Path, benchmark: str) -> Excerpt | None:

@@ -1,11 +1,13 @@
 """The `discover` rule's job: it imports the dynamic suites in each set, and fills the catalog."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from abreast.config.settings import Config
 from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
@@ -15,6 +17,7 @@ from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT, Discovery, broken_everywhere, with_cases
 from abreast.suites.functions import functions_in
 from abreast.suites.selection import EmptyShard, select, shard_of
+from abreast.suites.source import names_in
 from abreast.system.errors import UsageError
 from abreast.system.files import save, validated, write_text
 from abreast.system.formatting import count
@@ -55,7 +58,7 @@ def _with_cases(run: Run) -> Run:
             suite = replace(suite, cases=tuple(sorted(suite.cases, key=lambda case: case.name)))
         suites.append(suite)
     try:
-        everything = select(run.config, suites)
+        everything = select(_with_unseen(run, suites, broken), suites)
     except UsageError:
         if not remarks:
             raise
@@ -67,6 +70,19 @@ def _with_cases(run: Run) -> Run:
     own = shard_of(everything, *run.request.shard)
     catalog = catalog_of(run.request, own, everything, run.catalog.code_hashes)
     return replace(run, catalog=catalog).with_result(remarks=tuple(remarks))
+
+
+def _with_unseen(run: Run, suites: Sequence[Suite], broken: Collection[str]) -> Config:
+    """Return the config with a filter that also keeps each broken module in which it may match."""
+    if not (pattern := run.config.filter):
+        return run.config
+    modules = [
+        re.escape(name)
+        for suite in suites
+        for name in suite.benchmarks.keys() & broken
+        if any(re.search(pattern, each) for each in names_in(run.code(suite), name))
+    ]
+    return replace(run.config, filter="|".join([pattern, *(f"^{each}$" for each in modules)]))
 
 
 def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:

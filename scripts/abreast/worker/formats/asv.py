@@ -15,11 +15,12 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..case import Context, Hold, Prepared, Skipped, Suite, import_as
-from .names import asv_axes
+from .names import asv_axes, index_in
 
 _ABSENT = "the suite has no such case in this set"
 
@@ -49,39 +50,49 @@ class Asv:
 
     def _import(self, module: str) -> dict[str, Any]:
         name = f"{self._package}.{module}".rstrip(".")
-        found = {each.name: each for each in self._discovery.disc_benchmarks(name)}
+        found: dict[str, Any] = {}
+        for each in self._discovery.disc_benchmarks(name):
+            # Those that a factory makes may share a name, and asv would keep only one.
+            names = (f"{each.name} ({n})" if n > 1 else each.name for n in count(1))
+            found[next(n for n in names if _is_same(found.get(n, each), each))] = each
         self._context.state.keep()
         return found
 
     def discover(self) -> dict[str, Any]:
-        found, broken = [], {}
+        found: dict[str, Any] = {}
+        broken = {}
         for module in self._modules:
             try:
-                benchmarks = self._benchmarks_of(module).values()
+                benchmarks = self._benchmarks_of(module)
             except BaseException as error:
                 traceback.print_exc()
                 broken[module] = f"{type(error).__name__}: {error}"
                 continue
-            found += [
-                {
-                    "name": each.name,
-                    "params": [asv_axes(each.param_names, each.params)],
-                    "timeout": max(each.timeout, each.setup_cache_timeout or 0)
-                    if each.timeout
-                    else None,
-                    "memory_only": each.type == "peakmemory",
-                }
-                for each in benchmarks
-            ]
-        return {"benchmarks": found, "broken": broken}
+            for name, each in benchmarks.items():
+                is_taken = not _is_same(found.get(name, each), each)  # as a `benchmark_name`
+                found[f"{module}.{name}" if is_taken else name] = each
+        described = [
+            {
+                "name": name,
+                "params": [asv_axes(each.param_names, each.params)],
+                "timeout": max(each.timeout, each.setup_cache_timeout or 0)
+                if each.timeout
+                else None,
+                "memory_only": each.type == "peakmemory",
+                "shares": self._cache_name(each),
+            }
+            for name, each in found.items()
+        ]
+        return {"benchmarks": described, "broken": broken}
 
     def _find(self, name: str) -> Any:
         for module in reversed(self._modules):
             if f"{name}.".startswith(f"{module}.") and name in self._benchmarks_of(module):
                 return self._benchmarks_of(module)[name]
         for module in self._modules:  # it may have a `benchmark_name` of its own
-            with suppress(Exception):
-                return self._benchmarks_of(module)[name]
+            for own in (name, name.removeprefix(f"{module}.")):
+                with suppress(Exception):
+                    return self._benchmarks_of(module)[own]
         raise Skipped(_ABSENT)
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
@@ -107,26 +118,42 @@ class Asv:
         attributes = getattr(getattr(benchmark.func, "__self__", None), "__dict__", {})
         at_first, benchmark._redo_setup_next = dict(attributes), False
         try:
-            if benchmark.setup_cache_key is not None:
-                benchmark.set_cache(self._cached(benchmark))
+            if name := self._cache_name(benchmark):
+                benchmark.set_cache(_cached(benchmark, self._context.cache / name))
             yield
         finally:
             benchmark.set_cache(None)
             attributes.clear()
             attributes.update(at_first)
 
-    def _cached(self, benchmark: Any) -> Any:
-        """Enter the folder of its `setup_cache`, which runs once in a set, and return the value."""
+    def _cache_name(self, benchmark: Any) -> str | None:
+        """Return the name of the folder of its `setup_cache`, if it has one."""
+        if benchmark.setup_cache_key is None:
+            return None
         key = f"{self._context.root.name} {benchmark.setup_cache_key}"
-        folder = self._context.cache / f"asv-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}"
-        folder.mkdir(parents=True, exist_ok=True)
-        os.chdir(folder)
-        if not (file := folder / "cache.pickle").exists():
-            with (folder / "cache.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        return f"asv-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}"
+
+
+def _cached(benchmark: Any, folder: Path) -> Any:
+    """Enter the folder of its `setup_cache`, which runs once in a set, and return the value."""
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
+    if not (file := folder / "cache.pickle").exists():
+        with (folder / "cache.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not file.exists():  # whoever held the lock may have filled it
                 file.with_suffix(".part").write_bytes(pickle.dumps(benchmark.do_setup_cache()))
                 file.with_suffix(".part").replace(file)
-        return pickle.loads(file.read_bytes())
+    return pickle.loads(file.read_bytes())
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    """Say whether two benchmarks are one function of one class, found twice."""
+    first, second = (
+        (getattr(each.func, "__func__", each.func), type(getattr(each.func, "__self__", None)))
+        for each in (one, other)
+    )
+    return first == second
 
 
 def _modules_in(folder: Path, prefix: str) -> Iterator[str]:
@@ -141,9 +168,13 @@ def _index(axes: dict[str, list[Any]], params: dict[str, Any]) -> int:
     index = 0
     for name, values in axes.items():
         texts = list(map(repr, values))
-        if name not in params or repr(params[name]) not in texts:
+        if name not in params:
             raise Skipped(_ABSENT)
-        index = index * len(texts) + texts.index(repr(params[name]))
+        text = repr(params[name])
+        own = texts.index(text) if text in texts else index_in(params[name], len(texts))
+        if own is None:
+            raise Skipped(_ABSENT)
+        index = index * len(texts) + own
     if params.keys() - axes.keys():
         raise Skipped(_ABSENT)
     return index

@@ -46,6 +46,17 @@ def _distinct(texts: Sequence[str]) -> list[str]:
     return made
 
 
+def by_place(names: Sequence[str], index: int) -> str:
+    """Name a value that each set spells in its own way, so that all of them can find it."""
+    return f"{' or '.join(dict.fromkeys(names))} (#{index + 1})"
+
+
+def index_in(name: Any, count: int) -> int | None:
+    """Return the index in a name that `by_place` made, if that many values have one."""
+    found = re.search(r" \(#([1-9]\d*)\)$", str(name))
+    return int(found[1]) - 1 if found and int(found[1]) <= count else None
+
+
 def pytest_params(by_id: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Any]]:
     """Return the parameters of one test's cases: their values if all are plain, or else the ids."""
     plain = all(_is_plain(value) for params in by_id.values() for value in params.values())

@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ _BLOCKED = (
     "timeout",
     "randomly",
 )
+# What shows that a file has benchmarks.
+SIGN = rb"def test\w*\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b"
 # Each file of settings, in pytest's order, with what must be in it.
 SETTINGS = {
     "pytest.toml": "",
@@ -51,6 +54,9 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 
     root, scratch = context.root, tempfile.mkdtemp()
     sys.meta_path.insert(0, _FromEnvironment(root, code))
+    for name in ("pytest_benchmark", "pytest_codspeed"):
+        if not importlib.util.find_spec(name):  # a module that asks for it would skip itself
+            sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, None))
     # Left to itself, pytest would search above the run's copy, and find the checkout's settings.
     folders = [each for each in (code, *code.parents) if each.is_relative_to(root)]
     settings = next(filter(None, map(settings_in, folders)), os.devnull)
@@ -64,7 +70,7 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
         *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", str(code)),
     ]
     plugin = Plugin(code if code.is_dir() else code.parent, context, serve)
-    status = pytest.main(words, [plugin])
+    status = pytest.main(words, [plugin, plugin.collection])
     if not plugin.served:
         raise Failed(
             plugin.trouble or f"pytest did not start: see its output (status {int(status)})"

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pytest
 
 from ..case import Context, Failed, Hold, Prepared, Skipped, Suite
-from .names import pytest_params
+from .names import index_in, pytest_params
+from .pytest_collection import Collection
 
 _MARKS = ("benchmark", "codspeed_benchmark")
 _FIXTURES = {*_MARKS}
@@ -65,6 +66,7 @@ class Benchmark:
         def call() -> Any:
             return target(*given[0], **given[1])
 
+        vars(call)["__wrapped__"] = target  # whose code shows what it throws away
         self._hold(Prepared(call, before, collects=self._collects))
         before()
         result = call()
@@ -74,12 +76,11 @@ class Benchmark:
 
 class Plugin:
     def __init__(self, folder: Path, context: Context, serve: Callable[[Suite], None]) -> None:
-        self._folder, self._state, self._serve = folder, context.state, serve
-        self._wanted = [f"{name}." for name in context.benchmarks]
+        self._state, self._serve = context.state, serve
+        self.collection = Collection(folder, context.benchmarks)
         self.served, self.trouble = False, ""
         self._collects = True
         self._items: dict[str, dict[str, Any]] = {}  # by benchmark, and then by JSON of parameters
-        self._uncollected: dict[str, Any] = {}  # the reports of modules that failed or were skipped
         self._reports: list[Any] = []
 
     def discover(self) -> dict[str, Any]:
@@ -89,15 +90,11 @@ class Plugin:
         ]
         return {
             "benchmarks": found,
-            "broken": {name: _cause(each) for name, each in self._uncollected.items()},
+            "broken": {name: _cause(each) for name, each in self.collection.broken.items()},
         }
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
-        if not (item := self._items.get(benchmark, {}).get(json.dumps(params, sort_keys=True))):
-            for module, report in self._uncollected.items():
-                if f"{benchmark}.".startswith(f"{module}.") or not module:
-                    _raise(report)
-            raise Skipped("the suite has no such case in this set")
+        item = self._find(benchmark, params)
         errors: list[BaseException | None] = []
 
         def hold_once(case: Prepared) -> None:
@@ -116,11 +113,26 @@ class Plugin:
         self._state.keep()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
         for report in (each for each in self._reports if not each.passed):
-            _raise(report)
+            # A test that is expected to fail has been timed if it fails only afterwards.
+            if not (hasattr(report, "wasxfail") and errors == [None]):
+                _raise(report)
         if not errors:
             raise Skipped("the test never calls its benchmark fixture")
         if errors[0]:  # which the test has caught
             raise errors[0]
+
+    def _find(self, benchmark: str, params: dict[str, Any]) -> Any:
+        items = self._items.get(benchmark, {})
+        if item := items.get(json.dumps(params, sort_keys=True)):
+            return item
+        if (index := index_in(params.get("id"), len(items))) is not None:
+            return list(items.values())[index]
+        for module, report in self.collection.broken.items():
+            if f"{benchmark}.".startswith(f"{module}.") or not module:
+                if module in self.collection.ruled_out:
+                    raise Skipped(f"the project ignores it, and it fails here: {_cause(report)}")
+                _raise(report)
+        raise Skipped("the suite has no such case in this set")
 
     @pytest.fixture
     def benchmark(self, request: Any) -> Benchmark:
@@ -157,35 +169,21 @@ class Plugin:
             for spelling in (f"benchmark_{name}", f"--benchmark-{name}"):  # a conftest may ask
                 setattr(config.option, spelling, value)
         config.option.strict = config.option.strict_markers = config.option.strict_config = False
-        if "benchmark" in config.option.markexpr:  # it keeps them out of the project's other tests
-            config.option.markexpr = ""
+        vars(config.option).update({"codspeed": True, "--codspeed": True})
+        config.option.setuponly = config.option.setupplan = False
+        for name in ("benchmark", "codspeed"):  # a conftest may skip them unless it has the plugin
+            config.pluginmanager._name2plugin[name] = ModuleType(name)
         config.pluginmanager.check_pending = lambda: None  # a conftest may have their hooks
-
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Pass over the modules that no round needs, since every round imports anew."""
-        module = f"{self._dotted(collection_path)}."
-        is_module = collection_path.suffix == ".py" and collection_path.stem != "__init__"
-        needed = not self._wanted or any(name.startswith(module) for name in self._wanted)
-        return True if is_module and not needed else None
-
-    def pytest_collectreport(self, report: Any) -> None:
-        path = self._root / report.nodeid.partition("::")[0]
-        # A module of ordinary tests may well need packages that the benchmarks do not.
-        if not report.passed and (path.is_dir() or b"bench" in path.read_bytes()):
-            print(report.longreprtext)
-            self._uncollected[self._dotted(path)] = report
-
-    def pytest_sessionstart(self, session: Any) -> None:
-        self._root = session.config.rootpath
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self.trouble = excinfo.exconly()
 
     def pytest_runtestloop(self, session: Any) -> bool:
         by_name: dict[str, list[Any]] = {}
-        for item in filter(_is_benchmark, session.items):
+        for item in filter(_is_benchmark, self.collection.items(session)):
             classes = item.nodeid.partition("[")[0].split("::")[1:]
-            by_name.setdefault(".".join([self._dotted(item.path), *classes]), []).append(item)
+            module = self.collection.dotted(item.path)
+            by_name.setdefault(".".join([module, *classes]), []).append(item)
         for name, items in by_name.items():
             specs = [getattr(item, "callspec", None) for item in items]
             params = pytest_params({s.id if s else "": s.params if s else {} for s in specs})
@@ -218,11 +216,6 @@ class Plugin:
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
 
-    def _dotted(self, path: Path) -> str:
-        with suppress(ValueError):
-            return ".".join(path.relative_to(self._folder).parts).removesuffix(".py")
-        return ""
-
 
 def _is_benchmark(item: Any) -> bool:
     marked = any(item.get_closest_marker(name) for name in _MARKS)
@@ -234,7 +227,8 @@ def _is_benchmark(item: Any) -> bool:
 def _raise(report: Any) -> None:
     if hasattr(report, "wasxfail"):
         raise Skipped(f"it is expected to fail: {report.wasxfail}".rstrip(": "))
-    if report.skipped:
+    # Before 8.4, pytest skips an async test for which it has no plugin.
+    if report.skipped and not _cause(report).startswith("async def function"):
         raise Skipped(_cause(report))
     print(report.longreprtext)
     raise Failed(_cause(report))
