@@ -29,7 +29,7 @@ class Collection:
             and _COPIES.isdisjoint(file.relative_to(folder).parts)
             and file.is_file()
             and self._is_needed(file)
-            and re.search(SIGN, file.read_bytes())
+            and ((wanted and file.stem != "__init__") or re.search(SIGN, file.read_bytes()))
         ]
         self._ignored: list[Path] = []  # by the project, and collected all the same
         self._items: list[Any] = []
