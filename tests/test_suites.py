@@ -266,3 +266,8 @@ def test_the_limit_on_cases_holds_for_a_suite_of_one_file(tmp_path, monkeypatch)
     file = write(tmp_path / "many.py", "".join(f"def bench_{n}(): ...\n" for n in "abc"))
     with pytest.raises(UsageError, match="more cases than the limit of 2"):
         load_suites([str(file)], "quick")
+
+
+def test_a_project_whose_pytest_functions_start_with_bench_is_taken_for_pytest(here):
+    write(here / "perf/sums.py", "def bench_it(benchmark): ...")
+    assert [suite.format for suite in load_suites([f"project:{here}"], "quick")] == ["pytest"]

@@ -25,7 +25,7 @@ _BLOCKED = (
     "randomly",
 )
 # What shows that a file has benchmarks.
-SIGN = rb"def test\w*\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b"
+SIGN = rb"def (test|bench_)\w*\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b"
 # Each file of settings, in pytest's order, with what must be in it.
 SETTINGS = {
     "pytest.toml": "",
