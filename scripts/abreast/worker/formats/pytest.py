@@ -50,6 +50,7 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
         import pytest
     except ModuleNotFoundError:
         raise Failed("this environment has no pytest, and Abreast never changes one") from None
+    from .pytest_collection import Collection
     from .pytest_plugin import Plugin
 
     root, scratch = context.root, tempfile.mkdtemp()
@@ -69,8 +70,9 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
         *(f"--override-ini={key}=false" for key in ("strict", "strict_markers", "strict_config")),
         *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", str(code)),
     ]
-    plugin = Plugin(code if code.is_dir() else code.parent, context, serve)
-    status = pytest.main(words, [plugin, plugin.collection])
+    collection = Collection(code if code.is_dir() else code.parent, context.benchmarks, SIGN)
+    plugin = Plugin(collection, context, serve)
+    status = pytest.main(words, [plugin, collection])
     if not plugin.served:
         raise Failed(
             plugin.trouble or f"pytest did not start: see its output (status {int(status)})"

@@ -14,13 +14,12 @@ from typing import Any
 
 import pytest
 
-from .pytest import SIGN
-
 _COPIES = {"build", "dist", "node_modules", "venv"}  # folders that pytest rightly passes over
 
 
 class Collection:
-    def __init__(self, folder: Path, wanted: Sequence[str]) -> None:
+    def __init__(self, folder: Path, wanted: Sequence[str], sign: bytes) -> None:
+        """`sign` is the pattern of a file with benchmarks."""
         self._folder, self._wanted = folder, [f"{name}." for name in wanted]
         self._files = [
             file
@@ -29,7 +28,7 @@ class Collection:
             and _COPIES.isdisjoint(file.relative_to(folder).parts)
             and file.is_file()
             and self._is_needed(file)
-            and ((wanted and file.stem != "__init__") or re.search(SIGN, file.read_bytes()))
+            and ((wanted and file.stem != "__init__") or re.search(sign, file.read_bytes()))
         ]
         self._ignored: list[Path] = []  # by the project, and collected all the same
         self._items: list[Any] = []

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -75,9 +74,11 @@ class Benchmark:
 
 
 class Plugin:
-    def __init__(self, folder: Path, context: Context, serve: Callable[[Suite], None]) -> None:
+    def __init__(
+        self, collection: Collection, context: Context, serve: Callable[[Suite], None]
+    ) -> None:
         self._state, self._serve = context.state, serve
-        self.collection = Collection(folder, context.benchmarks)
+        self._collection = collection
         self.served, self.trouble = False, ""
         self._collects = True
         self._items: dict[str, dict[str, Any]] = {}  # by benchmark, and then by JSON of parameters
@@ -90,7 +91,7 @@ class Plugin:
         ]
         return {
             "benchmarks": found,
-            "broken": {name: _cause(each) for name, each in self.collection.broken.items()},
+            "broken": {name: _cause(each) for name, each in self._collection.broken.items()},
         }
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
@@ -127,9 +128,9 @@ class Plugin:
             return item
         if (index := index_in(params.get("id"), len(items))) is not None:
             return list(items.values())[index]
-        for module, report in self.collection.broken.items():
+        for module, report in self._collection.broken.items():
             if f"{benchmark}.".startswith(f"{module}.") or not module:
-                if module in self.collection.ruled_out:
+                if module in self._collection.ruled_out:
                     raise Skipped(f"the project ignores it, and it fails here: {_cause(report)}")
                 _raise(report)
         raise Skipped("the suite has no such case in this set")
@@ -180,9 +181,9 @@ class Plugin:
 
     def pytest_runtestloop(self, session: Any) -> bool:
         by_name: dict[str, list[Any]] = {}
-        for item in filter(_is_benchmark, self.collection.items(session)):
+        for item in filter(_is_benchmark, self._collection.items(session)):
             classes = item.nodeid.partition("[")[0].split("::")[1:]
-            module = self.collection.dotted(item.path)
+            module = self._collection.dotted(item.path)
             by_name.setdefault(".".join([module, *classes]), []).append(item)
         for name, items in by_name.items():
             specs = [getattr(item, "callspec", None) for item in items]
