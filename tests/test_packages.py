@@ -13,7 +13,7 @@ from abreast.config.sources import Source
 from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of, runtime_of
 from abreast.environments.existing import installed
-from abreast.environments.repositories import check_out, find_commit, has_uncommitted_changes
+from abreast.environments.repositories import check_out, find_commit
 from abreast.model.locks import Lock, SetError
 from abreast.system.credentials import redact
 from abreast.system.files import to_json
@@ -59,6 +59,12 @@ def test_a_name_becomes_its_registrys_spec(text, registry, spec, pinned):
 def test_a_repository_has_a_source_and_a_revision(text, source, revision, pinned):
     package = parse_package(text)
     assert (package.source, package.revision, package.pinned) == (source, revision, pinned)
+
+
+def test_a_path_without_a_revision_is_the_folder_as_it_is_now():
+    now = (".", "../lib", "~/lib", "packages/core", "cran:.", "./NNlib.jl", "worktree:lib")
+    committed = (".#HEAD", "../lib@1.2", "torch#main", "file:///lib", "git@host:lib", "uv.lock")
+    assert [text for text in (*now, *committed) if parse_package(text).is_worktree] == [*now]
 
 
 def test_a_comma_splits_packages_unless_a_comparison_follows_or_brackets_hold_it():
@@ -158,6 +164,14 @@ def test_a_branch_a_tag_a_version_and_a_commit_are_found(origin):
     assert list(map(find, older)) == [first] * 6
 
 
+def test_edits_count_for_a_path_but_not_for_its_head_its_url_or_a_bare_clone(origin, tmp_path):
+    folder, (_, second), address, find = origin
+    write(folder / "file", "edited")
+    assert (find("") != second, find("#HEAD")) == (address == str(folder), second)
+    git(tmp_path, "clone", "--bare", folder, bare := str(tmp_path / "bare.git"))
+    assert find_commit(parse_package(bare), bare, Cache(tmp_path / "cache")) == second
+
+
 def test_a_branch_that_moved_or_went_is_noticed(origin):
     folder, (first, second), _, find = origin
     git(folder, "branch", "feature", second)
@@ -179,14 +193,13 @@ def test_a_checkout_has_the_commit_tags_and_submodules_and_leaves_the_users_alon
     folder, _, address, find = origin
     commit(tmp_path / "part", {"inner": "inner"})
     git(folder, "-c", "protocol.file.allow=always", "submodule", "add", "../part")
-    last = commit(folder, {})
+    commit(folder, {})
     write(folder / "file", "uncommitted")
     before = snapshot(folder)
     with monkeypatch.context() as hook:  # as in a git hook
         hook.setenv("GIT_DIR", str(folder / ".git"))
         hook.setenv("GIT_INDEX_FILE", str(folder / ".git/index"))
         check_out(address, find("#main"), tmp_path / "copy", tmp_path / "cache")
-        assert has_uncommitted_changes(address, last) == (address == str(folder))
     assert [(tmp_path / "copy" / n).read_text() for n in ("file", "part/inner")] == [
         "second",
         "inner",

@@ -73,7 +73,7 @@ def repository_of(package: Package, named: Mapping[str, str]) -> str:
             )
         source = known.get(source.lower(), source)
     if ":" not in source and not _is_project(absolute(source)):
-        what = "no working tree" if package.is_worktree else "no interpreter"
+        what = "no working tree" if str(package.source).startswith(WORKTREE) else "no interpreter"
         raise UsageError(
             f'"{source}" is {what}: it is not the top of a git repository, or a project in one'
         )

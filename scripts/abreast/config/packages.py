@@ -47,7 +47,10 @@ class Package:
 
     @property
     def is_worktree(self) -> bool:
-        return (self.source or "").startswith(WORKTREE)
+        """Tell whether it is a local folder as it is now, which any path without a revision is."""
+        if not self.source or self.revision or self.registry == "file":
+            return False
+        return "://" not in self.source and not _SSH.match(self.source)
 
     @property
     def conda_name(self) -> str:

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from abreast.config.packages import WORKTREE
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
-from abreast.environments.repositories import has_uncommitted_changes, split_address
-from abreast.environments.worktree import edited_submodules
 from abreast.model.locks import Pin
 
 
@@ -34,23 +31,7 @@ class Layer:
 
     def remarks(self, pins: Sequence[Pin]) -> tuple[str, ...]:
         """Return what the report should say about these pins."""
-        said, commits = [], {pin.source: pin.commit or "" for pin in pins}
-        for package in (
-            each for each in self.wanted.parsed if each.source and each.source in commits
-        ):
-            source = str(package.source)
-            address = self.wanted.repositories.get(source, "")
-            if package.is_worktree:
-                edited = edited_submodules(Path(split_address(address)[0]))
-                said += [f"the edits inside the submodule {name} are left out" for name in edited]
-            elif package.revision in (None, "HEAD") and has_uncommitted_changes(
-                address, commits[source]
-            ):
-                said.append(
-                    f"only what is committed in {source} was built, and it has uncommitted "
-                    f"changes. To test those, write {WORKTREE}{source} or use --against"
-                )
-        return tuple(said)
+        return ()
 
     def asked(self) -> set[tuple[str, str]]:
         """Return the name and the wording of each requirement that the set's files make."""

@@ -13,10 +13,12 @@ from abreast.environments.worktree import snapshot, snapshots_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
 from abreast.system.files import write_text
-from abreast.system.git import GitError, ask, commit_of, git, mirror, top_of
+from abreast.system.git import GitError, ask, commit_of, git, is_mirror, mirror, top_of
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
 _SUBMODULE = re.compile(r"160000 commit (\w+)\t(.+)")
+_POINTER = re.compile(r"version \S+\noid sha256:((\w\w)(\w\w)\w+)\n")
+_MOST_POINTER_BYTES = 1024
 _BRANCHES_AND_TAGS = ("refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*")
 
 
@@ -51,13 +53,6 @@ def find_commit(package: Package, address: str, cache: Cache) -> str:
     raise SetError(f'{package.source} has no {kind} "{revision}". {hint}')
 
 
-def has_uncommitted_changes(address: str, commit: str) -> bool:
-    """Say whether a local checkout of that commit holds more than the commit does."""
-    if not address.startswith("/") or commit_of(Path(address), "HEAD") != commit:
-        return False
-    return bool(ask(Path(address), "status", "--porcelain", "--untracked-files=no", "--", "."))
-
-
 def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
     """Check out a commit with its submodules, and the tags that builds take their version from."""
     folder.mkdir(exist_ok=True)
@@ -79,10 +74,11 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
         if ask(repository, "config", "remote.origin.promisor"):
             git(folder, "config", "remote.origin.promisor", "true")
         git(folder, "checkout", "--quiet", "--detach", commit)
+        _fill_in_large_files(repository, folder)
     entries = git(folder, "ls-tree", "-r", "-z", commit).split("\0")
     for inner, path in (m.groups() for m in map(_SUBMODULE.fullmatch, entries) if m):
         own = Path(address, path)
-        if address.startswith("/") and (own / ".git").exists() and commit_of(own, inner):
+        if address.startswith("/") and (own / ".git").exists() and _holds(own, inner, cache):
             check_out(str(own), inner, folder / path, cache)
             continue
         settings = [("protocol.file.allow", "always")] if origin.startswith("file:") else []
@@ -99,6 +95,27 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
             )
         except GitError as error:
             raise SetError(f"git cannot get the submodule {path}: {error}") from None
+
+
+def _holds(repository: Path, commit: str, cache: Path) -> bool:
+    """Say whether a local repository has this commit, or a snapshot of its working tree is it."""
+    snapshots = snapshots_of(repository, cache).parent
+    return bool(
+        commit_of(repository, commit) or (is_mirror(snapshots) and commit_of(snapshots, commit))
+    )
+
+
+def _fill_in_large_files(repository: Path, folder: Path) -> None:
+    """Replace git-lfs's pointers, which a checkout leaves if only the repository has its filter."""
+    store = repository / git(repository, "rev-parse", "--git-common-dir") / "lfs/objects"
+    if not store.is_dir():
+        return
+    for name in git(folder, "ls-files", "-z", ":(attr:filter=lfs)").split("\0"):
+        file = folder / name
+        if file.is_file() and not file.is_symlink() and file.stat().st_size < _MOST_POINTER_BYTES:
+            found = _POINTER.match(file.read_text(errors="replace"))
+            if found and (content := store / found[2] / found[3] / found[1]).is_file():
+                shutil.copyfile(content, file)
 
 
 @contextmanager

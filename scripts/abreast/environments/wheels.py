@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from abreast.environments.cache import Cache
+from abreast.environments.leftovers import clear_leftovers
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.projects.base import read_toml
 from abreast.environments.repositories import check_out, split_address
@@ -38,6 +39,7 @@ class Wheels:
                 check_out(top, commit, files := Path(scratch, "source"), self.cache.folder)
                 if not (files / inner).is_dir():
                     raise SetError(f"{source} does not exist at {commit[:10]}")
+                clear_leftovers(files)
                 try:
                     self._build(files / inner, folder, beside, torch)
                 except SetError as error:

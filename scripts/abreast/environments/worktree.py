@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from abreast.environments.cache import Cache
+from abreast.environments.leftovers import is_leftover
 from abreast.model.locks import SetError
 from abreast.store.results import holds_runs, is_run
 from abreast.system.git import GitError, ask, commit_of, git, mirror, mirror_of
@@ -17,9 +18,11 @@ from abreast.system.git import GitError, ask, commit_of, git, mirror, mirror_of
 # The first two would write into the user's .git, and so would git-lfs.
 _SETTINGS = (
     *(("core.splitIndex", "false"), ("core.untrackedCache", "false"), ("core.safecrlf", "false")),
+    ("core.ignoreStat", "false"),
     *(("filter.lfs.process", ""), ("filter.lfs.clean", ""), ("filter.lfs.required", "false")),
 )
 _NOT_THE_PROJECTS = ("pyvenv.cfg", "conda-meta")
+_GITLINK = "160000"  # the mode of a repository inside another
 
 
 def snapshots_of(top: Path, cache: Path) -> Path:
@@ -31,7 +34,30 @@ def snapshot(top: Path, cache: Cache) -> str:
     """Return a commit of the files as they are: HEAD, or a child of it that they alone decide."""
     if not (head := commit_of(top, "HEAD")):
         raise SetError(f"{top} has no commit yet. Make one first.")
+    is_bare = ask(top, "rev-parse", "--is-inside-work-tree") == "false"
+    return head if is_bare else _snapshot(top, cache)
+
+
+def is_foreign(folder: Path, own: Sequence[Path]) -> bool:
+    """Say whether a folder is an environment, holds results or is one of Abreast's `own`."""
+    made = folder in own or folder.name in ("__pycache__", ".snakemake")
+    environment = any(os.path.exists(folder / sign) for sign in _NOT_THE_PROJECTS)  # noqa: PTH110
+    return made or environment or holds_runs(folder) or is_run(folder)
+
+
+def submodules_of(top: Path) -> list[str]:
+    """List the submodules that are checked out."""
+    entries = (each.partition("\t") for each in _names(top, "--stage"))
+    linked = {name for facts, _, name in entries if facts.startswith(_GITLINK)}
+    return sorted(name for name in linked if (top / name / ".git").exists())
+
+
+def _snapshot(top: Path, cache: Cache) -> str:
+    """Each repository inside this one gets a snapshot of its own, to which this one points."""
     try:
+        new = _new_files(top, (cache.folder, *cache.own_folders))
+        nested = [*submodules_of(top), *(name[:-1] for name in new if name.endswith("/"))]
+        links = [f"{_GITLINK} {_snapshot(top / name, cache)}\t{name}" for name in nested]
         with (
             mirror(cache.folder, f"the working tree of {top}") as store,
             tempfile.TemporaryDirectory(prefix="abreast-") as scratch,
@@ -40,56 +66,62 @@ def snapshot(top: Path, cache: Cache) -> str:
             with suppress(FileNotFoundError):
                 # With its time, by which git tells an edit from the same second.
                 shutil.copy2(top / git(top, "rev-parse", "--git-path", "index"), index)
-            new = _new_files(top, (cache.folder, *cache.own_folders))
             places = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(store / "objects")}
             # Where git can see an object that it is about to write, it sets that file's time.
             if ask(top, "config", "--bool", "index.sparse") == "true":  # which needs to see them
                 objects = top / git(top, "rev-parse", "--git-path", "objects")
                 places["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(objects)
             run = partial(git, top, settings=_SETTINGS, variables=places)
+
+            def update(entries: Sequence[str], *flags: str) -> None:
+                if entries:
+                    run("update-index", "-z", *flags, stdin="\0".join([*entries, ""]))
+
+            unwatched = _unwatched(top)
+            update(unwatched, "--no-assume-unchanged", "--stdin")
+            update(unwatched, "--no-skip-worktree", "--stdin")
             changed = git(top, "diff-files", "--name-only", "-z", "--ignore-submodules=dirty")
-            run(
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-                stdin=changed + new,
-            )
-            tree = run("write-tree", "--missing-ok")
-            if tree == git(top, "rev-parse", "HEAD^{tree}"):
+            names = (*changed.split("\0"), *unwatched, *new)
+            files = [name for name in names if name and not name.endswith("/")]
+            update(files, "--add", "--remove", "--replace", "--stdin")
+            update(links, "--add", "--replace", "--index-info")
+            tree, head = run("write-tree", "--missing-ok"), commit_of(top, "HEAD")
+            if head and tree == git(top, "rev-parse", "HEAD^{tree}"):
                 return head
-            who = f"Abreast <> {git(top, 'log', '-1', '--no-show-signature', '--format=%ct')} +0000"
-            text = f"tree {tree}\nparent {head}\nauthor {who}\ncommitter {who}\n\nWorking tree\n"
+            time = git(top, "log", "-1", "--no-show-signature", "--format=%ct") if head else 0
+            who, parent = f"Abreast <> {time} +0000", head and f"parent {head}\n"
+            text = f"tree {tree}\n{parent}author {who}\ncommitter {who}\n\nWorking tree\n"
             return run("hash-object", "-t", "commit", "--literally", "-w", "--stdin", stdin=text)
     except GitError as error:
         raise SetError(f"git cannot read the working tree of {top}: {error}") from None
 
 
-def _new_files(top: Path, own: Sequence[Path]) -> str:
-    """List the files that git neither tracks nor ignores, but for environments and results."""
+def _names(top: Path, *flags: str) -> list[str]:
+    return git(top, "ls-files", "-z", *flags).split("\0")[:-1]
+
+
+def _unwatched(top: Path) -> list[str]:
+    """List the files that git was told not to look at, but for those outside a sparse checkout."""
+    tagged = ((each[0], each[2:]) for each in _names(top, "-v"))
+    return [n for tag, n in tagged if tag == "h" or (tag in "Ss" and os.path.lexists(top / n))]
+
+
+def _new_files(top: Path, own: Sequence[Path]) -> list[str]:
+    """List what git neither tracks nor ignores. A name that ends in a slash is a repository.
+
+    Environments, results, what builds left and the repository's other working trees are left out.
+    """
+    listed = git(top, "worktree", "list", "--porcelain").splitlines()
+    trees = {line.removeprefix("worktree ") for line in listed}
 
     @remembered
-    def is_foreign(folder: Path) -> bool:
-        if folder == top:
-            return False
-        made = folder in own or folder.name in ("__pycache__", ".snakemake")
-        environment = any(os.path.exists(folder / sign) for sign in _NOT_THE_PROJECTS)  # noqa: PTH110
-        return (
-            is_foreign(folder.parent) or made or environment or holds_runs(folder) or is_run(folder)
+    def is_left_out(folder: Path) -> bool:
+        return folder != top and (
+            is_left_out(folder.parent)
+            or is_foreign(folder, own)
+            or is_leftover(folder)
+            or str(folder.resolve()) in trees
         )
 
-    names = git(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
-    # A name that ends in a slash is another repository.
-    kept = (n for n in names if n and not n.endswith("/") and not is_foreign((top / n).parent))
-    return "".join(f"{name}\0" for name in kept)
-
-
-def edited_submodules(top: Path) -> list[str]:
-    """List the submodules with edits, of which a snapshot has only the commit."""
-    if not (top / ".gitmodules").exists():
-        return []
-    lines = ask(top, "status", "--porcelain=v2", "--untracked-files=no").splitlines()
-    fields = (line.split(" ", 8) for line in lines if line.startswith("1 "))
-    return [each[8] for each in fields if each[2].startswith("S") and "M" in each[2]]
+    names = _names(top, "--others", "--exclude-standard")
+    return [name for name in names if not is_left_out(top / name.rpartition("/")[0])]
