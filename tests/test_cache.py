@@ -239,15 +239,6 @@ def test_the_next_pruning_finishes_one_that_was_killed(tmp_path, monkeypatch):
     assert not list(tmp_path.glob("*/[!.]*"))
 
 
-def test_a_cache_of_the_first_release_is_reused_and_pruned(tmp_path):
-    folder = write(tmp_path / f"environments/{KEY}/file", "whole").parent
-    write(folder / ".abreast-complete", "python 3.13")
-    write(folder / ".abreast-sizes", '{"file": 5}')
-    for address in ("used", "unused"):
-        path = f"repositories/{digest(address, 16)}"
-        git(tmp_path, "init", "--bare", "--template=", "--initial-branch=abreast-none", path)
-    assert Cache(tmp_path).once(f"environments/{KEY}", "", stopped) == folder
-    with mirror(tmp_path, "used"):
-        labels = [entry.label for entry in prune(Cache(tmp_path), 0)]
-    assert sorted(labels) == ["git objects", "python 3.13"]
-    assert len(list(prune(Cache(tmp_path), 0))) == 1
+def test_an_entry_that_has_lost_its_sizes_is_built_anew(checked):
+    (checked / SIZES).unlink()
+    assert f"{checked / SIZES} is gone" in damage_told(checked, thorough=True)

@@ -207,8 +207,7 @@ def _damage(folder: Path) -> str | None:
             if (found := os.lstat(f"{folder}/{name}").st_size) != size:
                 return f"{folder / name} has {found:,} bytes, and had {size:,}"
     except (FileNotFoundError, NotADirectoryError) as error:
-        # An entry of an earlier release has no sizes.
-        return None if error.filename == str(folder / SIZES) else f"{error.filename} is gone"
+        return f"{error.filename} is gone"
     except ValueError:
         return f"{folder / SIZES} cannot be read"
     with suppress(OSError):  # someone else's cache can still be read

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -120,18 +120,12 @@ def mirror_lock(folder: Path) -> Path:
 
 
 def is_mirror(folder: Path) -> bool:
-    """Say whether `mirror` made this folder. One without the marker is known by its HEAD."""
-    with suppress(OSError):
-        return not folder.is_symlink() and (
-            (folder / _MARKER).is_file()
-            or (folder / "HEAD").read_bytes() == f"ref: refs/heads/{_NO_BRANCH}\n".encode()
-        )
-    return False
+    """Say whether `mirror` made this folder."""
+    return not folder.is_symlink() and os.path.isfile(folder / _MARKER)  # noqa: PTH113
 
 
 def remove_mirror(folder: Path) -> None:
     """Remove the marker last so that, if this is killed, the rest is still known as a mirror."""
-    (folder / _MARKER).touch()
     for child in sorted(folder.iterdir(), key=lambda child: child.name == _MARKER):
         if child.is_dir() and not child.is_symlink():
             shutil.rmtree(child)
