@@ -42,6 +42,7 @@ class Builder:
     def __init__(self, run: Run, mamba: Mamba, scratch: Path) -> None:
         self.run, self.mamba, self._scratch = run, mamba, scratch
         self._built: dict[str, Environment] = {}
+        self._config = replace(run.config, cache=mamba.cache.folder)  # which may have moved since
         self.side = cache(self._side)
 
     def _side(self, name: str) -> Candidate:
@@ -77,7 +78,9 @@ class Builder:
     def launch(self, candidate: Candidate, subject: Subject, name: str) -> Launch:
         """Return how the case's worker starts there, under that name. It may raise CaseError."""
         wanted, environment = replace(candidate.wanted, name=name), self.environment(candidate)
+        run = replace(self.run, request=replace(self.run.request, config=self._config))
+        device, compiled = subject.row.device, self._scratch / candidate.key
         launch = launch_in(
-            self.run, subject.suite, subject.row.device, wanted, candidate.lock, environment
+            run, subject.suite, device, wanted, candidate.lock, environment, compiled
         )
-        return replace(launch, threads=subject.row.threads, cache=self._scratch / candidate.key)
+        return replace(launch, threads=subject.row.threads)

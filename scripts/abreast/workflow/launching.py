@@ -20,6 +20,7 @@ from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT
 from abreast.suites.functions import waits_itself
 from abreast.system.files import load, slug
+from abreast.workflow.workplace import workplace_of
 
 
 class Launcher:
@@ -41,10 +42,9 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
     """Return how a set's worker starts on a device. With None, it is only to list the cases."""
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
-    launch = launch_in(run, suite, device, run.sets[slug(name)], lock, environment)
-    return replace(
-        launch, cache=_plainly_named(run.cache_of(slug(name))), is_throttled=watch.is_throttled
-    )
+    wanted, folder = run.sets[slug(name)], _plainly_named(run.cache_of(slug(name)))
+    launch = launch_in(run, suite, device, wanted, lock, environment, folder)
+    return replace(launch, is_throttled=watch.is_throttled)
 
 
 def _plainly_named(folder: Path) -> Path:
@@ -57,9 +57,18 @@ def _plainly_named(folder: Path) -> Path:
 
 
 def launch_in(
-    run: Run, suite: Suite, device: str | None, wanted: Set, lock: Lock, environment: Environment
+    run: Run,
+    suite: Suite,
+    device: str | None,
+    wanted: Set,
+    lock: Lock,
+    environment: Environment,
+    compiled: Path,
 ) -> Launch:
-    """Return how a worker starts in any environment, with the run's copy of the suite."""
+    """Return how a worker starts in any environment, with the run's copy of the suite.
+
+    `compiled` is the folder in which this set's workers keep what they compile.
+    """
     config, kept, name = run.config, run.kept(suite), wanted.name
     if lock.runtime is None or environment.error:
         message = f"the set has no environment: {environment.error}"
@@ -87,7 +96,8 @@ def launch_in(
             raise CaseError(name, if_absent, reason)
     own = environment.variables | wanted.all_variables
     try:
-        variables = variables_for(environment.interpreter, own)
+        workplace = workplace_of(run, wanted, lock)
+        variables = workplace.variables(variables_for(environment.interpreter, own), compiled)
     except SetError as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
     # Only pytest has to be told, since it would import every module at its start.
@@ -101,13 +111,14 @@ def launch_in(
         code=code,
         device=device or "cpu",
         timeout=config.timeout,
-        cwd=run.request.workdir if run.request.workdir.is_dir() else run.folder,
+        cwd=workplace.folder,
         data=config.data,
         if_absent=if_absent,
         why_absent=why_absent,
         any_device=unknown,
         format=suite.format,
         root=kept if kept.is_dir() else None,
+        cache=compiled,
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
         passed=wanted.passed,
     )
