@@ -15,7 +15,10 @@ def _sha256(text: str) -> str:
 
 
 def _facts(found: Any) -> list[str | None]:
-    """Version, build and a hash of the files, which tells apart two builds of one version."""
+    """Version, build and a hash of the files, which tells apart two builds of one version.
+
+    An editable install has its folder in place of the hash.
+    """
     origin = json.loads(found.read_text("direct_url.json") or "{}")
     # Scripts hold the environment's path, and bytecode has no hash.
     files = sorted(
@@ -25,7 +28,8 @@ def _facts(found: Any) -> list[str | None]:
     )
     in_place = not files and not str(found.locate_file("")).endswith("-packages")
     if in_place or origin.get("dir_info", {}).get("editable"):
-        return [found.version, "editable", None]
+        folder = origin.get("url") or str(found.locate_file(""))
+        return [found.version, "editable", None, None, folder]
     commit = origin.get("vcs_info", {}).get("commit_id")
     return [found.version, "pip", _sha256("\n".join(files)), commit]
 
