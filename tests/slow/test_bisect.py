@@ -92,6 +92,21 @@ def test_two_steps_are_found_past_broken_commits_and_inside_a_merge_and_it_resum
     assert all(snapshot(here / "results/latest/")[file] == before[1][file] for file in measured)
 
 
+def test_each_commit_of_an_application_runs_its_own_script_from_inside_the_checkout(here):
+    suite = """
+    import runpy
+    def bench_script():
+        return lambda: runpy.run_path("tools/job.py") and None
+    """
+    made = [
+        commit(here, {"tools/job.py": f"sum(range({work} * 100_000))  # {number}"})
+        for number, work in enumerate((1, 1, 4, 4))
+    ]
+    compare(here, [f".#{made[0]}"], [".#HEAD"], suite)
+    [(_, _, *rest)] = [each for each in bisect(here)[0] if each[0] == "commit"]
+    assert rest == [made[1], made[2], "found"]
+
+
 def test_commits_that_cannot_be_run_leave_a_range_and_a_spent_budget_says_so(here):
     files = (
         library(1),

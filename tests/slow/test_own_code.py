@@ -234,6 +234,12 @@ def test_a_pythonpath_into_the_checkout_means_the_sets_copy(side):
     assert printed(*whose("sibling")) == "commit"
 
 
+def test_code_that_a_model_hub_has_stored_in_the_checkout_can_be_imported(side):
+    hub = write(Path.cwd() / "ignored/modules/model.py", "WHOSE = 'hub'").parent
+    printed = side(holds_project=True, variables={"HF_HOME": str(hub.parent)})
+    assert printed(*whose("model", first=f"sys.path.append({str(hub)!r})")) == "hub"
+
+
 def test_a_set_without_the_project_prefers_its_packages_to_the_working_directory(side):
     own = {"sitecustomize.py": "WHOSE = 'set'", "space/part.py": "WHOSE = 'set'"}
     for name in ("space/part.py", "space/other.py"):

@@ -1,6 +1,7 @@
 """Prepares the folder that a set's processes start in, and what they may import."""
 
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -15,6 +16,7 @@ from abreast.system.files import digest
 from abreast.system.git import GitError, ask, top_of
 
 _WORKER = Path(__file__).resolve().parents[1] / "worker"
+_STORE = re.compile(r"(_HOME|_CACHE|_CACHE_DIR)$")
 # Any Python that a benchmark starts runs this, however old it is.
 _SITECUSTOMIZE = """\
 import os, sys
@@ -68,6 +70,7 @@ class Workplace:
         homes = [self.folder, *tops, *(each.folder.resolve() for each in projects)]
         self._homes = [*homes, *(home / "src" for home in homes)]
         self._spared = [*suites, own[0] / "environments", _WORKER]
+        self._stores = [run.work, *config.data.values(), Path("~/.cache").expanduser()]
         self._suites = (run.folder / "suites").resolve()
         self._checkout: Path | None = None
         self._copy: Path | None = None
@@ -89,10 +92,14 @@ class Workplace:
         """Add worker/imports.py to a set's variables. It keeps its bytecode in `compiled`."""
         entries = given.get("PYTHONPATH", "").split(os.pathsep)
         asked = [self._own_entry((self.folder / each).resolve()) for each in entries if each]
+        # Compilers and model hubs import what they have stored, which may be inside the checkout.
+        named = (Path(value) for name, value in given.items() if _STORE.search(name))
+        stores = (each.resolve() for each in (*self._stores, *named) if each.is_absolute())
+        apart = [s for s in stores if not any(home.is_relative_to(s) for home in self._homes)]
         arguments = {
             "bytecode": str(compiled / "bytecode"),
             "homes": sorted(set(map(str, self._homes))),
-            "spared": [str(path) for path in (*self._spared, *asked)],
+            "spared": [str(path) for path in (*self._spared, *apart, *asked)],
             "suites": str(self._suites),
             "checkout": self._checkout and str(self._checkout),
             "copy": self._copy and str(self._copy),
