@@ -6,6 +6,8 @@ from collections.abc import Callable
 from abreast.config.runtimes import runtimes
 from abreast.environments.build import build
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
+from abreast.environments.existing import refuse_one_checkout_twice
+from abreast.environments.left_out import refuse_left_out_modules
 from abreast.environments.mamba import Mamba
 from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
 from abreast.environments.resolve import resolve
@@ -30,6 +32,9 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
                 refuse_the_same_tree(run.config, locks, revision, mamba.cache)
         refuse_what_is_untested(run.config, locks, mamba.cache, request.workdir)
     run.write_locks(locks)
+    if not (run.request.repeats or run.request.continues):  # which time an earlier state
+        refuse_one_checkout_twice(run.config.sets, locks, run.config.baseline)
+        refuse_left_out_modules(run.config.sets, locks, _mamba(run, tell))
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):
         say(run.folder, NOTE + caution)
