@@ -130,6 +130,13 @@ def test_one_tree_on_both_sides_is_refused_with_the_advice_that_fits(here, locke
     commit(here, {"a": "1"})
     with pytest.raises(Refused, match="give --against HEAD~1"):
         compare("main")
+    write(here / "pytest.log", "")
+    with pytest.raises(Refused, match="give --against HEAD~1"):
+        compare("main")
+    write(here / "fresh.py", "")
+    compare("main")
+    for name in ("pytest.log", "fresh.py"):
+        (here / name).unlink()
     git(here, "switch", "--create", "slow")
     commit(here, {"a": "2"})
     compare("main")

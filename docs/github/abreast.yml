@@ -36,7 +36,12 @@ jobs:
       - name: Show the report
         if: ${{ !cancelled() }}
         run: |
-          cp -rL "$RUNNER_TEMP/runs/latest" abreast-report
+          if [ -e "$RUNNER_TEMP/runs/latest" ]; then
+            cp -rL "$RUNNER_TEMP/runs/latest" abreast-report
+          else # or the comment would go on showing the answer to an earlier push
+            mkdir abreast-report
+            echo "**Not tested: the run was refused or cut short. The job's log says why.**" > abreast-report/report.md
+          fi
           cat abreast-report/report.md >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -96,8 +96,9 @@ def test_a_flush_in_every_fiftieth_call_is_slower(python, tmp_path):
 def test_sets_that_need_one_lock_run_one_after_the_other_and_get_a_verdict(python, tmp_path):
     lock = "import fcntl\nfcntl.flock(card := open('card', 'w'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
     write_config(tmp_path, python, WORK_SUITE + lock, works=(1, 5))
-    done = abreast(*RUN, *GATE, cwd=tmp_path)
-    assert (done.returncode, "one after the other" in done.stdout) == (1, True), done.said
+    done = abreast(*RUN, *GATE, "--why", cwd=tmp_path)
+    assert done.returncode == 1, done.said
+    assert all(each in done.stdout for each in ("one after the other", "function  sum"))
 
 
 def test_a_gate_does_not_pass_a_call_that_times_nothing_or_ignores_a_config(python, tmp_path):

@@ -76,6 +76,12 @@ def test_a_pull_request_that_is_slower_fails_and_has_its_report(
     assert "2 slower" in (tmp_path / "summary.md").read_text()
 
 
+def test_a_refused_run_leaves_a_report_that_replaces_the_last_comment(path, tmp_path):
+    env = path | {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md")}
+    assert run_step(MEASURING, "Show the report", tmp_path, env).returncode == 0
+    assert (tmp_path / "abreast-report/report.md").read_text().startswith("**Not tested")
+
+
 def test_the_shards_of_a_pull_request_share_locks_and_end_in_one_report(
     pull_request, tmp_path, own_cache
 ):

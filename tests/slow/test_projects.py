@@ -412,7 +412,12 @@ def test_locks_serve_any_order_of_packages_but_no_later_edit(tmp_path, run):
     first = interpreters(set_up(f"{PYTHON}, 'worktree:.', 'pip:six'"))
     assert interpreters(set_up(f"'pip:six', 'worktree:.', {PYTHON}")) == first
     write(project / "new.txt", "")
-    assert "was made before the working tree" in set_up(f"{PYTHON}, 'worktree:.', 'pip:six'").stdout
+    assert "was made before" in set_up(f"{PYTHON}, 'worktree:.', 'pip:six'").stdout
+
+    shutil.rmtree(project / "locks")
+    assert interpreters(set_up(f"{PYTHON}, '.#main'"))
+    commit(project, library(3))
+    assert "was made before a local branch" in set_up(f"{PYTHON}, '.#main'").stdout
 
 
 def test_uv_installs_from_the_index_that_pip_is_set_up_for(tmp_path, run):

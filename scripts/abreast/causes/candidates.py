@@ -28,8 +28,8 @@ class Candidate:
 
     @cached_property
     def key(self) -> str:
-        wanted = self.wanted
-        return digest([self.lock.key, wanted.interpreter, wanted.variables, wanted.passed])
+        wanted, variables = self.wanted, self.lock.variables | self.wanted.variables
+        return digest([self.lock.key, wanted.interpreter, variables, wanted.passed])
 
     def holding(self, pins: list[Pin], label: str) -> "Candidate":
         ordered = sorted(pins, key=lambda pin: (not pin.from_conda, pin.name))

@@ -98,7 +98,7 @@ class Mixer:
         )
         if wanted.interpreter:  # then only variables differ
             return Candidate(wanted, new.lock, label)
-        lock = new.lock
+        lock = replace(new.lock, variables={})  # which are now among the set's own
         if old.lock.runtime != lock.runtime:  # as when the target has come to need NumPy
             lock = replace(lock, runtime=marked_runtime(by_name(pins), wanted.language).name)
         return Candidate(wanted, lock, label).holding(pins, label)
@@ -135,5 +135,5 @@ class Mixer:
 
 def _variables(side: Candidate) -> dict[str, str | None]:
     """Return a set's variables. Those from the shell have no value here."""
-    given = {**side.wanted.variables, **dict.fromkeys(side.wanted.passed)}
+    given = {**side.lock.variables, **side.wanted.variables, **dict.fromkeys(side.wanted.passed)}
     return {_VARIABLE + name: value for name, value in given.items()}

@@ -33,8 +33,12 @@ class Subject:
         return row.shared_columns() | {"baseline": row.baseline, "target": row.target}
 
     def task(self, target: str, threshold: float) -> Task:
+        row, may_stall = self.row, not self.suite.built_in
         return Task(
-            self.row.key, self.case, [target], threshold, self.row.clock, may_start_slowly=False
+            *(row.key, self.case, [target], threshold, row.clock),
+            may_start_slowly=False,
+            may_stall=may_stall,
+            shares=self.suite.benchmarks[self.case.benchmark].shares,
         )
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from statistics import median
 
 from abreast.causes.candidates import Builder
@@ -16,6 +16,7 @@ from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.model.causes import ProfileRow, StackRow
+from abreast.model.findings import CaseError
 from abreast.model.profiles import Profile
 from abreast.store.causes import replace_rows
 
@@ -41,10 +42,13 @@ def why(
             raise Stop(f"Abreast has no profiler for {launch.runtime} yet")
     with hold(True):
         alone = CardWatch(row.device, builder.run.config.sets).exclusive
-        groups = [{name: launches[name]} for name in times] if alone else [launches]
         profiles: dict[str, list[Profile]] = {}
-        for group in groups:
-            profiles |= _profile(subject, group, times, time.monotonic() + seconds / len(groups))
+        if not alone:
+            with suppress(CaseError):  # the sets may work only one after the other
+                profiles = _profile(subject, launches, times, time.monotonic() + seconds)
+        for name in times.keys() - profiles.keys():
+            deadline = time.monotonic() + seconds / len(times)
+            profiles |= _profile(subject, {name: launches[name]}, times, deadline)
     before, after = (median(each.seconds for each in profiles[name]) for name in times)
     ratio = after / before
     if row.ratio and row.ratio > _PLAIN_TO_SEE and ratio < row.ratio**0.25:

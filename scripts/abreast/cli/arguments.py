@@ -18,7 +18,7 @@ _DESCRIPTION = (
 )
 _EPILOG = (
     "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or "
-    "worktree:.,uv.lock, or "
+    ".,uv.lock, or "
     "the path of an environment or its interpreter. Other flags, such as --cores and --profile, go "
     "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
     "failed, or under --fail-on was not tested."

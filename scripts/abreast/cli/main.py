@@ -37,7 +37,7 @@ def _run(words: Sequence[str] | None) -> int:
     from abreast.commands.output import BAD_USAGE, DONE, tell
     from abreast.suites.selection import EmptyShard
     from abreast.system.credentials import PASSWORD_VARIABLE
-    from abreast.system.errors import UsageError, explain
+    from abreast.system.errors import Refused, UsageError, explain
 
     try:
         if words is None:
@@ -57,7 +57,7 @@ def _run(words: Sequence[str] | None) -> int:
     except EmptyShard as news:
         tell(str(news))
         return DONE
-    except UsageError as error:
+    except (UsageError, Refused) as error:
         tell(f"abreast: {error}")
         return BAD_USAGE
     except BrokenPipeError:

@@ -75,8 +75,8 @@ def make_config(sources: Sequence[Source]) -> Config:
         make_set(entry, settings, f"{at('sets')}[{index}]")
         for index, entry in enumerate(settings.get("sets", []))
     )
-    if settings["extras"] and sets and not any(each.files for each in sets):
-        raise UsageError(f"{at('extras')}: no set has a project file to take them from")
+    if settings["extras"] and sets and not any(each.repositories for each in sets):
+        raise UsageError(f"{at('extras')}: no set has a project or its file to take them from")
     names = [each.name for each in sets]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise UsageError(f'{at("sets")}: two sets are named "{repeated[0]}"')

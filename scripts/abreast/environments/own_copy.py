@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from abreast.config.sets import Set
+from abreast.environments.projects.members import INSIDE
 from abreast.environments.repositories import check_out, split_address
 from abreast.environments.worktree import is_foreign
 from abreast.model.locks import Lock, Pin
@@ -32,7 +33,7 @@ def local_projects(wanted: Set, lock: Lock) -> list[LocalProject]:
     """List what a set has built from folders of this machine, also through its project files."""
     found, packages = [], {package.source: package for package in wanted.parsed}
     for pin in (each for each in lock.packages if each.commit and each.source):
-        source, _, step = str(pin.source).partition(" > ")  # a file, and a folder that it names
+        source, _, step = str(pin.source).partition(INSIDE)
         if (address := wanted.repositories.get(source, "")).startswith("/"):
             address = os.path.normpath(Path(address).parent / step) if step else address
             now = source in packages and not packages[source].revision

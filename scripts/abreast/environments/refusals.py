@@ -1,5 +1,6 @@
 """Refuses a run whose locked sets would not test what the user meant."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from abreast.environments.repositories import history_of
 from abreast.model.locks import Lock
 from abreast.system.errors import Refused, suggest
 from abreast.system.git import git
+
+_STRAY = re.compile(r"^\.coverage|\.(log|out|xml|html|prof|tmp|bak|orig|swp)$")
 
 
 def refuse_what_is_untested(
@@ -34,8 +37,15 @@ def refuse_the_same_tree(
     old, new = sides.values()
     project = new.wanted.repositories[str(new.wanted.parsed[0].source)]
     with history_of(project, cache.folder) as history:
-        trees = git(history, "rev-parse", *(f"{s.commits[project]}^{{tree}}" for s in (old, new)))
-    if len(set(trees.split())) == 1:
+        words = ("diff", "--name-status", "--no-renames", "-z", old.commits[project])
+        changes = git(history, *words, new.commits[project]).split("\0")
+    committed = git(Path(project), *words, "HEAD")
+    # A log or a report that a CI job has left at the top is no change to the project.
+    strays = (
+        status == "A" and "/" not in name and _STRAY.search(name)
+        for status, name in zip(changes[::2], changes[1::2], strict=False)
+    )
+    if changes == [""] or (not committed and all(strays)):
         raise Refused(why_the_same(Path(project), revision))
 
 

@@ -66,16 +66,18 @@ def _shared(wanted: Set, file: Path, cache: Cache) -> Lock | None:
         raise SetError(f"{file} is the lock of other packages: {asked}. --refresh replaces it.")
     if lock.inputs != _inputs(wanted, cache):
         raise SetError(
-            f"{file} was made before the working tree, a project file, the extras or the build's "
-            "variables changed. --refresh replaces it."
+            f"{file} was made before a local branch, the working tree, a project file, the "
+            "extras or the build's variables changed. --refresh replaces it."
         )
     return replace(lock, set=wanted.name, runtime=wanted.runtime or lock.runtime)
 
 
 def _inputs(wanted: Set, cache: Cache) -> str | None:
     """Hash all that a lock is made from beside the names of its packages."""
-    trees = (package for package in wanted.parsed if package.is_worktree)
-    found = [find_commit(each, wanted.repositories[str(each.source)], cache) for each in trees]
+    # A remote's branch may move while shards run, and the lock is there to hold it still.
+    moving = (p for p in wanted.parsed if (p.revision or p.is_worktree) and not p.pinned)
+    sources = ((package, wanted.repositories[str(package.source)]) for package in moving)
+    found = [find_commit(p, address, cache) for p, address in sources if address.startswith("/")]
     for member in members_of(wanted, cache):
         with member.reading() as file:
             found += [] if member.commit else map(file_hash, file.inputs())

@@ -40,7 +40,7 @@ _WORDS = {
     ),
     Doubt.LAZY: (
         "returned work that nobody ran",
-        "have the benchmark use up its result, as with list()",
+        "use that result in the benchmark, as with list(), or give --accept",
     ),
     Doubt.UNBOUNDED: (
         "had too little timing to rule out a large slowdown",

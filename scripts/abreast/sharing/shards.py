@@ -8,7 +8,6 @@ from abreast.environments.differences import differences
 from abreast.model.locks import Lock
 from abreast.store.results import is_run, runs_below
 from abreast.store.run import Run
-from abreast.suites.code import code_hash
 from abreast.system.errors import UsageError
 
 
@@ -76,7 +75,7 @@ def _settings(run: Run) -> dict[str, object]:
         "sets": [(each.name, sorted(each.packages), each.variables) for each in config.sets],
         "baseline": config.baseline,
         "cases": [(suite.name, suite.cases) for suite in suites],
-        "suites' code": [code_hash(run.kept(suite)) for suite in suites],
+        "suites' code": [run.catalog.code_hashes.get(suite.name) for suite in suites],
         "devices": config.devices,
         "threads": config.threads,
         "threshold": config.threshold,

@@ -31,10 +31,9 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
             if flag == "--against":
                 refuse_the_same_tree(run.config, locks, revision, mamba.cache)
         refuse_what_is_untested(run.config, locks, mamba.cache, request.workdir)
-    run.write_locks(locks)
-    if not (run.request.repeats or run.request.continues):  # which time an earlier state
         refuse_one_checkout_twice(run.config.sets, locks, run.config.baseline)
-        refuse_left_out_modules(run.config.sets, locks, _mamba(run, tell))
+        refuse_left_out_modules(run.config.sets, locks, mamba)
+    run.write_locks(locks)
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):
         say(run.folder, NOTE + caution)
