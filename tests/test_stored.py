@@ -1,5 +1,6 @@
 """Runs that earlier code wrote, which every release must open whole."""
 
+import csv
 import json
 import math
 import shutil
@@ -34,6 +35,29 @@ def test_stored_runs_are_redrawn_exported_and_in_the_history(results, capsys):
     assert main(["history"]) == 0
     assert [row["run"] for row in rows(results / "history", "history")].count(MEASURED) == 4
     assert {file: file.read_bytes() for file in tables} == tables
+
+
+@pytest.mark.parametrize(("name", "stage"), [("measured", "paired"), ("reused", "stored")])
+def test_runs_of_format_2_open_whole_and_get_their_doubts(here, capsys, name, stage):
+    results = shutil.copytree(ROOT / "tests/stored/format-2", here / "results")
+    [run] = results.glob(f"2*/{name}")
+    tables = {file: file.read_bytes() for file in run.glob("*.*") if file.suffix != ".md"}
+    assert main(["report", name]) == 0
+    assert capsys.readouterr().out.startswith("Not tested: 1 case ran in the baseline")
+    assert main(["export", name, "--table", "comparison"]) == 0
+    exported = list(csv.DictReader(capsys.readouterr().out.splitlines()))
+    doubts = {row["case"]: row["doubt"] for row in exported}
+    assert doubts == {"work": "", "lost": "lost", "lazy": "lazy"}
+    assert ("old", stage) in {(each.set, each.stage) for each in read_traces(Run.open(run))}
+    assert [row["note"] or None for row in exported] == [r["note"] for r in rows(run, "comparison")]
+    assert {file: file.read_bytes() for file in tables} == tables
+
+    replace(Run.open(run), folder=results / "copy").save()
+    new, old = (json.loads((each / "run.json").read_text()) for each in (results / "copy", run))
+    assert holds(new, old | {"format_version": 3})
+    before = sorted(rows(results / "history", "history"), key=str)
+    update(Results(results))
+    assert sorted(rows(results / "history", "history"), key=str) == before != []
 
 
 def test_the_reports_ratios_of_an_older_runs_rounds_are_those_that_it_was_judged_by(results):
