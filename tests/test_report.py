@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from abreast.commands.output import status_of
+from abreast.config.accepting import is_accepted
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.model.causes import CauseRow, DoubtRow
@@ -353,8 +354,9 @@ def test_an_untested_case_fails_every_gate_and_opens_the_answer_unless_it_is_acc
 def test_an_accepted_slowdown_is_shown_and_hides_no_other():
     comparison = [compared("mm[size=8]", "slower", 3), compared("add", "slower", 1.2)]
     one = make_answer(plan_of().accepting(["mm[size=8]"]), MEASURED, comparison)
-    assert one.headline.endswith("of which 1 meets no gate. The worst of the others is add, +20%.")
+    assert one.headline.endswith("of which 1 is accepted. The worst of the others is add, +20%.")
     assert [line.note for line in one.lines["slower"]] == ["accepted", ""]
+    assert not is_accepted("mms[size=8]", ["mm[size=8]"])
     both = make_answer(plan_of().accepting(["mm|add"]), MEASURED, comparison)
     assert (status_of(one, "slower"), status_of(both, "slower")) == (1, 0)
 
@@ -367,6 +369,8 @@ def test_a_new_case_passes_beside_a_compared_one_but_not_alone():
     assert status_of(answer, "inconclusive") == 0
     alone = make_answer(plan_of(), summary, [new])
     assert (alone.headline, status_of(alone, None)) == ("Nothing was compared.", 3)
+    shard = replace(run := plan_of(), request=replace(run.request, shard=(2, 2)))
+    assert status_of(make_answer(shard, summary, [new]), "slower") == 0
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from abreast.system.credentials import Secrets
+from abreast.system.credentials import Secrets, secret_in
 
 VALUE = "made/up'\\välue+0123456789"
 
@@ -34,3 +34,9 @@ def test_short_settings_folders_and_stored_values_stay_readable(tmp_path):
     variables = {"LEVEL": "3", "DATA": str(tmp_path), "MODE": "COMPATIBLE"}
     text = f"level 3 in {tmp_path}, COMPATIBLE"
     assert Secrets(variables, ["LEVEL", "DATA"]).hide(text) == text
+
+
+def test_only_a_named_secret_counts_in_a_cases_parameters():
+    variables = {"DATABASE": "x://postgres:postgres@db.invalid/", "MY_TOKEN": "0123456789" * 8}
+    assert secret_in("postgres", variables) is None
+    assert secret_in(variables["MY_TOKEN"][:59] + "…", variables) == "MY_TOKEN"

@@ -4,6 +4,7 @@ import json
 import venv
 
 import pytest
+import yaml
 
 from helpers import (
     WORK_SUITE,
@@ -132,6 +133,19 @@ def test_a_named_run_gives_no_old_verdict_after_its_environment_is_edited(python
     assert (done.returncode, judged(tmp_path)) == (1, {"work": ("slower", None)}), done.said
 
 
+def test_a_resumed_run_keeps_no_time_of_code_that_no_lock_lists(python, tmp_path):
+    suite = WORK_SUITE.replace('int(os.environ["WORK"])', "WORK") + "from amount import WORK\n"
+    config = yaml.safe_load(write_config(tmp_path, python, suite, run="mine").read_text())
+    for each in config["sets"]:
+        each["variables"] = {"PYTHONPATH": str(tmp_path / each["name"])}
+        write(tmp_path / each["name"] / "amount.py", "WORK = 1")
+    write(tmp_path / "config.yaml", yaml.safe_dump(config))
+    assert abreast(*RUN, "--until", "pair", cwd=tmp_path).returncode == 0
+    write(tmp_path / "new/amount.py", "WORK = 5")
+    done = abreast(*RUN, *GATE, cwd=tmp_path)
+    assert (done.returncode, "new is measured anew" in done.stderr) == (1, True), done.said
+
+
 def test_in_a_project_a_new_import_hides_no_old_benchmark_and_an_edit_outdates_a_run(tmp_path):
     old = "import lib\ndef bench_work(): return lib.work\n"
     commit(tmp_path, library(1) | {"bench_lib.py": old, ".gitignore": "results/"})
@@ -147,7 +161,7 @@ def test_in_a_project_a_new_import_hides_no_old_benchmark_and_an_edit_outdates_a
     git(tmp_path, "commit", "--all", "--message", "Check more\n\nAbreast-Accept: ^work$")
     done = abreast(*words, "--run=mine", cwd=tmp_path)
     assert done.returncode == 0, done.said
-    assert done.stdout.startswith("1 case is slower, and meets no gate: work")
+    assert done.stdout.startswith("1 case is slower, and accepted: work")
     assert judged(tmp_path)["new"] == ("skipped", None)
 
     write(tmp_path / "lib.py", library(50)["lib.py"])

@@ -14,7 +14,7 @@ from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
 from abreast.suites.selection import EmptyShard
-from abreast.system.errors import UsageError
+from abreast.system.errors import Refused, UsageError
 from abreast.system.files import load, missing_parents, remove_if_empty
 from abreast.system.formatting import count
 from abreast.system.processes import FAMILY_VARIABLE, killed_by
@@ -70,6 +70,8 @@ def measure(
     accept = run.config.accept  # with those of this call, which a run that it resumes lacks
     if run.finished:
         tell(f"Run {run.name} is finished, and was not measured again.")
+        if accept != Run.open(run.folder).config.accept:
+            tell("Its stored reports do not show what this call accepts.")
         if run.report("html").exists():
             return show_answer(run, fail_on)
     else:
@@ -190,7 +192,7 @@ def raise_refusal(run: Run) -> None:
     """Raise what a job has found wrong with the sets, the suites or the selection."""
     if run.refusal.exists():
         refusal = load(run.refusal, Refusal)
-        raise (EmptyShard if refusal.empty_shard else UsageError)(refusal.message)
+        raise (EmptyShard if refusal.empty_shard else Refused)(refusal.message)
 
 
 def show_log_or_refuse(ending: Ending, options: SnakemakeOptions) -> None:

@@ -8,6 +8,16 @@ from abreast.system.errors import UsageError, located
 from abreast.system.git import git
 
 _LINE = re.compile(r"^[ \t]*Abreast-Accept:(.*)$", re.IGNORECASE | re.MULTILINE)
+# As a regex, a case's name with its parameters would match other cases, and not that one.
+_NAME = re.compile(r"[\w.]+\[\w+=.*\]")
+
+
+def is_accepted(case: str, patterns: Iterable[str]) -> bool:
+    return any(re.search(_regex(each), case) for each in patterns)
+
+
+def _regex(pattern: str) -> str:
+    return f"^{re.escape(pattern)}$" if _NAME.fullmatch(pattern) else pattern
 
 
 def checked_patterns(patterns: Iterable[str]) -> tuple[str, ...]:
@@ -16,7 +26,7 @@ def checked_patterns(patterns: Iterable[str]) -> tuple[str, ...]:
         if not pattern.strip():
             raise UsageError('the pattern is empty. To accept every case, write "."')
         try:
-            re.compile(pattern)
+            re.compile(_regex(pattern))
         except re.error as error:
             raise UsageError(f'"{pattern}" is no regex: {error}') from None
     return found

@@ -6,6 +6,10 @@ from abreast.config.sets import Set
 from abreast.system import nvml
 from abreast.system.machine import visible_cards
 
+# A card that its power limit holds back at this many looks in a row always works so, as small ones
+# do. Its pauses were in vain, and both sides meet the same clock.
+_LOOKS_UNTIL_USUAL = 5
+
 
 class CardWatch:
     def __init__(self, device: str, sets: Iterable[Set]) -> None:
@@ -19,6 +23,7 @@ class CardWatch:
             if str(card.number) in firsts or card.uuid.startswith(tuple(firsts))
         ]
         self._troubles: dict[nvml.Card, set[str]] = {card: set() for card in cards}
+        self._capped_looks = 0
         self.look_for_others()
 
     @property
@@ -35,7 +40,10 @@ class CardWatch:
         causes = {card: nvml.throttles(card) for card in self._troubles}
         for card, found in self._troubles.items():
             found |= {f"throttled by {cause}" for cause in causes[card]}
-        return any(causes.values())
+        now = set[str]().union(*causes.values())
+        if self._capped_looks < _LOOKS_UNTIL_USUAL:
+            self._capped_looks = self._capped_looks + 1 if now == {nvml.POWER_LIMIT} else 0
+        return bool(now - {nvml.POWER_LIMIT} if self._capped_looks == _LOOKS_UNTIL_USUAL else now)
 
     def look_for_others(self) -> None:
         """Only while no worker is alive: in a container, NVML's process ids are the host's."""

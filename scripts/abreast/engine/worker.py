@@ -21,7 +21,7 @@ from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
 from abreast.system.capacity import cores_to_pin
-from abreast.system.credentials import Secrets
+from abreast.system.credentials import Secrets, secret_in
 from abreast.system.files import validated
 
 _WORKERS = Path(__file__).parents[1] / "worker"
@@ -131,9 +131,11 @@ class Worker:
         """Return the benchmarks that the suite has in this set."""
         reply = self._ask(do="discover")
         # A case's name is stored as it is, since the worker finds the case by it.
-        found = json.dumps(reply["benchmarks"], ensure_ascii=False)
-        if Secrets(self._launch.variables).hide(found) != found:
-            message = "a case's name would hold a secret. Read it inside the benchmark."
+        params = json.dumps(
+            [each.get("params") for each in reply["benchmarks"]], ensure_ascii=False
+        )
+        if name := secret_in(params, self._launch.variables):
+            message = f"a parameter holds the value of {name}. Read that inside the benchmark."
             raise CaseError(self.set, Status.FAILED, message)
         broken = (reply.get("broken") or {}).items()
         return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}

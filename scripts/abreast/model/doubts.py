@@ -44,7 +44,7 @@ _WORDS = {
     ),
     Doubt.UNBOUNDED: (
         "had too little timing to rule out a large slowdown",
-        "use `abreast continue`, or give a larger --budget",
+        "give the run a larger --budget",
     ),
     Doubt.NOT_REPRODUCED: (
         "showed no slowdown when `bisect` tried again",

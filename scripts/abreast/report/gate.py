@@ -1,9 +1,9 @@
 """Sorts a run's comparisons by what they mean for the gate. The exit status and all reports ask."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from abreast.config.accepting import is_accepted
 from abreast.model.causes import CauseRow, DoubtRow
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, Verdict
@@ -64,10 +64,6 @@ def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRo
         accepted,
         doubts,
         frozenset(lost_and_new(run, summary)[1]),
-        bool(run.config.targets) and not any(compared),
+        # A shard may get only new cases, and the merged run is judged as a whole.
+        bool(run.config.targets) and run.request.shard[1] == 1 and not any(compared),
     )
-
-
-def is_accepted(case: str, patterns: Sequence[str]) -> bool:
-    """Say whether a pattern matches. A case's own name does, though its brackets are no regex."""
-    return any(each == case or re.search(each, case) for each in patterns)

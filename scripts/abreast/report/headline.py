@@ -43,9 +43,10 @@ def headline(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, Comparison
     """Say what decides the exit status, the gravest first. `{}` is the name of the row."""
     untested = list(_untested(rows, gate))
     timed = [row for row in rows if row.ratio and row.doubt is not Doubt.LAZY]
-    if gate.compared_nothing:
-        return " ".join(["Nothing was compared.", *untested]), None
     doubted = [row for row in rows if row.pair in gate.doubts]
+    if not any(row.ratio for row in rows):
+        said = "Nothing was compared." if gate.compared_nothing else "No time was compared."
+        return " ".join(filter(None, [said, *untested, _in_doubt(doubted, gate)])), None
     slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
     sentences = [*untested, slower, _in_doubt(doubted, gate)]
     if not (untested or slower):
@@ -76,13 +77,14 @@ def _slower(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonR
     gating = {row.pair for row in gate.rows}
     worst = max(rows, key=lambda row: (row.pair in gating, row.ratio or 1))
     size = formatting.change(worst.ratio or 1) + ("" if worst.paired else ", unpaired")
-    let_through = sum(row.pair not in gating for row in rows)
+    let_through = [row for row in rows if row.pair not in gating]
+    how = "accepted" + " or unstable" * any(row.pair not in gate.accepted for row in let_through)
     if len(rows) == 1:
-        return f"1 case is slower{', and meets no gate' * let_through}: {{}}, {size}.", worst
+        return f"1 case is slower{f', and {how}' * len(let_through)}: {{}}, {size}.", worst
     said = f"{len(rows):,} cases are slower"
     if let_through:
-        said += f", of which {let_through:,} {'meets' if let_through == 1 else 'meet'} no gate"
-    among = " of the others" if 0 < let_through < len(rows) else ""
+        said += f", of which {len(let_through):,} {'are' if let_through[1:] else 'is'} {how}"
+    among = " of the others" if 0 < len(let_through) < len(rows) else ""
     return f"{said}. The worst{among} is {{}}, {size}.", worst
 
 

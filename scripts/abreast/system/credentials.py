@@ -88,6 +88,12 @@ class Secrets:
         return "".join("***" if hides else "".join(c for _, c in run) for hides, run in runs)
 
 
+def secret_in(text: str, variables: Mapping[str, str]) -> str | None:
+    """Name a variable that is a secret, and whose value starts somewhere in the text."""
+    long = {n: v[:40] for n, v in variables.items() if len(v) >= _SHORTEST_SECRET}
+    return next((name for name, v in long.items() if names_a_secret(name) and v in text), None)
+
+
 def _is_path(value: str) -> bool:
     return value.startswith("/") and os.path.exists(value)  # noqa: PTH110  (Path's raises for a long name)
 

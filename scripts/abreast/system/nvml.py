@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
+POWER_LIMIT = "its power limit"
 # The other reasons for a low clock, such as idleness or a fixed clock, disturb no timing.
 _THROTTLES = {
-    "SwPowerCap": "its power limit",
+    "SwPowerCap": POWER_LIMIT,
     "HwSlowdown": "its hardware",
     "SwThermalSlowdown": "heat",
     "HwThermalSlowdown": "heat",

@@ -1,10 +1,11 @@
 """Tells a case that is new, and so fails in the baseline, from one that has really failed."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
+from abreast.config.accepting import is_accepted
 from abreast.model.enums import Format, Status
 from abreast.model.findings import Outcome
 from abreast.model.keys import CaseKey
@@ -17,48 +18,61 @@ from abreast.system.git import ask, top_of
 
 Outcomes = Mapping[tuple[CaseKey, str], Outcome]
 _NOT_NEW = (
-    "This benchmark is not new, so it must be compared. Import what only the target has inside "
-    "the benchmarks that need it."
+    "This benchmark is not new, and an edit of the suite keeps the baseline from running it. Use "
+    "what only the target has in a new benchmark alone, or give --accept."
 )
 
 
 def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
-    """Count a case as skipped in the baseline if it raised an error there, and works in a target.
+    """Count a case as skipped in the baseline if it fails there, and works in a target.
 
-    One new import can cost the baseline a whole file, and its old benchmarks stay failed.
+    It stays failed if it crashed or timed out, which may be chance, or if an edit has cost the
+    baseline a benchmark that it had. One new import can do that to a whole file.
     """
-    baseline, targets = run.config.baseline, run.config.targets
+    config, was_there = run.config, cache(partial(_was_there, run))
     benchmarks = {(s.name, c.name): c.benchmark for s in run.catalog.suites for c in s.cases}
-    by_error: dict[tuple[str, str | None], list[CaseKey]] = defaultdict(list)
-    for (key, name), own in outcomes.items():
-        sides = (outcomes.get((key, target)) for target in targets)
-        failed = name == baseline and own.status is Status.FAILED and own.raised
-        if failed and any(side and side.status is Status.OK for side in sides):
-            by_error[key.suite, own.error].append(key)
-    changed = {}
-    for (suite, error), keys in by_error.items():
-        names = {benchmarks[suite, key.case] for key in keys}
-        old = {n for n in names if len(names) > 1 and _was_there(run, run.catalog.suite(suite), n)}
-        for key in keys:
-            own = outcomes[key, baseline]
-            if benchmarks[suite, key.case] in old:
-                changed[key, baseline] = replace(own, error=f"{error}\n{_NOT_NEW}")
-            else:
-                changed[key, baseline] = replace(own, status=Status.SKIPPED)
+    own = {key: each for (key, name), each in outcomes.items() if name == config.baseline}
+    working = {(k.suite, benchmarks[k.suite, k.case]) for k in own if own[k].status is Status.OK}
+    was_edited, changed = cache(partial(_was_edited, run)), {}
+    for key, outcome in own.items():
+        targets = (outcomes[key, name].status for name in config.targets)
+        # One that has a first call worked alone, and failed only in a round.
+        never_ran = outcome.status is Status.FAILED and outcome.first_call_seconds is None
+        if not never_ran or outcome.failure or Status.OK not in targets:
+            continue
+        benchmark = key.suite, benchmarks[key.suite, key.case]
+        if is_accepted(key.case, config.accept) or was_there(*benchmark) is False:
+            outcome = replace(outcome, status=Status.SKIPPED)
+        elif benchmark not in working and was_there(*benchmark) and was_edited(key.suite):
+            outcome = replace(outcome, error=f"{outcome.error}\n{_NOT_NEW}")
+        elif outcome.raised:
+            outcome = replace(outcome, status=Status.SKIPPED)
+        changed[key, config.baseline] = outcome
     return {**outcomes, **changed}
 
 
-def _was_there(run: Run, suite: Suite, benchmark: str) -> bool:
-    """Say whether the baseline is a commit of the suite's repository that has this benchmark."""
-    if not (top := top_of(suite.source)):
-        return False
+def _was_there(run: Run, suite_name: str, benchmark: str) -> bool | None:
+    """Say whether the baseline's commit has this benchmark, or None if git cannot tell."""
+    suite = run.catalog.suite(suite_name)
     file: Path | None = suite.source
     function = PREFIX + benchmark
     if suite.format is not Format.NATIVE:
         file, function = module_of(suite.source, benchmark), benchmark.rpartition(".")[2]
-    addresses = run.sets[slug(run.config.baseline)].repositories
-    return any(
-        ask(top, "grep", "-lwF", "-e", function, pin.commit, "--", str(file))
-        for pin in run.read_locks()[run.config.baseline].packages
-        if file and pin.commit and Path(addresses.get(pin.source or "", "")).is_relative_to(top)
-    )
+    if not (file and (found := _baseline_commit(run, suite))):
+        return None
+    top, commit = found
+    return bool(ask(top, "grep", "-lwF", "-e", function, commit, "--", str(file)))
+
+
+def _was_edited(run: Run, suite_name: str) -> bool:
+    found = _baseline_commit(run, suite := run.catalog.suite(suite_name))
+    return bool(found and ask(found[0], "diff", "--name-only", found[1], "--", str(suite.source)))
+
+
+def _baseline_commit(run: Run, suite: Suite) -> tuple[Path, str] | None:
+    """Return the suite's repository and the baseline's commit, if the baseline is built from it."""
+    top, addresses = top_of(suite.source), run.sets[slug(run.config.baseline)].repositories
+    for pin in run.read_locks()[run.config.baseline].packages if top else ():
+        if top and pin.commit and Path(addresses.get(pin.source or "", "")).is_relative_to(top):
+            return top, pin.commit
+    return None

@@ -46,7 +46,7 @@ def plan_run(
     if existing := results.to_resume(run_id, any_day=config.run is not None):
         if existing.request.fingerprint != fingerprint:
             raise UsageError(
-                f"run {existing.name} was started with other settings or other suite code. "
+                f"run {existing.name} was started with other settings, suite code or Abreast. "
                 f"Choose another name, or resume it as it was: abreast run --run {existing.name}"
             )
         return existing

@@ -108,6 +108,8 @@ def _is_outdated(run: Run, lock: Lock) -> bool:
     if not (lock.error or run.request.repeats or run.request.continues):
         with suppress(SetError, OSError):  # what is out of reach for now has not changed
             changes = list(changes_of_set(run, lock, run.config.cache))
+        if not (changes or lock.exact):
+            changes = ["it holds code that no lock lists, which may have changed"]
     if changes:
         say(run.folder, f"{NOTE}{lock.set} is measured anew, since {' and '.join(changes)}.")
     return bool(lock.error or changes)
