@@ -2,6 +2,7 @@ import pytest
 
 from abreast.cli.main import main
 from abreast.suites.loading import load_suites
+from abreast.suites.own import kinds_at
 from abreast.system.errors import UsageError
 from helpers import write
 
@@ -271,3 +272,11 @@ def test_the_limit_on_cases_holds_for_a_suite_of_one_file(tmp_path, monkeypatch)
 def test_a_project_whose_pytest_functions_start_with_bench_is_taken_for_pytest(here):
     write(here / "perf/sums.py", "def bench_it(benchmark): ...")
     assert [suite.format for suite in load_suites([f"project:{here}"], "quick")] == ["pytest"]
+
+
+@pytest.mark.parametrize(("rest", "mixed"), [("KINDS = [time_it]", False), ("time_it.a = 1", True)])
+def test_a_helper_of_pytest_benchmarks_is_not_taken_for_one_of_asv(tmp_path, rest, mixed):
+    write(tmp_path / "__init__.py", "")
+    write(tmp_path / "test_it.py", "def test_it(benchmark): ...")
+    write(tmp_path / "data.py", f"def time_it(): ...\n{rest}")
+    assert kinds_at(tmp_path) == [f"asv:{tmp_path}", f"pytest:{tmp_path}"] * mixed

@@ -19,7 +19,7 @@ _SIGNS = {
     Format.PYTEST: SIGN,
     Format.ASV: rb"(?m)^\s*def (time|timeraw|peakmem|mem|track)_",
 }
-_SURELY_ASV = rb"(?m)^\s*def (time|timeraw|peakmem)_\w+\(\s*(self\b|\))|^\s+param_names\s*="
+_TIMED = rb"(?m)^\s*def ((?:time|timeraw|peakmem)_\w+)\(\s*"
 
 
 def foreign_suite(path: Path, form: Format | None = None) -> Suite | None:
@@ -57,13 +57,26 @@ def benchmark_folder(config: Path) -> Path:
     return folder
 
 
-def holds(file: Path, form: Format, *, surely: bool = False) -> bool:
+def holds(file: Path, form: Format) -> bool:
     """Say whether a file looks as if it has benchmarks of this format."""
     if file.suffix != ".py" or not file.is_file():
         return False
-    sign = _SURELY_ASV if surely and form is Format.ASV else _SIGNS[form]
     with file.open("rb") as stream:
-        return bool(re.search(sign, stream.read(_MOST_BYTES)))
+        return bool(re.search(_SIGNS[form], stream.read(_MOST_BYTES)))
+
+
+def surely_hold_asv(files: Iterable[Path]) -> bool:
+    """Say whether these have asv's benchmarks, and not only helpers such as `time_of_day`."""
+    code = _code_of(files)
+    if re.search(_TIMED + rb"self\b|^\s+param_names\s*=", code):
+        return True
+    # Only asv calls a benchmark. Its own module may give it attributes.
+    names = re.findall(_TIMED + rb"\)", code)
+    return any(not re.search(rb"(?<!def )\b%s\b(?!\.)" % name, code) for name in names)
+
+
+def _code_of(files: Iterable[Path]) -> bytes:
+    return b"\n".join(file.read_bytes() for file in files if file.suffix == ".py")
 
 
 def _format_of(path: Path) -> Format | None:
@@ -79,7 +92,6 @@ def packages_for(form: Format, files: Iterable[Path]) -> list[str]:
     """List what a set needs for a suite of this format and these files."""
     if form is not Format.PYTEST:
         return []
-    code = b"\n".join(file.read_bytes() for file in files if file.suffix == ".py")
     # Abreast stands in for the plugins, but tests may import their types or ask for their version.
-    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", code)
+    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", _code_of(files))
     return ["pip:pytest", *sorted({f"pip:pytest-{name.decode()}" for name in imported})]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from abreast.model.enums import Format
 from abreast.suites.code import code_files, is_code
-from abreast.suites.foreign import asv_config_in, benchmark_folder, holds
+from abreast.suites.foreign import asv_config_in, benchmark_folder, holds, surely_hold_asv
 from abreast.suites.functions import PREFIX, SUPPLIED, functions_in
 from abreast.system.errors import UsageError
 
@@ -60,8 +60,10 @@ def _suites_at(path: Path, suffixes: set[str], asv: list[Path]) -> Iterator[tupl
     for_pytest = bool(_pytest_files(path))
     is_package = (path / "__init__.py").is_file() and path not in (*asv, *described)
     # Beside tests, a helper may well be named `time_it`.
-    others = (file for file in files if not any(map(file.is_relative_to, asv)))
-    if is_package and any(holds(file, Format.ASV, surely=for_pytest) for file in others):
+    others = [file for file in files if not any(map(file.is_relative_to, asv))]
+    if is_package and (
+        surely_hold_asv(others) if for_pytest else any(holds(file, Format.ASV) for file in others)
+    ):
         asv = [*asv, path]
         yield Format.ASV, path
     if for_pytest:
