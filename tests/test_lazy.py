@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import functools
 import io
 import itertools
 import sqlite3
@@ -87,6 +88,7 @@ def test_what_holds_no_undone_work_is_not_lazy():
         *map(iter, [*containers, OrderedDict(a=1), range(2**70)]),
         *map(reversed, [[1], (1,), {1: 1}.values(), deque([1])]),
         *(exhausted, finished, task, circle, io.StringIO("a"), itertools.count(), np.ones(3)),
+        itertools.cycle([1]),
         *(database.execute("create table a (b)"), Dice(), Client(), MagicMock(), Graph(None)),
     ]
     assert [each for each in outputs if lazy_kind(each)] == []
@@ -123,3 +125,13 @@ def test_undone_work_is_found_where_the_benchmark_throws_it_away(tmp_path, body,
     with dropped_by(call, tmp_path) as dropped:
         call()
     assert (lazy_kind(dropped), call.__code__ is plain) == (kind, True)
+
+
+def test_a_function_that_torch_has_compiled_keeps_its_code(tmp_path):
+    file = write(tmp_path / "mine.py", "def step():\n    int()")
+    exec(compile(file.read_text(), file, "exec"), module := {})
+    plain = (step := module["step"]).__code__
+    compiled = functools.wraps(step)(lambda: None)
+    compiled._torchdynamo_orig_callable = step
+    with dropped_by(functools.partial(compiled), tmp_path):
+        assert step.__code__ is plain

@@ -53,12 +53,19 @@ def _is_dropped_on_purpose(value: Any) -> bool:
 
 
 def _function_of(call: Any) -> FunctionType | None:
-    inner = inspect.unwrap(call)
+    """Return the function behind a call, but none that torch would then compile anew."""
+    inner = inspect.unwrap(call, stop=_is_compiled)
+    if _is_compiled(inner):
+        return None
     if isinstance(inner, partial):
         return _function_of(inner.func)
     if inspect.ismethod(inner):
         return _function_of(inner.__func__)
     return inner if type(inner) is FunctionType else None
+
+
+def _is_compiled(call: Any) -> bool:
+    return hasattr(call, "_torchdynamo_orig_callable")
 
 
 def _watched(code: CodeType, folder: Path) -> CodeType | None:

@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import suppress
-from itertools import count, islice, repeat
+from itertools import count, cycle, islice, repeat
 from typing import Any
 
 FEW = 500  # so many values can be looked at without adding to a peak of memory
@@ -66,7 +66,7 @@ def _could_be_run(kind: type) -> bool:
     is_file = hasattr(kind, "fileno") or hasattr(kind, "readline")
     is_ready = kind.__module__ in _OF_THE_STANDARD_LIBRARY and _READY.fullmatch(kind.__name__)
     return issubclass(kind, (Iterator, AsyncIterator, Awaitable)) and not (
-        is_file or is_ready or kind in (count, repeat)
+        is_file or is_ready or kind in (count, cycle, repeat)
     )
 
 
