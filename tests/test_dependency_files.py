@@ -69,12 +69,23 @@ def test_a_changed_pin_is_refused_unless_the_sides_hold_it(here, locked, name):
 
 def test_files_that_cannot_matter_may_change(here, locked):
     aside = ("docs/requirements.txt", "requirements-docs.txt", "requirements/lint.txt")
+    aside += ("requirements/developer.txt", "requirements/benchmarking.txt")
     files = dict.fromkeys((*aside, "dev-requirements.txt", "other/requirements.txt"), "six==%s")
     files |= {"pdm.lock": LOCK % "ruff", "constraints.txt": "# %s\nruff==%s"}
     files |= {"requirements-all.txt": "pywin32==%s; os_name == 'nt'"}
     files |= {"uv.lock": LOCK % "sphinx", "requirements.txt": "sphinx==%s"}
     change(here, files)
     refuse_what_is_untested(*locked("2", "2"))
+
+
+@pytest.mark.parametrize("table", ["project.optional-dependencies", "dependency-groups"])
+def test_the_export_of_an_extra_counts_only_for_packages_that_a_side_has(here, locked, table):
+    pyproject = f"{PROJECT}[{table}]\nplots = ['Pillow', 'six']"
+    change(here, {"pyproject.toml": pyproject, "requirements/plots.txt": "pillow>=%s"})
+    refuse_what_is_untested(*locked("2", "2"))
+    write(here / "requirements/plots.txt", "pillow>=1.10\nsix<2\nidna")
+    with pytest.raises(Refused, match="target in idna, six, and"):
+        refuse_what_is_untested(*locked("2", "2"))
 
 
 def test_a_file_that_the_used_one_includes_is_used(here, locked):

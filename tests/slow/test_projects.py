@@ -244,9 +244,9 @@ def test_a_uv_lock_is_stale_when_an_extra_a_source_or_a_dependency_differs(tmp_p
     lock = (project / "uv.lock").read_text()
     write(project / "uv.lock", lock.replace('.whl" }', f'.whl", hash = "sha256:{"0" * 64}" }}'))
 
-    def needs(text):
+    def needs(text, side="target"):
         write(project / "pyproject.toml", text)
-        return UvLock(project / "uv.lock", Set("a"), cache).needs(Path(sys.executable))
+        return UvLock(project / "uv.lock", Set(side), cache).needs(Path(sys.executable))
 
     assert [pin.name for pin in needs(text.replace("1.0", "0.5")).pins] == [*"acdgh"]
     for old, new, name in (
@@ -260,6 +260,8 @@ def test_a_uv_lock_is_stale_when_an_extra_a_source_or_a_dependency_differs(tmp_p
     ):
         with pytest.raises(SetError, match=f"stale.* asks of {name}. Run `uv lock`"):
             needs(text.replace(old, new))
+    # Or no change could bring the lock up to date.
+    assert needs(text.replace('"A>=1.0", ', ""), "baseline").pins == needs(text).pins
 
 
 def lock_with_uv(project, *words):

@@ -16,10 +16,13 @@ OWN_SUITES = "project:"  # in `suites`, before the folder of a project: its own 
 _MAIN_REQUIREMENTS = ("base", "common", "main", "runtime", "prod", "production")
 # A word in a file's path which says that it is for the project's tools, or for another system.
 _ASIDE = re.compile(
-    r"(?<![a-z])(docs?|documentation|rtd|readthedocs|sphinx|lint(ers?|ing)?|style|format(ting)?"
-    r"|flake8|pylint|ruff|mypy|typing|types|typecheck|quality|commit|dev|devel(op(ment)?)?|local"
-    r"|tests?|testing|tox|nox|ci|coverage|tools|build|release|publish|packaging|examples?"
-    r"|bench(marks?)?|asv|min|minimal|minimum|lowest|oldest|win|windows|mac|macos|osx)(?![a-z])"
+    r"(?<![a-z])((mk)?docs?|documentation|rtd|readthedocs|sphinx|readme|lint(ers?|ing)?|style"
+    r"|format(ting)?|flake8|pylint|ruff|mypy|pyright|typing|types|typecheck(ing)?|quality"
+    r"|(pre)?commit|dev|devel(op(ment|ers?)?)?|contribut(ing|ors?)|maintainers?|local"
+    r"|(py|unit|doc)?tests?|testing|e2e|fuzz(ing)?|tox|nox|ci|cov(erage)?|tool(s|ing)|build"
+    r"|release|publish|packaging|examples?|demos?|tutorials?|notebooks?|binder"
+    r"|bench(mark(s|ing)?)?|asv|min|minimal|minimum|lowest|oldest|win|windows|mac|macos|osx)"
+    r"(?![a-z])"
 )
 
 

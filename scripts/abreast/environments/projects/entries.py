@@ -37,6 +37,20 @@ def entries_of(name: str, data: bytes) -> set[Entry]:
         return {Entry("", origin=data.hex())}
 
 
+def optional_packages(pyproject: bytes) -> set[str]:
+    """Return the packages that a pyproject.toml has only in its extras and groups."""
+    try:
+        document = tomllib.loads(decoded(pyproject))
+        project = document.get("project", {})
+        extras = project.get("optional-dependencies", {})
+        lists = (*extras.values(), *document.get("dependency-groups", {}).values())
+        entries = _of_lines(line for own in lists for line in own if isinstance(line, str))
+        needed = {each.name for each in _of_lines(project.get("dependencies", ()))}
+        return {each.name for each in entries if each.name} - needed
+    except (ValueError, TypeError, AttributeError, UsageError):
+        return set()
+
+
 def _entries(name: str, text: str) -> Iterable[Entry]:
     if name == ".python-version":
         first = split_lines(text)[:1]

@@ -19,7 +19,7 @@ from abreast.config.reading import read_bytes
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.projects.base import MOST_BYTES, markers_for
-from abreast.environments.projects.entries import Entry, entries_of
+from abreast.environments.projects.entries import Entry, entries_of, optional_packages
 from abreast.environments.projects.members import INSIDE, Member, members_of
 from abreast.environments.projects.sources import Sources
 from abreast.environments.repositories import history_of, split_address
@@ -108,15 +108,21 @@ def refuse_unused_changes(baseline: Side, target: Side, workdir: Path) -> None:
             continue
         top, inner = split_address(project)
         with history_of(project, target.cache.folder) as history:
-            changed = git(history, "diff", "--name-only", "--no-renames", "-z", *commits).split(
-                "\0"
-            )
+            names = git(history, "diff", "--name-only", "--no-renames", "-z", *commits)
+            changed = names.split("\0")
+            pyprojects = _contents(history, commits, str(Path(inner, "pyproject.toml")))
+            # A file may be the export of an extra, which is tested only if it is asked for.
+            optional = {name for each in pyprojects for name in optional_packages(each)}
+            unasked = optional - {*baseline.pins, *target.pins}
             for path in (each for each in changed if _matters(each, Path(inner), target)):
-                blobs = (ask(history, "cat-file", "blob", f"{c}:{path}") for c in commits)
-                old, new = map(os.fsencode, blobs)
-                if untested := _untested(file := Path(top, path), old, new, baseline, target):
+                file, (old, new) = Path(top, path), _contents(history, commits, path)
+                if untested := _untested(file, old, new, baseline, target) - unasked:
                     raise _refusal(os.path.relpath(file, workdir), untested, baseline, target)
         _refuse_namesakes(Path(project), [Path(top, each) for each in changed if each], target)
+
+
+def _contents(history: Path, commits: Collection[str], path: str) -> list[bytes]:
+    return [os.fsencode(ask(history, "cat-file", "blob", f"{each}:{path}")) for each in commits]
 
 
 def _refuse_namesakes(project: Path, changed: Collection[Path], target: Side) -> None:

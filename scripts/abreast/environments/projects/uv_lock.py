@@ -39,10 +39,11 @@ class UvLock(Pylock, Pyproject):
         self._refuse_unmet(declared(self.pyproject, extras, groups), markers)
         for key in ("constraint-dependencies", "override-dependencies"):
             self._refuse_unmet(self.sources.setting(key), markers, only_limits=True)
-        self._refuse_changed(self.project, groups, markers)
         for folder in needs.folders:
             self._refuse_unmet(declared(pyproject_in(folder), [], []), markers)
-            self._refuse_changed(folder, [], markers)
+        # Nobody can mend the baseline's lock, and the change that mends it has to pass.
+        for folder in (self.project, *needs.folders) if self.wanted.name != "baseline" else ():
+            self._refuse_changed(folder, groups if folder == self.project else [], markers)
         return needs
 
     def extras_and_groups(self) -> list[list[str]]:
