@@ -128,6 +128,7 @@ def test_what_builds_left_is_in_no_snapshot_and_reaches_no_build(here):
         ("src/lib/core.cpython-311-x86_64-linux-gnu.so", False),
         ("src/lib/__pycache__/core.cpython-311.pyc", False),
         ("src/lib/data/table.csv", False),
+        ("src/lib/local_settings.py", False),
         ("scratch.py", False),
         ("build/lib/lib/old.py", False),
         ("tests/scratch.py", False),
@@ -145,6 +146,20 @@ def test_an_ignored_module_is_found_if_the_set_would_lack_it(here, application, 
             archive.writestr(name, "")
     found = left_out_modules(project, None if application else wheel)
     assert found == [Path(ignored.removesuffix("/__init__.py"))] * refused
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("from datasets import load_dataset", []),
+        ("from datasets import (\n    load_dataset,\n    fetch,\n)", [Path("datasets/fetch.py")]),
+        ("import datasets.fetch", [Path("datasets/fetch.py")]),
+    ],
+)
+def test_an_ignored_folder_that_is_no_package_counts_for_the_modules_in_use(here, code, found):
+    commit(here, {"app.py": code, ".gitignore": "datasets/"})
+    write(here / "datasets/fetch.py", "")
+    assert left_out_modules(here, None) == found
 
 
 def test_two_environments_that_differ_only_in_name_and_share_a_checkout_are_refused(here):

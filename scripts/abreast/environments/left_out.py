@@ -19,6 +19,8 @@ from abreast.system.errors import Refused
 from abreast.system.git import ask
 
 _MODULE = re.compile(r"[A-Za-z_]\w*(\.py|(\.[\w-]+)?\.so)")
+# These say what version it is, or how one machine is set up. No change to the project is in them.
+_NO_PART = re.compile(r"_version|local_(settings|config)|(settings|config)[_/]local")
 _MOST_NAMED = 3
 
 
@@ -34,9 +36,8 @@ def refuse_left_out_modules(sets: Sequence[Set], locks: Sequence[Lock], mamba: M
                     base = conda_environment(wanted, lock.conda, mamba)
                     wheel = PipLayer(wanted, base, mamba.cache).wheel_of(project.pin, lock.layered)
                 if names := [str(each) for each in left_out_modules(project.folder, wheel)]:
-                    named = ", ".join(names[:_MOST_NAMED]) + " and more" * (
-                        len(names) > _MOST_NAMED
-                    )
+                    more = " and more" if names[_MOST_NAMED:] else ""
+                    named = ", ".join(names[:_MOST_NAMED]) + more
                     raise Refused(
                         f"{named} in {project.folder} would not be tested, since git ignores that "
                         "and no build makes it. Add it with `git add --force`, have the build make "
@@ -72,15 +73,23 @@ class _Project:
 
     def left_out(self) -> Iterator[Path]:
         for path in self._files("--others", "--ignored", "--directory"):
-            name, whole = _module_name(path), self._folder / path
-            is_code = any(whole.glob("*.py")) if whole.is_dir() else _MODULE.fullmatch(path.name)
-            if not (is_code and name.isidentifier()) or name == "_version":
-                continue
-            if OF_SUITES.search(str(path.parent)) or self._is_there(path):
-                continue
-            is_module = not whole.is_dir() or (whole / "__init__.py").exists()
-            if (is_module and self._is_package(path.parent)) or self._is_imported(path):
-                yield path
+            yield from self._left_out_at(path)
+
+    def _left_out_at(self, path: Path) -> Iterator[Path]:
+        name, whole = _module_name(path), self._folder / path
+        is_code = any(whole.glob("*.py")) if whole.is_dir() else _MODULE.fullmatch(path.name)
+        is_no_part = any(map(_NO_PART.fullmatch, (name, f"{path.parent.name}/{name}")))
+        if not (is_code and name.isidentifier()) or is_no_part:
+            return
+        if OF_SUITES.search(str(path.parent)) or self._is_there(path):
+            return
+        if whole.is_dir() and not (whole / "__init__.py").exists():
+            # It may only share its name with a library, as `datasets/` or a clone of that does.
+            for child in sorted(whole.iterdir()):
+                if not (child.is_symlink() and whole.resolve().is_relative_to(child.resolve())):
+                    yield from self._left_out_at(path / child.name)
+        elif self._is_package(path.parent) or self._is_imported(path):
+            yield path
 
     @cached_property
     def _sources(self) -> list[Path]:
@@ -89,6 +98,11 @@ class _Project:
         if self._is_application:
             return [file for file in files if not OF_SUITES.search(str(file.with_suffix("")))]
         return [file for file in files if not self._installed.isdisjoint(_endings(file))]
+
+    @cached_property
+    def _texts(self) -> dict[Path, str]:
+        files = (each for each in self._sources if (self._folder / each).is_file())
+        return {each: (self._folder / each).read_text("utf-8", "replace") for each in files}
 
     @cached_property
     def _modules(self) -> set[tuple[str, ...]]:
@@ -114,18 +128,15 @@ class _Project:
         name, parent = _module_name(path), re.escape(path.parent.name or "-")
         if name in sys.stdlib_module_names:
             return False
-        for file in (each for each in self._sources if (self._folder / each).is_file()):
-            beside, package = file.parent == path.parent, rf"[\w.]*\b{parent}"
-            forms = [
-                rf"(from|import) +{package}\.{name}\b",
-                rf"from +{package} +import .*\b{name}\b",
-            ]
+        package, among = rf"[\w.]*\b{parent}", rf"import +(\([^)]*|.*)\b{name}\b"
+        for file, text in self._texts.items():
+            beside = file.parent == path.parent
+            forms = [rf"(from|import) +{package}\.{name}\b", rf"from +{package} +{among}"]
             if beside:
-                forms += [rf"from +\.{name}\b", rf"from +\. +import .*\b{name}\b"]
+                forms += [rf"from +\.{name}\b", rf"from +\. +{among}"]
             if beside or path.parent in (Path(), Path("src")):
                 forms += [rf"(from|import) +{name}\b"]
-            text = (self._folder / file).read_text("utf-8", "replace")
-            if re.search(rf"(?m)(^|[:;])\s*({'|'.join(forms)})", text):
+            if name in text and re.search(rf"(?m)(^|[:;])\s*({'|'.join(forms)})", text):
                 return True
         return False
 
