@@ -180,3 +180,11 @@ def test_ignored_files_are_used_here_and_reach_the_branch_by_no_run(here, python
     kept = [name.partition("/suites/")[2] for name in pushed if "/suites/" in name]
     assert kept == [".ignored.json", "perf/__init__.py", "perf/public.txt"] * 2
     assert "hush" not in git(remote, "log", "--patch", "abreast-results")
+
+
+def test_a_filter_does_not_hide_why_no_set_could_list_the_cases(here):
+    write(here / "test_it.py", TEST)
+    write(python := here / "env/bin/python", "#!/bin/sh\necho it is broken >&2").chmod(0o755)
+    write_config(here, python, suites=["test_it.py"], filter="size=1")
+    done = abreast("check", "--configfile", "config.yaml", cwd=here)
+    assert (done.returncode, "it is broken" in done.said) == (3, True), done.said

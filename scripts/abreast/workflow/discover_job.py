@@ -60,9 +60,9 @@ def _with_cases(run: Run) -> Run:
     try:
         everything = select(_with_unseen(run, suites, broken), suites)
     except UsageError:
-        if not remarks:
+        if all(broken.isdisjoint(each.benchmarks) for each in suites):
             raise
-        # What was asked for may be in a module that failed. Measuring those will show the errors.
+        # What was asked for may be in a module or a set that failed. Measuring will show why.
         everything = [
             replace(each, cases=tuple(c for c in each.cases if c.benchmark in broken))
             for each in suites
