@@ -58,7 +58,9 @@ def run_on_cards(python, tmp_path):
         )
         env["LD_LIBRARY_PATH"] = str(tmp_path)
         done = abreast("run", "--configfile", "c.yaml", *flags, cwd=tmp_path, env=env)
-        assert done.returncode == 0, done.said
+        # No two of these runtimes share a device, and so nothing is compared.
+        assert done.returncode == (3 if sets[1:] else 0), done.said
+        assert "Failed" not in done.stdout
         seen = [json.loads(line) for line in (tmp_path / "seen").read_text().splitlines()]
         together = [(a, b) for a, b in combinations(seen, 2) if a[3] < b[4] and b[3] < a[4]]
         return done.stdout, seen, together

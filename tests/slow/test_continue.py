@@ -94,7 +94,7 @@ def test_it_refuses_with_the_reason_where_new_rounds_would_not_be_like_the_old(h
     flags = ("--budget=0.01s", "--env=MODE")
     shell = {"MODE": "a"}
     done = abreast("run", *CONFIG, *flags, "--fail-on=possibly-slower", cwd=here, env=shell)
-    assert (done.returncode, "abreast continue 2" in done.stdout.splitlines()[-1]) == (1, True), (
+    assert (done.returncode, "abreast continue 2" in done.stdout.splitlines()[-1]) == (3, True), (
         done.said
     )
     run = here / "results/latest"

@@ -27,9 +27,10 @@ from simulation import (
 pytestmark = pytest.mark.slow
 
 # The noise, the cases in a run and in a job, and the runs of identical and of planted sides.
+# One false alarm moves the spread of 100 runs by a tenth, so there are 200.
 # CI has time only for the noise that holds all the others.
 SCENES = [
-    pytest.param(name, 20, 10, 100, 40, marks=() if name == "all" else pytest.mark.lengthy)
+    pytest.param(name, 20, 10, 200, 40, marks=() if name == "all" else pytest.mark.lengthy)
     for name in NOISES
 ]
 SCENES.append(pytest.param("all", 1000, 200, 20, 2, marks=pytest.mark.lengthy))

@@ -91,7 +91,7 @@ class _Engine:
         failures: list[tuple[Task, Outcome]] = []
         clash = None
         for case in (case for case in self._cases if case.task.earlier):
-            case.judge(self._rule.comparisons)
+            case.judge(self._rule.comparisons(case))
         self._settings.on_start(self._rule.forecast())
         while self._run_lanes():
             # One at a time, since one error may be the cause of the others. Those will come again.
@@ -265,7 +265,7 @@ class _Engine:
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
         were_open = case.open
         case.add_round(number, visits)
-        case.judge(self._rule.comparisons)
+        case.judge(self._rule.comparisons(case))
         if case.starts_slowly and case.rounds >= 2:
             for sibling in self._benchmarks[_benchmark(case)]:
                 sibling.suspect = True

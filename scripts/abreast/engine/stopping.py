@@ -20,6 +20,7 @@ _ROUNDS_KEPT_FREE = 2  # of a given budget, for each such case
 _LAST_PART, _MOST_IF_LAST = 0.1, 12
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
+_WIDE_SCATTER = 3  # the sd of a case's rounds, in thresholds
 
 
 def longest_default(comparisons: int) -> float:
@@ -67,12 +68,14 @@ class StoppingRule:
         self._default = longest_default(self._here) / _SLOW_MACHINE
         self._undecided, self._kept_free = self._here, 0.0
 
-    @property
-    def comparisons(self) -> float:
-        """The number among which the chance of a false alarm is now shared.
+    def comparisons(self, case: Evidence) -> float:
+        """Return the number among which this case now shares the chance of a false alarm.
 
-        A decided case can raise none any more, so its part goes to the others of its job.
+        A decided case can raise none any more, so its part goes to the others of its job. None goes
+        to one whose rounds scatter widely: it often has two speeds, which a t test judges worst.
         """
+        if (case.round_noise or 0) > _WIDE_SCATTER * case.task.threshold:
+            return self._in_run
         return max(1, self._undecided) * self._in_run / self._here
 
     @property
@@ -163,7 +166,7 @@ class StoppingRule:
                     self._stop(case, name, "the budget had no room for a round")
 
     def _rounds_needed(self, case: Evidence, target: str) -> int:
-        return rounds_needed(case.judgement(target), case.task.threshold, self.comparisons)
+        return rounds_needed(case.judgement(target), case.task.threshold, self.comparisons(case))
 
     def _stop(self, case: Evidence, target: str, why: str) -> None:
         least = case.judgement(target).detectable

@@ -30,6 +30,8 @@ def refuse_left_out_modules(sets: Sequence[Set], locks: Sequence[Lock], mamba: M
         for project in local_projects(wanted, lock):
             if not (project.is_worktree and project.pin.build == "git"):
                 continue
+            if not any(_listed(project.folder, "--others", "--ignored", "--directory")):
+                continue  # as in CI, where nothing need be built to know that
             with suppress(SetError, OSError):  # building the set will meet it too, and say so
                 wheel = None
                 if project.pin.version != APPLICATION:

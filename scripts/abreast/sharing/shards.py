@@ -6,8 +6,11 @@ from pathlib import Path
 
 from abreast.environments.differences import differences
 from abreast.model.locks import Lock
+from abreast.model.suites import Suite
 from abreast.store.results import is_run, runs_below
 from abreast.store.run import Run
+from abreast.suites.code import code_files, files_hash
+from abreast.suites.ignored import is_ignored
 from abreast.system.errors import UsageError
 
 
@@ -75,11 +78,19 @@ def _settings(run: Run) -> dict[str, object]:
         "sets": [(each.name, sorted(each.packages), each.variables) for each in config.sets],
         "baseline": config.baseline,
         "cases": [(suite.name, suite.cases) for suite in suites],
-        "suites' code": [run.catalog.code_hashes.get(suite.name) for suite in suites],
+        "suites' code": [_code_of(run, suite) for suite in suites],
         "devices": config.devices,
         "threads": config.threads,
         "threshold": config.threshold,
     }
+
+
+def _code_of(run: Run, suite: Suite) -> tuple[str | None, str]:
+    """Hash a suite as it was, and as it is kept. A fetched shard lacks what git ignores."""
+    kept = run.kept(suite)
+    files = (file for file in (code_files(kept) if kept.exists() else ()) if not is_ignored(file))
+    held = files_hash({file.relative_to(kept.parent): file for file in files})
+    return run.catalog.code_hashes.get(suite.name), held
 
 
 def common_locks(shards: Iterable[Run]) -> dict[str, Lock]:

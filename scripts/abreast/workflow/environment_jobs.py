@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from abreast.config.packages import WORKTREE
 from abreast.config.runtimes import runtimes
 from abreast.environments.build import build
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
@@ -59,7 +60,8 @@ def build_set(run: Run, set_slug: str, tell: Tell) -> None:
 def _mamba(run: Run, tell: Tell, *, thorough: bool = False) -> Mamba:
     config, lasting = run.config, None
     # Someone who is editing wants an answer soon, and the same dependencies as a minute ago.
-    if any(package.is_worktree for each in config.sets for package in each.parsed):
+    # A plain path may well be compared every night, for the sake of new releases.
+    if any((p.source or "").startswith(WORKTREE) for each in config.sets for p in each.parsed):
         lasting = 0 if config.refresh else SOLUTIONS_LAST
     own = [folder for folder in (config.results, config.locks) if folder]
     return Mamba(

@@ -58,6 +58,8 @@ def changes_of_set(run: Run, lock: Lock, cache_folder: Path) -> Iterator[str]:
             if not package.revision and Path(address).stat().st_mtime > locked_at:
                 yield f"{package.source} has been edited"
         elif address.startswith("/") and find_commit(package, address, cache) not in commits:
+            if package.revision and wanted.name == run.config.baseline and not run.finished:
+                continue  # what the targets are judged against stays as the run found it
             moved_on = f"#{package.revision} has moved" if package.revision else " has been edited"
             yield f"{package.source}{moved_on}"
 
