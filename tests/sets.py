@@ -12,6 +12,7 @@ from abreast.environments.build import build
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
+from abreast.model.formats import BUILT_IN
 from abreast.suites.loading import load_suites
 
 # One for each, so that all tests share their environments.
@@ -45,7 +46,7 @@ def environment(runtime):
 
 def launch(runtime, code, variables=None, **more):
     """`code` is a suite's file or folder."""
-    built, file = environment(runtime), runtimes()[runtime].implementation(code)
+    built, file = environment(runtime), runtimes()[runtime].implementation(code, BUILT_IN)
     own = _activated(runtime) | (variables or {})
     return Launch(runtime, built.interpreter, own, runtime, file, **more)
 

@@ -41,4 +41,5 @@ def test_a_module_is_a_case_if_one_set_fails_in_it_and_the_other_in_its_package(
 def test_a_plugin_that_the_tests_ask_for_in_any_way_is_installed(tmp_path):
     code = "pytest.importorskip('pytest_benchmark', '4')\ndef pytest_codspeed_hook(): ..."
     files = [write(tmp_path / "test_it.py", code)]
-    assert packages_for(Format.PYTEST, files) == ["pip:pytest", "pip:pytest-benchmark"]
+    suite = Suite("s", "s", tmp_path, (), {}, (), format=Format.PYTEST)
+    assert packages_for(suite, files) == ["pip:pytest", "pip:pytest-benchmark"]

@@ -101,7 +101,7 @@ def quick_suites(launch: Launch, budget: float) -> Iterator[Check]:
             0.25,
             code={"a": file, "b": file},
             may_start_slowly=False,
-            may_stall=False,
+            stateless=True,
         )
         for suite, listed in json.loads((HERE / "quick_cases.json").read_bytes()).items()
         for case in (Case(*each) for each in listed)

@@ -33,11 +33,11 @@ class Subject:
         return row.shared_columns() | {"baseline": row.baseline, "target": row.target}
 
     def task(self, target: str, threshold: float) -> Task:
-        row, may_stall = self.row, not self.suite.built_in
+        row = self.row
         return Task(
             *(row.key, self.case, [target], threshold, row.clock),
             may_start_slowly=False,
-            may_stall=may_stall,
+            stateless=self.suite.traits.stateless,
             shares=self.suite.benchmarks[self.case.benchmark].shares,
         )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from abreast.commands.output import DONE, FAILED, between_timings, tell
 from abreast.commands.run import raise_refusal, show_log_or_refuse
 from abreast.config.flags import Flags
-from abreast.model.enums import Format, Status
+from abreast.model.enums import Status
 from abreast.model.locks import Environment
 from abreast.model.suites import Suite
 from abreast.store.run import Run
@@ -58,7 +58,7 @@ def list_cases(flags: Flags) -> int:
 
 
 def _syntax_errors(suite: Suite) -> list[str]:
-    files = files_of(suite.source) if suite.format is Format.NATIVE else ()
+    files = files_of(suite.source) if suite.traits.per_runtime else ()
     return [error for file in files if (error := functions_in(file).error)]
 
 

@@ -9,7 +9,7 @@ import yaml
 
 from abreast.config.documents import schema
 from abreast.config.packages import Package, parse_package
-from abreast.model.enums import Format
+from abreast.model.formats import Traits
 from abreast.system.bundle import ROOT
 
 
@@ -42,9 +42,9 @@ class Runtime:
     def packages(self) -> list[Package]:
         return [parse_package(text) for text in self.dependencies]
 
-    def implementation(self, code: Path, form: Format = Format.NATIVE) -> Path | None:
+    def implementation(self, code: Path, traits: Traits) -> Path | None:
         """Return what this runtime runs of the suite at `code`, if there is anything."""
-        if form is not Format.NATIVE:
+        if not traits.per_runtime:
             return code if self.language == "python" else None
         suffix = LANGUAGES[self.language].suffix
         files = (code, code / f"on_{self.name}{suffix}", code / f"on_{self.language}{suffix}")

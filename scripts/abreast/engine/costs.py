@@ -19,6 +19,7 @@ _PRECISION = 0.4
 _OF_A_ROUND = 0.5
 # Past this many times what starting takes, another round is worth more than more visits.
 _VISITS_TO_START = 3
+_COSTLY_SETUP = 0.2  # seconds on one side, from which a process sets a case up only once
 
 
 class Costs:
@@ -78,16 +79,15 @@ class Costs:
         return min(_MOST_VISITS, wanted * (2 if case.rounds > MIN_ROUNDS else 1))
 
     def _is_costly(self, case: Evidence) -> bool:
-        return self._setup_seconds.get(case.task, 0) >= case.task.costly_setup * (
-            1 + len(case.open)
-        )
+        seconds = self._setup_seconds.get(case.task, 0) / (1 + len(case.open))
+        return seconds >= _COSTLY_SETUP and not case.task.stateless
 
     def _of_next_visit(self, case: Evidence, cases: int) -> float:
         return self.of_visit(case, self.plan_visit(case, cases, first_in_process=False))
 
     def _of_round(self, case: Evidence, cases: int) -> float:
         plan = self.plan_visit(case, cases, first_in_process=False)
-        first = self.of_visit(case, replace(plan, stretch=case.task.may_stall))
+        first = self.of_visit(case, replace(plan, stretch=not case.task.stateless))
         return first + self.of_visit(case, plan) * (self.visits(case, cases) - 1)
 
     def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:

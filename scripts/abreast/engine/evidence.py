@@ -114,7 +114,7 @@ class Evidence:
             ENOUGH_PAIRS * could_be_same,
             probe or self.starts_slowly,
             probe,
-            stretch=first_in_process and self.task.may_stall,
+            stretch=first_in_process and not self.task.stateless,
         )
 
     def learn_from(self, visit: Visit, previous: Visit | None) -> None:

@@ -21,9 +21,8 @@ class Task:
     clock: Clock = Clock.WALL
     seconds: float = 0  # what a visit is likely to take, for all sets together
     may_start_slowly: bool = True  # if not, only drift or a change has it checked
-    may_stall: bool = True  # if so, each round holds an unbroken stretch of its calls
+    stateless: bool = False  # if so, it needs no long stretch of calls, and its set-up is quick
     shares: str | None = None  # names files that other cases use too
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)
-    costly_setup: float = 0.2  # seconds on one side, from which a process sets it up only once
     earlier: Mapping[str, Rounds] = field(default_factory=dict)  # by target, of an earlier run

@@ -18,6 +18,7 @@ from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
 from abreast.model.enums import Format, Status
 from abreast.model.findings import CaseError, Description, Part, Turn
+from abreast.model.formats import TRAITS
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
 from abreast.system.capacity import cores_to_pin
@@ -118,7 +119,7 @@ class Worker:
                 "root": str(launch.root or launch.code.parent),
                 "cache": str(launch.cache or ""),
                 "benchmarks": launch.benchmarks,
-                "tools": _tools() if launch.format is Format.ASV else {},
+                "tools": {name: _folder_of(name) for name in TRAITS[launch.format].borrowed},
             }
         )
 
@@ -250,7 +251,7 @@ class Worker:
         self._idle = True
 
     def close(self) -> None:
-        if self._idle and self._launch.format is Format.PYTEST:  # its fixtures may need to clean up
+        if self._idle and TRAITS[self._launch.format].under_pytest:  # its fixtures may clean up
             self._doing, self._left = "the end of the session", _FINISH_SECONDS
             with suppress(CaseError):
                 self._ask(do="finish")
@@ -336,8 +337,7 @@ class Worker:
         return printed
 
 
-def _tools() -> dict[str, str]:
-    """Return the folders of the packages that a worker borrows from the conductor."""
-    spec = find_spec("asv_runner")
+def _folder_of(package: str) -> str:
+    spec = find_spec(package)
     assert spec and spec.origin
-    return {spec.name: str(Path(spec.origin).parent)}
+    return str(Path(spec.origin).parent)

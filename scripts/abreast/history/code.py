@@ -4,7 +4,6 @@ import re
 from functools import cache
 
 from abreast.config.runtimes import LANGUAGES, runtimes
-from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.store.run import Run
 from abreast.suites.code import code_files, file_hash
@@ -25,9 +24,9 @@ class Code:
     """A run's copy of a suite, as one runtime sees it."""
 
     def __init__(self, run: Run, suite: Suite, runtime: str | None) -> None:
-        self._code, self._native = run.code(suite), suite.format is Format.NATIVE
+        self._code, self._native = run.code(suite), suite.traits.per_runtime
         known = runtimes().get(runtime or "")
-        own = known.implementation(self._code, suite.format) if known else None
+        own = known.implementation(self._code, suite.traits) if known else None
         files = [
             file
             for file in (code_files(run.kept(suite)) if own and own.exists() else ())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from abreast.model.enums import Clock, Format
+from abreast.model.formats import BUILT_IN, TRAITS, Traits
 from abreast.model.keys import CaseKey
 
 
@@ -57,6 +58,10 @@ class Suite:
     format: Format = Format.NATIVE
     dynamic: bool = False  # whether only importing it in the sets shows all of its cases
     entry: str = ""  # the source's path among the files kept with a run, if there are others
+
+    @property
+    def traits(self) -> Traits:
+        return BUILT_IN if self.built_in else TRAITS[self.format]
 
     def keys(self, device: str, threads: Iterable[int]) -> Iterator[tuple[CaseKey, Case]]:
         for case, count in product(self.cases, threads):

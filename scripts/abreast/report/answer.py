@@ -209,7 +209,7 @@ def _without_impossible(
     tried = {(row.suite, row.device) for row in summary if row.status is not Status.SKIPPED}
 
     def is_possible(row: SummaryRow) -> bool:
-        if run.catalog.suite(row.suite).built_in and (row.suite, row.device) not in tried:
+        if run.catalog.suite(row.suite).traits.bundled and (row.suite, row.device) not in tried:
             return False
         runtime, only = runtimes().get(row.runtime or ""), run.catalog.benchmark(row).devices
         devices = (only or [row.device], runtime.devices if runtime else [row.device])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from abreast.config.runtimes import runtimes
-from abreast.model.enums import Clock, Format, Stage, Status
+from abreast.model.enums import Clock, Stage, Status
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.report.answer import line_of, where_of
@@ -137,10 +137,10 @@ class CaseViews:
 
     def _find_source(self, suite_name: str, benchmark: str, runtime: str | None) -> Data | None:
         suite, source = self._run.catalog.suite(suite_name), None
-        code = self._run.code(suite)
-        if suite.format is not Format.NATIVE:
+        code, known = self._run.code(suite), runtimes().get(runtime or "")
+        if not suite.traits.per_runtime:
             source = find_foreign_source(code, benchmark)
-        elif runtime in runtimes() and (file := runtimes()[runtime].implementation(code)):
+        elif known and (file := known.implementation(code, suite.traits)):
             source = find_source(file, benchmark, in_folder=code.is_dir())
         if source is None:
             return None

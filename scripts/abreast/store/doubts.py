@@ -31,7 +31,7 @@ def _is_ruled_out(run: Run, ran: SummaryRow, absent: SummaryRow) -> bool:
     if not (one and other) or one is other:
         return False
     suite = run.catalog.suite(ran.suite)
-    files = {each.implementation(run.code(suite), suite.format) for each in (one, other)}
+    files = {each.implementation(run.code(suite), suite.traits) for each in (one, other)}
     return len(files) > 1 or absent.device not in other.devices
 
 

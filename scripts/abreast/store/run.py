@@ -90,12 +90,9 @@ class Run:
 
     @property
     def groups(self) -> dict[str, list[Suite]]:
-        """The suites that share workers, and so a `pair` job.
-
-        Starting a worker is most of a round. But importing a user's suite may change the process.
-        """
+        """The suites that share workers, and so a `pair` job. Starting those is most of a round."""
         groups: dict[str, list[Suite]] = {}
-        sharing = [suite for suite in self.catalog.suites if suite.built_in]
+        sharing = [suite for suite in self.catalog.suites if suite.traits.shares_process]
         if len(sharing) < 2 or any(each.language != "python" for each in self.config.sets):
             sharing = []
         for name, suite in self.suites.items():

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.suites.functions import Functions, functions_in
 from abreast.suites.loading import Axes, crossings, files_of, load_native, refuse_too_many
@@ -41,12 +40,12 @@ def with_cases(
     `code` is the run's copy, and `found` holds the sets' answers by the file that they imported.
     What no set can import gets a case of its own, in which the error then shows.
     """
-    if suite.format is Format.NATIVE:
+    if suite.traits.per_runtime:
         return _native(suite, code, preset, found)
     answers = found.get(code, ())
     for answer in answers:
         refuse_too_many(suite.source, (axes for each in answer.benchmarks for axes in each.params))
-    benchmarks = _matched(suite.format, answers)
+    benchmarks = _matched(suite, answers)
     benchmarks += [Found(name or IMPORT) for name in broken_everywhere(answers)]
     if not benchmarks:
         raise UsageError(f"{suite.source}: no set finds a benchmark for {suite.format} in it")
@@ -78,12 +77,12 @@ def _lacks(answer: Discovery, module: str) -> bool:
     return any(not name or f"{module}.".startswith(f"{name}.") for name in answer.broken)
 
 
-def _matched(form: Format, answers: Sequence[Discovery]) -> list[Found]:
+def _matched(suite: Suite, answers: Sequence[Discovery]) -> list[Found]:
     """List the benchmarks of all sets, with one name for each case that they spell differently."""
     by_name: dict[str, list[Found]] = {}
     for each in (each for answer in answers for each in answer.benchmarks):
         by_name.setdefault(each.name, []).append(each)
-    match = matched_axes if form is Format.ASV else matched_tests
+    match = matched_axes if suite.traits.crosses_params else matched_tests
     return [
         replace(each, params=params)
         for own in by_name.values()

@@ -88,10 +88,9 @@ def _format_of(path: Path) -> Format | None:
     return next((form for form in _SIGNS if form in found), None)
 
 
-def packages_for(form: Format, files: Iterable[Path]) -> list[str]:
-    """List what a set needs for a suite of this format and these files."""
-    if form is not Format.PYTEST:
-        return []
+def packages_for(suite: Suite, files: Iterable[Path]) -> list[str]:
+    """List what a set needs for a suite that has these files."""
+    code = _code_of(files) if suite.traits.under_pytest else b""
     # Abreast stands in for the plugins, but tests may import their types or ask for their version.
-    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", _code_of(files))
-    return ["pip:pytest", *sorted({f"pip:pytest-{name.decode()}" for name in imported})]
+    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", code)
+    return [*suite.traits.packages, *sorted({f"pip:pytest-{name.decode()}" for name in imported})]

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from abreast.config.reading import read_bytes
 from abreast.config.runtimes import Runtime
-from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.store.run import Run
 from abreast.system.errors import UsageError
@@ -75,7 +74,6 @@ def _in_python(module: ast.Module) -> dict[str, set[str]]:
 
 def waits_itself(run: Run, suite: Suite, runtime: Runtime) -> bool:
     """Say whether a benchmark may give its own `wait`, and so use a device unknown to a runtime."""
-    file = runtime.implementation(run.code(suite)) if suite.format is Format.NATIVE else None
-    return bool(
-        file and not suite.built_in and re.search(_WAIT, file.read_text("utf-8", "replace"))
-    )
+    file = runtime.implementation(run.code(suite), traits := suite.traits)
+    is_users = file and traits.per_runtime and not traits.bundled
+    return bool(file and is_users and re.search(_WAIT, file.read_text("utf-8", "replace")))

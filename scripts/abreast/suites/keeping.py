@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.suites.code import code_files, is_code
 from abreast.suites.ignored import list_ignored
@@ -26,9 +25,9 @@ _MOST_COPIED = 20_000_000  # bytes of one file
 def with_files(suite: Suite, results: Path | None) -> tuple[Suite, Files]:
     """Return the files to keep, and the suite with its `entry` among them."""
     source, finder = suite.source, _Finder(suite, results)
-    files = code_files(source, results) if suite.built_in else finder.files()
+    files = code_files(source, results) if suite.traits.bundled else finder.files()
     is_alone = all(file.is_relative_to(source) for file in files)
-    if is_alone and suite.format is not Format.PYTEST and suite.name in (source.name, source.stem):
+    if is_alone and not suite.traits.under_pytest and suite.name in (source.name, source.stem):
         return suite, {file.relative_to(source.parent): file for file in files}
     root = Path(os.path.commonpath([finder.folder, *files]))
     if (root / "__init__.py") in files:  # a package needs its name
@@ -51,7 +50,7 @@ def copy_files(files: Mapping[Path, Path], folder: Path) -> None:
 
 class _Finder:
     def __init__(self, suite: Suite, results: Path | None) -> None:
-        self._source, self._format, self._results = suite.source, suite.format, results
+        self._source, self._traits, self._results = suite.source, suite.traits, results
         self.folder = suite.source if suite.source.is_dir() else suite.source.parent
         # The suite's folder and those above it, up to the top of its project.
         above = [self.folder, *self.folder.parents]
@@ -74,24 +73,24 @@ class _Finder:
         source = self._source
         if source.is_file() or not _is_top(source):
             yield from code_files(source, self._results)
-        elif self._format is Format.NATIVE:
+        elif self._traits.per_runtime:
             yield from (source / "suite.yaml", *(f for f in source.glob("on_*") if f.is_file()))
             yield from (file for suffix in (".R", ".jl") for file in source.glob(f"*{suffix}"))
         else:
             files = (f for f in self._files_at(source) if f.suffix == ".py")
             yield from (f for f in files if re.search(rb"benchmark|time_", f.read_bytes()))
-        if self._format is Format.PYTEST:
+        if self._traits.under_pytest:
             yield from [*filter(None, map(settings_in, self._above))][:1]
 
     def _needed_by(self, file: Path) -> Iterator[Path]:
-        found, for_pytest = references_of(file), self._format is Format.PYTEST
+        found, for_pytest = references_of(file), self._traits.under_pytest
         above = [each for each in file.parents if each.is_relative_to(self._above[-1])]
         if for_pytest:
             names = ("conftest.py", "__init__.py")
             yield from (f for each in above for name in names if (f := each / name).is_file())
         for module in found.modules:
             dots = len(module) - len(name := module.lstrip("."))
-            places = above if for_pytest else [self.folder] * (self._format is Format.NATIVE)
+            places = above if for_pytest else [self.folder] * self._traits.per_runtime
             for place in above[dots - 1 : dots] if dots else places:
                 yield from self._module_files(place, name)
         for pattern in found.patterns:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from abreast.config.accepting import is_accepted
-from abreast.model.enums import Format, Status
+from abreast.model.enums import Status
 from abreast.model.findings import Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Suite
@@ -56,7 +56,7 @@ def _was_there(run: Run, suite_name: str, benchmark: str) -> bool | None:
     suite = run.catalog.suite(suite_name)
     file: Path | None = suite.source
     function = PREFIX + benchmark
-    if suite.format is not Format.NATIVE:
+    if not suite.traits.per_runtime:
         file, function = module_of(suite.source, benchmark), benchmark.rpartition(".")[2]
     if not (file and (found := _baseline_commit(run, suite))):
         return None

@@ -166,7 +166,7 @@ class _Facts:
         if seconds is None or ratio is None:
             seconds, others = (self._unpaired(key, side) for side in sides)
             ratio = others / seconds
-        doubted = list(doubts(sides, found, benchmark, built_in=suite.built_in))
+        doubted = list(doubts(sides, found, benchmark, stateless=suite.traits.stateless))
         kinds = self.doubts[key, target] = list(dict.fromkeys(doubt for doubt, _ in doubted))
         notes = (
             judgement.note,

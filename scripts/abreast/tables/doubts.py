@@ -17,12 +17,12 @@ _DEARER = 1.4
 
 
 def doubts(
-    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, built_in: bool
+    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, stateless: bool
 ) -> Iterator[tuple[Doubt, str]]:
     """Yield the doubts. `sides` are the baseline and the target."""
     if found.drift:
         yield Doubt.DRIFT, found.drift
-    if not built_in:  # whose calls are known to do their work, and the same work each time
+    if not stateless:
         yield from _of_the_work(sides, found)
     if benchmark.check and (note := outputs_differ(sides[0].output, sides[1].output)):
         yield Doubt.OUTPUTS, note

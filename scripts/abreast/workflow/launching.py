@@ -11,7 +11,7 @@ from abreast.config.sets import Set
 from abreast.engine.card import CardWatch
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
-from abreast.model.enums import FailureKind, Format, Status
+from abreast.model.enums import FailureKind, Status
 from abreast.model.findings import CaseError, Failure
 from abreast.model.locks import Environment, Lock, SetError
 from abreast.model.suites import Suite
@@ -75,7 +75,7 @@ def launch_in(
         failure = Failure(FailureKind.ENVIRONMENT, message, environment.error or "")
         raise CaseError(name, Status.FAILED, message, failure)
     runtime = runtimes()[lock.runtime]
-    code = runtime.implementation(run.code(suite), suite.format)
+    code = runtime.implementation(run.code(suite), suite.traits)
     if code is None:
         raise CaseError(
             name, Status.SKIPPED, f"the suite has no file for the runtime {runtime.name}"
@@ -101,7 +101,7 @@ def launch_in(
     except SetError as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
     # Only pytest has to be told, since it would import every module at its start.
-    needed = suite.cases if device and suite.format is Format.PYTEST else ()
+    needed = suite.cases if device and suite.traits.under_pytest else ()
     needed = () if IMPORT in suite.benchmarks else needed
     return Launch(
         set=name,

@@ -146,12 +146,10 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
-                may_start_slowly=not suite.built_in or key.device != "cpu",
-                may_stall=not suite.built_in,  # whose calls keep no state
+                may_start_slowly=not suite.traits.stateless or key.device != "cpu",
+                stateless=suite.traits.stateless,
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
-                # The built-in set-ups are quick, or the luck of each matters more than its cost.
-                costly_setup=math.inf if suite.built_in else Task.costly_setup,
             )
 
 

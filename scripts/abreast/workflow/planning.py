@@ -79,7 +79,7 @@ def catalog_of(
 
 def _with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
     """Give each set that is built what the suites' formats need."""
-    needs = {name: None for s, files in kept for name in packages_for(s.format, files.values())}
+    needs = {name: None for s, files in kept for name in packages_for(s, files.values())}
     sets = (
         each if each.interpreter or each.language != "python" else replace(each, needs=(*needs,))
         for each in config.sets

@@ -29,7 +29,7 @@ def changes_of_run(run: Run, cache: Path) -> Iterator[str]:
             yield f"{lock.set} is gone or broken ({error})"
     for suite in run.catalog.suites:
         hashes = {code_hash(run.kept(suite))}
-        if suite.source.exists() and not (suite.built_in or run.request.repeats):
+        if suite.source.exists() and not (suite.traits.bundled or run.request.repeats):
             hashes.add(files_hash(with_files(suite, run.config.results)[1]))
         if hashes != {run.catalog.code_hashes.get(suite.name)}:
             yield f"the code of {suite.name} has changed"

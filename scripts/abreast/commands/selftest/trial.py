@@ -36,7 +36,7 @@ def run_trial(
     kinds = _ON_ARRAYS if on_arrays else _PLAIN
     cases = [Case(kind, {"extra": extra}) for extra in extras for kind in kinds]
     tasks = [
-        Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold, may_stall=False)
+        Task(CaseKey("", c.name, launch.device, 1), c, ["planted"], threshold, stateless=True)
         for c in cases
     ]
     compared = compare(tasks, spawn, settings)

@@ -1,0 +1,33 @@
+"""What each way of writing a suite needs. All other code asks these traits, and not the format."""
+
+from dataclasses import dataclass, replace
+
+from abreast.model.enums import Format
+
+
+@dataclass(frozen=True)
+class Traits:
+    # Whether it has a file for each runtime, whose functions are `bench_*`. If not, it is Python
+    # alone, and a benchmark's name starts with its module's.
+    per_runtime: bool = False
+    crosses_params: bool = False  # whether a benchmark has axes, and not a list of cases
+    # Its files.
+    bundled: bool = False  # whether they are Abreast's, and so need nothing outside their folder
+    # Whether pytest's rules find its imports, its conftest.py files and its settings.
+    under_pytest: bool = False
+    # Its packages.
+    packages: tuple[str, ...] = ()  # for each set that is built
+    borrowed: tuple[str, ...] = ()  # from the conductor, so that both sides have one release
+    # Its processes. Importing a user's suite may change the process, so only Abreast's share one.
+    shares_process: bool = False
+    # Whether its calls are known to do their work, the same each time, after a quick set-up.
+    stateless: bool = False
+
+
+_NATIVE = Traits(per_runtime=True)
+BUILT_IN = replace(_NATIVE, bundled=True, shares_process=True, stateless=True)
+TRAITS = {
+    Format.NATIVE: _NATIVE,
+    Format.ASV: Traits(crosses_params=True, borrowed=("asv_runner",)),
+    Format.PYTEST: Traits(under_pytest=True, packages=("pip:pytest",)),
+}
