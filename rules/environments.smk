@@ -36,12 +36,12 @@ rule setup:
         expand(rules.environment.output.environment, set=SETS),
 
 
-# Some suites show their cases only to a set that imports them. This adds those to run.json.
+# Some suites show their cases only to a set that imports them. This lists them all.
 rule discover:
     input:
         environments=ancient(rules.setup.input),
     output:
-        done=files.discovered,
+        catalog=files.discovered,
     log:
         files.log("discover"),
     retries: 0

@@ -7,6 +7,7 @@ rule merge:
     output:
         samples=files.table("samples"),
         findings=files.merged,
+        result=files.outcome,
     log:
         files.log("merge"),
     localrule: True
@@ -18,10 +19,13 @@ rule merge:
 
 rule aggregate:
     input:
-        rules.merge.output,
+        samples=rules.merge.output.samples,
+        findings=rules.merge.output.findings,
+        result=rules.merge.output.result,
     output:
         summary=files.table("summary"),
         comparison=files.table("comparison"),
+        rounds=files.rounds,
         results=list(files.result_files.values()),
     log:
         files.log("aggregate"),

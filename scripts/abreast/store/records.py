@@ -76,6 +76,14 @@ class Catalog:
         return self.suite(row.suite).benchmarks[row.benchmark]
 
 
+@dataclass(frozen=True)
+class Discovered:
+    """What importing the suites in the sets has shown."""
+
+    catalog: Catalog
+    remarks: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """What happened."""

@@ -1,6 +1,7 @@
 """A run: its records, which run.json keeps, and where each of its files lies."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ from abreast.config.settings import Config
 from abreast.model.locks import Lock
 from abreast.model.suites import Suite
 from abreast.store.formats import read_lock, read_record, write_lock, write_record
-from abreast.store.records import Catalog, Request, Result
+from abreast.store.records import Catalog, Discovered, Request, Result
 from abreast.system.errors import UsageError
-from abreast.system.files import slug
+from abreast.system.files import load, slug
 from abreast.system.machine import Machine
 
 RECORD = "run.json"
@@ -33,10 +34,18 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
+        """Read run.json. Until that is sealed, jobs' files hold what they have added to it."""
         try:
-            return cls(folder, *read_record(folder / RECORD))
+            run = cls(folder, *read_record(folder / RECORD))
         except OSError as error:
             raise UsageError(f"{folder / RECORD} cannot be read: {error.strerror}") from None
+        if not run.finished:
+            with suppress(FileNotFoundError):
+                found = load(run.discovered, Discovered)
+                run = replace(run, catalog=found.catalog).with_result(remarks=found.remarks)
+            with suppress(FileNotFoundError):
+                run = replace(run, result=load(run.outcome, Result))
+        return run
 
     def save(self) -> None:
         write_record(self.folder / RECORD, self.name, self.request, self.catalog, self.result)
@@ -119,8 +128,13 @@ class Run:
 
     @property
     def discovered(self) -> Path:
-        """Exists once the catalog holds the cases that the sets have shown."""
-        return self.work / "discovered"
+        """Holds the catalog with the cases that the sets have shown."""
+        return self.work / "catalog.json"
+
+    @property
+    def outcome(self) -> Path:
+        """Holds the result, once the jobs' files have been merged."""
+        return self.work / "result.json"
 
     @property
     def refusal(self) -> Path:

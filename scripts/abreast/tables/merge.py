@@ -1,5 +1,6 @@
 """Joins the jobs' samples, and stands in for each job that wrote nothing."""
 
+from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from abreast.model.findings import CaseError, Failure, Findings
 from abreast.store.jobs import read_findings
 from abreast.store.run import Run
 from abreast.store.schemas import SAMPLES, relabelled
-from abreast.system.files import to_json, write_text
+from abreast.system.files import save, to_json, write_text
 from abreast.system.parquet import read_parts, write_tables
 
 _LOST = "job was killed, crashed or never started; see the run's logs/"
@@ -41,9 +42,11 @@ def merge(run: Run) -> None:
     jobs = [*(job for file in files for job in read_findings(file)), *lost]
     write_text(run.merged, to_json(jobs, None))
     failures += [outcome.failure for job in jobs for outcome in job.outcomes if outcome.failure]
-    run.with_result(
+    result = replace(
+        run.result,
         timed_on=tuple(dict.fromkeys(job.machine for job in jobs if job.machine)),
         cards=tuple(sorted({card for job in jobs for card in job.cards})),
         warnings=tuple(dict.fromkeys(warning for job in jobs for warning in job.warnings)),
         failures=tuple(dict.fromkeys(failures)),
-    ).save()
+    )
+    save(run.outcome, result)

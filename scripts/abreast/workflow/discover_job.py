@@ -13,13 +13,14 @@ from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
 from abreast.model.findings import CaseError
 from abreast.model.suites import Suite
+from abreast.store.records import Discovered
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT, Discovery, broken_everywhere, with_cases
 from abreast.suites.functions import functions_in
 from abreast.suites.selection import EmptyShard, select, shard_of
 from abreast.suites.source import names_in
 from abreast.system.errors import UsageError
-from abreast.system.files import save, validated, write_text
+from abreast.system.files import save, validated
 from abreast.system.formatting import count
 from abreast.system.machine import allowed_cores
 from abreast.workflow.launching import launch_of
@@ -35,8 +36,7 @@ def discover(run: Run, report: Callable[[str], None]) -> int:
     except (UsageError, EmptyShard) as error:
         save(run.refusal, Refusal(str(error), isinstance(error, EmptyShard)))
         return 1
-    run.save()
-    write_text(run.discovered, "")
+    save(run.discovered, Discovered(run.catalog, run.result.remarks))
     report(count(sum(len(suite.cases) for suite in run.catalog.suites), "case"))
     return 0
 

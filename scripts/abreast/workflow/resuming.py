@@ -66,6 +66,7 @@ def forget_failures(run: Run) -> None:
     stale = [
         run.refusal,
         run.merged,
+        run.outcome,
         run.rounds,
         *run.work.glob("measure/**/*.ahead"),
         *map(run.table, TABLES),
