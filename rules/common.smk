@@ -14,7 +14,7 @@ wildcard_constraints:
 
 
 def job(stage):
-    """The command that runs a stage. Its wildcards follow."""
+    """The command that runs a stage. Its arguments follow."""
     return [*driver.job, stage, str(files.folder)]
 
 

@@ -27,8 +27,9 @@ rule environment:
     localrule: True
     params:
         job=job("environment"),
+        check=driver.check,
     shell:
-        "{params.job:q} {wildcards.set} >{log:q} 2>&1"
+        "{params.job:q} {wildcards.set} {params.check} >{log:q} 2>&1"
 
 
 rule setup:

@@ -16,8 +16,10 @@ rule measure:
         **driver.resources.of("measure"),
     params:
         job=job("measure"),
+        seats=driver.resources.seats,
     shell:
-        "{params.job:q} {wildcards.set} {wildcards.suite} {wildcards.device} >{log:q} 2>&1"
+        "{params.job:q} {wildcards.set} {wildcards.suite} {wildcards.device}"
+        " --seats={params.seats:q} >{log:q} 2>&1"
 
 
 # The built-in suites are one group, whose rounds share their workers. Any other suite is its own.
@@ -34,5 +36,8 @@ rule pair:
         **driver.resources.of("pair"),
     params:
         job=job("pair"),
+        cores=driver.resources.all_cores,
+        seats=driver.resources.seats,
     shell:
-        "{params.job:q} {wildcards.group} {wildcards.device} >{log:q} 2>&1"
+        "{params.job:q} {wildcards.group} {wildcards.device} {params.cores}"
+        " --seats={params.seats:q} >{log:q} 2>&1"

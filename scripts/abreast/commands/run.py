@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from abreast.system.files import load, missing_parents, remove_if_empty
 from abreast.system.formatting import count
 from abreast.system.processes import FAMILY_VARIABLE, killed_by
 from abreast.workflow import snakemake
+from abreast.workflow.events import Refusal
 from abreast.workflow.planning import plan_run, start
-from abreast.workflow.progress import Refusal
 from abreast.workflow.resuming import claim, refuse_if_unlike, sole_launcher
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
 
@@ -136,8 +136,9 @@ def _refuse_old_verdict(run: Run, cache: Path, fail_on: str | None) -> None:
 def drive(
     run: Run,
     options: SnakemakeOptions,
-    variables: Mapping[str, str] = {},
     *,
+    family: Path | None = None,
+    targets: Sequence[str] = (),
     prepare: Callable[[Run], None] = lambda _: None,
     on_tables: Callable[[], None] | None = None,
     quiet: bool = False,
@@ -146,12 +147,14 @@ def drive(
     new, made = not run.started, missing_parents(run.folder)
     if new:
         start(run, prepare)
-    variables = {FAMILY_VARIABLE: str(run.folder), **variables}
+    variables = {FAMILY_VARIABLE: str(family or run.folder)}
     with sole_launcher(run):
         if not (new or run.finished):
             claim(run).release()
             refuse_if_unlike(run)
-        ending = snakemake.launch(run, options, variables, on_tables=on_tables, quiet=quiet)
+        ending = snakemake.launch(
+            run, options, variables, targets=targets, on_tables=on_tables, quiet=quiet
+        )
     for fault in ending.faults:
         tell(fault)
     idle = not (ending.worked or ending.signal or ending.faults) and ending.status >= 0

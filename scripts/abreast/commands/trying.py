@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,6 @@ from abreast.system.formatting import count
 from abreast.system.text import printable
 from abreast.workflow import snakemake
 from abreast.workflow.planning import plan_run, start
-from abreast.workflow.progress import SETUP_VARIABLE
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
 
 
@@ -71,7 +70,7 @@ def _print_cases(suites: Sequence[Suite]) -> None:
 
 def setup(flags: Flags, options: SnakemakeOptions) -> int:
     whole = replace(flags, shard=None)
-    with _passing_run(whole, options, "setup", {SETUP_VARIABLE: "1"}) as (run, ending):
+    with _passing_run(whole, options, "setup") as (run, ending):
         if ending.signal or not ending.worked:
             return _lost(ending)
         built = _environments(run, ending)
@@ -100,13 +99,13 @@ def check(flags: Flags, options: SnakemakeOptions) -> int:
 
 @contextmanager
 def _passing_run(
-    flags: Flags, options: SnakemakeOptions, target: str, variables: Mapping[str, str] = {}
+    flags: Flags, options: SnakemakeOptions, target: str
 ) -> Iterator[tuple[Run, Ending]]:
     """Take a run as far as one rule, in a folder that goes again. Only the cache is to change."""
     with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
         config = replace(flags.config(), results=Path(scratch), run=target)
         start(run := plan_run(config, shard=flags.shard or (1, 1)))
-        ending = snakemake.launch(run, options, variables, targets=[target])
+        ending = snakemake.launch(run, options, {}, targets=[target])
         for fault in ending.faults:
             tell(fault)
         raise_refusal(run)

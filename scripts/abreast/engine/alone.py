@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import size_turns
@@ -36,7 +35,6 @@ def measure_in(
     set_name: str,
     cases: Sequence[Case],
     threads: int,
-    code: Path | None = None,
     *,
     brief: bool,
 ) -> tuple[list[Outcome], list[Sample]]:
@@ -46,7 +44,7 @@ def measure_in(
         try:
             [worker] = pool.workers([set_name])
             began = time.monotonic()
-            first = worker.setup(case, code)
+            first = worker.setup(case)
             setting_up = time.monotonic() - began
             # Before calibration, so that both sides have made as many calls.
             described = worker.describe()

@@ -54,6 +54,8 @@ def _excerpt(text: str) -> str:
 def _places(run: Run, row: SummaryRow) -> list[tuple[Path, str]]:
     """List logs, each with the pattern of its part about this row, the likeliest first."""
     own, suite = slug(row.set), slug(row.suite)
+    pair = run.log("pair", run.group_of(row.suite), row.device)
+    measure = run.log("measure", own, suite, row.device)
     match next((each for each in run.result.failures if each.message == row.error), None):
         case Failure(FailureKind.ENVIRONMENT, detail=detail):
             # The sets share one log of solving, so what counts is what leads up to this cause.
@@ -61,15 +63,8 @@ def _places(run: Run, row: SummaryRow) -> list[tuple[Path, str]]:
             logs: Sequence[Path] = (run.log("environment", own), run.log("resolve"))
             return [(log, rf"\A(.*{re.escape(line)})") for line in lines for log in logs]
         case Failure(FailureKind.LOST_JOB):
-            return [(run.log("snakemake"), r"^(Error in rule .*)")]
+            return [(log, r"\A(.*^abreast: .*)") for log in (measure, pair)]
         case Failure():
             return []
-    group = run.group_of(row.suite)
-    fellows = (slug(each.name) for each in run.groups[group])  # whose job may have measured it
     heads = (re.escape(f"--- {row.set}, {doing}\n") for doing in (row.case, "start"))
-    logs = (
-        run.log("pair", group, row.device),
-        run.log("pair", suite, row.device),
-        *(run.log("measure", own, each, row.device) for each in (suite, *fellows)),
-    )
-    return [(log, rf"^{head}(.*?)(?=^--- |\Z)") for head in heads for log in logs]
+    return [(log, rf"^{head}(.*?)(?=^--- |\Z)") for head in heads for log in (pair, measure)]

@@ -1,11 +1,8 @@
 """Ties a process to its parent, and says how one ended. It imports little, as every job does."""
 
 import ctypes
-import re
 import signal
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 # All processes of a run inherit one value of this, by which its leftovers are known.
 FAMILY_VARIABLE = "ABREAST_FAMILY"
@@ -27,11 +24,3 @@ def killed_by(number: int) -> str:
     hint = ", as when memory runs out" if number == signal.SIGKILL else ""
     name = next((each.name for each in signal.Signals if each == number), f"signal {number}")
     return f"killed by {name} ({signal.strsignal(number)}){hint}"
-
-
-def peak_bytes(pid: int) -> int:
-    """Return the most memory that a running process has had since its mark was last reset."""
-    with suppress(OSError):
-        if found := re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
-            return int(found[1]) * 1024
-    return 0

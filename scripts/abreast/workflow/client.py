@@ -1,4 +1,4 @@
-"""What a rule runs when there is a job server: `client.py ADDRESS STAGE RUN [WILDCARD...]`.
+"""What a rule runs when there is a job server: `client.py ADDRESS STAGE RUN [ARGUMENT...]`.
 
 It starts in a hundredth of a second, since it imports nothing of Abreast's.
 """

@@ -23,9 +23,9 @@ from abreast.system.errors import UsageError
 from abreast.system.files import save, validated
 from abreast.system.formatting import count
 from abreast.system.machine import allowed_cores
+from abreast.workflow.events import Refusal
 from abreast.workflow.launching import launch_of
 from abreast.workflow.planning import catalog_of
-from abreast.workflow.progress import Refusal
 
 _MOST_AT_ONCE = 4
 

@@ -25,16 +25,7 @@ from abreast.system.files import load
 from abreast.system.machine import present_devices
 from abreast.system.processes import FAMILY_VARIABLE
 from abreast.system.text import printable
-from abreast.workflow.guard import OWNER_VARIABLE
-from abreast.workflow.progress import (
-    CORES_VARIABLE,
-    SETUP_VARIABLE,
-    Refusal,
-    complain,
-    faults,
-    progress_file,
-    unwritable,
-)
+from abreast.workflow.events import Event, Follower, Kind, Refusal, faults, say, unwritable
 from abreast.workflow.resources import Resources
 from abreast.workflow.resuming import claim, forget_failures, mend_environments, refuse_if_unlike
 from abreast.workflow.server import SERVER_VARIABLE
@@ -62,12 +53,12 @@ class Driver:
                 str(Path(__file__).with_name("client.py")),
                 server,
             ]
-        os.environ[OWNER_VARIABLE] = str(os.getpid())
+        self.job.append(f"--owner={os.getpid()}")
         try:
             self.run = self._find_run()
             os.environ.setdefault(FAMILY_VARIABLE, str(self.run.folder))
             if workflow.is_main_process:
-                self._said_before = len(self._progress())
+                self._events = Follower(self.run.folder)
                 self._refuse_other_config()
                 self._take_up_before_executing()
         except (UsageError, OSError) as error:
@@ -82,9 +73,18 @@ class Driver:
 
     def build(self, _wildcards: object) -> str:
         """Choose the builds. CUDA's take gigabytes, so only where they could be of use."""
-        elsewhere = self._workflow.non_local_exec or SETUP_VARIABLE in os.environ
+        elsewhere = self._workflow.non_local_exec or self._only_sets_up
         wanted = "cuda" in self.run.request.devices and (elsewhere or "cuda" in present_devices())
         return "cuda" if wanted else "cpu"
+
+    def check(self, _wildcards: object) -> str:
+        """Choose how closely an environment in the cache is checked."""
+        return "thorough" if self._only_sets_up else "quick"
+
+    @property
+    def _only_sets_up(self) -> bool:
+        """Whether it only builds the sets, for a machine that need not be this one."""
+        return "setup" in self._workflow.dag_settings.targets
 
     def on_start(self) -> None:
         from abreast.workflow.planning import start
@@ -96,12 +96,10 @@ class Driver:
                 self._claim = self._claim or claim(self.run)
         except UsageError as error:
             sys.exit(f"abreast: {error}")
-        if not self._workflow.non_local_exec:
-            os.environ[CORES_VARIABLE] = str(self._workflow.cores)
-        elif "slurm" in type(self._workflow.executor_settings).__module__:
+        if "slurm" in type(self._workflow.executor_settings).__module__:
             guard_executor()
         self._watch_signals()
-        logging.getLogger("snakemake.logging").addFilter(self._notice_refusal)
+        logging.getLogger("snakemake.logging").addFilter(self._notice_lost_job)
 
     def on_end(self, *, success: bool) -> None:
         # Snakemake's limit on jobs a second leaves timers behind, and would exit only after them.
@@ -109,7 +107,7 @@ class Driver:
             if isinstance(thread, threading.Timer):
                 thread.cancel()
         gc.freeze()  # or exiting would take half a second to free what has been imported
-        if self._interrupted_at is not None or SETUP_VARIABLE in os.environ:
+        if self._interrupted_at is not None or self._only_sets_up:
             return
         run = Run.open(self.run.folder)
         if not (success or run.finished or run.lacks_cases or run.refusal.exists()):
@@ -118,7 +116,7 @@ class Driver:
             return
         if run.refusal.exists():
             print(printable(f"abreast: {load(run.refusal, Refusal).message}"), file=sys.stderr)
-        for fault in faults(self._progress()[self._said_before :]) + unwritable(run.folder):
+        for fault in faults(self._events.news()) + unwritable(run.folder):
             print(printable(fault), file=sys.stderr)
         if run.report("html").exists():
             from rich.console import Console
@@ -189,18 +187,17 @@ class Driver:
             forget_failures(self.run)
             mend_environments(self.run, self.job)
 
-    def _notice_refusal(self, record: logging.LogRecord) -> bool:
-        """Pass on why a scheduler refused a job. Such a job has no id, and no log to say it in."""
+    def _notice_lost_job(self, record: logging.LogRecord) -> bool:
+        """Add what a scheduler says of a failed job to its log, since the job itself cannot."""
         fields = vars(record)
         failed = fields.get("event") == "job_error" and self._workflow.non_local_exec
-        if failed and fields["rule_msg"] and "external_jobid" not in fields["aux"]:
+        if failed and fields["rule_msg"]:
             cause = fields["rule_msg"].partition("\n ")[0]  # the whole call follows, indented
-            complain(self.run.folder, f"the scheduler refused a job: {cause}")
+            if "external_jobid" not in fields["aux"]:
+                say(self.run.folder, cause := f"the scheduler refused a job: {cause}", Kind.FAULT)
+            with suppress(OSError), Path(fields["log"][0]).open("a") as log:
+                print(Event(Kind.FAULT, cause), file=log)
         return True
-
-    def _progress(self) -> list[str]:
-        file = progress_file(self.run.folder)
-        return file.read_text("utf-8", "replace").splitlines() if file.exists() else []
 
     def _tell(self, message: str) -> None:
         if not self._launched:

@@ -1,6 +1,5 @@
 """The jobs of the `resolve` and `environment` rules, from the run's files to their own."""
 
-import os
 from collections.abc import Callable
 
 from abreast.config.packages import WORKTREE
@@ -18,7 +17,7 @@ from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.functions import waits_itself
 from abreast.system.files import save, write_text
-from abreast.workflow.progress import NOTE, SETUP_VARIABLE, say
+from abreast.workflow.events import Kind, say
 
 Tell = Callable[[str], None]  # of damage that was mended
 
@@ -37,11 +36,11 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
     run.write_locks(locks)
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):
-        say(run.folder, NOTE + caution)
+        say(run.folder, caution, Kind.NOTE)
     write_text(run.resolved, "")
 
 
-def build_set(run: Run, set_slug: str, tell: Tell) -> None:
+def build_set(run: Run, set_slug: str, tell: Tell, *, thorough: bool) -> None:
     lock = read_lock(run.lock(set_slug))
     # CuPy takes gigabytes, and without a GPU all of its cases are skipped.
     runtime = runtimes().get(lock.runtime or "")
@@ -50,8 +49,7 @@ def build_set(run: Run, set_slug: str, tell: Tell) -> None:
         or any(waits_itself(run, suite, runtime) for suite in run.catalog.suites)
     )
     # Its file is there already if the run is being resumed.
-    thorough = SETUP_VARIABLE in os.environ or run.environment(set_slug).exists()
-    mamba = _mamba(run, tell, thorough=thorough)
+    mamba = _mamba(run, tell, thorough=thorough or run.environment(set_slug).exists())
     cuda = "cuda" in run.request.devices
     built = Environment() if idle else build(run.sets[set_slug], lock, mamba, cuda=cuda)
     save(run.environment(set_slug), built)

@@ -1,6 +1,5 @@
 """Seals a run, and adds it to the history."""
 
-import os
 import shutil
 from functools import partial
 
@@ -11,10 +10,7 @@ from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.system.errors import UsageError, explain
 from abreast.system.files import remove_scraps
-from abreast.workflow.progress import complain
-
-# Set by a caller that updates the history itself.
-NO_HISTORY_VARIABLE = "ABREAST_NO_HISTORY"
+from abreast.workflow.events import complain
 
 
 def seal(run: Run) -> Run:
@@ -36,8 +32,7 @@ def finish(run: Run) -> int:
     """Do the last job of a run. The status says whether anything in it failed."""
     seal(run)
     try:
-        if NO_HISTORY_VARIABLE not in os.environ:
-            update(Results.holding(run), run.config.history_threshold)
+        update(Results.holding(run), run.config.history_threshold)
     except (UsageError, OSError) as error:
         complain(run.folder, f"the history was not updated: {explain(error)}")
     if read_answer(run).went_wrong:

@@ -14,19 +14,18 @@ import psutil
 from abreast.system.families import end_descendants, is_alive
 from abreast.system.processes import adopt_orphans, die_with_parent
 
-# The process id of the Snakemake that started the job, which leaves it running when it is killed.
-OWNER_VARIABLE = "ABREAST_OWNER"
 _CHECK_SECONDS = 0.5
 
 
 def guarded(
-    work: Callable[[], NoReturn], on_kill: Callable[[int], None], client: int | None = None
+    work: Callable[[], NoReturn], on_kill: Callable[[int], None], owner_pid: int, client: int | None
 ) -> NoReturn:
     """Do the work in a child. `on_kill` is given the signal, if one ended it.
 
+    The work ends with its owner, since a Snakemake that is killed leaves its jobs running.
     A `client`'s socket is sent the exit status, and the work ends if the client closes it.
     """
-    owner = psutil.Process(int(os.environ.get(OWNER_VARIABLE) or os.getppid()))
+    owner = psutil.Process(owner_pid)
     scratch, guard = tempfile.mkdtemp(prefix="abreast-"), os.getpid()
 
     def leave(status: int) -> NoReturn:

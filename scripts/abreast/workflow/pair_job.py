@@ -1,8 +1,6 @@
 """The `pair` rule's job, from the run's files to its own."""
 
 import math
-import os
-import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -26,8 +24,8 @@ from abreast.system import formatting
 from abreast.system.capacity import find_capacity
 from abreast.system.files import slug
 from abreast.system.machine import hardware_changes, this_machine
+from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
-from abreast.workflow.progress import CORES_VARIABLE, FOUND, NOTE, say
 
 _SPARE = 1.5  # a budget against the least time that its verdicts take
 _EXCLUSIVE = (
@@ -36,7 +34,8 @@ _EXCLUSIVE = (
 )
 
 
-def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> None:
+def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], None]) -> None:
+    """Compare a group's suites on a device. `cores` is the most that it may use, or 0."""
     config, suites, began = run.config, run.groups[group], time.monotonic()
     watch = CardWatch(device, config.sets)
     launcher = Launcher(run, device, watch)
@@ -47,7 +46,7 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
         for name in run.sets
     }
     tasks = list(_tasks(run, [job for own in alone.values() for job in own], launcher))
-    lanes = _lanes(run, device, alone.values())
+    lanes = _lanes(run, device, cores, alone.values())
     warnings, machine = [], this_machine(config.machine)
     if earlier := read_earlier(run):
         tasks = [_continued(task, earlier) for task in tasks]
@@ -67,7 +66,8 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
     def on_change(task: Task, target: str, found: Judgement) -> None:
         where = f" in {target}" if config.targets[1:] else ""
         change = formatting.change(found.ratio or 1, found.low, found.high)
-        say(run.folder, f"{FOUND}{found.verdict}{where}: {task.key.suite} {task.key.case} {change}")
+        case = f"{task.key.suite} {task.key.case}"
+        say(run.folder, f"{found.verdict}{where}: {case} {change}", Kind.FOUND)
 
     def spawn(threads: int, name: str, place: Place) -> Worker:
         first = next(task for task in tasks if name in task.code)
@@ -79,23 +79,25 @@ def pair(run: Run, group: str, device: str, report: Callable[[str], None]) -> No
         seconds = starting + sum(task.seconds for task in tasks)
         report(f"a round takes about {formatting.rough_time(seconds)}")
         for warning in () if earlier else _too_small(run, budget, seconds / len(lanes)):
-            say(run.folder, NOTE + warning)
+            say(run.folder, warning, Kind.NOTE)
             warnings.append(warning)
     settings = EngineSettings(
         config.baseline, run.catalog.comparisons, budget, lanes, on_round, on_change
     )
     if tasks and watch.exclusive:
-        say(run.folder, NOTE + _EXCLUSIVE)
+        say(run.folder, _EXCLUSIVE, Kind.NOTE)
         warnings.append(_EXCLUSIVE)
         settings = replace(settings, one_at_a_time=True, start_seconds=starting)
     if earlier and tasks:
-        more = f"{NOTE}More rounds of {formatting.count(len(tasks), 'case')} will take about"
+        more = f"More rounds of {formatting.count(len(tasks), 'case')} will take about"
         settings = replace(
             settings,
             comparisons=earlier.undecided,
             last_round=earlier.last_round,
             start_seconds=starting,
-            on_start=lambda seconds: say(run.folder, f"{more} {formatting.rough_time(seconds)}."),
+            on_start=lambda seconds: say(
+                run.folder, f"{more} {formatting.rough_time(seconds)}.", Kind.NOTE
+            ),
         )
     compared = compare(tasks, spawn, settings)
     if clash := compared.lanes_clashed:
@@ -166,16 +168,16 @@ def _continued(task: Task, earlier: Earlier) -> Task:
     )
 
 
-def _lanes(run: Run, device: str, by_set: Collection[Sequence[Findings]]) -> list[list[int]]:
+def _lanes(
+    run: Run, device: str, cores: int, by_set: Collection[Sequence[Findings]]
+) -> list[list[int]]:
     """Choose the lanes. A GPU has one, since two would share the card."""
     outcomes = [[each for job in own for each in job.outcomes] for own in by_set]
     width = max(run.config.threads) + any(each.asynchronous for own in outcomes for each in own)
     held = sum(max(job.worker_bytes for job in own) for own in by_set)
     calls = sum(max((each.peak_bytes or 0 for each in own), default=0) for own in outcomes)
     capacity = find_capacity()
-    capacity = replace(
-        capacity, cpus=min(capacity.cpus, int(os.environ.get(CORES_VARIABLE) or sys.maxsize))
-    )
+    capacity = replace(capacity, cpus=min(capacity.cpus, cores or capacity.cpus))
     return choose_lanes(capacity, width, held + calls, run.config.lanes if device == "cpu" else 1)
 
 

@@ -1,7 +1,6 @@
 """What the timing rules ask of Snakemake: cards, cores, and on a cluster time and memory."""
 
 import json
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ from abreast.store.run import Run
 from abreast.system.capacity import physical_cores
 from abreast.system.machine import CARD_VARIABLES, visible_cards
 from abreast.workflow.limits import Limits
-from abreast.workflow.seats import SEATS_VARIABLE, Seat, seats_of
+from abreast.workflow.seats import Seat, seats_of
 
 
 class Resources:
@@ -17,7 +16,16 @@ class Resources:
         self._workflow, self._run = workflow, run
         self._threads = max(run.config.threads)
         self._seats = {device: self._seats_of(device) for device in run.request.devices}
-        os.environ[SEATS_VARIABLE] = json.dumps(self._seats)
+
+    def seats(self, wildcards: Any) -> str:
+        """Return the cards and cores from which a job on this machine takes its own, as JSON."""
+        return json.dumps(self._seats[wildcards.device])
+
+    def all_cores(self, _wildcards: Any) -> int:
+        """Return Snakemake's `--cores`, or 0 on a cluster, where the scheduler limits a job."""
+        workflow = self._workflow
+        is_local = workflow.is_main_process and not workflow.non_local_exec
+        return (workflow.resource_settings.cores or 0) if is_local else 0
 
     def cores(self, wildcards: Any) -> int:
         """A GPU needs one more core, for the thread that submits its work."""

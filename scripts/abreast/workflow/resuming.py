@@ -16,7 +16,7 @@ from abreast.store.run import RECORD, Run
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, remove_scraps
 from abreast.system.timing_lock import try_lock
-from abreast.workflow.progress import NOTE, complain, say
+from abreast.workflow.events import Kind, complain, say
 
 _CLAIM_SECONDS = 3  # a Snakemake whose launcher was killed takes a moment to end
 
@@ -68,7 +68,6 @@ def forget_failures(run: Run) -> None:
         run.merged,
         run.outcome,
         run.rounds,
-        *run.work.glob("measure/**/*.ahead"),
         *map(run.table, TABLES),
         run.report("md"),
         run.report("html"),
@@ -98,7 +97,8 @@ def mend_environments(run: Run, job: Sequence[str]) -> None:
     for name, each in run.sets.items():
         if not each.interpreter and run.environment(name).exists():
             with run.log("environment", name).open("ab") as log:
-                subprocess.run([*job, "environment", run.folder, name], stdout=log, stderr=log)
+                words = [*job, "environment", str(run.folder), name, "thorough"]
+                subprocess.run(words, stdout=log, stderr=log)
 
 
 def _is_outdated(run: Run, lock: Lock) -> bool:
@@ -112,7 +112,7 @@ def _is_outdated(run: Run, lock: Lock) -> bool:
         if not (changes or lock.exact):
             changes = ["it holds code that no lock lists, which may have changed"]
     if changes:
-        say(run.folder, f"{NOTE}{lock.set} is measured anew, since {' and '.join(changes)}.")
+        say(run.folder, f"{lock.set} is measured anew, since {' and '.join(changes)}.", Kind.NOTE)
     return bool(lock.error or changes)
 
 

@@ -1,6 +1,5 @@
 """Gives each of a machine's GPU jobs a card and cores of its own, which Snakemake only counts."""
 
-import json
 import os
 import sys
 import time
@@ -10,8 +9,6 @@ from pathlib import Path
 
 from abreast.system.timing_lock import lock_file, try_lock
 
-# From Snakemake to its jobs: for each device, a list of seats.
-SEATS_VARIABLE = "ABREAST_SEATS"
 Seat = tuple[dict[str, str], list[int]]  # the variable that names its card, and its cores
 _WAIT_SECONDS = 0.2
 
@@ -30,9 +27,9 @@ def seats_of(cards: Sequence[dict[str, str]], cores: Sequence[int], threads: int
 
 
 @contextmanager
-def seated(work: Path, device: str) -> Iterator[Path | None]:
+def seated(work: Path, device: str, seats: Sequence[Seat]) -> Iterator[Path | None]:
     """Confine this process to a free seat, if there are seats. Gives the team that they form."""
-    if not (seats := json.loads(os.environ.get(SEATS_VARIABLE) or "{}").get(device)):
+    if not seats:
         yield None
         return
     while True:

@@ -24,11 +24,12 @@ from abreast.system.errors import UsageError, unknown_flag
 from abreast.system.processes import die_with_parent
 from abreast.system.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
-from abreast.workflow.progress import FOUND, NOTE, faults, progress_file, unwritable
+from abreast.workflow.events import Event, Follower, Kind, faults, unwritable
 from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
 _POLL_SECONDS = 0.5
+_LAST_LINES = 6
 # Collecting garbage as often as Python does by default is a quarter of Snakemake's start.
 _SNAKEMAKE = "import gc; gc.set_threshold(100_000); from snakemake.cli import main; main()"
 
@@ -56,17 +57,16 @@ def refuse(options: SnakemakeOptions, log: str) -> NoReturn:
     def error(message: str) -> NoReturn:
         raise UsageError(f"Snakemake did not start: {redact(message)}")
 
-    if denied := re.search(r"(?m)^PermissionError: .*Permission denied: (.*)", log):
-        error(
-            f"it may not write to {denied[1]}. If that is a cache, set XDG_CACHE_HOME to your own."
-        )
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    if not os.access(
+        next(filter(Path.exists, (cache / "snakemake", cache, *cache.parents))), os.W_OK
+    ):
+        error(f"it may not write to {str(cache)!r}. Set XDG_CACHE_HOME to a folder of your own.")
     parser = get_argument_parser()
     parser.error = error
     for word in parser.parse_known_args(_passed_on(options.words))[1]:
         raise UsageError(unknown_flag(word, options.own_flags))
-    # Of a traceback, only what follows the last frame says what is wrong.
-    said = re.split(r'(?m)^ +File ".*", line \d+.*\n(?: .*\n)*', log)[-1]
-    error("\n".join(said.strip().splitlines()[-6:]))
+    error("\n".join(log.strip().splitlines()[-_LAST_LINES:]))
 
 
 def _passed_on(words: Sequence[str]) -> list[str]:
@@ -114,16 +114,15 @@ def launch(
 
     `on_tables` is called once the tables are written, while the plots are still to be drawn.
     """
-    log, progress = run.log("snakemake"), progress_file(run.folder)
+    log, events = run.log("snakemake"), Follower(run.folder)
     console = Console(stderr=True)
     # Jobs run the code of the sets, which may be a stranger's.
     inherited = without_password()
     inherited.setdefault("USER", str(os.getuid()))  # a container's user may have no name
-    began, said = time.monotonic(), list[str]()
+    began, said = time.monotonic(), list[Event]()
     with (
         log.open("a+", encoding="utf-8", errors="replace") as writing,
         log.open(encoding="utf-8", errors="replace") as reading,
-        progress.open("a+", encoding="utf-8", errors="replace") as lines,
         Live(console=console, auto_refresh=False, transient=True) as live,
         serving(run.folder) as server,
     ):
@@ -145,17 +144,17 @@ def launch(
                 elapsed = "{}:{:02}".format(*divmod(int(time.monotonic() - began), 60))
                 if options.verbose:
                     console.out(reading.read(), end="", highlight=False)
-                for line in (printable(line.rstrip()) for line in lines.readlines()):
-                    said.append(line)
-                    if line == "plot" and on_tables:
+                for event in events.news():
+                    said.append(event)
+                    if event.kind is Kind.TABLES and on_tables:
                         live.stop()
                         on_tables()
                         on_tables, quiet = None, True
-                    lasting = line.startswith((FOUND, NOTE)) or not console.is_interactive
-                    if lasting and not quiet and not faults([line]):
-                        console.out(f"{elapsed}  {line}", highlight=False)
+                    lasting = event.kind in (Kind.FOUND, Kind.NOTE) or not console.is_interactive
+                    if lasting and not quiet and event.kind is not Kind.FAULT:
+                        console.out(printable(f"{elapsed}  {event}"), highlight=False)
                 if console.is_interactive and live.is_started:
-                    latest = said[-1] if said else "starting Snakemake"
+                    latest = printable(str(said[-1])) if said else "starting Snakemake"
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
                     live.update(status, refresh=True)
         reading.seek(log_start)

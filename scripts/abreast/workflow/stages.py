@@ -6,18 +6,18 @@ from functools import partial
 from abreast.store.run import Run
 from abreast.system import timing_lock
 from abreast.system.errors import UsageError, explain
-from abreast.workflow.progress import WAITING, complain, say
+from abreast.workflow.events import WAITING, complain, say
 
 ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
 
 
-def label(run: Run, stage: str, wildcards: Sequence[str]) -> str:
-    match stage, wildcards:
-        case "environment", [set_slug]:
+def label(run: Run, stage: str, arguments: Sequence[str]) -> str:
+    match stage, arguments:
+        case "environment", [set_slug, _]:
             return f"{stage} {run.sets[set_slug].name}"
         case "measure", [set_slug, suite_slug, device]:
             return f"measure {run.suites[suite_slug].name} on {device} in {run.sets[set_slug].name}"
-        case "pair", [group, device]:
+        case "pair", [group, device, _]:
             names = [suite.name for suite in run.groups[group]]
             return f"pair {names[0] if len(names) == 1 else f'{len(names)} suites'} on {device}"
     return stage
@@ -34,18 +34,18 @@ def salvage(run: Run) -> None:
 
 
 def run_stage(
-    run: Run, stage: str, wildcards: Sequence[str] = (), report: Callable[[str], None] = print
+    run: Run, stage: str, arguments: Sequence[str] = (), report: Callable[[str], None] = print
 ) -> int:
     """Run one job, and return its exit status."""
-    match stage, wildcards:
+    match stage, arguments:
         case "resolve", [build]:
             from abreast.workflow.environment_jobs import resolve_sets
 
             resolve_sets(run, partial(complain, run.folder), cuda=build == "cuda")
-        case "environment", [set_slug]:
+        case "environment", [set_slug, check]:
             from abreast.workflow.environment_jobs import build_set
 
-            build_set(run, set_slug, partial(complain, run.folder))
+            build_set(run, set_slug, partial(complain, run.folder), thorough=check == "thorough")
         case "discover", []:
             from abreast.workflow.discover_job import discover
 
@@ -54,10 +54,10 @@ def run_stage(
             from abreast.workflow.measure_job import measure
 
             measure(run, set_slug, suite_slug, device, report)
-        case "pair", [group, device]:
+        case "pair", [group, device, cores]:
             from abreast.workflow.pair_job import pair
 
-            pair(run, group, device, report)
+            pair(run, group, device, int(cores), report)
         case "merge", []:
             from abreast.tables.merge import merge
 
@@ -79,5 +79,5 @@ def run_stage(
 
             return finish(run)
         case _:
-            raise ValueError(f"no stage {stage} takes {wildcards}")
+            raise ValueError(f"no stage {stage} takes {arguments}")
     return 0

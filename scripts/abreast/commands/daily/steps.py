@@ -23,8 +23,7 @@ from abreast.sharing.remote import Remote, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
 from abreast.system.errors import UsageError, explain
-from abreast.system.processes import FAMILY_VARIABLE
-from abreast.workflow.finishing import NO_HISTORY_VARIABLE, seal
+from abreast.workflow.finishing import seal
 from abreast.workflow.snakemake import SnakemakeOptions
 
 _KEEP_ENVIRONMENTS = 30  # days
@@ -102,8 +101,8 @@ class _Call:
         return status if enough else max(status, self._carry_out(_plan(self._flags)))
 
     def _carry_out(self, run: Run) -> int:
-        variables = {FAMILY_VARIABLE: str(self._folder), NO_HISTORY_VARIABLE: "1"}
-        ending = drive(run, self._options, variables, quiet=True)
+        # Only as far as the report, since this call seals the run and updates the history itself.
+        ending = drive(run, self._options, family=self._folder, targets=["report"], quiet=True)
         if ending is None:
             raise _Stop(_attempt(partial(nothing_was_timed, self._fail_on)))
         if ending.signal:
@@ -112,7 +111,7 @@ class _Call:
         if not run.report("html").exists():
             tell(f"abreast: run {run.name} is unfinished. The next call takes it up.")
             return FAILED
-        run = seal(run)  # if a job was lost, nobody is there to resume it
+        run = seal(run)  # even if a job was lost, since nobody is there to resume it
         self._finished.append(run)
         if status_of(read_answer(run), self._fail_on) == DONE:
             return DONE
