@@ -1,4 +1,4 @@
-"""Whole commands of Abreast beside those of an earlier release, taking turns."""
+"""The time of whole commands, and how many cases they decide."""
 
 import argparse
 import tempfile
@@ -10,8 +10,8 @@ from itertools import product
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from run import EARLIER, FOLDER, neighbours
-from tools import ABREAST, call, release
+from run import FOLDER, neighbours
+from tools import ABREAST, call
 
 UFUNC = (
     *("--enable", "arrays(ufunc)", "--preset", "full", "--threshold", "25%"),
@@ -28,11 +28,9 @@ def timed(*words: str | Path, files: Mapping[str, str] = {}) -> tuple[float, Pat
     return time.monotonic() - began, folder
 
 
-def compared(
-    program: Path, flags: Sequence[str | Path], files: Mapping[str, str] = {}
-) -> tuple[float, str]:
+def compared(flags: Sequence[str | Path], files: Mapping[str, str] = {}) -> tuple[float, str]:
     """Return a run's seconds, and those with how many cases it decided."""
-    seconds, folder = timed(program, "run", "--device", "cpu", *flags, files=files)
+    seconds, folder = timed(ABREAST, "run", "--device", "cpu", *flags, files=files)
     verdicts = Counter(
         pq.read_table(folder / "results/latest/comparison.parquet")["verdict"].to_pylist()
     )
@@ -49,12 +47,10 @@ def main() -> None:
     first, second = FOLDER / "plain", FOLDER / "plain-at-a-longer-path"
     for prefix in (first, second):
         venv.create(prefix, symlinks=True)
-    earlier = release(EARLIER, FOLDER)
-    for program in (ABREAST, earlier):
-        call(program, "setup", "--device", "cpu", cwd=FOLDER)
+    call(ABREAST, "setup", "--device", "cpu", cwd=FOLDER)
     trivial = ("--baseline", first, "--target", second, "--suite", "mine.py")
     trivial_files = {"mine.py": "def bench_sum():\n    return lambda: sum(range(100))\n"}
-    print(f"| Work | Load | Abreast | {EARLIER} | Ratio |\n|---|---|---|---|---|")
+    print("| Work | Load | Time |\n|---|---|---|")
     for seed, (work, load) in enumerate(product(options.work, options.load)):
         flags: dict[str, Sequence[str | Path]] = {
             "default": (),
@@ -63,16 +59,12 @@ def main() -> None:
             "sweep": ("--preset", "sweep"),
         }
         with neighbours(load == "bursty", seed):
-            seconds, own = compared(ABREAST, flags[work], trivial_files)
-            other = ratio = ""
-            if work != "sweep":  # which the earlier release lacks
-                before, other = compared(earlier, flags[work], trivial_files)
-                ratio = f"{seconds / before:.2f}"
+            seconds, own = compared(flags[work], trivial_files)
             if work == "trivial":
                 snakemake = (ABREAST.with_name("snakemake"), "--cores", "all")
                 empty, _ = timed(*snakemake, files={"Snakefile": "rule all:\n    input: []\n"})
-                ratio += f"; {seconds / empty:.1f} times an empty workflow's {empty:.1f} s"
-        print(f"| {work} | {load} | {own} | {other} | {ratio} |", flush=True)
+                own += f"; {seconds / empty:.1f} times an empty workflow's {empty:.1f} s"
+        print(f"| {work} | {load} | {own} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Abreast beside an earlier release, asv and pytest-benchmark, taking turns on the same work."""
+"""Abreast beside asv and pytest-benchmark, taking turns on the same work."""
 
 import argparse
 import json
@@ -15,14 +15,13 @@ from pathlib import Path
 
 from planted import CASES
 from scores import Trial, lanes_against_one, table
-from tools import ABREAST, HERE, PEERS, Answer, Side, abreast, call, empty_callable, release
+from tools import ABREAST, HERE, PEERS, Answer, Side, abreast, call, empty_callable
 
 TORCH = "python@3.13,torch@2.14.1,libblas=*=*mkl"
 TOOLS = ("asv==0.6.6", "asv-runner==0.3.2", "pytest==9.2.0", "pytest-benchmark==5.3.1")
 
 
 FOLDER = Path("results/benchmarks").resolve()  # it keeps the environments from call to call
-EARLIER = "e0288fd"
 Tool = Callable[[Path, Sequence[Side]], Answer]
 
 
@@ -50,18 +49,15 @@ def neighbours(loaded: bool, seed: int) -> Iterator[None]:
 
 def main() -> None:
     others: dict[str, Tool] = {
-        EARLIER: lambda folder, sides: abreast(folder, sides, release(EARLIER, FOLDER)),
         "one lane": partial(abreast, flags=("--lanes", "1")),
         **PEERS,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="of Abreast in each condition")
     parser.add_argument("--peer-repeats", type=int, default=1, help="of each other tool")
-    parser.add_argument("--peers", nargs="*", choices=others, default=[EARLIER, "pytest-benchmark"])
+    parser.add_argument("--peers", nargs="*", choices=others, default=["pytest-benchmark"])
     options = parser.parse_args()
     first, second = environments()
-    if EARLIER in options.peers:
-        release(EARLIER, FOLDER)
     folder = Path(tempfile.mkdtemp(prefix="peers-", dir=FOLDER))
 
     trials: list[Trial] = []

@@ -42,9 +42,7 @@ def call(
     return done.stdout
 
 
-def abreast(
-    folder: Path, sides: Sequence[Side], program: Path = ABREAST, flags: Sequence[str] = ()
-) -> Answer:
+def abreast(folder: Path, sides: Sequence[Side], flags: Sequence[str] = ()) -> Answer:
     suite = shutil.copytree(HERE / "for_abreast", folder / "cases")
     grid = {"benchmarks": {"call": {"params": {"case": CASES}}}}
     (suite / "suite.yaml").write_text(json.dumps(grid))
@@ -53,18 +51,9 @@ def abreast(
         for name, side in zip(("first", "second"), sides, strict=True)
     ]
     (folder / "config.yaml").write_text(json.dumps({"sets": sets, "suites": ["cases"]}))
-    call(program, "run", "--configfile", "config.yaml", "--device", "cpu", *flags, cwd=folder)
+    call(ABREAST, "run", "--configfile", "config.yaml", "--device", "cpu", *flags, cwd=folder)
     rows = pq.read_table(folder / "results/latest/comparison.parquet").to_pylist()
     return {json.loads(row["params"])["case"]: (row["verdict"], row["ratio"]) for row in rows}
-
-
-def release(revision: str, folder: Path) -> Path:
-    """Install an earlier commit of this repository, once, and return its `abreast`."""
-    if not (program := folder / revision / "bin/abreast").exists():
-        call(sys.executable, "-m", "venv", revision, cwd=folder)
-        source = f"git+{HERE.parents[1].as_uri()}@{revision}"
-        call(program.with_name("pip"), "install", source, cwd=folder)
-    return program
 
 
 def empty_callable(folder: Path, prefix: Path) -> float:
