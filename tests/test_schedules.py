@@ -7,7 +7,7 @@ from statistics import median
 
 import pytest
 
-from abreast.engine.stopping import job_share
+from abreast.engine.stopping import Allowance, Prospect, job_share, next_round
 from simulation import MEASURED, NOISES, Machine, Noise, samples_of, work
 
 
@@ -50,7 +50,7 @@ def test_a_budget_goes_to_the_undecided_case():
 
 
 def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so():
-    _, found = Machine(Noise(offset=0.07)).pair([work(str(n)) for n in range(20)])
+    _, found = Machine(Noise(offset=0.07)).pair([work(str(n)) for n in range(60)])
     found = [each for each in found if each.verdict == "inconclusive"]
     assert median(each.rounds for each in found) <= 12
     assert all("rounds were unlikely to settle it" in each.note for each in found)
@@ -307,3 +307,27 @@ def test_a_stall_is_found_though_a_visit_holds_no_whole_number_of_its_periods(se
 
 def test_a_stall_that_many_turns_of_short_calls_hold_is_found(machine):
     assert machine.pair([work(seconds=1e-5, shape=flushing(50))])[1][0].verdict == "slower"
+
+
+def prospect(rounds, **facts):
+    usual = {"unbounded": rounds < 2, "looks_slower": False, "rough": False, "earlier": 0}
+    costs = {"needed": rounds + 1, "seconds": 1, "visit_seconds": 1}
+    return Prospect(rounds=rounds, **usual | costs | facts)
+
+
+def test_a_short_budget_goes_to_the_cases_that_have_begun_and_first_to_those_that_could_fail():
+    cases = {
+        "new": prospect(0),
+        "calm": prospect(6),
+        "slower": prospect(6, looks_slower=True),
+        "unbounded": prospect(6, unbounded=True),
+    }
+    visited = [list(next_round(cases, Allowance(s, True, 1, 0, 1)).visits) for s in (2.5, 4.5, 10)]
+    order = ["unbounded", "slower", "calm", "new"]
+    assert visited == [order[:1], order[:3], order]
+
+
+def test_a_case_is_given_up_at_its_horizon_which_is_further_if_it_looks_slower():
+    cases = {slower: prospect(10, needed=30, looks_slower=slower) for slower in (False, True)}
+    plan = next_round(cases, Allowance(1000, False, 1, 0, 1))
+    assert (plan.hopeless, list(plan.visits)) == ([False], [True])

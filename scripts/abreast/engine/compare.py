@@ -5,7 +5,7 @@ import random
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from abreast.engine.costs import Costs
 from abreast.engine.evidence import Evidence
 from abreast.engine.layout import Layout
 from abreast.engine.pool import WorkerPool
-from abreast.engine.stopping import StoppingRule, may_be_slower
+from abreast.engine.stopping import Allowance, Plan, default_seconds, next_round
 from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan, visit
 from abreast.engine.worker import Place, Worker
@@ -28,6 +28,7 @@ Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a 
 
 # A throttled card gets this pause for each visit in a row that it has spoilt, up to that many.
 _COOLING_SECONDS, _MOST_THROTTLED = 0.25, 8
+_WIDE_SCATTER = 3  # the sd of a case's rounds, in thresholds
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,11 @@ class _Engine:
     def __init__(self, tasks: Sequence[Task], spawn: Spawn, settings: EngineSettings) -> None:
         self._spawn, self._settings, self._lanes = spawn, settings, settings.lanes
         self._cases = [Evidence(task, settings.baseline) for task in tasks]
-        self._costs = Costs(len(settings.lanes), settings.start_seconds)
-        self._rule = StoppingRule(
-            self._cases, settings.comparisons, settings.budget, self._costs, settings.clock
-        )
+        self._costs = Costs(settings.start_seconds)
+        self._here = self._undecided = sum(len(task.targets) for task in tasks)
+        self._in_run = max(settings.comparisons, self._here, 1)
+        budget = default_seconds(self._here) if settings.budget is None else settings.budget
+        self._deadline = settings.clock() + budget
         self._lock = threading.Condition()
         self._round, self._rounds_done, self._ending = settings.last_round, 0, False
         self._in_use: set[object] = set()  # the `_files_of` what some lane is visiting now
@@ -85,14 +87,14 @@ class _Engine:
             self._benchmarks.setdefault(_benchmark(case), []).append(case)
         # A slow start belongs to a benchmark's code, so one of its cases stands for the others.
         for cases in self._benchmarks.values():
-            settings.rng.choice(cases).suspect = cases[0].task.may_start_slowly
+            settings.rng.choice(cases).slow_start.suspected = cases[0].task.may_start_slowly
 
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []
         clash = None
         for case in (case for case in self._cases if case.task.earlier):
-            case.judge(self._rule.comparisons(case))
-        self._settings.on_start(self._rule.forecast())
+            case.judge(self._comparisons(case))
+        self._settings.on_start(self._plan().seconds)
         while self._run_lanes():
             # One at a time, since one error may be the cause of the others. Those will come again.
             case, error = next(iter(self._errors.items()))
@@ -108,14 +110,46 @@ class _Engine:
                     case.undecided if error.set == sets[0] else {error.set} & {*task.targets}
                 )
                 continue
-            self._lanes, self._costs.lanes = self._lanes[:1], 1
+            self._lanes = self._lanes[:1]
             if fault is Fault.LANES_CLASH:
                 clash = shown
             else:
                 for each in self._cases if shown.at_start else [case]:
                     each.clash = f"{shown.set} failed: {shown}" if each.open else each.clash
-        self._rule.finish()
+        for case in self._cases:
+            ran_out = f"ran out after round {case.rounds}"
+            case.stop(f"the budget {ran_out if case.rounds else 'had no room for a round'}")
         return Compared(self._cases, failures, clash)
+
+    def _comparisons(self, case: Evidence) -> float:
+        """Return the number among which this case now shares the chance of a false alarm.
+
+        A decided case can raise none any more, so its part goes to the others of its job. None goes
+        to one whose rounds scatter widely: it often has two speeds, which a t test judges worst.
+        """
+        if (case.round_noise or 0) > _WIDE_SCATTER * case.task.threshold:
+            return self._in_run
+        return max(1, self._undecided) * self._in_run / self._here
+
+    def _plan(self) -> Plan[Evidence]:
+        """Ask the stopping rule about the open cases, in an order that is drawn anew."""
+        cases, costs = [case for case in self._cases if case.open], self._costs
+        self._settings.rng.shuffle(cases)
+        prospects = {
+            case: case.prospect(self._comparisons(case), *costs.of_round(case, len(cases)))
+            for case in cases
+        }
+        seconds, is_given = (
+            self._deadline - self._settings.clock(),
+            self._settings.budget is not None,
+        )
+        left = Allowance(seconds, is_given, self._in_run, costs.start_seconds, len(self._lanes))
+        return next_round(prospects, left)
+
+    def _fits(self, case: Evidence, plan: VisitPlan, *, starting: bool) -> bool:
+        """Say whether a visit would end in time. `starting` if its workers are yet to start."""
+        seconds = self._costs.of_visit(case, plan) + starting * self._costs.start_seconds
+        return self._settings.clock() + seconds < self._deadline
 
     def _runs_apart(self, case: Evidence) -> bool:
         return self._settings.one_at_a_time or bool(case.clash)
@@ -138,14 +172,13 @@ class _Engine:
             os.sched_setaffinity(0, cores)  # so that its workers' imports stay out of other lanes
         with self._lock:
             while not self._errors and not self._ending:
-                self._rule.before_round()
-                cases = [case for case in self._cases if case.open]
-                self._settings.rng.shuffle(cases)
-                cases.sort(key=lambda case: (not case.unbounded, not may_be_slower(case)))
-                groups: dict[tuple[bool, int], list[Evidence]] = {}
-                for case in cases:
+                self._undecided = sum(len(case.undecided) for case in self._cases)
+                for case in (plan := self._plan()).hopeless:
+                    case.stop(f"more than {case.rounds} rounds were unlikely to settle it")
+                groups: dict[tuple[bool, int], dict[Evidence, bool]] = {}
+                for case, assured in plan.visits.items():
                     key = self._runs_apart(case), case.task.key.threads
-                    groups.setdefault(key, []).append(case)
+                    groups.setdefault(key, {})[case] = assured
                 ran = [
                     (self._alternate if apart else self._run_round)(cores, own)
                     for (apart, _), own in groups.items()
@@ -153,11 +186,11 @@ class _Engine:
                 if not any(ran):
                     return
 
-    def _run_round(self, cores: Sequence[int], cases: Sequence[Evidence]) -> bool:
-        """Visit those of the cases that the rule allows, and say whether there were any."""
+    def _run_round(self, cores: Sequence[int], cases: Mapping[Evidence, bool]) -> bool:
+        """Visit the cases that are assured or fit, and say whether there were any."""
         number, queue, visits = 0, list(cases), dict[Evidence, list[Visit]]()
         recorded = False
-        spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
+        spawn = partial(self._start_worker, queue[0].task.key.threads, self._place(cores))
         with WorkerPool(spawn) as pool:
             while queue and not self._errors and not self._ending:
                 free = (c for c in queue if not pool or _files_of(c) not in self._in_use)
@@ -168,7 +201,7 @@ class _Engine:
                 plan = self._costs.plan_visit(
                     case, len(cases), first_in_process=not visits.get(case)
                 )
-                if case.open and self._rule.allows(case, plan, starting=not pool):
+                if case.open and (cases[case] or self._fits(case, plan, starting=not pool)):
                     try:
                         if not pool:
                             self._start(pool, case)
@@ -191,17 +224,16 @@ class _Engine:
             self._tell_of_round()
         return bool(number)
 
-    def _alternate(self, cores: Sequence[int], cases: Sequence[Evidence]) -> bool:
+    def _alternate(self, cores: Sequence[int], cases: Mapping[Evidence, bool]) -> bool:
         """Run a round as `_run_round` does, but with one worker at a time."""
         settings = self._settings
         plans = {c: self._costs.plan_visit(c, len(cases), first_in_process=True) for c in cases}
-        if not (
-            plans := {c: p for c, p in plans.items() if self._rule.allows(c, p, starting=True)}
-        ):
+        plans = {c: p for c, p in plans.items() if cases[c] or self._fits(c, p, starting=True)}
+        if not plans:
             return False
         order = list(dict.fromkeys(name for c in plans for name in (settings.baseline, *c.open)))
         settings.rng.shuffle(order)
-        spawn = partial(self._start_worker, cases[0].task.key.threads, self._place(cores))
+        spawn = partial(self._start_worker, next(iter(plans)).task.key.threads, self._place(cores))
         try:
             visits = alternate(plans, order, settings.baseline, spawn, settings.clock)
         except CaseFailed as failed:
@@ -218,7 +250,7 @@ class _Engine:
         self._rounds_done += 1
         decided = sum(not case.undecided for case in self._cases)
         self._settings.on_round(
-            Progress(self._rounds_done, decided, len(self._cases), self._rule.forecast())
+            Progress(self._rounds_done, decided, len(self._cases), self._plan().seconds)
         )
 
     def _start(self, pool: WorkerPool, case: Evidence) -> None:
@@ -258,17 +290,16 @@ class _Engine:
         elif case.throttled_visits < _MOST_THROTTLED:
             self._settings.sleep(_COOLING_SECONDS * case.throttled_visits)
         else:
-            for name in case.open:
-                case.stop(name, f"the card was throttled in {_MOST_THROTTLED} visits in a row")
+            case.stop(f"the card was throttled in {_MOST_THROTTLED} visits in a row")
         return not made.throttled
 
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
         were_open = case.open
         case.add_round(number, visits)
-        case.judge(self._rule.comparisons(case))
-        if case.starts_slowly and case.rounds >= 2:
-            for sibling in self._benchmarks[_benchmark(case)]:
-                sibling.suspect = True
+        case.judge(self._comparisons(case))
+        if case.slow_start.found and case.rounds >= 2:
+            for sibling in self._benchmarks.pop(_benchmark(case), ()):
+                sibling.slow_start.suspected = True
         for target in were_open:
             if (found := case.judgement(target)).verdict.is_change:
                 self._settings.on_change(case.task, target, found)

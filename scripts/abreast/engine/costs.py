@@ -1,7 +1,6 @@
 """What rounds and visits cost, as last seen, and how a round's time is best spent."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 from abreast.engine import slow_start
@@ -23,8 +22,7 @@ _COSTLY_SETUP = 0.2  # seconds on one side, from which a process sets a case up 
 
 
 class Costs:
-    def __init__(self, lanes: int, start_seconds: float) -> None:
-        self.lanes = lanes
+    def __init__(self, start_seconds: float) -> None:
         self.start_seconds = start_seconds  # of a round's workers
         self._setup_seconds: dict[Task, float] = {}
         self._lap_seconds: dict[Task, float] = {}
@@ -85,12 +83,9 @@ class Costs:
     def _of_next_visit(self, case: Evidence, cases: int) -> float:
         return self.of_visit(case, self.plan_visit(case, cases, first_in_process=False))
 
-    def _of_round(self, case: Evidence, cases: int) -> float:
+    def of_round(self, case: Evidence, cases: int) -> tuple[float, float]:
+        """Estimate the time of the case's visits in a usual round, and that of its next visit."""
         plan = self.plan_visit(case, cases, first_in_process=False)
         first = self.of_visit(case, replace(plan, stretch=not case.task.stateless))
-        return first + self.of_visit(case, plan) * (self.visits(case, cases) - 1)
-
-    def of_rounds(self, rounds: Mapping[Evidence, int]) -> float:
-        """Estimate the time until each of these cases has had that many more rounds."""
-        visits = sum(n * self._of_round(case, len(rounds)) for case, n in rounds.items())
-        return (visits + self.start_seconds * max(rounds.values(), default=0)) / self.lanes
+        usual = first + self.of_visit(case, plan) * (self.visits(case, cases) - 1)
+        return usual, self.of_visit(case, self.plan_visit(case, cases, first_in_process=True))

@@ -11,17 +11,24 @@ from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules
 from abreast.engine.drift import drift_of
 from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
+from abreast.engine.stopping import Prospect
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.doubts import is_unbounded
 from abreast.model.enums import Clock, Verdict
 from abreast.model.findings import Comparison, FirstCall, Judgement, Round, Sample, log_ratio
-from abreast.stats.verdict import MIN_ROUNDS, estimate, judge, typical
+from abreast.stats.verdict import (
+    MIN_ROUNDS,
+    estimate,
+    judge,
+    rounds_needed,
+    standard_error,
+    typical,
+)
 
 # Timed calls that are still this much slower than in a plain loop get a note.
 _COLD = 1.15
-_SLOW_AT_FIRST = f"slow at first, so each round waited {slow_start.WAIT_SECONDS} s before timing"
 
 
 @dataclass
@@ -38,20 +45,19 @@ class Evidence:
     def __init__(self, task: Task, baseline: str) -> None:
         self.task, self._baseline = task, baseline
         self.schedules: Schedules = {}
-        self.suspect = False  # whether a slow start must be looked for before any verdict
+        self.slow_start = slow_start.SlowStart()
         self.clash: str | None = None  # the error for which its sets run one after the other
         self.throttled_visits = 0  # in a row
         self._clock = task.clock
         self._targets = {name: _Target() for name in task.targets}
-        self._probes: list[bool] = []  # whether each found a slow start
         self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
         self._first_calls: dict[str, list[FirstCall]] = {}  # by set, of each process
         self._growth: dict[str, float] = {}
         for name, earlier in task.earlier.items():
             self._targets[name].rounds += earlier.rounds
             if earlier.starts_slowly is not None:
-                self._probes = [earlier.starts_slowly] * MIN_ROUNDS
-        self.earlier_rounds = self.rounds
+                self.slow_start.probes = [earlier.starts_slowly] * MIN_ROUNDS
+        self._earlier_rounds = self.rounds
 
     @property
     def open(self) -> list[str]:
@@ -63,20 +69,9 @@ class Evidence:
         return [name for name, own in self._targets.items() if not own.judgement.verdict.is_decided]
 
     @property
-    def unbounded(self) -> list[str]:
-        """The open targets that would fail a gate, since they could still be much slower."""
-        found = ((name, self.judgement(name)) for name in self.open)
-        return [name for name, j in found if is_unbounded(j.verdict, j.high, self.task.threshold)]
-
-    @property
     def rounds(self) -> int:
         """How many count for the open target that has the fewest."""
         return min((len(self._counted(name)) for name in self.open), default=0)
-
-    @property
-    def starts_slowly(self) -> bool:
-        """Whether most probes found a slow start. One may have met a change in the machine."""
-        return 2 * sum(self._probes) > len(self._probes)
 
     @property
     def visit_noise(self) -> float | None:
@@ -95,24 +90,22 @@ class Evidence:
 
     def _counted(self, target: str) -> list[Round]:
         return [
-            each for each in self._targets[target].rounds if each.waited or not self.starts_slowly
+            each
+            for each in self._targets[target].rounds
+            if each.waited or not self.slow_start.found
         ]
 
     def plan_visit(self, *, first_in_process: bool) -> VisitPlan:
-        """Waiting is costly, so it is done only where a verdict could depend on it."""
         ratios = [self.judgement(name).ratio or 1 for name in self.open]
         changed = [abs(ratio - 1) > self.task.threshold for ratio in ratios]
-        due = not self._probes and (self.suspect or (any(changed) and self.rounds >= 2))
         # A process that has run the case before may be over its slow start.
-        probe = first_in_process and (
-            due or (self.starts_slowly and len(self._probes) < MIN_ROUNDS)
-        )
+        probe = first_in_process and self.slow_start.needs_probe
         # Long calls get few pairs, until a round could end in `same`.
         could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 1
         return VisitPlan(
             self.schedules,
             ENOUGH_PAIRS * could_be_same,
-            probe or self.starts_slowly,
+            probe or self.slow_start.found,
             probe,
             stretch=first_in_process and not self.task.stateless,
         )
@@ -129,11 +122,11 @@ class Evidence:
                 )
                 self._targets[name].steps.append((one - other) ** 2)
         if visit.started_slowly is not None:
-            self._probes.append(visit.started_slowly)
-            if self._probes == [True] and self._visits:  # it was calibrated while it was slow
-                self.schedules = {}
-        elif not self._probes and not self._visits:
-            self.suspect |= slow_start.drifts(visit.turns.values())
+            self.slow_start.probes.append(visit.started_slowly)
+            if self.slow_start.probes == [True] and self._visits:
+                self.schedules = {}  # it was calibrated while it was slow
+        elif not self._visits:
+            self.slow_start.suspected |= slow_start.drifts(visit.turns.values())
 
     def add_round(self, number: int, visits: Sequence[Visit]) -> None:
         """Add the visits that one group of fresh processes has made."""
@@ -177,13 +170,32 @@ class Evidence:
                 comparisons,
                 median(stalls) if stalls else None,
             )
-            if not self._probes and (self.suspect or found.verdict.is_change):
-                self.suspect |= found.verdict.is_change
+            moved = len(rounds) >= 2 and abs((found.ratio or 1) - 1) > self.task.threshold
+            self.slow_start.suspected |= moved
+            if self.slow_start.is_unknown:
                 found = replace(found, verdict=Verdict.INCONCLUSIVE)
             self._targets[name].judgement, self._targets[name].judged = found, rounds
 
-    def stop(self, target: str, why: str) -> None:
-        self._targets[target].stopped = why
+    def prospect(self, comparisons: float, seconds: float, visit_seconds: float) -> Prospect:
+        """Sum the open targets up for the stopping rule."""
+        found, threshold = list(map(self.judgement, self.open)), self.task.threshold
+        return Prospect(
+            unbounded=any(is_unbounded(each.verdict, each.high, threshold) for each in found),
+            looks_slower=any((each.ratio or 1) > 1 + threshold for each in found),
+            rough=any(standard_error(each) > threshold for each in found),
+            rounds=self.rounds,
+            earlier=self._earlier_rounds,
+            needed=min(rounds_needed(each, threshold, comparisons) for each in found),
+            seconds=seconds,
+            visit_seconds=visit_seconds,
+        )
+
+    def stop(self, why: str) -> None:
+        """Give the open targets no more rounds."""
+        for own in map(self._targets.__getitem__, self.open):
+            least = own.judgement.detectable
+            reach = f"a change of {math.ceil(100 * least)}%" if least else "no change"
+            own.stopped = f"{why}; {reach} could have been detected"
 
     def withdraw(self, targets: Iterable[str]) -> None:
         """Forget targets that have failed."""
@@ -192,7 +204,6 @@ class Evidence:
 
     def comparisons(self) -> Iterator[Comparison]:
         key, cold = self.task.key, max((each.cold for each in self.schedules.values()), default=1)
-        flagged = self.starts_slowly and len(self._probes) >= MIN_ROUNDS - 1
         for name, own in self._targets.items():
             rounds, found = own.judged, own.judgement
             times = [
@@ -201,7 +212,7 @@ class Evidence:
             notes = (
                 own.stopped,
                 found.note,
-                flagged and _SLOW_AT_FIRST,
+                self.slow_start.note,
                 self.clash and f"the sets ran one after the other, since side by side {self.clash}",
                 cold > _COLD
                 and f"the sets share the caches, so calls took {cold - 1:.0%} longer than alone",
@@ -209,7 +220,7 @@ class Evidence:
             found = replace(found, note="; ".join(note for note in notes if note) or None)
             seconds, slow = (
                 median(times) if times else None,
-                self.starts_slowly if self._probes else None,
+                self.slow_start.found if self.slow_start.probes else None,
             )
             yield Comparison(
                 name,

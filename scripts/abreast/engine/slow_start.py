@@ -8,6 +8,7 @@ import numpy as np
 from abreast.engine.turns import Floats, Turns, log_ratios
 from abreast.engine.worker import Worker
 from abreast.model.findings import LEAST_SECONDS
+from abreast.stats.verdict import MIN_ROUNDS
 
 # Of each side's own running. It outlasts a slow start of 300 ms.
 WAIT_SECONDS = 0.33
@@ -49,3 +50,30 @@ def _error_of_median(values: Floats) -> float:
     # For normal values, sd is 1.48 median deviations, and a median is 1.25 times a mean's error.
     # Neighbouring pairs share a turn, so they count as half as many.
     return 1.86 * float(np.median(abs(values - np.median(values)))) / math.sqrt(len(values) / 2)
+
+
+class SlowStart:
+    """What is known of one case's slow start. Waiting is costly, so it is looked for sparingly."""
+
+    def __init__(self) -> None:
+        self.suspected = False  # whether it must be looked for before any verdict
+        self.probes: list[bool] = []  # whether each found one
+
+    @property
+    def found(self) -> bool:
+        """Whether most probes found one. One may have met a change in the machine."""
+        return 2 * sum(self.probes) > len(self.probes)
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.suspected and not self.probes
+
+    @property
+    def needs_probe(self) -> bool:
+        return self.is_unknown or (self.found and len(self.probes) < MIN_ROUNDS)
+
+    @property
+    def note(self) -> str | None:
+        is_sure = self.found and len(self.probes) >= MIN_ROUNDS - 1
+        said = f"slow at first, so each round waited {WAIT_SECONDS} s before timing"
+        return said if is_sure else None

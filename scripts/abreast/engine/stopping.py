@@ -1,31 +1,58 @@
-"""Gives more rounds to the cases that they are likely to decide, in the time left."""
+"""The stopping rule: which cases get another round. docs/method.md gives the reasoning."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-from abreast.engine.costs import Costs
-from abreast.engine.evidence import Evidence
-from abreast.engine.visit import VisitPlan
 from abreast.model.findings import LEAST_SECONDS
-from abreast.stats.verdict import rounds_for_change, rounds_needed, standard_error
+from abreast.stats.verdict import rounds_for_change
 
-# The default budget is for a job, and grows by up to `_SLOW_MACHINE` times where rounds are costly.
-_SECONDS_A_JOB, _SECONDS_A_COMPARISON, _SLOW_MACHINE = 20, 3, 3
-# By default a case gets at most these. It matters more to know of one that looks slower.
-_MOST_ROUNDS, _MOST_IF_ROUGH, _MOST_IF_SLOWER = 20, 24, 32
-# One that would fail a gate as unbounded gets these, whatever they cost.
-_MOST_IF_UNBOUNDED = 40
-_ROUNDS_KEPT_FREE = 2  # of a given budget, for each such case
-# Starting workers for this last part of the cases is most of the cost, so they get fewer rounds.
-_LAST_PART, _MOST_IF_LAST = 0.1, 12
+K = TypeVar("K")
+_SECONDS_A_JOB, _SECONDS_A_COMPARISON = 60, 9  # by default
+# What a case is worth by default. One that could mislead a gate or a reader is worth twice that.
+_ROUNDS = 20
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
-_WIDE_SCATTER = 3  # the sd of a case's rounds, in thresholds
 
 
-def longest_default(comparisons: int) -> float:
-    """Return the most seconds that the default budget gives a job, beyond its assured rounds."""
-    return _SLOW_MACHINE * (_SECONDS_A_JOB + _SECONDS_A_COMPARISON * comparisons)
+@dataclass(frozen=True)
+class Prospect:
+    """What the evidence says of an undecided case, and what more of it would cost."""
+
+    unbounded: bool
+    looks_slower: bool
+    rough: bool  # whether its ratio tells so little that rounds are worth having without a verdict
+    rounds: int
+    earlier: int  # of those rounds, the ones of an earlier run
+    needed: int  # the rounds in all that are likely to decide it
+    seconds: float  # of its visits in one round
+    visit_seconds: float  # of its next visit alone, which may have to probe for a slow start
+
+    def seconds_for(self, rounds: int) -> float:
+        return max(self.visit_seconds, self.seconds) + (rounds - 1) * self.seconds if rounds else 0
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What a job has left to spend, and what a round costs beside its visits."""
+
+    seconds: float
+    is_given: bool  # by the user, and so never to be exceeded
+    comparisons: int  # in the whole run
+    start_seconds: float
+    lanes: int
+
+
+@dataclass(frozen=True)
+class Plan(Generic[K]):
+    visits: dict[K, bool]  # in order, each with whether it is made even if the time has run out
+    hopeless: list[K]
+    seconds: float  # until no case is open, roughly
+
+
+def default_seconds(comparisons: int) -> float:
+    """Return the default budget of a job, beyond its assured rounds."""
+    return _SECONDS_A_JOB + _SECONDS_A_COMPARISON * comparisons
 
 
 def assured_rounds(comparisons: float) -> int:
@@ -38,137 +65,73 @@ def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: 
     return max(0, budget - sum(spent)) * cases / cases_to_come
 
 
-def may_be_slower(case: Evidence) -> bool:
-    return any(
-        (case.judgement(name).high or math.inf) > 1 + case.task.threshold for name in case.open
-    )
+def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
+    """Choose the next round's cases: the most urgent ones, as many as can be seen through.
+
+    Some verdicts are worth more than one round of every case. So a case is visited only if there
+    is time for the rounds that it lacks, beside those that the more urgent ones lack.
+    """
+    visits, hopeless = dict[K, bool](), list[K]()
+    promised, owed, likely = _Work(left), _Work(left), _Work(left)
+    least = rounds_for_change(left.comparisons) + 1
+    for key, case in sorted(cases.items(), key=lambda item: _urgency(item[1])):
+        assured = _assured(case, left)
+        if not assured and _is_hopeless(case, left):
+            hopeless.append(key)
+            continue
+        lacking = max(1 + case.unbounded, least - case.rounds)
+        is_first = not visits and left.start_seconds + case.visit_seconds < left.seconds
+        if assured or is_first or promised.seconds_with(case, lacking) < left.seconds:
+            visits[key] = assured > 0
+            promised.add(case, lacking)
+            owed.add(case, assured)
+        likely.add(case, max(1, min(case.needed, _horizon(case)) - case.rounds))
+    seconds = min(likely.seconds, max(left.seconds, owed.seconds)) if visits else 0
+    return Plan(visits, hopeless, seconds)
 
 
-def _looks_slower(case: Evidence) -> bool:
-    return any((case.judgement(name).ratio or 1) > 1 + case.task.threshold for name in case.open)
+def _urgency(case: Prospect) -> tuple[bool, bool, bool]:
+    return not case.rounds, not case.unbounded, not case.looks_slower
 
 
-def _is_owed_more(case: Evidence) -> bool:
-    return bool(case.unbounded) and case.rounds - case.earlier_rounds < _MOST_IF_UNBOUNDED
+def _horizon(case: Prospect) -> int:
+    """Return the rounds in all that the case is worth by default."""
+    matters = case.unbounded or case.looks_slower or case.rough
+    return _ROUNDS * (1 + matters) + 2 * case.earlier
 
 
-class StoppingRule:
-    def __init__(
-        self,
-        cases: Sequence[Evidence],
-        comparisons: int,
-        budget: float | None,
-        costs: Costs,
-        clock: Callable[[], float],
-    ) -> None:
-        """`comparisons` is the number in the whole run, and `budget` is None for the default."""
-        self._cases, self._costs, self._clock = cases, costs, clock
-        self._here = sum(len(case.task.targets) for case in cases)
-        self._in_run, self._budget, self._began = max(comparisons, self._here), budget, clock()
-        self._default = longest_default(self._here) / _SLOW_MACHINE
-        self._undecided, self._kept_free = self._here, 0.0
+def _assured(case: Prospect, left: Allowance) -> int:
+    """Return the rounds that the default budget still owes the case, or 1 while it is unbounded."""
+    new = case.rounds - case.earlier
+    owed = max(assured_rounds(left.comparisons) - new, case.unbounded and new < 2 * _ROUNDS)
+    return 0 if left.is_given else int(owed)
 
-    def comparisons(self, case: Evidence) -> float:
-        """Return the number among which this case now shares the chance of a false alarm.
 
-        A decided case can raise none any more, so its part goes to the others of its job. None goes
-        to one whose rounds scatter widely: it often has two speeds, which a t test judges worst.
-        """
-        if (case.round_noise or 0) > _WIDE_SCATTER * case.task.threshold:
-            return self._in_run
-        return max(1, self._undecided) * self._in_run / self._here
+def _is_hopeless(case: Prospect, left: Allowance) -> bool:
+    """Say whether the case is unlikely to be decided in the rounds that it could get."""
+    if case.rounds - case.earlier < _LEAST_TO_GIVE_UP:
+        return False
+    if case.rough and case.rounds < _horizon(case):
+        return False
+    if not left.is_given:
+        return case.needed > _horizon(case)
+    # The others leave as they are decided, so a case may in the end have the lanes to itself.
+    each = max((case.seconds + left.start_seconds) / left.lanes, LEAST_SECONDS)
+    return not case.unbounded and 1 <= left.seconds / each < case.needed - case.rounds
 
-    @property
-    def seconds_left(self) -> float:
-        return (self._budget if self._budget is not None else self._default) - (
-            self._clock() - self._began
-        )
 
-    def before_round(self) -> None:
-        """Count what is undecided, and give up what is not worth another round."""
-        self._undecided = sum(len(case.undecided) for case in self._cases)
-        cases = [case for case in self._cases if case.open]
-        wanted = self._costs.of_rounds(dict.fromkeys(cases, _MOST_ROUNDS))
-        self._default = max(self._default, min(wanted, longest_default(self._here)))
-        if self._budget is not None:
-            unbounded = [case for case in cases if case.unbounded and case.schedules]
-            self._kept_free = self._costs.of_rounds(dict.fromkeys(unbounded, _ROUNDS_KEPT_FREE))
-        usual = _MOST_IF_LAST if len(cases) <= _LAST_PART * len(self._cases) else _MOST_ROUNDS
-        # The others leave as they are decided, so a case may in the end have the lanes to itself.
-        for case in (c for c in cases if c.rounds - c.earlier_rounds >= _LEAST_TO_GIVE_UP):
-            most = 2 * case.earlier_rounds + (_MOST_IF_SLOWER if _looks_slower(case) else usual)
-            if self._budget is not None:
-                each = max(self._costs.of_rounds({case: 1}), LEAST_SECONDS)
-                most = case.rounds + int(self.seconds_left / each)
-            spared = case.unbounded if self._budget is not None or _is_owed_more(case) else ()
-            for name in (name for name in case.open if name not in spared):
-                # Such a ratio tells little, so it is worth more rounds even without a verdict.
-                rough = standard_error(case.judgement(name)) > case.task.threshold
-                if (rough and case.rounds < _MOST_IF_ROUGH) or (
-                    most > case.rounds and self._rounds_needed(case, name) <= most
-                ):
-                    continue
-                if self._budget is None or most > case.rounds:
-                    self._stop(
-                        case, name, f"more than {case.rounds} rounds were unlikely to settle it"
-                    )
+class _Work:
+    """The time that further rounds of some cases take, which share their workers' starts."""
 
-    def allows(self, case: Evidence, plan: VisitPlan, *, starting: bool) -> bool:
-        """Say whether a visit fits. `starting` if workers would have to be started for it."""
-        new_rounds = case.rounds - case.earlier_rounds
-        if self._budget is None and (
-            new_rounds < assured_rounds(self._in_run) or _is_owed_more(case)
-        ):
-            return True
-        seconds = self._costs.of_visit(case, plan) + starting * self._costs.start_seconds
-        seconds += 0 if case.unbounded else self._kept_free
-        # Some verdicts are worth more than one round of every case. So beside cases that have
-        # begun, another begins only if all of them can get the rounds that they need.
-        if not case.schedules:
-            needed = rounds_for_change(self._in_run) + 1
-            begun = {
-                c: needed - c.rounds
-                for c in self._cases
-                if c.schedules and c.open and c.rounds < needed
-            }
-            seconds += self._costs.of_rounds(begun | {case: needed}) if begun else 0
-        return seconds < self.seconds_left
+    def __init__(self, left: Allowance) -> None:
+        self._left, self._visits, self._rounds = left, 0.0, 0
+        self.seconds = 0.0
 
-    def forecast(self) -> float:
-        """Estimate the seconds until no case is open."""
-        rounds = {
-            case: max(
-                1,
-                min(
-                    2 * case.earlier_rounds + _MOST_ROUNDS,
-                    max(self._rounds_needed(case, n) for n in case.open),
-                )
-                - case.rounds,
-            )
-            for case in self._cases
-            if case.open
-        }
-        seconds = self._costs.of_rounds(rounds)
-        if self._budget is not None:
-            return max(0, min(seconds, self.seconds_left))
-        least = assured_rounds(self._in_run)
-        owed = {case: n for case in rounds if (n := least + case.earlier_rounds - case.rounds) > 0}
-        left = longest_default(self._here) - (self._clock() - self._began)
-        return min(seconds, max(left, self._costs.of_rounds(owed)))
+    def seconds_with(self, case: Prospect, rounds: int) -> float:
+        starts = max(self._rounds, rounds) * self._left.start_seconds
+        return (self._visits + case.seconds_for(rounds) + starts) / self._left.lanes
 
-    def finish(self) -> None:
-        """Say of each case that is still open that the budget ran out."""
-        for case in self._cases:
-            for name in case.open:
-                if count := case.judgement(name).rounds:
-                    self._stop(case, name, f"the budget ran out after round {count}")
-                else:
-                    self._stop(case, name, "the budget had no room for a round")
-
-    def _rounds_needed(self, case: Evidence, target: str) -> int:
-        return rounds_needed(case.judgement(target), case.task.threshold, self.comparisons(case))
-
-    def _stop(self, case: Evidence, target: str, why: str) -> None:
-        least = case.judgement(target).detectable
-        reach = f"a change of {math.ceil(100 * least)}%" if least else "no change"
-        case.stop(target, f"{why}; {reach} could have been detected")
+    def add(self, case: Prospect, rounds: int) -> None:
+        self.seconds = self.seconds_with(case, rounds)
+        self._visits += case.seconds_for(rounds)
+        self._rounds = max(self._rounds, rounds)

@@ -38,14 +38,14 @@ class Limits:
         return _minutes(min(cases * self._config.timeout, likely), attempt)
 
     def pair_minutes(self, wildcards: Any, attempt: int) -> int:
-        from abreast.engine.stopping import assured_rounds, longest_default
+        from abreast.engine.stopping import assured_rounds, default_seconds
 
         config, comparisons = self._config, self._cases(wildcards) * len(self._config.targets)
         seconds = config.budget
         if seconds is None:
             visits = sum(o.visit_seconds for job in self._alone(wildcards) for o in job.outcomes)
             rounds = assured_rounds(self._run.catalog.comparisons)
-            seconds = longest_default(comparisons) + rounds * visits
+            seconds = default_seconds(comparisons) + rounds * visits
         # A case that hangs does so in its round, and again when its set is tried alone.
         return _minutes(_ROOM * (seconds + config.timeout), attempt)
 
