@@ -322,7 +322,7 @@ def test_a_short_budget_goes_to_the_cases_that_have_begun_and_first_to_those_tha
         "slower": prospect(6, looks_slower=True),
         "unbounded": prospect(6, unbounded=True),
     }
-    visited = [list(next_round(cases, Allowance(s, True, 1, 0, 1)).visits) for s in (2.5, 4.5, 10)]
+    visited = [list(next_round(cases, Allowance(s, True, 1, 0, 1)).visits) for s in (3.5, 5.5, 20)]
     order = ["unbounded", "slower", "calm", "new"]
     assert visited == [order[:1], order[:3], order]
 

@@ -9,8 +9,9 @@ from abreast.stats.verdict import rounds_for_change
 
 K = TypeVar("K")
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON = 60, 9  # by default
-# What a case is worth by default. One that could mislead a gate or a reader is worth twice that.
+# What a case is worth by default. One that could fail a gate is worth twice that.
 _ROUNDS = 20
+_KEPT_FREE = 2  # further rounds of each unbounded case, which no other case may take
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
 
@@ -29,7 +30,9 @@ class Prospect:
     visit_seconds: float  # of its next visit alone, which may have to probe for a slow start
 
     def seconds_for(self, rounds: int) -> float:
-        return max(self.visit_seconds, self.seconds) + (rounds - 1) * self.seconds if rounds else 0
+        """Return the time of that many rounds. Before the first it is a guess, and gets room."""
+        seconds = max(self.visit_seconds, self.seconds) + (rounds - 1) * self.seconds
+        return seconds * (1 if self.rounds else 2) if rounds else 0
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
         if not assured and _is_hopeless(case, left):
             hopeless.append(key)
             continue
-        lacking = max(1 + case.unbounded, least - case.rounds)
+        lacking = max(1 + _KEPT_FREE * case.unbounded, least - case.rounds)
         is_first = not visits and left.start_seconds + case.visit_seconds < left.seconds
         if assured or is_first or promised.seconds_with(case, lacking) < left.seconds:
             visits[key] = assured > 0
@@ -96,8 +99,7 @@ def _urgency(case: Prospect) -> tuple[bool, bool, bool]:
 
 def _horizon(case: Prospect) -> int:
     """Return the rounds in all that the case is worth by default."""
-    matters = case.unbounded or case.looks_slower or case.rough
-    return _ROUNDS * (1 + matters) + 2 * case.earlier
+    return _ROUNDS * (2 if case.unbounded or case.looks_slower else 1) + 2 * case.earlier
 
 
 def _assured(case: Prospect, left: Allowance) -> int:
@@ -111,7 +113,7 @@ def _is_hopeless(case: Prospect, left: Allowance) -> bool:
     """Say whether the case is unlikely to be decided in the rounds that it could get."""
     if case.rounds - case.earlier < _LEAST_TO_GIVE_UP:
         return False
-    if case.rough and case.rounds < _horizon(case):
+    if case.rough and case.rounds < _ROUNDS:
         return False
     if not left.is_given:
         return case.needed > _horizon(case)
