@@ -11,7 +11,7 @@ K = TypeVar("K")
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON = 60, 9  # by default
 # What a case is worth by default. One that could fail a gate is worth twice that.
 _ROUNDS = 20
-_KEPT_FREE = 2  # further rounds of each unbounded case, which no other case may take
+_KEPT_FREE = 2  # further rounds of a case that is unbounded or may become so, kept from others
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
 
@@ -82,7 +82,7 @@ def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
         if not assured and _is_hopeless(case, left):
             hopeless.append(key)
             continue
-        lacking = max(1 + _KEPT_FREE * case.unbounded, least - case.rounds)
+        lacking = max(1 + _KEPT_FREE * (case.unbounded or case.rough), least - case.rounds)
         is_first = not visits and left.start_seconds + case.visit_seconds < left.seconds
         if assured or is_first or promised.seconds_with(case, lacking) < left.seconds:
             visits[key] = assured > 0
@@ -94,7 +94,7 @@ def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
 
 
 def _urgency(case: Prospect) -> tuple[bool, bool, bool]:
-    return not case.rounds, not case.unbounded, not case.looks_slower
+    return not case.rounds, not case.unbounded, not (case.looks_slower or case.rough)
 
 
 def _horizon(case: Prospect) -> int:
