@@ -82,7 +82,7 @@ def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> tuple[Finding
                 taken = {name: _turns(rng, at, each * speed) for name, each in working.items()}
                 cases[-1].learn_from(visit := Visit(taken, {}, False, False, 0), None)
                 cases[-1].add_round(number, [visit])
-            cases[-1].judge(run.catalog.comparisons)
+            cases[-1].judge(run.catalog.comparisons, run.catalog.comparisons)
     for name, own in outcomes.items():
         found = Findings(suite.name, device, run.request.machine, own)
         rows = table_of_samples(run.name, suite, Stage.ALONE, alone[name], found)

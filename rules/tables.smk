@@ -25,7 +25,9 @@ rule aggregate:
     output:
         summary=files.table("summary"),
         comparison=files.table("comparison"),
+        measures=files.table("measures"),
         rounds=files.rounds,
+        readings=files.table("readings"),
         results=list(files.result_files.values()),
     log:
         files.log("aggregate"),

@@ -119,7 +119,7 @@ class Worker:
     machine: Machine
     set: str
     luck: dict = field(default_factory=dict)
-    asynchronous = False
+    asynchronous = launched = False
 
     def await_start(self):
         self.machine.now += START_SECONDS

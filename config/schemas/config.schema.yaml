@@ -53,6 +53,27 @@ properties:
   extras: {<<: *texts, default: []}
   baseline: *text
   suites: {<<: *texts, description: a list of one suite or more, minItems: 1}
+  commands:
+    description: a list of one command or more
+    type: array
+    minItems: 1
+    maxItems: 1000
+    items:
+      description: a command, as text or as a list of words
+      type: [string, array]
+      pattern: '^[^\x00]*[^\x00-\x20][^\x00]*\Z'
+      maxLength: 10000
+      minItems: 1
+      items: {description: a word, type: string, pattern: '^[^\x00]*\Z'}
+  imports:
+    description: a list of one module or more
+    type: array
+    minItems: 1
+    maxItems: 1000
+    items:
+      description: the name of a module, such as torch.nn
+      type: string
+      pattern: '^(?!\d)\w+(\.\w+)*\Z'
   enable: {<<: *texts, default: []}
   disable: {<<: *texts, default: []}
   tags: {<<: *texts, default: []}

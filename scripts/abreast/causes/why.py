@@ -69,7 +69,9 @@ def _profile(
         with WorkerPool(lambda name: Worker(launches[name], place)) as pool:
             workers = pool.workers(list(launches))
             for worker in workers:
-                if worker.setup(subject.case).elapsed < slow_start.WAIT_SECONDS:
+                if not (first := worker.setup(subject.case)):
+                    raise Stop("it runs in a process of its own, which cannot be profiled")
+                if first.elapsed < slow_start.WAIT_SECONDS:
                     slow_start.wait(worker)
             for _ in range(_PASSES):
                 for worker in workers:

@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, time
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -13,9 +14,7 @@ from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
 from abreast.system.credentials import PASSWORD_VARIABLE, redact
 from abreast.system.errors import UsageError, unknown_flag
 
-_DESCRIPTION = (
-    "Did a change of dependencies make my array code slower, where, and how sure is that?"
-)
+_DESCRIPTION = "Did a change make my code slower or take more memory, where, and how sure is that?"
 _EPILOG = (
     "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or "
     ".,uv.lock, or "
@@ -24,6 +23,7 @@ _EPILOG = (
     "failed, or under --fail-on was not tested."
 )
 FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun", "continue")
+_TAKE_CASES = ("run", "list", "setup", "check", "daily")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -75,10 +75,24 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         )
         for add_flags in groups:
             add_flags(command)
-    options, others = parser.parse_known_args(respelt(words), argparse.Namespace(words=words))
+    own, launched = _without_command(words)
+    namespace = argparse.Namespace(words=own, last_words=words[len(own) :])
+    options, others = parser.parse_known_args(respelt(own), namespace)
+    if launched:
+        options.commands = [*(options.commands or ()), launched]
     if others and options.command not in FOR_SNAKEMAKE:
         raise UsageError(unknown_flag(others[0], options.flags))
     return options, others
+
+
+def _without_command(words: Sequence[str]) -> tuple[Sequence[str], list[str]]:
+    """Split off what follows `--`, in which no flag is Abreast's."""
+    own = list(takewhile(lambda word: word != "--", words))
+    if own == list(words) or next(iter(respelt(own)), None) not in _TAKE_CASES:
+        return words, []
+    if not (launched := list(words[len(own) + 1 :])):
+        raise UsageError("-- is to be followed by a command, as in `-- python train.py`")
+    return own, launched
 
 
 def _config(parser: _Parser) -> None:
@@ -114,6 +128,9 @@ def _cases(parser: _Parser) -> None:
     listed: dict[str, Any] = {"action": "extend", "type": _commas}
     text = "a built-in suite, or the path of yours, be it for asv or pytest; default: all built-in"
     add("--suite", "SUITE", text, dest="suites", action="extend", type=_suites)
+    text = "time a launch of this shell command; may be repeated. Or end with -- WORDS"
+    add("--command", "TEXT", text, dest="commands", action="append")
+    add("--import", "MODULE", "time this import in a fresh interpreter", dest="imports", **listed)
     add("--enable", "NAMES", 'only these, as "training(mm,optim);models"', action="append")
     add("--disable", "NAMES", "not these; wins over --enable", action="append")
     add("--tag", "TAG", "only benchmarks with one of these tags", dest="tags", **listed)
@@ -159,8 +176,12 @@ def _verbose(parser: _Parser) -> None:
 
 
 def _gate(parser: _Parser) -> None:
-    text = "exit 1 on a slower case; or also on an undecided one that may be; or on any undecided"
-    parser.add("--fail-on", None, text, choices=("slower", "possibly-slower", "inconclusive"))
+    text = (
+        "exit 1 on a case that is worse in time or memory; or only in time; or also on an "
+        "undecided one that may be slower; or on any undecided"
+    )
+    gates = ("worse", "slower", "possibly-slower", "inconclusive")
+    parser.add("--fail-on", None, text, choices=gates)
     text = "cases whose name matches are shown, but meet no --fail-on; may be repeated"
     parser.add("--accept", "REGEX", text, action="append")
 
@@ -205,7 +226,7 @@ def _export(parser: _Parser) -> None:
     text = "default: csv, or benchtorch for a FILE that ends in .json"
     parser.add("--format", None, text, choices=("csv", "benchtorch"))
     text = "for CSV; default: summary"
-    parser.add("--table", None, text, choices=("summary", "comparison", "samples"))
+    parser.add("--table", None, text, choices=("summary", "comparison", "measures", "samples"))
     parser.add("--output", "FILE", "default: the standard output", type=Path)
 
 

@@ -18,7 +18,7 @@ from abreast.workflow.snakemake import SnakemakeOptions
 # Flags that set the config key that is their `dest`.
 _SETTINGS = (
     *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
-    *("threshold", "budget", "lanes", "results", "run", "extras"),
+    *("threshold", "budget", "lanes", "results", "run", "extras", "commands", "imports"),
 )
 
 
@@ -121,8 +121,9 @@ def _for_cron(options: argparse.Namespace) -> list[str]:
     """Return the command's words without `--crontab` and its time."""
     if options.push_password:
         raise UsageError(f"a password has no place in a crontab line. Set {PASSWORD_VARIABLE}.")
-    return [
+    own = [
         word
         for before, word in zip(["", *options.words], options.words, strict=False)
         if not word.startswith("--crontab") and (before != "--crontab" or word.startswith("-"))
     ]
+    return [*own, *options.last_words]

@@ -8,9 +8,12 @@ from pathlib import Path
 from abreast.commands.output import show_answer, tell
 from abreast.commands.run import measure
 from abreast.config.flags import Flags
+from abreast.model.causes import MeasureRow
 from abreast.model.enums import Verdict
+from abreast.model.measures import threshold_of_measures
 from abreast.model.rows import ComparisonRow
 from abreast.report.advice import what_it_lacks
+from abreast.store.causes import read_by_pair
 from abreast.store.continuing import write_earlier
 from abreast.store.records import Result
 from abreast.store.results import Results, new_id
@@ -35,12 +38,22 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
         raise UsageError(f"run {original.name} cannot be continued: {why}. Start a new run.")
     given = flags.own_settings
     rows = {row.pair: row for row in read_comparison(original)}
-    chosen = matching(list(rows.values()), given["filter"]) if "filter" in given else rows.values()
+    chosen = (
+        matching(list(rows.values()), given["filter"]) if "filter" in given else [*rows.values()]
+    )
     threshold = given.get("threshold", original.config.threshold)
-    if "threshold" in given:
-        own = (row for row in chosen if not original.catalog.benchmark(row).threshold)
-        rows |= {row.pair: _at_threshold(row, threshold) for row in own}
-    reopened = [row.pair for row in chosen if rows[row.pair].verdict is Verdict.INCONCLUSIVE]
+    measures = read_by_pair(original.folder, MeasureRow)
+    for row in chosen if "threshold" in given else ():
+        if not original.catalog.benchmark(row).threshold:
+            rows[row.pair] = _at_threshold(row, threshold)
+            if threshold_of_measures(threshold) != threshold_of_measures(row.threshold):
+                own = measures.get(row.pair, ())
+                measures[row.pair] = [replace(each, verdict=Verdict.INCONCLUSIVE) for each in own]
+    reopened = [
+        pair
+        for pair in (row.pair for row in chosen)
+        if Verdict.INCONCLUSIVE in (each.verdict for each in (rows[pair], *measures.get(pair, ())))
+    ]
     if not reopened:
         tell(f"Run {original.name} has no undecided case{' that matches' * ('filter' in given)}.")
         return show_answer(original, fail_on)
@@ -68,7 +81,13 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
     result = Result(remarks=remarks, failures=original.result.failures)
     run = results.new_run(run_id, request, replace(original.catalog, suites=suites), result)
     tell(f"Continuing {count(len(reopened), 'undecided case')} of run {original.name}.")
-    prepare = partial(write_earlier, original=original, rows=rows.values(), reopened=reopened)
+    prepare = partial(
+        write_earlier,
+        original=original,
+        rows=rows.values(),
+        measures=[row for own in measures.values() for row in own],
+        reopened=reopened,
+    )
     return measure(run, options, fail_on, prepare)
 
 

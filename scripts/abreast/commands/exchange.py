@@ -81,7 +81,7 @@ def export(run: Run, form: str | None, table: str | None, output: Path | None) -
     table = "samples" if form == "benchtorch" else table or "summary"
     if not run.table("summary").exists():
         raise UsageError(f"run {run.name} has no results to export. Resume it first.")
-    if not run.table(table).exists():
+    if table != "measures" and not run.table(table).exists():
         raise UsageError(f"{run.table(table)} is gone, as after `history.keep_samples` days")
     if output is None:
         _write(sys.stdout, run, form, table)
@@ -101,8 +101,9 @@ def _write(file: TextIO, run: Run, form: str, table: str) -> None:
         schema = TABLES[table]
         if table == "comparison":  # which is migrated as it is read
             write_csv(file, schema, [table_of(read_comparison(run), schema)])
-        else:
-            write_csv(file, schema, read_table_parts(run.table(table), schema))
+        else:  # a run of format 1 or 2, or an import, has no measures
+            stored = run.table(table)
+            write_csv(file, schema, read_table_parts(stored, schema) if stored.exists() else ())
         return
     file.write("[")
     for number, record in enumerate(records_of(run)):

@@ -38,7 +38,9 @@ def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) 
 def status_of(answer: "Answer", fail_on: str | None) -> int:
     if answer.went_wrong or (fail_on and answer.gate.untested):
         return FAILED
-    return GATE_MET if fail_on and answer.gate.is_met(fail_on) else DONE
+    if fail_on and answer.gate.is_met(fail_on):
+        return GATE_MET
+    return FAILED if fail_on and answer.gate.is_open(fail_on) else DONE
 
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:

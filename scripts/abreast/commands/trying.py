@@ -15,7 +15,7 @@ from abreast.model.locks import Environment
 from abreast.model.suites import Suite
 from abreast.store.run import Run
 from abreast.suites.functions import functions_in
-from abreast.suites.loading import files_of, load_suites
+from abreast.suites.loading import files_of, suites_of
 from abreast.suites.selection import select, shard_of
 from abreast.system.errors import UsageError
 from abreast.system.files import load
@@ -28,7 +28,7 @@ from abreast.workflow.snakemake import Ending, SnakemakeOptions
 
 def list_cases(flags: Flags) -> int:
     config = flags.config()
-    loaded = load_suites(config.suites, config.preset)
+    loaded = suites_of(config)
     suites = select(config, loaded, final=False)
     dynamic = [suite for suite in loaded if suite.dynamic]
     names = " and ".join(suite.name for suite in dynamic)

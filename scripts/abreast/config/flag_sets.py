@@ -9,7 +9,7 @@ from abreast.config.accepting import accepted_since
 from abreast.config.against import OWN_SUITES, against, project_here
 from abreast.config.packages import parse_package, split_packages
 from abreast.config.sets import find_interpreter, repositories_of
-from abreast.config.sources import BUNDLED_DEFAULT, Source, merged
+from abreast.config.sources import BUNDLED_DEFAULT, WHAT_TO_TIME, Source, merged
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, located
 
@@ -42,11 +42,12 @@ def sets_from_flags(flags: SetFlags, sources: Sequence[Source]) -> dict[str, Any
         if flags != SetFlags(against=flags.against):
             raise UsageError("--against names both sets. Add to them with --with.")
         entries, shared = against(flags.against, settings["packages"])
-        suites = settings.get("suites", [f"{OWN_SUITES}{project_here()}"])
+        own = (
+            {} if settings.keys() & WHAT_TO_TIME else {"suites": [f"{OWN_SUITES}{project_here()}"]}
+        )
         base = parse_package(entries[0]["packages"][0]).revision
         accept = [*settings["accept"], *accepted_since(str(base))]
-        found = {"sets": entries, "packages": shared, "suites": suites, "accept": accept}
-        return found | {"baseline": "baseline"}
+        return own | {"sets": entries, "baseline": "baseline", "packages": shared, "accept": accept}
     if flags.deps_list is not None:
         if flags.baseline is not None or flags.targets:
             raise UsageError("give --deps-list, or --baseline and --target, but not both")

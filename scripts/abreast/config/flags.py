@@ -1,6 +1,7 @@
 """What a command line says about the config."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,14 @@ from abreast.config.addresses import absolute
 from abreast.config.flag_sets import SetFlags, sets_from_flags
 from abreast.config.packages import split_packages
 from abreast.config.settings import Config, cache_of, make_config
-from abreast.config.sources import BUNDLED_DEFAULT, COMMAND_LINE, Source, merged, read_sources
+from abreast.config.sources import (
+    BUNDLED_DEFAULT,
+    COMMAND_LINE,
+    WHAT_TO_TIME,
+    Source,
+    merged,
+    read_sources,
+)
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, located
 
@@ -49,6 +57,8 @@ class Flags:
     @cached_property
     def _sources(self) -> list[Source]:
         files, settings = read_sources(self.files), dict(self.settings)
+        if settings.keys() & WHAT_TO_TIME:
+            files = [each.without(WHAT_TO_TIME) for each in files]
         # These add to the config's, where other flags replace them.
         if self.variables:
             given = dict(_variable("--env", text) for text in self.variables)
@@ -120,6 +130,11 @@ class Flags:
             "--env": self.variables,
             "--build-env": self.build_variables,
             "--suite": self.settings.get("suites", ()),
+            "--command": [
+                each if isinstance(each, str) else shlex.join(each)
+                for each in self.settings.get("commands", ())
+            ],
+            "--import": self.settings.get("imports", ()),
             "--tag": self.settings.get("tags", ()),
             "--disable": self.settings.get("disable", ()),
         }

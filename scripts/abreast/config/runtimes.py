@@ -45,7 +45,7 @@ class Runtime:
     def implementation(self, code: Path, traits: Traits) -> Path | None:
         """Return what this runtime runs of the suite at `code`, if there is anything."""
         if not traits.per_runtime:
-            return code if self.language == "python" else None
+            return code if self.language == "python" or traits.any_language else None
         suffix = LANGUAGES[self.language].suffix
         files = (code, code / f"on_{self.name}{suffix}", code / f"on_{self.language}{suffix}")
         return next((file for file in files if file.suffix == suffix and file.is_file()), None)

@@ -11,7 +11,7 @@ from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.sets import Set, make_set, repositories_of
 from abreast.config.sources import Source, merged
-from abreast.system.credentials import refuse_credentials, refuse_secret_values
+from abreast.system.credentials import refuse_credentials, refuse_secret_values, refuse_secrets_in
 from abreast.system.errors import UsageError, located, suggest
 
 DEFAULT_FLOOR = 0.05  # the least step that the history shows
@@ -21,7 +21,7 @@ DEFAULT_FLOOR = 0.05  # the least step that the history shows
 class Config:
     sets: tuple[Set, ...]
     baseline: str
-    suites: tuple[str, ...]  # empty: all built-in ones
+    suites: tuple[str, ...]  # without these, commands or imports: all built-in ones
     enable: tuple[str, ...]
     disable: tuple[str, ...]
     tags: tuple[str, ...]
@@ -44,6 +44,8 @@ class Config:
     fetch_result: bool = False
     lanes: int | None = None  # None is `auto`
     accept: tuple[str, ...] = ()  # regexes of the cases that meet no gate
+    commands: tuple[str | tuple[str, ...], ...] = ()  # each for a shell, or as words
+    imports: tuple[str, ...] = ()
 
     @property
     def steady_baseline(self) -> bool:
@@ -92,6 +94,10 @@ def make_config(sources: Sequence[Source]) -> Config:
             raise UsageError(f'{at("data")}.{name}: "{folder}" is not a folder')
     with located(at("accept") if "accept" in origins else "accept"):
         accept = checked_patterns(settings["accept"])
+    commands = [c if isinstance(c, str) else tuple(c) for c in settings.get("commands", ())]
+    for command in commands:
+        with located(at("commands")):
+            refuse_secrets_in(command if isinstance(command, str) else " ".join(command))
     return Config(
         sets=sets,
         baseline=baseline,
@@ -114,6 +120,8 @@ def make_config(sources: Sequence[Source]) -> Config:
         data={name: absolute(folder) for name, folder in settings["data"].items()},
         lanes=None if settings["lanes"] == "auto" else int(settings["lanes"]),
         accept=accept,
+        commands=tuple(commands),
+        imports=tuple(settings.get("imports", ())),
     )
 
 

@@ -1,6 +1,6 @@
 """Reads settings from files and flags, and merges them with the defaults."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from abreast.config.reading import read_yaml
 from abreast.system.bundle import ROOT
 
 COMMAND_LINE = "command line"
+WHAT_TO_TIME = frozenset({"suites", "commands", "imports"})
 _LOCAL_DEFAULT = Path("config/config.yaml")
 BUNDLED_DEFAULT = ROOT / _LOCAL_DEFAULT
 _SWEEP_THRESHOLD = 0.25  # a sweep has time for large changes only, in hundreds of cases
@@ -25,6 +26,9 @@ class Source:
     @classmethod
     def of(cls, settings: Any, source: str | Path) -> "Source":
         return cls(str(source), checked(settings, "config", source))
+
+    def without(self, keys: Container[str]) -> "Source":
+        return Source(self.name, {k: v for k, v in self.settings.items() if k not in keys})
 
 
 def read_sources(files: Sequence[Path]) -> list[Source]:

@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import size_turns
 from abreast.engine.pool import WorkerPool
-from abreast.engine.schedule import schedule_for
+from abreast.engine.schedule import Schedule, schedule_for
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock, Status
-from abreast.model.findings import CaseError, Outcome, Sample
+from abreast.model.findings import CaseError, Outcome, Sample, Turn
 from abreast.model.suites import Case
 
 # Beside no other set a turn can be long. If rounds follow, these times matter little.
@@ -44,17 +45,11 @@ def measure_in(
         try:
             [worker] = pool.workers([set_name])
             began = time.monotonic()
-            first = worker.setup(case)
-            setting_up = time.monotonic() - began
-            # Before calibration, so that both sides have made as many calls.
-            described = worker.describe()
-            if not brief:
-                slow_start.wait(worker)
-            paired = size_turns([worker])[set_name]
-            own = paired if brief else schedule_for(paired.call_seconds, _TURN_SECONDS)
-            count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
-            count = min(_BRIEF_TURNS, max(1, count // 2)) if brief else min(_TURNS, max(2, count))
-            turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
+            first, setting_up = worker.setup(case), time.monotonic() - began
+            if first:
+                outcome, turns = _loop(worker, case, threads, first, setting_up, brief)
+            else:
+                outcome, turns = _launch(worker, case, threads, setting_up, brief)
             worker.is_throttled()  # for the job's warning, since these times decide nothing
             worker.teardown()
         except CaseError as error:
@@ -62,16 +57,44 @@ def measure_in(
             if error.status == Status.FAILED:
                 pool.close()
             continue
-        compiling = max(0, first.elapsed - paired.call_seconds - _CACHED_COMPILE_SECONDS)
-        turning = (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds
-        outcome = Outcome(
-            *(set_name, case.name, threads, Status.OK),
-            first_call_seconds=first.seconds[Clock.WALL],
-            first_call=first.as_first_call,
-            visit_seconds=setting_up - compiling + turning,
-            asynchronous=worker.asynchronous,
-            **vars(described),
-        )
-        outcomes.append(outcome)
+        outcomes.append(replace(outcome, asynchronous=worker.asynchronous))
         samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
     return outcomes, samples
+
+
+def _loop(
+    worker: Worker, case: Case, threads: int, first: Turn, setting_up: float, brief: bool
+) -> tuple[Outcome, list[Turn]]:
+    described = worker.describe()  # before calibration, so that both sides have made as many calls
+    if not brief:
+        slow_start.wait(worker)
+    paired = size_turns([worker])[worker.set]
+    own = paired if brief else schedule_for(paired.call_seconds, _TURN_SECONDS)
+    count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
+    count = min(_BRIEF_TURNS, max(1, count // 2)) if brief else min(_TURNS, max(2, count))
+    turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
+    compiling = max(0, first.elapsed - paired.call_seconds - _CACHED_COMPILE_SECONDS)
+    turning = (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds
+    outcome = Outcome(
+        *(worker.set, case.name, threads, Status.OK),
+        first_call_seconds=first.seconds[Clock.WALL],
+        first_call=first.as_first_call,
+        visit_seconds=setting_up - compiling + turning,
+        **vars(described),
+    )
+    return outcome, turns
+
+
+def _launch(
+    worker: Worker, case: Case, threads: int, setting_up: float, brief: bool
+) -> tuple[Outcome, list[Turn]]:
+    first = worker.turn(1, warm=False)
+    launches = Schedule(first.elapsed, 1, launched=True).pairs
+    turns = [first] if brief else [worker.turn(1, warm=False) for _ in range(max(2, launches))]
+    outcome = Outcome(
+        *(worker.set, case.name, threads, Status.OK),
+        first_call_seconds=first.seconds[Clock.WALL],
+        visit_seconds=setting_up + launches * first.elapsed,
+        **vars(worker.describe()),
+    )
+    return outcome, turns

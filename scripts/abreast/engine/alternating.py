@@ -41,7 +41,8 @@ def alternate(
 
 def _joined(visits: Sequence[Visit]) -> Visit:
     turns = {name: own for each in visits for name, own in each.turns.items()}
-    shortest, probes = min(map(len, turns.values())), [each.started_slowly for each in visits]
+    shortest = min(map(len, turns.values()), default=0)
+    probes = [each.started_slowly for each in visits]
     return Visit(
         {name: own.after(len(own) - shortest) for name, own in turns.items()},
         {name: own for each in visits for name, own in each.schedules.items()},
@@ -49,4 +50,6 @@ def _joined(visits: Sequence[Visit]) -> Visit:
         None if None in probes else any(probes),
         sum(each.setup_seconds for each in visits),
         throttled=any(each.throttled for each in visits),
+        values={name: own for each in visits for name, own in each.values.items()},
+        weighing_seconds=sum(each.weighing_seconds for each in visits),
     )

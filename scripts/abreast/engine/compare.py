@@ -92,8 +92,8 @@ class _Engine:
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []
         clash = None
-        for case in (case for case in self._cases if case.task.earlier):
-            case.judge(self._comparisons(case))
+        for case in (case for case in self._cases if case.task.earlier or case.task.readings):
+            case.judge(self._comparisons(case), self._in_run)
         self._settings.on_start(self._plan().seconds)
         while self._run_lanes():
             # One at a time, since one error may be the cause of the others. Those will come again.
@@ -172,7 +172,7 @@ class _Engine:
             os.sched_setaffinity(0, cores)  # so that its workers' imports stay out of other lanes
         with self._lock:
             while not self._errors and not self._ending:
-                self._undecided = sum(len(case.undecided) for case in self._cases)
+                self._undecided = sum(case.alarms_left for case in self._cases)
                 for case in (plan := self._plan()).hopeless:
                     case.stop(f"more than {case.rounds} rounds were unlikely to settle it")
                 groups: dict[tuple[bool, int], dict[Evidence, bool]] = {}
@@ -294,13 +294,13 @@ class _Engine:
         return not made.throttled
 
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
-        were_open = case.open
+        were_timed = case.timed
         case.add_round(number, visits)
-        case.judge(self._comparisons(case))
+        case.judge(self._comparisons(case), self._in_run)
         if case.slow_start.found and case.rounds >= 2:
             for sibling in self._benchmarks.pop(_benchmark(case), ()):
                 sibling.slow_start.suspected = True
-        for target in were_open:
+        for target in were_timed:
             if (found := case.judgement(target)).verdict.is_change:
                 self._settings.on_change(case.task, target, found)
 

@@ -9,6 +9,7 @@ from abreast.engine.schedule import ENOUGH_PAIRS
 from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.findings import LEAST_SECONDS
+from abreast.model.measures import Measure
 from abreast.stats.verdict import MIN_ROUNDS
 
 _MOST_VISITS = 12  # of one case in one round
@@ -26,6 +27,7 @@ class Costs:
         self.start_seconds = start_seconds  # of a round's workers
         self._setup_seconds: dict[Task, float] = {}
         self._lap_seconds: dict[Task, float] = {}
+        self._weighing_seconds: dict[Task, float] = {}
         self._stretch_laps: dict[Task, int] = {}
 
     def learn_from(self, task: Task, visit: Visit) -> None:
@@ -33,36 +35,44 @@ class Costs:
         self._setup_seconds[task] = min(
             visit.setup_seconds, self._setup_seconds.get(task, math.inf)
         )
-        self._lap_seconds[task] = sum(float(each.elapsed.mean()) for each in visit.turns.values())
+        if visit.turns:
+            self._lap_seconds[task] = sum(float(t.elapsed.mean()) for t in visit.turns.values())
+        if any(Measure.PEAK_MEMORY in each for each in visit.values.values()):
+            self._weighing_seconds[task] = visit.weighing_seconds
         if visit.stretch_laps:
             self._stretch_laps[task] = visit.stretch_laps
 
     def of_visit(self, case: Evidence, plan: VisitPlan) -> float:
         sets = 1 + len(case.open)
         waiting = plan.wait * sets * slow_start.WAIT_SECONDS
-        if case.task not in self._lap_seconds:
+        if case.task not in self._setup_seconds:
             return case.task.seconds + waiting
+        weighs = {Measure.PEAK_MEMORY, Measure.RETAINED_MEMORY} & {*plan.measures}
+        fixed = self._setup_seconds[case.task]
+        fixed += self._weighing_seconds.get(case.task, 0) if weighs else 0
+        if Measure.TIME not in plan.measures:
+            return fixed
         pairs = min(
             (plan.schedules[name].pairs for name in case.open if plan.schedules),
             default=ENOUGH_PAIRS,
         )
         laps = max(plan.pairs(pairs), plan.stretch * self._stretch_laps.get(case.task, 0))
-        return self._setup_seconds[case.task] + laps * self._lap_seconds[case.task] + waiting
+        return fixed + laps * self._lap_seconds[case.task] + waiting
 
     def plan_visit(self, case: Evidence, cases: int, *, first_in_process: bool) -> VisitPlan:
         """Plan a visit in a round of that many cases. After a costly set-up it is longer."""
         plan = case.plan_visit(first_in_process=first_in_process)
-        if not self._is_costly(case):
+        if not (self._is_costly(case) and case.is_looped):
             return plan
         setting_up = self._setup_seconds[case.task]
-        usual = replace(plan, least_pairs=0, wait=False, stretch=False)
+        usual = replace(plan, least_pairs=0, wait=False, stretch=False, measures=[Measure.TIME])
         turning = self.of_visit(case, usual) - setting_up
         affordable = (setting_up + self.start_seconds / cases) / max(turning, LEAST_SECONDS)
         return replace(plan, length=max(1, min(affordable, self._wanted(case))))
 
     def visits(self, case: Evidence, cases: int) -> int:
         """Choose how often a round of that many cases sets this one up: noisy ones more often."""
-        if self._is_costly(case):
+        if self._is_costly(case) or not case.is_looped:
             return 1
         seconds = _VISITS_TO_START * self.start_seconds / cases
         affordable = round(seconds / max(self._of_next_visit(case, cases), LEAST_SECONDS))
@@ -86,6 +96,7 @@ class Costs:
     def of_round(self, case: Evidence, cases: int) -> tuple[float, float]:
         """Estimate the time of the case's visits in a usual round, and that of its next visit."""
         plan = self.plan_visit(case, cases, first_in_process=False)
-        first = self.of_visit(case, replace(plan, stretch=not case.task.stateless))
+        opening = self.plan_visit(case, cases, first_in_process=True)
+        first = self.of_visit(case, replace(opening, wait=plan.wait))
         usual = first + self.of_visit(case, plan) * (self.visits(case, cases) - 1)
-        return usual, self.of_visit(case, self.plan_visit(case, cases, first_in_process=True))
+        return usual, self.of_visit(case, opening)

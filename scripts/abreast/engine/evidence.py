@@ -10,6 +10,7 @@ import numpy as np
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules
 from abreast.engine.drift import drift_of
+from abreast.engine.readings import Readings
 from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
 from abreast.engine.stopping import Prospect
 from abreast.engine.task import Task
@@ -17,7 +18,16 @@ from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.doubts import is_unbounded
 from abreast.model.enums import Clock, Verdict
-from abreast.model.findings import Comparison, FirstCall, Judgement, Round, Sample, log_ratio
+from abreast.model.findings import (
+    Comparison,
+    FirstCall,
+    Judgement,
+    Measured,
+    Round,
+    Sample,
+    log_ratio,
+)
+from abreast.model.measures import Measure
 from abreast.stats.verdict import (
     MIN_ROUNDS,
     estimate,
@@ -33,12 +43,29 @@ _COLD = 1.15
 
 @dataclass
 class _Target:
+    is_timed: bool
+    others: list[Readings]  # the measures beside time
     rounds: list[Round] = field(default_factory=list)
     judgement: Judgement = field(default_factory=lambda: Judgement(Verdict.INCONCLUSIVE, 0))
     judged: list[Round] = field(default_factory=list)  # the rounds behind that
     # The squared differences between the log ratios of one round's successive visits.
     steps: list[float] = field(default_factory=list)
     stopped: str | None = None  # why it gets no more rounds, though it is undecided
+
+    @property
+    def needs_timing(self) -> bool:
+        return self.is_timed and not self.judgement.verdict.is_decided
+
+    @property
+    def wanting(self) -> list[Readings]:
+        return [each for each in self.others if each.wants_rounds]
+
+
+def _target_of(task: Task, name: str) -> _Target:
+    measures = task.measures_in(name)
+    others = (each for each in measures if each is not Measure.TIME)
+    readings = [Readings(m, task.threshold, task.readings.get((name, m), ())) for m in others]
+    return _Target(Measure.TIME in measures, readings)
 
 
 class Evidence:
@@ -49,7 +76,7 @@ class Evidence:
         self.clash: str | None = None  # the error for which its sets run one after the other
         self.throttled_visits = 0  # in a row
         self._clock = task.clock
-        self._targets = {name: _Target() for name in task.targets}
+        self._targets = {name: _target_of(task, name) for name in task.targets}
         self._visits: dict[int, dict[str, list[Turns]]] = {}  # by round and set
         self._first_calls: dict[str, list[FirstCall]] = {}  # by set, of each process
         self._growth: dict[str, float] = {}
@@ -57,7 +84,8 @@ class Evidence:
             self._targets[name].rounds += earlier.rounds
             if earlier.starts_slowly is not None:
                 self.slow_start.probes = [earlier.starts_slowly] * MIN_ROUNDS
-        self._earlier_rounds = self.rounds
+        counts = [len(each.rounds) for each in task.earlier.values()]
+        self._earlier_rounds = min(counts or map(len, task.readings.values()), default=0)
 
     @property
     def open(self) -> list[str]:
@@ -66,23 +94,48 @@ class Evidence:
 
     @property
     def undecided(self) -> list[str]:
-        return [name for name, own in self._targets.items() if not own.judgement.verdict.is_decided]
+        return [name for name, own in self._targets.items() if own.needs_timing or own.wanting]
+
+    @property
+    def alarms_left(self) -> int:
+        """How many targets' times could still raise a false alarm."""
+        return sum(own.needs_timing for own in self._targets.values())
+
+    @property
+    def timed(self) -> list[str]:
+        """The open targets whose time is undecided."""
+        targets = self._targets.items()
+        return [name for name, own in targets if own.needs_timing and not own.stopped]
+
+    @property
+    def is_looped(self) -> bool:
+        """Whether its next visit times calls in a worker that stays, as far as that is known."""
+        return bool(self.timed) and not self._is_launched
+
+    @property
+    def _is_launched(self) -> bool:
+        return any(each.launched for each in self.schedules.values())
 
     @property
     def rounds(self) -> int:
         """How many count for the open target that has the fewest."""
-        return min((len(self._counted(name)) for name in self.open), default=0)
+        counts = [len(self._counted(name)) for name in self.timed]
+        return min(counts or [each.judgement.rounds for each in self._wanting], default=0)
+
+    @property
+    def _wanting(self) -> list[Readings]:
+        return [each for name in self.open for each in self._targets[name].wanting]
 
     @property
     def visit_noise(self) -> float | None:
         """The sd of a log ratio between visits in one round, once there has been such a pair."""
-        seen = (self._targets[name].steps for name in self.open)
+        seen = (self._targets[name].steps for name in self.timed)
         return max((math.sqrt(fmean(each) / 2) for each in seen if each), default=None)
 
     @property
     def round_noise(self) -> float | None:
         """The sd of a log ratio between rounds, once there are enough to tell."""
-        seen = ([each.typical for each in self._counted(name)] for name in self.open)
+        seen = ([each.typical for each in self._counted(name)] for name in self.timed)
         return min((estimate(each).sd for each in seen if len(each) >= MIN_ROUNDS), default=None)
 
     def judgement(self, target: str) -> Judgement:
@@ -96,7 +149,13 @@ class Evidence:
         ]
 
     def plan_visit(self, *, first_in_process: bool) -> VisitPlan:
-        ratios = [self.judgement(name).ratio or 1 for name in self.open]
+        # Only a process's first visit has its first call, and memory is read once in it.
+        others = (each for name in self.open for each in self._targets[name].others)
+        measures = {each.measure for each in others if each.is_undecided and first_in_process}
+        measures |= {Measure.TIME} if self.timed else set()
+        if not self.is_looped:
+            return VisitPlan(self.schedules, measures=measures)
+        ratios = [self.judgement(name).ratio or 1 for name in self.timed]
         changed = [abs(ratio - 1) > self.task.threshold for ratio in ratios]
         # A process that has run the case before may be over its slow start.
         probe = first_in_process and self.slow_start.needs_probe
@@ -108,6 +167,7 @@ class Evidence:
             probe or self.slow_start.found,
             probe,
             stretch=first_in_process and not self.task.stateless,
+            measures=measures,
         )
 
     def learn_from(self, visit: Visit, previous: Visit | None) -> None:
@@ -125,12 +185,17 @@ class Evidence:
             self.slow_start.probes.append(visit.started_slowly)
             if self.slow_start.probes == [True] and self._visits:
                 self.schedules = {}  # it was calibrated while it was slow
-        elif not self._visits:
+        elif visit.turns and not self._visits:
             self.slow_start.suspected |= slow_start.drifts(visit.turns.values())
 
     def add_round(self, number: int, visits: Sequence[Visit]) -> None:
         """Add the visits that one group of fresh processes has made."""
-        if not (names := [n for n in self.open if all(n in each.turns for each in visits)]):
+        names = [name for name in self.timed if all(name in each.turns for each in visits)]
+        values = visits[0].values
+        for name in (name for name in self.open if name in values):
+            for own in (each for each in self._targets[name].others if each.is_undecided):
+                own.add(*(values[side].get(own.measure) for side in (self._baseline, name)))
+        if not names:
             return
         turns = {name: [each.turns[name] for each in visits] for name in (self._baseline, *names)}
         if any(self._clock not in own[0].spent for own in turns.values()):
@@ -158,9 +223,15 @@ class Evidence:
         for name, first in visits[0].first_calls.items():
             self._first_calls.setdefault(name, []).append(first)
 
-    def judge(self, comparisons: float) -> None:
-        """Judge the open targets, as one of that many that could still raise a false alarm."""
-        for name in self.open:
+    def judge(self, comparisons: float, in_run: float) -> None:
+        """Judge the open targets, as one of that many that could still raise a false alarm.
+
+        The measures beside time count as one of all the comparisons `in_run`.
+        """
+        for own in (each for name in self.open for each in self._targets[name].others):
+            if own.is_undecided:
+                own.judge(in_run)
+        for name in self.timed:
             rounds = self._counted(name)
             stalls = [each.total - each.typical for each in rounds if each.pairs >= ENOUGH_PAIRS]
             found = judge(
@@ -168,7 +239,7 @@ class Evidence:
                 [each.total for each in rounds],
                 self.task.threshold,
                 comparisons,
-                median(stalls) if stalls else None,
+                0 if self._is_launched else median(stalls) if stalls else None,
             )
             moved = len(rounds) >= 2 and abs((found.ratio or 1) - 1) > self.task.threshold
             self.slow_start.suspected |= moved
@@ -178,14 +249,17 @@ class Evidence:
 
     def prospect(self, comparisons: float, seconds: float, visit_seconds: float) -> Prospect:
         """Sum the open targets up for the stopping rule."""
-        found, threshold = list(map(self.judgement, self.open)), self.task.threshold
+        found, threshold = list(map(self.judgement, self.timed)), self.task.threshold
+        needed = [rounds_needed(each, threshold, comparisons) for each in found]
+        needed += [each.rounds_needed(comparisons) for each in self._wanting]
+        looks_worse = any(each.looks_worse for each in self._wanting)
         return Prospect(
             unbounded=any(is_unbounded(each.verdict, each.high, threshold) for each in found),
-            looks_slower=any((each.ratio or 1) > 1 + threshold for each in found),
+            looks_slower=looks_worse or any((each.ratio or 1) > 1 + threshold for each in found),
             rough=any(standard_error(each) > threshold for each in found),
             rounds=self.rounds,
-            earlier=self._earlier_rounds,
-            needed=min(rounds_needed(each, threshold, comparisons) for each in found),
+            earlier=min(self._earlier_rounds, self.rounds),
+            needed=min(needed),
             seconds=seconds,
             visit_seconds=visit_seconds,
         )
@@ -195,7 +269,12 @@ class Evidence:
         for own in map(self._targets.__getitem__, self.open):
             least = own.judgement.detectable
             reach = f"a change of {math.ceil(100 * least)}%" if least else "no change"
-            own.stopped = f"{why}; {reach} could have been detected"
+            own.stopped = why
+            if own.needs_timing:
+                notes = filter(
+                    None, (f"{why}; {reach} could have been detected", own.judgement.note)
+                )
+                own.judgement = replace(own.judgement, note="; ".join(notes))
 
     def withdraw(self, targets: Iterable[str]) -> None:
         """Forget targets that have failed."""
@@ -210,7 +289,6 @@ class Evidence:
                 each.baseline_total if found.by_total else each.baseline_seconds for each in rounds
             ]
             notes = (
-                own.stopped,
                 found.note,
                 self.slow_start.note,
                 self.clash and f"the sets ran one after the other, since side by side {self.clash}",
@@ -233,6 +311,7 @@ class Evidence:
                 slow,
                 {n: self._first_calls.get(n, []) for n in (self._baseline, name)},
                 self._drift_note(name),
+                tuple(_with_note(m, own.stopped) for o in own.others if (m := o.measured())),
             )
 
     def _turns_of(self, name: str) -> list[Turns]:
@@ -258,3 +337,8 @@ class Evidence:
             for name in (name for name in turns if number in counted.get(name, ())):
                 for pair, turn in enumerate(t for each in turns[name] for t in each.one_by_one()):
                     yield Sample(name, key.case, key.threads, number, pair, turn)
+
+
+def _with_note(measured: Measured, why: str | None) -> Measured:
+    note = None if measured.judgement.verdict.is_decided else why
+    return replace(measured, judgement=replace(measured.judgement, note=note))

@@ -18,6 +18,7 @@ STRETCH_CALLS = 50
 _MOST_PAIRS, _VISIT_SECONDS = 40, 0.012
 # What one side gets in a visit, where enough pairs would take longer.
 _LONGEST_VISIT_SECONDS = 0.2
+_LAUNCHING_SECONDS = 1  # what one side gets in a visit, where each call is a launch
 _MOST_LOOPS = 1_000_000
 _ALIKE = 3
 
@@ -28,6 +29,7 @@ class Schedule:
     loops: int
     warm: int = 0  # the untimed calls that open a turn
     cold: float = 1  # how much slower than in a plain loop the timed calls still are
+    launched: bool = False
 
     @property
     def blocks(self) -> tuple[int, ...]:
@@ -40,6 +42,8 @@ class Schedule:
     @property
     def pairs(self) -> int:
         turn = self.call_seconds * (self.warm + self.loops)
+        if self.launched:
+            return max(1, min(ENOUGH_PAIRS, round(_LAUNCHING_SECONDS / turn)))
         wanted = min(_MOST_PAIRS, max(ENOUGH_PAIRS, round(_VISIT_SECONDS / turn)))
         return max(2, min(wanted, round(_LONGEST_VISIT_SECONDS / turn)))
 

@@ -1,18 +1,19 @@
 """What the engine is asked to compare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from abreast.model.enums import Clock
 from abreast.model.findings import Rounds
 from abreast.model.keys import CaseKey
+from abreast.model.measures import Measure, Reading
 from abreast.model.suites import Case
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One case, whose time in each target is to be set against the baseline's."""
+    """One case, whose measures in each target are to be set against the baseline's."""
 
     key: CaseKey
     case: Case
@@ -25,4 +26,11 @@ class Task:
     shares: str | None = None  # names files that other cases use too
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)
-    earlier: Mapping[str, Rounds] = field(default_factory=dict)  # by target, of an earlier run
+    measures: Collection[Measure] = (Measure.TIME,)
+    # What an earlier run has found, by target.
+    earlier: Mapping[str, Rounds] = field(default_factory=dict)
+    readings: Mapping[tuple[str, Measure], Sequence[Reading]] = field(default_factory=dict)
+    decided: Collection[tuple[str, Measure]] = ()
+
+    def measures_in(self, target: str) -> list[Measure]:
+        return [each for each in self.measures if (target, each) not in self.decided]

@@ -1,17 +1,19 @@
-"""One visit to a case: its workers set it up, and take turns."""
+"""One visit to a case: its workers set it up, take turns, and weigh it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, calibrate, size_turns, take_turns
 from abreast.engine.drift import growth
-from abreast.engine.schedule import ENOUGH_PAIRS, LONG_CALL_SECONDS, STRETCH_CALLS
+from abreast.engine.schedule import ENOUGH_PAIRS, LONG_CALL_SECONDS, STRETCH_CALLS, Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
-from abreast.model.findings import FirstCall
+from abreast.model.enums import Clock
+from abreast.model.findings import FirstCall, Turn
+from abreast.model.measures import Measure
 
 # Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
 _SETTLING_LAPS = 2
@@ -27,6 +29,7 @@ class VisitPlan:
     probe: bool = False  # whether there was one
     length: float = 1  # against that of a usual visit
     stretch: bool = False  # whether it must last until a periodic stall would have come
+    measures: Collection[Measure] = (Measure.TIME,)
 
     def pairs(self, usual: int) -> int:
         return max(self.least_pairs, round(self.length * usual))
@@ -43,6 +46,9 @@ class Visit:
     growth: dict[str, float] = field(default_factory=dict)  # by set, where a probe saw any
     throttled: bool = False  # whether the card had lowered its clock
     stretch_laps: int = 0  # its length, if it went on for the sake of a stretch
+    # By set: the measures beside time that it could give.
+    values: dict[str, dict[Measure, float]] = field(default_factory=dict)
+    weighing_seconds: float = 0
 
 
 def visit(
@@ -52,10 +58,52 @@ def visit(
     plan: VisitPlan,
     clock: Callable[[], float],
 ) -> Visit:
-    """Time the case in workers that take turns in the given order."""
+    """Measure the case in workers that take turns in the given order."""
     began = clock()
-    firsts = {w.set: w.setup(task.case, task.code.get(w.set)).as_first_call for w in workers}
-    setup_seconds, schedules, early = clock() - began, plan.schedules, None
+    firsts = {w.set: w.setup(task.case, task.code.get(w.set)) for w in workers}
+    setup_seconds = clock() - began
+    if Measure.TIME not in plan.measures:
+        made = Visit({}, plan.schedules, False, None, 0)
+    elif any(worker.launched for worker in workers):
+        made = _launch(workers, plan)
+    else:
+        made = _loop(workers, task, baseline, plan)
+    throttled, began = any(worker.is_throttled() for worker in workers), clock()
+    # Last, since it trims the heap, which the turns would then have to fault in again.
+    values = {w.set: _values(w, firsts[w.set], plan.measures) for w in workers}
+    weighing_seconds, began = clock() - began, clock()
+    for worker in workers:
+        worker.teardown()
+    calls = {name: first and first.as_first_call for name, first in firsts.items()}
+    return replace(
+        made,
+        setup_seconds=setup_seconds + clock() - began,
+        first_calls={name: call for name, call in calls.items() if call},
+        throttled=throttled,
+        values=values,
+        weighing_seconds=weighing_seconds,
+    )
+
+
+def _values(
+    worker: Worker, first: Turn | None, measures: Collection[Measure]
+) -> dict[Measure, float]:
+    retained = Measure.RETAINED_MEMORY in measures
+    values = worker.weigh(retained=retained) if retained or Measure.PEAK_MEMORY in measures else {}
+    return values | ({Measure.FIRST_CALL: first.overall[Clock.WALL]} if first else {})
+
+
+def _launch(workers: Sequence[Worker], plan: VisitPlan) -> Visit:
+    """Time fresh processes, which have no slow start and no stalls but those that count."""
+    if not (schedules := plan.schedules):  # the first launches may fill caches on the disk
+        seconds = max(worker.turn(1, warm=False).elapsed for worker in workers)
+        schedules = {worker.set: Schedule(seconds, 1, launched=True) for worker in workers}
+    turns = take_turns(workers, schedules, schedules[workers[0].set].pairs)
+    return Visit(turns, schedules, False, False, 0)
+
+
+def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan) -> Visit:
+    schedules, early = plan.schedules, None
     if plan.probe:
         rough = schedules or size_turns(workers)
         longest = max(rough[worker.set].call_seconds for worker in workers)
@@ -82,21 +130,11 @@ def visit(
     if laps := plan.stretch * _laps_to_a_stretch(turns):
         more = take_turns(workers, schedules, laps)
         turns = {name: own.followed_by(more[name]) for name, own in turns.items()}
-    throttled = any(worker.is_throttled() for worker in workers)
-    began = clock()
-    for worker in workers:
-        worker.teardown()
     slow = bool(early and slow_start.differ(early, turns, baseline, task.threshold))
     return Visit(
-        turns,
-        schedules,
-        plan.wait,
-        slow if plan.probe else None,
-        setup_seconds + clock() - began,
-        {name: first for name, first in firsts.items() if first},
-        growth(early or {}, turns),
-        throttled,
-        laps and pairs + laps,
+        *(turns, schedules, plan.wait, slow if plan.probe else None, 0),
+        growth=growth(early or {}, turns),
+        stretch_laps=laps and pairs + laps,
     )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,14 @@ from abreast.engine.turns import Turns
 from abreast.model.enums import Format, Status
 from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.formats import TRAITS
+from abreast.model.measures import Measure
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
 from abreast.system.capacity import cores_to_pin
 from abreast.system.credentials import Secrets, secret_in
 from abreast.system.files import validated
+from abreast.worker import weighing
+from abreast.worker.descendants import Descendants
 
 _WORKERS = Path(__file__).parents[1] / "worker"
 # What follows the interpreter. None of it reads the user's own start-up files.
@@ -73,6 +77,8 @@ class Launch:
     benchmarks: Sequence[str] = ()  # if only these are needed
     passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
     is_throttled: Callable[[], bool] = field(default=lambda: False, repr=False)  # its card
+    # Gives a command's words in this set. It may raise CaseError.
+    own_words: Callable[[Case], Sequence[str]] = field(default=attrgetter("command"), repr=False)
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,7 @@ class Worker:
 
     def __init__(self, launch: Launch, place: Place | None = None) -> None:
         self.set, self.asynchronous = launch.set, launch.device != "cpu"
+        self.launched = False  # whether each call of its case is a fresh process
         self._launch, self._place = launch, place or Place()
         if launch.threads > (cores := len(self._place.cores)):
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
@@ -141,12 +148,14 @@ class Worker:
         broken = (reply.get("broken") or {}).items()
         return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}
 
-    def setup(self, case: Case, code: Path | None = None) -> Turn:
-        """Set the case up and call it once. That call may compile, so it is never a sample.
+    def setup(self, case: Case, code: Path | None = None) -> Turn | None:
+        """Set the case up and, unless it is launched, call it once. That call is never a sample.
 
         `code` is the file of another suite than the one that a Python worker was started with.
         """
         self._prepare(case, code)
+        if self.launched:
+            return None
         with self._one_call_of(case):
             first = self.turn(1, warm=False)
         self._first_seconds = first.elapsed
@@ -172,10 +181,12 @@ class Worker:
         self._pin()
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
-            reply = self._ask(do="setup", benchmark=case.benchmark, params=case.params, **other)
+            params = {"command": self._launch.own_words(case)} if case.command else case.params
+            reply = self._ask(do="setup", benchmark=case.benchmark, params=params, **other)
         except CaseError as error:
             self._idle = error.status is Status.SKIPPED
             raise
+        self.launched = bool(reply.get("launched"))
         if reply["asynchronous"] and not self.asynchronous:  # by a `wait` of its own
             self.asynchronous = True
             self._pin()
@@ -195,6 +206,7 @@ class Worker:
 
     def turn(self, loops: int, *, warm: bool) -> Turn:
         started_at = time.time()
+        self._left = self._limit if self.launched else self._left  # the limit is for each launch
         reply = self._ask(do="turn", loops=loops, warm=warm)
         faults = None if self.asynchronous else reply.get("faults")
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"], faults)
@@ -206,7 +218,13 @@ class Worker:
         """Let the workers wake each other in a ring, and return each set's `laps` turns."""
         processes = [worker._process for worker in workers]
         # A process that only waits on its inbox takes no CPU. Its threads and children might.
-        groups = [each.pid if len(workers) > 1 and each.has_helpers else 0 for each in processes]
+        has_helpers = (worker.launched or worker._process.has_helpers for worker in workers)
+        groups = [
+            p.pid * (len(workers) > 1 and has)
+            for p, has in zip(processes, has_helpers, strict=True)
+        ]
+        for worker in (each for each in workers if each.launched):
+            worker._left = laps * worker._limit
         for process in processes:
             process.post(b"")
         for place, (worker, process) in enumerate(zip(workers, processes, strict=True)):
@@ -229,13 +247,32 @@ class Worker:
 
     def describe(self) -> Description:
         """Make one more call, for all that it shows beside its time."""
-        reply = self._ask(do="describe")
+        reply = self._ask_for_peak(do="describe")
         parts = (
             Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
             for p in reply["output"]
         )
         doubts = reply.get("lazy"), reply.get("children", False)
-        return Description(reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts)
+        error = self._secrets.hide(reply.get("child_error") or "") or None
+        return Description(
+            reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts, error
+        )
+
+    def weigh(self, *, retained: bool) -> dict[Measure, float]:
+        """Return a call's peak memory and perhaps what calls retain, if its runtime can tell."""
+        self._left = self._limit + 2 * weighing.MOST_SECONDS
+        reply = self._ask_for_peak(do="weigh", retained=retained)
+        keys = {Measure.PEAK_MEMORY: "peak_bytes", Measure.RETAINED_MEMORY: "retained_bytes"}
+        return {each: reply[key] for each, key in keys.items() if reply.get(key) is not None}
+
+    def _ask_for_peak(self, **request: Any) -> dict[str, Any]:
+        """Add its children's memory to its own. A thread in the worker would change its forks."""
+        if self.launched or self._launch.device != "cpu":
+            return self._ask(**request)
+        with (children := Descendants(self._process.pid)).watched():
+            reply = self._ask(**request)
+        peak = reply.get("peak_bytes")
+        return reply | {"peak_bytes": None if peak is None else peak + children.peak}
 
     def profile(self, loops: int) -> Profile:
         """Profile that many calls. Each profile has the case's whole time limit."""

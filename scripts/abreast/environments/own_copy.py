@@ -16,7 +16,7 @@ from abreast.environments.worktree import is_foreign
 from abreast.model.locks import Lock, Pin
 
 OF_SUITES = re.compile(r"(^|[/_-])(tests?|testing|bench[a-z]*|perf|performance|speed)($|[/_-])")
-_CODE = (".py", ".pyc", ".so", ".R", ".jl")
+CODE = (".py", ".pyc", ".so", ".R", ".jl")
 _LEVELS_ABOVE = 2  # of the folders around a checkout, for paths such as ../data
 _MOST_FILES_SEEN = 10_000  # in the search of a folder for code
 
@@ -92,7 +92,7 @@ def make_copy(
             place.mkdir(exist_ok=True)
             for child in filter(is_wanted, _children(path)):
                 link(child)
-        elif path.suffix not in _CODE or any(map(path.is_relative_to, suites)):
+        elif path.suffix not in CODE or any(map(path.is_relative_to, suites)):
             place.symlink_to(path)
 
     for path in suites:
@@ -133,4 +133,4 @@ def _has_code(folder: Path, suites: Sequence[Path]) -> bool:
     if any(map(folder.is_relative_to, suites)):
         return False
     names = (name for _, _, names in os.walk(folder) for name in names)
-    return any(name.endswith(_CODE) for name in islice(names, _MOST_FILES_SEEN))
+    return any(name.endswith(CODE) for name in islice(names, _MOST_FILES_SEEN))

@@ -12,7 +12,8 @@ from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
 from abreast.model.causes import CauseRow
-from abreast.model.keys import CaseKey, Pair
+from abreast.model.keys import Pair
+from abreast.model.measures import Measure
 from abreast.report.causes import narrowest
 from abreast.store.causes import read_by_pair
 from abreast.store.formats import read_lock
@@ -28,9 +29,9 @@ _MOST_PACKAGES = 50
 class Causes:
     def __init__(self, results: Path, entries: Sequence[Entry], series: Sequence[Series]) -> None:
         self._results, self._entries = results, entries
-        self._together: dict[tuple[CaseKey, str], list[Series]] = {}
+        self._together: dict[tuple[object, ...], list[Series]] = {}
         for each in series:
-            self._together.setdefault((each.name.key, each.name.machine), []).append(each)
+            self._together.setdefault(each.name.of_all_sets, []).append(each)
         self._packages = cache(self._read_packages)
         self._bisected = cache(self._read_causes)
 
@@ -48,7 +49,8 @@ class Causes:
     def _found_by_bisect(self, series: Series, runs: Array, ratio: float) -> list[str]:
         """Return what `abreast bisect` found in the first of these runs that it has searched."""
         pair = series.name.key, series.name.set
-        known = (narrowest(self._bisected(int(run)).get(pair, ())) for run in runs if ratio > 1)
+        slower = ratio > 1 and series.name.measure is Measure.TIME
+        known = (narrowest(self._bisected(int(run)).get(pair, ())) for run in runs if slower)
         return [f"bisect found {each}" for each in islice(filter(None, known), 1)]
 
     def _read_causes(self, run: int) -> dict[Pair, list[CauseRow]]:
@@ -63,9 +65,7 @@ class Causes:
         """Yield the strongest cause first: packages change on most days, and hardware seldom."""
         name, span = series.name, (int(before[-1]), int(after[0]))
         old, new = (self._entries[run] for run in span)
-        others = [
-            each for each in self._together[name.key, name.machine] if each.name.set != name.set
-        ]
+        others = [each for each in self._together[name.of_all_sets] if each.name.set != name.set]
         sides = [series, *(each for each in others if each.name.set == baseline)]
         if any(_differs(each, "benchmark_hash", span) for each in sides):
             yield "benchmark", "the benchmark's code changed"

@@ -25,6 +25,7 @@ class Code:
 
     def __init__(self, run: Run, suite: Suite, runtime: str | None) -> None:
         self._code, self._native = run.code(suite), suite.traits.per_runtime
+        self._is_launched = suite.traits.launched
         known = runtimes().get(runtime or "")
         own = known.implementation(self._code, suite.traits) if known else None
         files = [
@@ -47,6 +48,8 @@ class Code:
         }
 
     def hash_of(self, benchmark: str, clock: str) -> str | None:
+        if self._is_launched:  # its name is all of its code
+            return digest([clock])
         parts = list(self._parts.values())
         if not self._native:  # then other modules of benchmarks do not count
             module, benchmark = module_of(self._code, benchmark), benchmark.rpartition(".")[2]

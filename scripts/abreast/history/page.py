@@ -56,6 +56,8 @@ def _series(series: Series) -> dict[str, Any]:
     return series.name._asdict() | {
         "baseline": series.baseline,
         "group": printable(series.cell("group", -1)),
+        "measure": series.name.measure.label,
+        "padding": series.name.measure.padding(),
         "first": first,
         "packed": base64.b64encode(packed).decode(),
         "breaks": measured[1:][np.diff(series.codes[measured]) != 0].tolist(),
@@ -79,5 +81,5 @@ def _events(series: Sequence[Series], changes: Sequence[Change]) -> list[dict[st
         }
         case = {"series": numbers[name], "place": change.place, "ratio": round(change.ratio, 4)}
         cases = events.setdefault(tuple(event.values()), event | {"cases": []})["cases"]
-        cases.append(case | {"verdict": change.verdict})
+        cases.append(case | {"verdict": change.verdict, "values": change.values})
     return list(events.values())

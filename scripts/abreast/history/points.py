@@ -11,8 +11,10 @@ from typing import Any
 import pyarrow as pa
 
 from abreast.history.code import Code
+from abreast.history.measures import Measures
 from abreast.model.enums import Stage, Status, Verdict
 from abreast.model.findings import LEAST_SECONDS
+from abreast.model.measures import Measure
 from abreast.model.rows import leading
 from abreast.store.run import RECORD, Run
 from abreast.store.schemas import HISTORY
@@ -21,14 +23,16 @@ from abreast.system.errors import UsageError, explain
 from abreast.system.formatting import count
 from abreast.system.machine import Machine
 
-# The public columns, and the paired verdict whether or not its baseline is pinned.
+# The public columns, and the paired verdict whether or not its baseline is pinned. For a measure
+# beside time, `seconds` and the ratios are of padded values.
 POINTS = pa.schema(
     [
         *HISTORY,
-        *(pa.field(name, pa.string()) for name in ("group", "against", "verdict")),
-        *(pa.field(name, pa.float64()) for name in ("change", "low", "high")),
+        *(pa.field(name, pa.string()) for name in ("group", "against", "verdict", "measure")),
+        *(pa.field(name, pa.float64()) for name in ("change", "low", "high", "value")),
     ]
 )
+_OF_TIME = ("baseline", "ratio", "verdict", "change", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,7 @@ def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
     summary = read_summary(run)
     clocks = {(row.key, row.set, row.clock): row for row in summary}
     paired = {(row.key, row.target): row for row in read_comparison(run) if row.paired}
+    measures = Measures(run)
     for first in leading(summary):
         if first.status == Status.SKIPPED or first.stage == Stage.STORED:
             continue
@@ -124,7 +129,8 @@ def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
         row = clocks.get((first.key, first.set, benchmark.clock), first)
         found, followed = paired.get((row.key, row.set)), steady and row.set != baseline
         seconds = getattr(row, imported.statistic) if imported else row.median
-        yield vars(row) | {
+        point = vars(row) | {
+            "measure": Measure.TIME,
             "run": name,
             "date": day,
             "machine": row.machine or run.machines[0].name,
@@ -140,3 +146,7 @@ def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
             "low": found and found.low,
             "high": found and found.high,
         }
+        yield point
+        for own in measures.of(first, found):
+            own |= {"verdict": None} if benchmark.unstable else {}
+            yield point | dict.fromkeys(_OF_TIME) | own

@@ -1,4 +1,4 @@
-"""Sorts the points into series: one case in one set, on one machine, device and thread count."""
+"""Sorts the points into series: one measure of a case in a set, on one machine and device."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from abreast.history.ledger import Ledger
 from abreast.model.keys import CaseKey
+from abreast.model.measures import Measure, threshold_of_measures
 from abreast.store.samples import Array, split
 
 
@@ -21,10 +22,15 @@ class SeriesKey(NamedTuple):
     machine: str
     set: str
     baseline: str | None  # if it is pinned
+    measure: Measure = Measure.TIME
 
     @property
     def key(self) -> CaseKey:
         return CaseKey(self.suite, self.case, self.device, self.threads)
+
+    @property
+    def of_all_sets(self) -> tuple[CaseKey, str, Measure]:
+        return self.key, self.machine, self.measure
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,10 @@ class Series:
         """The places that have a value."""
         return np.flatnonzero(np.isfinite(self.values))
 
+    def floor(self, of_time: float) -> float:
+        """Return the least step that counts."""
+        return of_time if self.name.measure is Measure.TIME else threshold_of_measures(of_time)
+
     def cell(self, column: str, place: int) -> str:
         value: str = self.points[column][self.rows[place]].as_py()
         return value
@@ -81,9 +91,10 @@ def series_of(ledger: Ledger) -> list[Series]:
     found = []
     for key, rows in zip(groups.select(names).to_pylist(), split(groups["row_list"]), strict=True):
         rows = rows[np.argsort(runs[rows])]
+        name = SeriesKey(**key | {"measure": Measure(key["measure"])})
         found.append(
-            Series(
-                SeriesKey(**key), rows, runs[rows], seconds[rows], ratios[rows], codes[rows], points
-            )
+            Series(name, rows, runs[rows], seconds[rows], ratios[rows], codes[rows], points)
         )
-    return sorted(found, key=lambda each: (*each.name[:6], each.name.baseline or ""))
+    return sorted(
+        found, key=lambda each: (*each.name[:6], each.name.baseline or "", each.name.measure)
+    )

@@ -24,7 +24,10 @@ def _lines(changes: Sequence[Change]) -> Iterator[str]:
     for change in changes[:_MOST_CASES]:
         name, size = change.series.name, formatting.change(change.ratio)
         size += ", same" * (change.verdict is Verdict.SAME)
+        if change.values:
+            size = change.verdict or (Verdict.WORSE if change.upward else Verdict.BETTER)
         threads = f", {name.threads} threads" if name.threads > 1 else ""
-        yield f"  {size:>12}  {name.suite}  {name.case}  ({name.device}{threads})\n"
+        where = f"({name.device}{threads})  {change.values}".rstrip()
+        yield f"  {size:>12}  {name.suite}  {name.case}  {where}\n"
     if len(changes) > _MOST_CASES:
         yield f"  and {len(changes) - _MOST_CASES:,} more\n"

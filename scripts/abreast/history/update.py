@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock
 
 from abreast.history import page
@@ -12,8 +13,9 @@ from abreast.history.changes import Change, find_changes
 from abreast.history.ledger import read_ledger
 from abreast.history.points import Entry
 from abreast.history.series import series_of
+from abreast.model.measures import Measure
 from abreast.store.results import Results
-from abreast.store.schemas import CHANGES, HISTORY
+from abreast.store.schemas import CHANGES, HISTORY, HISTORY_OF_MEASURES
 from abreast.system.files import remove_scraps, write_text
 from abreast.system.parquet import write_table
 
@@ -39,9 +41,16 @@ def update(results: Results, floor: float | None = None) -> History:
         series = series_of(ledger)
         found = find_changes(results.folder, ledger, series)
         changes = [change for change in found if not change.past]
-        write_table(folder / "history.parquet", ledger.points.select(HISTORY.names))
-        write_table(folder / "changes.parquet", _table([c for c in changes if not c.verdict]))
-        write_text(folder / "index.html", page.render(ledger, series, changes))
+        is_time = pc.field("measure") == Measure.TIME
+        times, others = ledger.points.filter(is_time), ledger.points.filter(~is_time)
+        write_table(folder / "history.parquet", times.select(HISTORY.names))
+        write_table(folder / "measures.parquet", others.select(HISTORY_OF_MEASURES.names))
+        steps = [each for each in changes if not (each.verdict or each.values)]
+        write_table(folder / "changes.parquet", _table(steps))
+        # A measure beside time gets a chart only where it has changed.
+        moved = {each.series.name.of_all_sets for each in changes}
+        shown = [s for s in series if s.name.measure is Measure.TIME or s.name.of_all_sets in moved]
+        write_text(folder / "index.html", page.render(ledger, shown, changes))
     return History(folder / "index.html", ledger.entries, changes, [c for c in found if c.past])
 
 

@@ -1,10 +1,12 @@
-"""The rows of a run's doubts, and those that `why` and `bisect` add."""
+"""The rows of a run's measures and doubts, and those that `why` and `bisect` add."""
 
 from dataclasses import dataclass
 
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, Level, ProfileKind, Verdict
-from abreast.model.rows import Row
+from abreast.model.keys import Pair
+from abreast.model.measures import Measure
+from abreast.model.rows import ComparisonRow, Row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,6 +15,47 @@ class PairRow(Row):
 
     baseline: str
     target: str
+
+    @property
+    def pair(self) -> Pair:
+        return self.key, self.target
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureRow(PairRow):
+    measure: Measure
+    verdict: Verdict
+    baseline_value: float | None = None
+    target_value: float | None = None
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    note: str | None = None
+
+    def looks_worse(self, threshold: float) -> bool:
+        """Say whether it is undecided, and unread or probably worse. `threshold` is the time's."""
+        if self.baseline_value is None or self.target_value is None:
+            return True
+        is_past = self.measure.is_past(self.baseline_value, self.target_value, threshold)
+        could_be_luck = self.low is not None and self.low <= 1
+        return self.verdict is Verdict.INCONCLUSIVE and is_past and not could_be_luck
+
+    def follows_from(self, timed: ComparisonRow) -> bool:
+        """Say whether it is a first call that has only changed as much as every call has."""
+        if self.measure is not Measure.FIRST_CALL or not timed.verdict.is_change:
+            return False
+        before, after = self.baseline_value or 0, self.target_value or 0
+        added = (timed.target_seconds or 0) - (timed.baseline_seconds or 0)
+        least, most = sorted((before + added, before * (timed.ratio or 1)))
+        outside = ((most, after), (after, least))
+        return not any(self.measure.is_past(*each, timed.threshold) for each in outside)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingRow(PairRow):
+    measure: Measure
+    baseline_value: float
+    target_value: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ class Doubt(StrEnum):
     OUTPUTS = "outputs"
     CACHED = "cached"
     DRIFT = "drift"
-    MEMORY = "memory"
+    ALLOCATIONS = "allocations"
     CHILDREN = "children"
 
     @property
@@ -56,7 +56,7 @@ _WORDS = {
         "clear the cache, or restore the input, in `before`",
     ),
     Doubt.DRIFT: ("drifted in time from call to call", "restore the input in `before`"),
-    Doubt.MEMORY: ("changed in peak memory", "check that this is meant"),
+    Doubt.ALLOCATIONS: ("changed in allocations", "check that this is meant"),
     Doubt.CHILDREN: ("ran child processes on one core", "give them cores with --threads"),
 }
 

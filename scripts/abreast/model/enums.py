@@ -10,10 +10,13 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     SKIPPED = "skipped"
     FAILED = "failed"
+    # These two are for the measures beside a call's time.
+    WORSE = "worse"
+    BETTER = "better"
 
     @property
     def is_change(self) -> bool:
-        return self in (Verdict.SLOWER, Verdict.FASTER)
+        return self in (Verdict.SLOWER, Verdict.FASTER, Verdict.WORSE, Verdict.BETTER)
 
     @property
     def is_decided(self) -> bool:
@@ -50,6 +53,8 @@ class Format(StrEnum):
     NATIVE = "native"
     ASV = "asv"
     PYTEST = "pytest"
+    COMMANDS = "commands"
+    IMPORTS = "imports"
 
 
 class Level(StrEnum):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from abreast.model.enums import Clock, FailureKind, Status, Verdict
+from abreast.model.measures import Measure, Reading
 from abreast.system.machine import Machine
 
 LEAST_SECONDS = 1e-10  # a device's clock can read zero
@@ -45,6 +46,7 @@ class Description:
     output: tuple[Part, ...] = ()
     lazy: str | None = None
     children: bool = False
+    child_error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Outcome:
     lazy: str | None = None  # the type of its output, if that puts off the work
     children: bool = False  # whether it has child processes
     raised: bool = False  # whether the error is the benchmark's own, and no crash or timeout
+    child_error: str | None = None  # if the call returns a child process that failed
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,15 @@ class Rounds:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """One measure beside time, in one target. Its judgement is of the padded values."""
+
+    measure: Measure
+    readings: tuple[Reading, ...]
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
 class Comparison:
     target: str
     case: str
@@ -114,6 +126,7 @@ class Comparison:
     starts_slowly: bool | None = None  # None if that was never looked for
     first_calls: dict[str, list[FirstCall]] = field(default_factory=dict)  # by set, one a round
     drift: str | None = None  # how its time moves with the number of calls, if it does
+    measures: tuple[Measured, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ class Traits:
     # alone, and a benchmark's name starts with its module's.
     per_runtime: bool = False
     crosses_params: bool = False  # whether a benchmark has axes, and not a list of cases
+    # Whether its cases are named in the config and launched, and so need no runtime's worker.
+    launched: bool = False
+    any_language: bool = False  # whether it is not Python alone, though it has one file
     # Its files.
     bundled: bool = False  # whether they are Abreast's, and so need nothing outside their folder
     # Whether pytest's rules find its imports, its conftest.py files and its settings.
@@ -30,4 +33,6 @@ TRAITS = {
     Format.NATIVE: _NATIVE,
     Format.ASV: Traits(crosses_params=True, borrowed=("asv_runner",)),
     Format.PYTEST: Traits(under_pytest=True, packages=("pip:pytest",)),
+    Format.COMMANDS: Traits(launched=True, any_language=True, bundled=True),
+    Format.IMPORTS: Traits(launched=True, bundled=True),
 }

@@ -40,6 +40,7 @@ class Case:
     benchmark: str
     params: dict[str, Any]
     timeout: float | None = None  # for one call, if the benchmark has a limit of its own
+    command: tuple[str, ...] = ()  # its words, in the suite `commands`
 
     @cached_property
     def name(self) -> str:

@@ -18,16 +18,19 @@ class Advice:
     command: str
 
 
-def advice_for(run: Run, rows: Sequence[ComparisonRow]) -> Advice | None:
+def advice_for(run: Run, rows: Sequence[ComparisonRow], *, unsettled: bool) -> Advice | None:
+    """Return the advice. `unsettled` says whether a measure beside time may be worse."""
     name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
     if slower and not run.request.imported:
         in_python = all(each.language == "python" for each in run.config.sets)
-        if in_python and not slower & read_by_pair(run.folder, ProfileRow).keys():
+        in_process = any(not run.catalog.suite(key.suite).traits.launched for key, _ in slower)
+        if in_python and in_process and not slower & read_by_pair(run.folder, ProfileRow).keys():
             return Advice("To see which functions grew", f"abreast why {name}")
         if not slower & read_by_pair(run.folder, CauseRow).keys():
             return Advice("To find the package, release and commit", f"abreast bisect {name}")
-    if any(row.verdict is Verdict.INCONCLUSIVE for row in rows) and not what_it_lacks(run):
+    unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)
+    if unsettled and not what_it_lacks(run):
         return Advice("To settle the undecided cases", f"abreast continue {name}")
     return None
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from abreast.config.accepting import is_accepted
 from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
 from abreast.model.causes import CauseRow, ProfileRow
@@ -25,6 +26,7 @@ from abreast.report.headline import (
     standing,
     worst_case,
 )
+from abreast.report.measures import POSSIBLY_WORSE, Shown, measures_to_show
 from abreast.report.reproduction import reproduction
 from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
@@ -35,6 +37,7 @@ from abreast.system.text import printable
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW = "in doubt", "new"  # two sections, beside those of the verdicts and the doubts
+_ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,8 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Answer:
-    opening: str  # the headline, with {} for `worst`; empty for one set
-    worst: str
+    opening: str  # the headline, with {} for each of the `names`; empty for one set
+    names: tuple[str, ...]
     title: str
     counts: dict[str, int]
     lines: dict[str, list[Line]]  # by section, with the largest changes first
@@ -87,7 +90,7 @@ class Answer:
 
     @property
     def headline(self) -> str:
-        return self.opening.format(self.worst)
+        return self.opening.format(*self.names)
 
     @property
     def tally(self) -> str:
@@ -121,12 +124,17 @@ def make_answer(
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
     lines: dict[str, list[Line]]
+    shown = measures_to_show(comparison, gate)
     if config.targets:
         title = f"{', '.join(config.targets)} against {config.baseline}"
         found = Counter(row.verdict for row in comparison)
-        counts = {word: found[word] for word in Verdict if found[word] or word.is_decided}
+        found.update({word: len(shown[word]) for word in (Verdict.WORSE, Verdict.BETTER)})
+        counts = {word: found[word] for word in Verdict if found[word] or word in _ALWAYS_COUNTED}
         lines = {
-            word: [line_of(run, row) for row in rows]
+            word: [
+                *(line_of(run, row) for row in rows),
+                *(_line(run, s) for s in shown.get(word, ())),
+            ]
             for word, rows in _sections(comparison, gate).items()
         }
     else:
@@ -134,10 +142,10 @@ def make_answer(
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
-    opening, worst = headline(comparison, gate)
+    opening, named = headline(comparison, gate, shown)
     return Answer(
         opening=opening if config.targets else "",
-        worst=_name_of(run, worst) if worst else "",
+        names=tuple(_name_of(run, row) for row in named),
         title=title,
         counts=counts,
         lines={word: each for word, each in lines.items() if each},
@@ -153,7 +161,7 @@ def make_answer(
         summary=summary,
         comparison=comparison,
         causes=dict(_explanations(run, comparison)),
-        advice=advice_for(run, comparison),
+        advice=advice_for(run, comparison, unsettled=bool(shown[POSSIBLY_WORSE])),
     )
 
 
@@ -171,8 +179,9 @@ def _with_notes(row: ComparisonRow, gate: Gate) -> ComparisonRow:
 
 def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list[ComparisonRow]]:
     """Put each row that has something to show in one section, the gravest sections first."""
-    order = (*FAILS_THE_GATE, Verdict.SLOWER, POSSIBLY_SLOWER, IN_DOUBT, Verdict.FASTER, NOT_SLOWER)
-    sections: dict[str, list[ComparisonRow]] = {w: [] for w in (*order, NEW, Verdict.SAME)}
+    bad = (*FAILS_THE_GATE, Verdict.SLOWER, Verdict.WORSE, POSSIBLY_SLOWER, POSSIBLY_WORSE)
+    others = (IN_DOUBT, Verdict.FASTER, Verdict.BETTER, NOT_SLOWER, NEW, Verdict.SAME)
+    sections: dict[str, list[ComparisonRow]] = {word: [] for word in (*bad, *others)}
     untested = {row.pair for row in gate.untested}
     for row in sorted(comparison, key=lambda row: -(row.ratio or 1)):
         if row.doubt and row.pair in untested:
@@ -239,7 +248,7 @@ def _explanations(
 def heading_of(section: str) -> str:
     if section in FAILS_THE_GATE:
         return f"Not tested: {Doubt(section).sentence}"
-    undecided = section in (POSSIBLY_SLOWER, NOT_SLOWER)
+    undecided = section in (POSSIBLY_SLOWER, POSSIBLY_WORSE, NOT_SLOWER)
     return f"Inconclusive: {section}" if undecided else section.capitalize()
 
 
@@ -272,6 +281,13 @@ def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
         change = formatting.change(row.ratio, row.low, row.high) + " (unpaired)" * (not row.paired)
     note = "; ".join(each for each in (leaning(row), row.note) if each)
     return Line(where, row.case, times, change, note, f"{address}/{row.target}", standing(row))
+
+
+def _line(run: Run, shown: Shown) -> Line:
+    line, row = line_of(run, replace(shown.timed, clock=Clock.WALL)), shown.row
+    notes = ("accepted" * is_accepted(row.case, run.config.accept), row.note)
+    note = "; ".join(each for each in notes if each)
+    return replace(line, times=shown.what, change=shown.change, note=note, standing=row.verdict)
 
 
 def _lost_pairs(

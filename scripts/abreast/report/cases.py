@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 
 from abreast.config.runtimes import runtimes
+from abreast.model.causes import MeasureRow
 from abreast.model.enums import Clock, Stage, Status
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.report.answer import line_of, where_of
 from abreast.report.logs import LogFinder
+from abreast.report.measures import Shown
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
+from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
 from abreast.store.tables import read_rounds
 from abreast.suites.source import find_foreign_source, find_source, read_source
@@ -35,6 +38,7 @@ class CaseViews:
         self, run: Run, summary: Sequence[SummaryRow], traces: Mapping[SampleKey, Trace]
     ) -> None:
         self._run, self._traces = run, traces
+        self._measures = read_by_pair(run.folder, MeasureRow)
         self._summary: dict[CaseKey, dict[str, list[SummaryRow]]] = {}
         for row in summary:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
@@ -87,7 +91,16 @@ class CaseViews:
             },
             **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
             "rounds": self._round_ratios(row.key, name, one, other) if one and other else {},
+            "measures": self._measures_of(row) if isinstance(row, ComparisonRow) else [],
         }
+
+    def _measures_of(self, timed: ComparisonRow) -> list[tuple[str, str, str, str, bool]]:
+        """Return each one's name, values, change and verdict, and whether it is news."""
+        shown = (Shown(timed, row) for row in self._measures.get(timed.pair, ()))
+        return [
+            (each.row.measure.label, each.values, each.change, each.row.verdict, bool(each.section))
+            for each in shown
+        ]
 
     def _round_ratios(
         self, key: CaseKey, name: str, baseline: Trace, target: Trace
@@ -138,6 +151,8 @@ class CaseViews:
     def _find_source(self, suite_name: str, benchmark: str, runtime: str | None) -> Data | None:
         suite, source = self._run.catalog.suite(suite_name), None
         code, known = self._run.code(suite), runtimes().get(runtime or "")
+        if suite.traits.launched:
+            return None
         if not suite.traits.per_runtime:
             source = find_foreign_source(code, benchmark)
         elif known and (file := known.implementation(code, suite.traits)):

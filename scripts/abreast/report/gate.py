@@ -1,19 +1,21 @@
 """Sorts a run's comparisons by what they mean for the gate. The exit status and all reports ask."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from abreast.config.accepting import is_accepted
-from abreast.model.causes import CauseRow, DoubtRow
+from abreast.model.causes import CauseRow, DoubtRow, MeasureRow
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, Verdict
 from abreast.model.keys import Pair
+from abreast.model.measures import Measure
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.store.causes import read_by_pair
 from abreast.store.doubts import lost_and_new
 from abreast.store.run import Run
 
 _FAILS_ON: dict[str, Callable[[ComparisonRow], bool]] = {
+    "worse": lambda row: row.verdict is Verdict.SLOWER,
     "slower": lambda row: row.verdict is Verdict.SLOWER,
     "possibly-slower": lambda row: row.verdict is Verdict.SLOWER or row.possibly_slower,
     "inconclusive": lambda row: row.verdict in (Verdict.SLOWER, Verdict.INCONCLUSIVE),
@@ -27,6 +29,8 @@ class Gate:
     doubts: dict[Pair, list[Doubt]]  # of each comparison that has any, the gravest first
     new: frozenset[Pair]  # those that only the target can run
     compared_nothing: bool
+    measures: dict[Pair, list[MeasureRow]]
+    of_memory: frozenset[Pair]  # the benchmarks whose peak memory is all that they ask for
 
     @property
     def untested(self) -> list[ComparisonRow]:
@@ -34,7 +38,18 @@ class Gate:
         return [row for row in self.rows if row.doubt]
 
     def is_met(self, fail_on: str) -> bool:
-        return any(map(_FAILS_ON[fail_on], self.rows))
+        worse = (each.verdict is Verdict.WORSE for _, each in self._watched(fail_on))
+        return any(map(_FAILS_ON[fail_on], self.rows)) or any(worse)
+
+    def is_open(self, fail_on: str) -> bool:
+        """Say whether a pass would hide a measure that got no verdict, and looks worse."""
+        return any(each.looks_worse(row.threshold) for row, each in self._watched(fail_on))
+
+    def _watched(self, fail_on: str) -> Iterator[tuple[ComparisonRow, MeasureRow]]:
+        for row in self.rows:
+            whole = fail_on == "worse" or row.pair in self.of_memory
+            own = self.measures.get(row.pair, ())
+            yield from ((row, each) for each in own if whole or each.measure is Measure.FIRST_CALL)
 
 
 def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRow]) -> Gate:
@@ -51,13 +66,10 @@ def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRo
             doubts.setdefault(row.pair, []).insert(0, row.doubt)
     # A benchmark of peak memory has no ratio, and yet was compared if both sides ran it.
     absent = {(row.key, row.set) for row in summary if row.error}
+    of_memory = frozenset(row.pair for row in rows if run.catalog.benchmark(row).memory_only)
     compared = (
-        row.ratio
-        or (
-            run.catalog.benchmark(row).memory_only
-            and absent.isdisjoint([row.pair, (row.key, row.baseline)])
-        )
-        for row in rows
+        r.ratio or (r.pair in of_memory and absent.isdisjoint([r.pair, (r.key, r.baseline)]))
+        for r in rows
     )
     return Gate(
         [r for r in rows if not (r.pair in accepted or run.catalog.benchmark(r).unstable)],
@@ -66,4 +78,6 @@ def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRo
         frozenset(lost_and_new(run, summary)[1]),
         # A shard may get only new cases, and the merged run is judged as a whole.
         bool(run.config.targets) and run.request.shard[1] == 1 and not any(compared),
+        read_by_pair(run.folder, MeasureRow),
+        of_memory,
     )

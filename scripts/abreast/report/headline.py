@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import geometric_mean
 
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
 from abreast.report.gate import Gate
+from abreast.report.measures import POSSIBLY_WORSE, Shown
 from abreast.system import formatting
 
 POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
@@ -39,23 +40,30 @@ def leaning(row: ComparisonRow) -> str | None:
     return f"probably {'slower' if row.ratio > 1 else 'faster'}, but a verdict needs more rounds"
 
 
-def headline(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonRow | None]:
-    """Say what decides the exit status, the gravest first. `{}` is the name of the row."""
+def headline(
+    rows: Sequence[ComparisonRow], gate: Gate, shown: Mapping[str, Sequence[Shown]]
+) -> tuple[str, list[ComparisonRow]]:
+    """Say what decides the exit status, the gravest first. Each `{}` is the name of a row."""
     untested = list(_untested(rows, gate))
     timed = [row for row in rows if row.ratio and row.doubt is not Doubt.LAZY]
     doubted = [row for row in rows if row.pair in gate.doubts]
+    worse, furthest = _worse(shown[Verdict.WORSE], gate)
+    if unsure := len({each.timed.pair for each in shown[POSSIBLY_WORSE]}):
+        worse += f" {_cases(unsure, 'has', 'have')} a measure that is undecided, and may be worse."
     if not any(row.ratio for row in rows):
         said = "Nothing was compared." if gate.compared_nothing else "No time was compared."
-        return " ".join(filter(None, [said, *untested, _in_doubt(doubted, gate)])), None
-    slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
-    sentences = [*untested, slower, _in_doubt(doubted, gate)]
-    if not (untested or slower):
-        bound, worst = _bound(timed, is_sure=not doubted)
-        sentences.append(bound)
-    if gate.new:
-        sentences.append(f"{_cases(len(gate.new), 'is', 'are')} new, and ran only in the target.")
-    sentences.append("" if untested else _means(timed))
-    return " ".join(each for each in sentences if each), worst
+        sentences, worst = [said, *untested, worse, _in_doubt(doubted, gate)], None
+    else:
+        slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
+        sentences = [*untested, slower, worse, _in_doubt(doubted, gate)]
+        if not (untested or slower or furthest):
+            bound, worst = _bound(timed, is_sure=not (doubted or unsure))
+            sentences.append(bound)
+        if new := len(gate.new):
+            sentences.append(f"{_cases(new, 'is', 'are')} new, and ran only in the target.")
+        sentences.append("" if untested else _means(timed))
+    named = [row for row in (worst, furthest) if row]
+    return " ".join(each.strip() for each in sentences if each), named
 
 
 def _cases(number: int, verb_for_one: str, verb_for_many: str) -> str:
@@ -86,6 +94,21 @@ def _slower(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonR
         said += f", of which {len(let_through):,} {'are' if let_through[1:] else 'is'} {how}"
     among = " of the others" if 0 < len(let_through) < len(rows) else ""
     return f"{said}. The worst{among} is {{}}, {size}.", worst
+
+
+def _worse(shown: Sequence[Shown], gate: Gate) -> tuple[str, ComparisonRow | None]:
+    if not shown:
+        return "", None
+    gating, pairs = {row.pair for row in gate.rows}, {each.timed.pair for each in shown}
+    worst = max(shown, key=lambda each: each.timed.pair in gating)
+    let_through = pairs - gating
+    how = "accepted" + " or unstable" * bool(let_through - gate.accepted)
+    if len(pairs) == 1:
+        said = f"1 case is worse{f', and {how}' * len(let_through)}:"
+    else:
+        some = f", {len(let_through):,} of them {how}" * bool(let_through)
+        said = f"{len(pairs):,} cases are worse{some}. The worst is"
+    return f"{said} {{}}, {worst.what}.", worst.timed
 
 
 def _in_doubt(rows: Sequence[ComparisonRow], gate: Gate) -> str:

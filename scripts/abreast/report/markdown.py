@@ -16,6 +16,7 @@ from abreast.report.answer import (
     remedies_of,
 )
 from abreast.report.headline import NOT_SLOWER, POSSIBLY_SLOWER
+from abreast.report.measures import OF_MEASURES, POSSIBLY_WORSE
 from abreast.system import formatting
 from abreast.system.text import printable
 
@@ -23,12 +24,12 @@ from abreast.system.text import printable
 COMMENT_LIMIT = 65_000
 _PACKAGES = "packages that differ"
 # Sections that can decide the exit status. Each is sure of some room, however long the others are.
-_DECIDING = ("failed", *FAILS_THE_GATE, "slower", POSSIBLY_SLOWER, NOT_SLOWER)
+_DECIDING = ("failed", *FAILS_THE_GATE, "slower", "worse", POSSIBLY_SLOWER, NOT_SLOWER)
 _KEPT_FOR_EACH = 6_000
 # As they are shown, and as they get the room when there is too little.
 _ORDER = (
-    *("failed", *FAILS_THE_GATE, "slower", "causes", POSSIBLY_SLOWER, IN_DOUBT, "faster"),
-    *("measured", NOT_SLOWER, NEW, "skipped", _PACKAGES, "same"),
+    *("failed", *FAILS_THE_GATE, "slower", "worse", "causes", POSSIBLY_SLOWER, POSSIBLY_WORSE),
+    *(IN_DOUBT, "faster", "better", "measured", NOT_SLOWER, NEW, "skipped", _PACKAGES, "same"),
 )
 _FOLDED = ("same", "skipped", _PACKAGES)
 _MOST_CAUTIONS = 10
@@ -42,12 +43,12 @@ class _Section:
 
 
 def render(answer: Answer, run_name: str) -> str:
-    top = f"**{answer.opening.format(_code(answer.worst))}**\n\n" if answer.opening else ""
+    top = f"**{answer.opening.format(*map(_code, answer.names))}**\n\n" if answer.opening else ""
     top += f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
     end = "".join(f"\n{remedy}\n" for remedy in remedies_of(answer))
     end += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
     end += (
-        "\nA change is the target's time against the baseline's, with its 95% interval. "
+        "\nA change is the target against the baseline, with its 95% interval. "
         f"Abreast run {_code(run_name)}; its report.html has the plots.\n"
     )
     end += f"\n{answer.advice.purpose}: {_code(answer.advice.command)}\n" if answer.advice else ""
@@ -101,7 +102,8 @@ def _table(word: str, lines: Sequence[Line]) -> _Section:
         cells += [] if word == "measured" else [change, _code(line.note)]
         return _row(cells)
 
-    head = "| Suite | Case | Time | Change | Note |\n|---|---|--:|--:|---|\n"
+    what = "Measure" if word in OF_MEASURES else "Time"
+    head = f"| Suite | Case | {what} | Change | Note |\n|---|---|--:|--:|---|\n"
     if word == "measured":
         head = "| Suite | Case | Time |\n|---|---|--:|\n"
     return _Section(head, [row(line) for line in lines])

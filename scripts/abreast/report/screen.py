@@ -12,10 +12,12 @@ from abreast.model.keys import Pair
 from abreast.report.advice import Advice
 from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of, remedies_of
 from abreast.report.headline import POSSIBLY_SLOWER
+from abreast.report.measures import POSSIBLY_WORSE
 from abreast.system import formatting
 from abreast.system.text import printable, shortened
 
 _STYLES = {"slower": "bold red", "faster": "bold green", POSSIBLY_SLOWER: "bold yellow"}
+_STYLES |= {"worse": "bold red", "better": "bold green", POSSIBLY_WORSE: "bold yellow"}
 _STYLES |= dict.fromkeys(FAILS_THE_GATE, "bold red")
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
 _MOST_FAILURES = _MOST_CAUSES = 10
@@ -66,7 +68,7 @@ def _texts(answer: Answer) -> Iterator[Text]:
     if remarked := [line for line in answer.lines.get(Verdict.SAME, ()) if line.note]:
         sections["same, with a note"] = remarked
     for word, lines in sections.items():
-        most = len(lines) if word in ("slower", "faster", "measured") else _MOST_OTHERS
+        most = len(lines) if word in ("slower", "worse", "faster", "measured") else _MOST_OTHERS
         most = _MOST_FAILURES if word in FAILS_THE_GATE else most
         yield Text(f"\n{heading_of(word)}", _STYLES.get(word, "bold"))
         yield from _aligned(lines[:most], bounds=word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED))

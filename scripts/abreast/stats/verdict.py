@@ -17,10 +17,10 @@ from abreast.model.findings import Judgement
 MIN_ROUNDS = 4
 # No process's luck explains a change of this many times, so fewer rounds can show it.
 _HUGE, _ROUNDS_IF_HUGE = 4, 3
-# The chance that a run of identical sets holds any `slower` or `faster`.
+# The chance that a run of identical sets holds any `slower`, `faster`, `worse` or `better`.
 FALSE_ALARMS = 0.05
-# The part of that which goes to total time. The typical call has the rest.
-_FOR_TOTAL = 0.2
+# The parts of that which go to the typical call, to total time, and to the other measures.
+FOR_CALLS, _FOR_TOTAL, FOR_MEASURES = 0.7, 0.2, 0.1
 _LOOKS, _LATE_ROUND = 8, 12
 # `same` needs total time, which is noisier than a median, within this many thresholds.
 _TOTAL_LEEWAY = 3
@@ -153,7 +153,7 @@ def judge(
     critical = math.inf
     huge = min(map(abs, medians)) > math.log(_HUGE) and abs(calls.mean) > math.log(_HUGE)
     if rounds >= (_ROUNDS_IF_HUGE if huge else rounds_for_change(comparisons)):
-        share = _FOR_TOTAL if disagree else 1 - _FOR_TOTAL
+        share = _FOR_TOTAL if disagree else FOR_CALLS
         critical = critical_t(rounds, share * FALSE_ALARMS / comparisons)
     may_stall = verdict is not Verdict.SLOWER and total_high > highest_pass(threshold)
     if verdict != Verdict.SAME:
@@ -189,7 +189,7 @@ def rounds_needed(found: Judgement, threshold: float, comparisons: float) -> int
     if found.rounds < MIN_ROUNDS or not (found.ratio and found.high):
         return MIN_ROUNDS + 1
     size, error = abs(math.log(found.ratio)), standard_error(found)
-    limit, chance = math.log1p(threshold), (1 - _FOR_TOTAL) * FALSE_ALARMS / comparisons
+    limit, chance = math.log1p(threshold), FOR_CALLS * FALSE_ALARMS / comparisons
     # The truth may lie a standard error to either side.
     rounds = max(found.rounds + 1, MIN_ROUNDS)
     while rounds < _NEVER:

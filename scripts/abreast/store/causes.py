@@ -1,18 +1,29 @@
-"""Reads and writes a run's table of doubts, and those that `why` and `bisect` add to it."""
+"""Reads and writes a run's measures and doubts, and the rows that `why` and `bisect` add to it."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from abreast.model.causes import CauseRow, DoubtRow, PairRow, ProfileRow, StackRow, TrialRow
+from abreast.model.causes import (
+    CauseRow,
+    DoubtRow,
+    MeasureRow,
+    PairRow,
+    ProfileRow,
+    ReadingRow,
+    StackRow,
+    TrialRow,
+)
 from abreast.model.keys import Pair
-from abreast.store.schemas import CAUSES, DOUBTS, PROFILE, STACKS, TRIALS
+from abreast.store.schemas import CAUSES, DOUBTS, MEASURES, PROFILE, READINGS, STACKS, TRIALS
 from abreast.store.tables import read_rows, table_of
 from abreast.system.parquet import write_table
 
 R = TypeVar("R", bound=PairRow)
 _TABLES = {
+    MeasureRow: ("measures.parquet", MEASURES),
+    ReadingRow: ("readings.parquet", READINGS),
     DoubtRow: ("doubts.parquet", DOUBTS),
     ProfileRow: ("profile.parquet", PROFILE),
     CauseRow: ("causes.parquet", CAUSES),

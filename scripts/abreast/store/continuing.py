@@ -4,12 +4,15 @@ import shutil
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
+from abreast.model.causes import MeasureRow, ReadingRow
 from abreast.model.enums import Verdict
 from abreast.model.findings import Rounds
 from abreast.model.keys import CaseKey, Pair
+from abreast.model.measures import Measure
 from abreast.model.rows import ComparisonRow
-from abreast.store.causes import carry_over
+from abreast.store.causes import carry_over, read_by_pair, replace_rows
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON
 from abreast.store.tables import read_comparison, read_rounds, table_of
@@ -21,7 +24,9 @@ from abreast.system.parquet import write_table
 class Earlier:
     rows: dict[Pair, ComparisonRow]
     rounds: dict[Pair, Rounds]
-    reopened: frozenset[Pair]  # those that get more rounds
+    measures: dict[Pair, list[MeasureRow]]
+    readings: dict[Pair, list[ReadingRow]]
+    reopened: frozenset[Pair]  # those that get more rounds, for their time or another measure
 
     @property
     def undecided(self) -> int:
@@ -31,6 +36,11 @@ class Earlier:
     @property
     def last_round(self) -> int:
         return max((each.number for own in self.rounds.values() for each in own.rounds), default=0)
+
+    def decided(self, pair: Pair) -> set[Measure]:
+        """Return the measures that are not read again, time among them."""
+        found = {row.measure for row in self.measures.get(pair, ()) if row.verdict.is_decided}
+        return found | ({Measure.TIME} if self.rows[pair].verdict.is_decided else set())
 
     def needs(self, key: CaseKey, name: str) -> bool:
         """Say whether this set runs the case again."""
@@ -43,14 +53,21 @@ class Earlier:
 
 
 def write_earlier(
-    draft: Run, original: Run, rows: Iterable[ComparisonRow], reopened: Collection[Pair]
+    draft: Run,
+    original: Run,
+    rows: Iterable[ComparisonRow],
+    measures: Iterable[MeasureRow],
+    reopened: Collection[Pair],
 ) -> None:
-    """Give a new run all that it takes from the original. `rows` stand for its comparison."""
+    """Give a new run all that it takes from the original, with these rows for its verdicts."""
     shutil.copytree(original.folder / "suites", draft.folder / "suites", dirs_exist_ok=True)
     draft.write_locks(original.read_locks().values())
     carry_over(original.folder, draft.folder, draft.name)
     renamed = (replace(row, run=draft.name) for row in rows)
     write_table(draft.earlier.table("comparison"), table_of(renamed, COMPARISON))
+    replace_rows(draft.earlier.folder, MeasureRow, (), measures)
+    readings = chain.from_iterable(read_by_pair(original.folder, ReadingRow).values())
+    replace_rows(draft.earlier.folder, ReadingRow, (), readings)
     for name in ("samples", "summary", "rounds"):
         shutil.copyfile(original.table(name), draft.earlier.table(name))
     if original.request.repeats:
@@ -62,4 +79,10 @@ def read_earlier(run: Run) -> Earlier | None:
     if not run.request.continues:
         return None
     rows = {row.pair: row for row in read_comparison(run.earlier)}
-    return Earlier(rows, read_rounds(run.earlier), load(run.reopened, frozenset[Pair]))
+    return Earlier(
+        rows,
+        read_rounds(run.earlier),
+        read_by_pair(run.earlier.folder, MeasureRow),
+        read_by_pair(run.earlier.folder, ReadingRow),
+        load(run.reopened, frozenset[Pair]),
+    )

@@ -58,11 +58,12 @@ _SUITE = _Layout(
         "title group tags devices threshold clock unstable check memory_only shares",
         plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params timeout"),
+    cases=_Layout("benchmark params timeout command"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
-    "results cache run machine data history_threshold refresh locks fetch_result lanes accept",
+    "results cache run machine data history_threshold refresh locks fetch_result lanes accept "
+    "commands imports",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "
         "extras build_variables"

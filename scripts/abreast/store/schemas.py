@@ -70,7 +70,6 @@ ROUNDS = _table(
     waited=pa.bool_(),
     starts_slowly=pa.bool_(),
 )
-TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON}
 
 
 def _of_a_pair(**columns: pa.DataType) -> pa.Schema:
@@ -78,6 +77,9 @@ def _of_a_pair(**columns: pa.DataType) -> pa.Schema:
 
 
 _INTERVAL = dict.fromkeys(("ratio", "low", "high"), _REAL)
+_VALUES = {"measure": _TEXT, "baseline_value": _REAL, "target_value": _REAL}
+MEASURES = _of_a_pair(**_VALUES, **_INTERVAL, verdict=_TEXT, note=_TEXT)
+TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON, "measures": MEASURES}
 PROFILE = _of_a_pair(
     kind=_TEXT,
     name=_TEXT,
@@ -90,7 +92,9 @@ PROFILE = _of_a_pair(
 CAUSES = _of_a_pair(
     level=_TEXT, package=_TEXT, before=_TEXT, after=_TEXT, **_INTERVAL, status=_TEXT, detail=_TEXT
 )
-# Not public: the doubts that meet no gate, the flame graph's stacks, and the steps of a search.
+# Not public: an undecided measure's value in each round, the doubts that meet no gate, the flame
+# graph's stacks, and the steps of a search.
+READINGS = _of_a_pair(**_VALUES)
 DOUBTS = _of_a_pair(doubt=_TEXT)
 STACKS = _of_a_pair(stack=_TEXT, baseline_seconds=_REAL, target_seconds=_REAL)
 TRIALS = _of_a_pair(
@@ -114,6 +118,15 @@ HISTORY = _table(
     benchmark_hash=_TEXT,
     seconds=_REAL,
     ratio=_REAL,
+)
+HISTORY_OF_MEASURES = _table(
+    set=_TEXT,
+    date=pa.date32(),
+    machine=_TEXT,
+    lock=_TEXT,
+    benchmark_hash=_TEXT,
+    measure=_TEXT,
+    value=_REAL,
 )
 CHANGES = _table(
     set=_TEXT,

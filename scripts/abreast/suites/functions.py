@@ -25,7 +25,7 @@ _UNSEEN = {
     ".R": r"\b(assign|source|list2env)\(",
     ".jl": r"@eval\b|\b(eval|include)\(",
 }
-_WAIT = r"""["']wait["']|\bwait\s*="""
+_ANY_DEVICE = r"""["'](wait|command)["']|\b(wait|command)\s*="""
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,9 @@ def _in_python(module: ast.Module) -> dict[str, set[str]]:
     return found
 
 
-def waits_itself(run: Run, suite: Suite, runtime: Runtime) -> bool:
-    """Say whether a benchmark may give its own `wait`, and so use a device unknown to a runtime."""
+def takes_any_device(run: Run, suite: Suite, runtime: Runtime) -> bool:
+    """Say whether a case may use a device unknown to a runtime: as a command, or with a `wait`."""
     file = runtime.implementation(run.code(suite), traits := suite.traits)
     is_users = file and traits.per_runtime and not traits.bundled
-    return bool(file and is_users and re.search(_WAIT, file.read_text("utf-8", "replace")))
+    said = file and is_users and re.search(_ANY_DEVICE, file.read_text("utf-8", "replace"))
+    return traits.launched or bool(said)

@@ -14,10 +14,12 @@ from abreast.config.documents import checked
 from abreast.config.parameters import refuse_ambiguous
 from abreast.config.reading import read_yaml
 from abreast.config.runtimes import LANGUAGES
+from abreast.config.settings import Config
 from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Plot, Suite
 from abreast.suites.foreign import foreign_suite
 from abreast.suites.functions import PREFIX, SUPPLIED, Functions, functions_in
+from abreast.suites.launched import launched_suites
 from abreast.suites.own import kinds_at, own_suites
 from abreast.system.bundle import ROOT
 from abreast.system.errors import UsageError, suggest
@@ -26,6 +28,15 @@ Axes = dict[str, list[Any]]  # each parameter's values
 _SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
 _NAMED = re.compile(r"(asv|pytest):(.+)", re.IGNORECASE)
 MOST_CASES = 50_000  # in one suite
+
+
+def suites_of(config: Config) -> list[Suite]:
+    """Load all that the config asks to be timed."""
+    launched = list(launched_suites(config))
+    suites = load_suites(config.suites, config.preset) if config.suites or not launched else []
+    for suite in (s for s in suites if s.name.lower() in (each.name for each in launched)):
+        raise UsageError(f"suites: {suite.source} has the name of the {suite.name}. Rename it.")
+    return [*suites, *launched]
 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:

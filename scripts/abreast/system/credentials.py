@@ -52,6 +52,15 @@ def refuse_secret_values(variables: Mapping[str, object]) -> None:
             )
 
 
+def refuse_secrets_in(command: str) -> None:
+    if (name := secret_in(command, os.environ)) or _IN_ADDRESS.search(command):
+        name = name or "NAME"
+        raise UsageError(
+            "a command holds a credential, which would be stored with the run. Give "
+            f"--env {name}, and write ${name} in a --command within single quotes."
+        )
+
+
 def without_password() -> dict[str, str]:
     """This process's environment, for a program that has no need of the remote's password."""
     return {name: value for name, value in os.environ.items() if name != PASSWORD_VARIABLE}

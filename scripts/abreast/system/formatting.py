@@ -16,7 +16,12 @@ def durations(*seconds: float) -> str:
     return " → ".join(_digits(each / scale, 3) for each in seconds) + f" {unit}"
 
 
-def change(ratio: float, low: float | None = None, high: float | None = None) -> str:
+def change(
+    ratio: float,
+    low: float | None = None,
+    high: float | None = None,
+    words: tuple[str, str] = ("slower", "faster"),
+) -> str:
     """Word a ratio of times as `+11% [+9, +13]`, and from twofold on as `6.3× faster [6.1, 6.4]`.
 
     A small, sure change has a decimal, to show its side of the threshold. dom.js has the same rule.
@@ -24,7 +29,7 @@ def change(ratio: float, low: float | None = None, high: float | None = None) ->
     bounds = [] if low is None or high is None else [low, high]
     if max(ratio, 1 / ratio) >= _LARGE:
         size, *ends = (each if ratio > 1 else 1 / each for each in (ratio, *bounds))
-        said = f"{_digits(size, 2, ',')}× {'slower' if ratio > 1 else 'faster'}"
+        said = f"{_digits(size, 2, ',')}× {words[ratio < 1]}"
         shown = [_digits(each, 2) for each in sorted(ends)]
     else:
         decimals = int(abs(ratio - 1) < 0.0495 and (high or 0) - (low or 0) < 0.2)

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from abreast.config.accepting import is_accepted
-from abreast.model.enums import Status
+from abreast.model.enums import Format, Status
 from abreast.model.findings import Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Suite
@@ -21,6 +21,23 @@ _NOT_NEW = (
     "This benchmark is not new, and an edit of the suite keeps the baseline from running it. Use "
     "what only the target has in a new benchmark alone, or give --accept."
 )
+
+
+def with_failed_children(outcomes: Outcomes) -> Outcomes:
+    """Fail a case whose child process fails in one set and not in another.
+
+    A crash is quick, and would pass for a gain. Where all fail, the status may be the work's own.
+    """
+    ran = [(key, each) for (key, _), each in outcomes.items() if each.status is Status.OK]
+    worked = {key for key, each in ran if not each.child_error}
+    failed = {
+        (key, each.set): Outcome(
+            each.set, each.case, each.threads, Status.FAILED, each.child_error, raised=True
+        )
+        for key, each in ran
+        if each.child_error and key in worked
+    }
+    return {**outcomes, **failed}
 
 
 def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
@@ -45,7 +62,7 @@ def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
             outcome = replace(outcome, status=Status.SKIPPED)
         elif benchmark not in working and was_there(*benchmark) and was_edited(key.suite):
             outcome = replace(outcome, error=f"{outcome.error}\n{_NOT_NEW}")
-        elif outcome.raised:
+        elif outcome.raised and run.catalog.suite(key.suite).format is not Format.COMMANDS:
             outcome = replace(outcome, status=Status.SKIPPED)
         changed[key, config.baseline] = outcome
     return {**outcomes, **changed}
@@ -53,7 +70,8 @@ def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
 
 def _was_there(run: Run, suite_name: str, benchmark: str) -> bool | None:
     """Say whether the baseline's commit has this benchmark, or None if git cannot tell."""
-    suite = run.catalog.suite(suite_name)
+    if (suite := run.catalog.suite(suite_name)).traits.launched:
+        return None
     file: Path | None = suite.source
     function = PREFIX + benchmark
     if not suite.traits.per_runtime:

@@ -10,20 +10,21 @@ from abreast.model.doubts import Doubt
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.findings import Comparison, Findings, Outcome, Rounds
 from abreast.model.keys import CaseKey, Pair
+from abreast.model.measures import Measure
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import Case
 from abreast.stats.summary import statistics
 from abreast.store.causes import replace_rows
-from abreast.store.continuing import read_earlier
+from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.doubts import lost_and_new
 from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
 from abreast.store.tables import read_summary, write_rounds, write_rows
 from abreast.system.files import load
-from abreast.tables.absences import with_new_cases_skipped
+from abreast.tables.absences import with_failed_children, with_new_cases_skipped
 from abreast.tables.doubts import doubts
+from abreast.tables.measures import write_measures
 from abreast.tables.merge import LOST_PAIR
-from abreast.tables.remarks import memory_moved, memory_note
 from abreast.tables.stored import stored_times
 
 
@@ -36,7 +37,9 @@ def aggregate(run: Run) -> None:
     ]
     earlier = read_earlier(run)
     rounds = dict(earlier.rounds) if earlier else {}
-    rounds |= {pair: Rounds(c.rounds, c.starts_slowly) for pair, c in facts.comparisons.items()}
+    rounds |= {
+        p: Rounds(c.rounds, c.starts_slowly) for p, c in facts.comparisons.items() if c.rounds
+    }
     summaries: dict[tuple[CaseKey, str], list[SummaryRow]] = {}
     if earlier:
         for row in (r for r in read_summary(run.earlier) if not earlier.needs(r.key, r.set)):
@@ -48,7 +51,7 @@ def aggregate(run: Run) -> None:
     ]
     comparison = [
         earlier.rows[key, target]
-        if earlier and ((key, target) not in earlier.reopened or facts.passed_over(key, target))
+        if earlier and facts.keeps_its_time((key, target), earlier)
         else facts.comparison(key, case, target)
         for (key, case), target in product(cases, config.targets)
     ]
@@ -62,6 +65,7 @@ def aggregate(run: Run) -> None:
         if doubt is not row.doubt
     )
     replace_rows(run.folder, DoubtRow, facts.doubts, others)
+    write_measures(run, comparison, facts.comparisons, earlier)
     write_rows(run, summary, comparison)
 
 
@@ -78,6 +82,7 @@ class _Facts:
         self._machines: dict[tuple[CaseKey, str, Stage], str] = {}
         for job in load(run.merged, list[Findings]):
             self._take(job)
+        self._outcomes = dict(with_failed_children(self._outcomes))
         # A continuation runs only cases that have worked, and so has no new ones.
         if not run.request.continues:
             self._outcomes = dict(with_new_cases_skipped(run, self._outcomes))
@@ -126,11 +131,15 @@ class _Facts:
         for clock, seconds in sorted(self._seconds[key, name, stage].items(), reverse=True):
             yield row(clock=clock, **statistics(seconds))
 
-    def passed_over(self, key: CaseKey, target: str) -> bool:
-        """Say whether a case that works got no turns, though its `pair` job was not lost."""
+    def keeps_its_time(self, pair: Pair, earlier: Earlier) -> bool:
+        """Say whether a continuation gave a case no turns, and not because something failed."""
+        if pair not in earlier.reopened:
+            return True
+        key, target = pair
         sides = (self._outcomes[key, name] for name in (self._run.config.baseline, target))
         lost = not self._run.paired(self._run.group_of(key.suite), key.device).exists()
-        return not (lost or (key, target) in self.comparisons or any(side.error for side in sides))
+        timed = pair in self.comparisons and Measure.TIME not in earlier.decided(pair)
+        return not (lost or timed or any(side.error for side in sides))
 
     def _unpaired(self, key: CaseKey, side: Outcome) -> float:
         return float(statistics(self._seconds[key, side.set, Stage.ALONE][Clock.WALL])["median"])
@@ -155,11 +164,10 @@ class _Facts:
             failed = any(side.status == Status.FAILED for side in absent)
             note = "; ".join(f"{side.set}: {side.error}" for side in absent)
             return row(verdict=Verdict.FAILED if failed else Verdict.SKIPPED, note=note)
-        if benchmark.memory_only:
-            self.doubts[key, target] = [Doubt.MEMORY] if memory_moved(*sides) else []
-            return row(verdict=Verdict.SKIPPED, note=memory_note(*sides))
         if (found := self.comparisons.get((key, target))) is None:
             return row(verdict=Verdict.FAILED, note=LOST_PAIR.message)
+        if benchmark.memory_only:
+            return row(verdict=Verdict.SKIPPED, note="only its peak memory is compared")
 
         judgement, seconds, ratio = found.judgement, found.baseline_seconds, found.judgement.ratio
         paired = seconds is not None and ratio is not None
@@ -173,6 +181,7 @@ class _Facts:
             None if paired else "the times are unpaired",
             *(note for _, note in doubted),
             benchmark.unstable and f"unstable: {benchmark.unstable}",
+            sides[1].child_error and f"in both sets {sides[1].child_error.splitlines()[0]}",
             self._stored.get(key),
         )
         return row(

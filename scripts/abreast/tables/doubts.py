@@ -6,7 +6,7 @@ from abreast.model.doubts import Doubt
 from abreast.model.findings import Comparison, FirstCall, Outcome
 from abreast.model.suites import Benchmark
 from abreast.system import formatting
-from abreast.tables.remarks import allocations_moved, memory_moved, outputs_differ
+from abreast.tables.remarks import allocations_moved, outputs_differ
 
 # A first call did other work if it took this many times a later one, and this long.
 _FIRST_FACTOR, _FIRST_SECONDS = 8, 0.0005
@@ -26,8 +26,8 @@ def doubts(
         yield from _of_the_work(sides, found)
     if benchmark.check and (note := outputs_differ(sides[0].output, sides[1].output)):
         yield Doubt.OUTPUTS, note
-    for note in filter(None, (memory_moved(*sides), allocations_moved(*sides))):
-        yield Doubt.MEMORY, note
+    if note := allocations_moved(*sides):
+        yield Doubt.ALLOCATIONS, note
 
 
 def _of_the_work(sides: Sequence[Outcome], found: Comparison) -> Iterator[tuple[Doubt, str]]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from abreast.model.findings import Outcome, Part
+from abreast.system import formatting
 
-# Below these, the resident size of a process moves by itself.
-_MEMORY_FACTOR = 1.5
-_MEMORY_BYTES = 4_000_000
+_MORE = 1.5  # times as many allocations, or bytes of them
+_LEAST_BYTES = 4_000_000
 
 
 def outputs_differ(baseline: Sequence[Part], target: Sequence[Part]) -> str | None:
@@ -28,30 +28,14 @@ def _agree(one: Part, other: Part) -> bool:
     )
 
 
-def memory_moved(baseline: Outcome, target: Outcome) -> str | None:
-    if baseline.peak_bytes is None or target.peak_bytes is None:
-        return None
-    less, more = sorted((baseline.peak_bytes, target.peak_bytes))
-    if more < less * _MEMORY_FACTOR or more - less < _MEMORY_BYTES:
-        return None
-    return f"peak memory {_megabytes(baseline, target)}"
-
-
 def allocations_moved(baseline: Outcome, target: Outcome) -> str | None:
+    """Word a change in what a call allocates. Only Julia counts that, in the place of a peak."""
     if baseline.allocations is None or target.allocations is None:
         return None
+    said, sizes = [], [side.peak_bytes or 0 for side in (baseline, target)]
     less, more = sorted((baseline.allocations, target.allocations))
-    if more <= less * _MEMORY_FACTOR:
-        return None
-    return f"allocations {baseline.allocations:,} → {target.allocations:,}"
-
-
-def memory_note(baseline: Outcome, target: Outcome) -> str:
-    """Word the result of a benchmark whose peak memory is all that it asks for."""
-    if baseline.peak_bytes is None or target.peak_bytes is None:
-        return "only its peak memory is compared, which cannot be measured here"
-    return f"only its peak memory is compared: {_megabytes(baseline, target)}"
-
-
-def _megabytes(*sides: Outcome) -> str:
-    return " → ".join(f"{(side.peak_bytes or 0) / 1e6:.1f}" for side in sides) + " MB"
+    if more > less * _MORE:
+        said.append(f"allocations {baseline.allocations:,} → {target.allocations:,}")
+    if max(sizes) > min(sizes) * _MORE + _LEAST_BYTES:
+        said.append(f"allocated {' → '.join(map(formatting.size, sizes))}")
+    return "; ".join(said) or None

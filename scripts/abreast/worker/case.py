@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .state import State
 
@@ -30,7 +30,14 @@ class Prepared:
     busy: bool = False  # whether the call comes while the work of `before` is still under way
     wait: Callable[[Any], Any] | None = None  # for the work behind a call's output
     collects: bool = True  # whether garbage is collected while it is timed
-    times_itself: bool = False  # whether the call returns its own seconds
+    launches: bool = False  # whether the call starts a fresh process, and returns `Launched`
+    awaited: Callable[[], Any] | None = None  # gives the coroutine that the call runs to its end
+    forget: Callable[[], Any] = int  # drops what a test runner has recorded of the calls
+
+
+class Launched(NamedTuple):
+    seconds: float
+    peak_bytes: int | None
 
 
 # Serves the conductor's requests for a case, and returns when it is to be torn down.
@@ -49,7 +56,7 @@ class Suite(Protocol):
     def discover(self) -> dict[str, Any]:
         """Return the reply to `discover`, which docs/development.md describes."""
 
-    def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
+    def run(self, benchmark: str, params: dict[str, Any], hold: Hold, /) -> None:
         """Set the case up, pass it to `hold`, and tear it down."""
 
 

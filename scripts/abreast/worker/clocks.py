@@ -10,6 +10,7 @@ from functools import partial
 
 perf_counter = partial(time.perf_counter)
 process_time = partial(time.process_time)
+thread_time = partial(time.thread_time)
 _EPOCH = time.time() - perf_counter()
 
 

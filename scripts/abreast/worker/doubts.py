@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .launching import last_lines
+
 
 def library_pages() -> int:
     """Return the size of the shared libraries that are loaded. MKL loads one at its first call."""
@@ -37,3 +39,11 @@ def living_children() -> set[Any]:
 def ended_children() -> int:
     """Return a number that grows whenever a child has ended."""
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+
+
+def child_error(output: Any) -> str | None:
+    """Word the failure of the child whose `subprocess.run` the call returns, if it failed."""
+    if type(output).__name__ != "CompletedProcess" or not output.returncode:
+        return None
+    said = last_lines(output.stderr or output.stdout or "")
+    return f"its child exited with status {output.returncode}\n{said}".strip()

@@ -13,7 +13,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from .case import Failed, Prepared
+from .case import Prepared
 from .clocks import perf_counter
 from .doubts import page_faults
 from .runtimes.python import Calls, Runtime
@@ -28,8 +28,6 @@ _NATIVE = (
 
 def profile(case: Prepared, runtime: Runtime, loops: int) -> dict[str, Any]:
     """Run the case plainly, under cProfile and under the runtime's own profiler."""
-    if case.times_itself:
-        raise Failed("it runs in a process of its own, which cannot be profiled")
     call, before, wait = case.call, case.before, case.wait or runtime.wait
     # A frame of Python's takes the time of native code that cProfile cannot see, such as a ufunc.
     step = (lambda: wait(call())) if runtime.asynchronous or case.wait else (lambda: call())

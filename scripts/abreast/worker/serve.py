@@ -12,12 +12,16 @@ import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
-from .case import Context, Failed, Prepared, Skipped, Suite
+from .awaiting import awaiting, forget_loop
+from .case import Context, Failed, Launched, Prepared, Skipped, Suite
 from .clocks import perf_counter, time_of_day
 from .doubts import (
+    child_error,
     disk_faults,
     ended_children,
     library_pages,
@@ -34,7 +38,8 @@ from .pools import largest_pool
 from .ring import turns_in_ring
 from .runtimes.python import DeviceAbsent, Runtime
 from .state import State
-from .timing import time_calls
+from .timing import launch_once, time_calls
+from .weighing import weigh
 
 _ERROR_CHARACTERS = 2000
 
@@ -105,6 +110,7 @@ class Session:
         self._context.state.restore()
         self.runtime.reset()
         shift_heap()
+        forget_loop()
         self._folder = Path(suite).parent if suite else self._context.root
         self._is_set_up, self._children = False, living_children()
         self._suites[suite].run(benchmark, params, self._hold)
@@ -113,15 +119,26 @@ class Session:
         return {}
 
     def _hold(self, case: Prepared) -> None:
-        if self._absent and not case.wait:
+        if self._absent and not (case.wait or case.launches):
             raise self._absent
-        self.case, self._is_set_up = case, True
+        self._peaks: list[int | None] = []  # of its launches
+        case = self._noting_peaks(case) if case.launches else case
+        self.case, self._is_set_up = awaiting(case, partial(setattr, self, "case")), True
         self.runtime.settle()
         self._asynchronous = self.runtime.asynchronous or bool(case.wait)
-        self._send({"status": "ok", "asynchronous": self._asynchronous})
+        # A launch leaves other processes' time out by itself, and a device's cannot be told.
+        self._keeps_all = self._asynchronous or case.launches
+        self._send({"status": "ok", "asynchronous": self._asynchronous, "launched": case.launches})
         for action, request in self._read(until="teardown"):
             self._send({"status": "ok", **getattr(self, action)(**request)})
         del self.case
+
+    def _noting_peaks(self, case: Prepared) -> Prepared:
+        def call() -> Launched:
+            self._peaks.append((launched := case.call()).peak_bytes)
+            return Launched(*launched)
+
+        return replace(case, call=call)
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
         faults, from_disk = page_faults() + library_pages(), disk_faults()
@@ -132,7 +149,7 @@ class Session:
         elapsed = perf_counter() - began
         faults = page_faults() + library_pages() - faults
         # A median shrugs off a turn that another process cut into, and a total cannot.
-        own = 1 if self._asynchronous else 1 - self.neighbours.share_of(elapsed)
+        own = 1 if self._keeps_all else 1 - self.neighbours.share_of(elapsed)
         return {
             "elapsed": elapsed,
             "seconds": {clock: spent / loops for clock, spent in timed.items()},
@@ -155,7 +172,7 @@ class Session:
             began = perf_counter()
             timed = [time_calls(case, runtime, calls) for calls in blocks]
             lengths.append(perf_counter() - began)
-            shares.append(1 if self._asynchronous else 1 - neighbours.share_of(lengths[-1]))
+            shares.append(1 if self._keeps_all else 1 - neighbours.share_of(lengths[-1]))
             for block in timed:
                 for clock, seconds in block.items():
                     spent.setdefault(clock, []).append(seconds)
@@ -169,16 +186,15 @@ class Session:
     def describe(self) -> dict[str, Any]:
         """Make one more call, for its peak memory, its output and what it leaves undone."""
         case = self.case
-        if case.times_itself:
-            case.call()
-            return {"peak_bytes": None, "output": []}
+        if case.launches:
+            return self.weigh(retained=False) | {"output": []}
         if case.before:
             self.runtime.wait(case.before())
         with dropped_by(case.call, self._folder) as dropped:
             peak, ended = self.runtime.watch_memory(), ended_children()
             output = case.call()
-        if inspect.iscoroutine(output) or inspect.isgeneratorfunction(case.call):
-            raise TypeError("the timed function is async or a generator, so its body never runs")
+        if inspect.isgeneratorfunction(self.case.call):
+            raise TypeError("the timed function is a generator, so its body never runs")
         (case.wait or self.runtime.wait)(output)
         # At once, since work in another thread may be about to finish.
         lazy = lazy_kind(output, FEW) or lazy_kind(dropped, FEW)
@@ -187,7 +203,18 @@ class Session:
             "output": summarise(output, self.runtime.as_array),
             "lazy": None if case.wait else lazy or lazy_kind(output),
             "children": ended_children() > ended or bool(living_children() - self._children),
+            "child_error": child_error(output),
         }
+
+    def weigh(self, retained: bool) -> dict[str, Any]:
+        """Take a call's peak memory, and perhaps what calls retain. Launches have shown theirs."""
+        if not self.case.launches:
+            peak, kept = weigh(self.case, self.runtime, retained=retained)
+            return {"peak_bytes": peak, "retained_bytes": kept}
+        if not self._peaks:
+            launch_once(self.case, self.runtime)
+        peaks = sorted(each for each in self._peaks if each is not None)
+        return {"peak_bytes": peaks[len(peaks) // 2] if peaks else None}
 
     def profile(self, loops: int) -> dict[str, Any]:
         from .profiling import profile

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import gc
 from itertools import repeat
+from typing import Any
 
-from .case import Prepared
+from .awaiting import finish
+from .case import Launched, Prepared
 from .clocks import perf_counter
 from .runtimes.python import Runtime
 
 
 def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]:
     """The seconds that `loops` calls take together, on each clock that the device has."""
-    if case.times_itself:
-        return {"wall": sum(case.call() for _ in range(loops))}
-    timed = _on_device if runtime.asynchronous or case.wait else _on_host
+    if case.launches:
+        return {"wall": sum(launch_once(case, runtime).seconds for _ in range(loops))}
+    on_host = _on_loop if case.awaited else _on_host
+    timed = _on_device if runtime.asynchronous or case.wait else on_host
     if case.collects or not gc.isenabled():
         return timed(case, runtime, loops)
     gc.disable()
@@ -22,6 +25,13 @@ def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
         return timed(case, runtime, loops)
     finally:
         gc.enable()
+
+
+def launch_once(case: Prepared, runtime: Runtime) -> Launched:
+    if case.before:
+        runtime.wait(case.before())
+    launched: Launched = case.call()
+    return launched
 
 
 def _on_host(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
@@ -37,6 +47,25 @@ def _on_host(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
         start = perf_counter()
         call()
         wall += perf_counter() - start
+    return {"wall": wall}
+
+
+def _on_loop(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
+    """Times inside the running loop, since entering it takes as long as many a short call."""
+    call: Any = case.awaited
+
+    async def timed(calls: int) -> float:
+        start = perf_counter()
+        for _ in repeat(None, calls):
+            await call()
+        return perf_counter() - start
+
+    if case.before is None:
+        return {"wall": finish(timed(loops))}
+    wall = 0.0
+    for _ in repeat(None, loops):
+        case.before()
+        wall += finish(timed(1))
     return {"wall": wall}
 
 

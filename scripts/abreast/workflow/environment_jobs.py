@@ -15,7 +15,7 @@ from abreast.model.locks import Environment
 from abreast.report.cautions import cautions_on_sets
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
-from abreast.suites.functions import waits_itself
+from abreast.suites.functions import takes_any_device
 from abreast.system.files import save, write_text
 from abreast.workflow.events import Kind, say
 
@@ -46,7 +46,7 @@ def build_set(run: Run, set_slug: str, tell: Tell, *, thorough: bool) -> None:
     runtime = runtimes().get(lock.runtime or "")
     idle = runtime and not (
         set(runtime.devices) & set(run.request.devices)
-        or any(waits_itself(run, suite, runtime) for suite in run.catalog.suites)
+        or any(takes_any_device(run, suite, runtime) for suite in run.catalog.suites)
     )
     # Its file is there already if the run is being resumed.
     mamba = _mamba(run, tell, thorough=thorough or run.environment(set_slug).exists())

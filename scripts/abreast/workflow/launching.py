@@ -1,9 +1,10 @@
 """How a run's sets become workers."""
 
 import shlex
+import sys
 import tempfile
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from abreast.config.runtimes import runtimes
@@ -14,13 +15,14 @@ from abreast.environments.activation import variables_for
 from abreast.model.enums import FailureKind, Status
 from abreast.model.findings import CaseError, Failure
 from abreast.model.locks import Environment, Lock, SetError
-from abreast.model.suites import Suite
+from abreast.model.suites import Case, Suite
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT
-from abreast.suites.functions import waits_itself
+from abreast.suites.functions import takes_any_device
 from abreast.system.files import load, slug
-from abreast.workflow.workplace import workplace_of
+from abreast.system.machine import present_devices
+from abreast.workflow.workplace import Workplace, workplace_of
 
 
 class Launcher:
@@ -82,12 +84,16 @@ def launch_in(
         )
     if_absent = Status.FAILED if device in config.devices else Status.SKIPPED
     why_absent, unknown = lock.note, device not in runtime.devices
+    if (launched := suite.traits.launched) and device not in (None, *present_devices()):
+        raise CaseError(name, if_absent, f"this machine has no {device} device")
     if unknown or environment.interpreter is None:
         # As with NumPy beside CuPy, where each device was named for the sake of one set.
         others = (runtimes()[each.runtime] for each in run.read_locks().values() if each.runtime)
         if_absent = Status.SKIPPED if any(device in each.devices for each in others) else if_absent
         why_absent = "a case that gives its own `wait` could"
-        if environment.interpreter is None or (device and not waits_itself(run, suite, runtime)):
+        if environment.interpreter is None or (
+            device and not takes_any_device(run, suite, runtime)
+        ):
             reason = f"{runtime.name} cannot use {device}, only {', '.join(runtime.devices)}"
             if environment.interpreter is None and "auto" in config.devices:
                 reason += ", which this machine lacks"
@@ -98,16 +104,20 @@ def launch_in(
     try:
         workplace = workplace_of(run, wanted, lock)
         variables = workplace.variables(variables_for(environment.interpreter, own), compiled)
+        if launched:
+            variables["PATH"] = workplace.search_path(variables["PATH"], environment.interpreter)
     except SetError as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
     # Only pytest has to be told, since it would import every module at its start.
     needed = suite.cases if device and suite.traits.under_pytest else ()
     needed = () if IMPORT in suite.benchmarks else needed
+    in_another = launched and runtime.language != "python"
     return Launch(
         set=name,
-        interpreter=environment.interpreter,
+        # A launch needs a Python that waits for it, and none of the set's libraries in that.
+        interpreter=Path(sys.executable) if in_another else environment.interpreter,
         variables=variables,
-        runtime=lock.runtime,
+        runtime="python" if launched else lock.runtime,
         code=code,
         device=device or "cpu",
         timeout=config.timeout,
@@ -115,10 +125,18 @@ def launch_in(
         data=config.data,
         if_absent=if_absent,
         why_absent=why_absent,
-        any_device=unknown,
+        any_device=unknown or launched,
         format=suite.format,
         root=kept if kept.is_dir() else None,
         cache=compiled,
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
         passed=wanted.passed,
+        own_words=partial(_own_words, workplace, name),
     )
+
+
+def _own_words(workplace: Workplace, name: str, case: Case) -> list[str]:
+    try:
+        return workplace.own_words(case.command)
+    except (SetError, OSError) as error:
+        raise CaseError(name, Status.FAILED, str(error)) from None

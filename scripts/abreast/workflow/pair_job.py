@@ -16,6 +16,7 @@ from abreast.engine.worker import Place, Worker
 from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Judgement, Outcome
 from abreast.model.keys import CaseKey
+from abreast.model.measures import Measure, Reading
 from abreast.stats.verdict import rounds_for_change
 from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.jobs import read_findings, table_of_samples, write_job
@@ -24,6 +25,7 @@ from abreast.system import formatting
 from abreast.system.capacity import find_capacity
 from abreast.system.files import slug
 from abreast.system.machine import hardware_changes, this_machine
+from abreast.tables.absences import with_failed_children
 from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
 
@@ -92,7 +94,7 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
         more = f"More rounds of {formatting.count(len(tasks), 'case')} will take about"
         settings = replace(
             settings,
-            comparisons=earlier.undecided,
+            comparisons=max(1, earlier.undecided),
             last_round=earlier.last_round,
             start_seconds=starting,
             on_start=lambda seconds: say(
@@ -126,12 +128,15 @@ def _write(run: Run, group: str, compared: Compared, shared: Findings) -> None:
 
 def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[Task]:
     """Yield what worked alone. A case that hung would cost its time limit a second time."""
+    outcomes = {
+        (CaseKey(job.suite, each.case, job.device, each.threads), each.set): each
+        for job in alone
+        for each in job.outcomes
+    }
     working: dict[CaseKey, dict[str, Outcome]] = {}
-    for job in alone:
-        for each in (each for each in job.outcomes if each.status == Status.OK):
-            working.setdefault(CaseKey(job.suite, each.case, job.device, each.threads), {})[
-                each.set
-            ] = each
+    for (key, name), each in with_failed_children(outcomes).items():
+        if each.status is Status.OK:
+            working.setdefault(key, {})[name] = each
     cases = {
         (suite.name, case.name): (suite, case)
         for suite in run.catalog.suites
@@ -140,7 +145,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
     for key, sides in working.items():
         suite, case = cases[key.suite, key.case]
         benchmark = suite.benchmarks[case.benchmark]
-        if run.config.baseline in sides and len(sides) > 1 and not benchmark.memory_only:
+        if run.config.baseline in sides and len(sides) > 1:
             yield Task(
                 key,
                 case,
@@ -152,19 +157,26 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 stateless=suite.traits.stateless,
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
+                measures=[Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure),
             )
 
 
 def _continued(task: Task, earlier: Earlier) -> Task:
     rows = [earlier.rows[task.key, n] for n in task.targets if (task.key, n) in earlier.reopened]
+    readings: dict[tuple[str, Measure], list[Reading]] = {}
+    for each in (each for row in rows for each in earlier.readings.get(row.pair, ())):
+        own = readings.setdefault((each.target, each.measure), [])
+        own.append(Reading(each.baseline_value, each.target_value))
+    decided = {(row.target, measure) for row in rows for measure in earlier.decided(row.pair)}
+    timed = (row for row in rows if (row.target, Measure.TIME) not in decided)
     return replace(
         task,
         targets=[row.target for row in rows],
         threshold=rows[0].threshold,
         clock=rows[0].clock if rows[0].paired else task.clock,
-        earlier={
-            row.target: earlier.rounds[row.pair] for row in rows if row.pair in earlier.rounds
-        },
+        earlier={r.target: earlier.rounds[r.pair] for r in timed if r.pair in earlier.rounds},
+        readings=readings,
+        decided=decided,
     )
 
 

@@ -12,7 +12,7 @@ from abreast.store.run import Run
 from abreast.suites.code import code_files, files_hash
 from abreast.suites.foreign import packages_for
 from abreast.suites.keeping import Files, copy_files, with_files
-from abreast.suites.loading import load_suites
+from abreast.suites.loading import suites_of
 from abreast.suites.selection import select, shard_of
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
@@ -29,7 +29,7 @@ def plan_run(
     """Return the run of this config. Nothing is written until `start`."""
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
-    loaded = select(config, load_suites(config.suites, config.preset), final=False)
+    loaded = select(config, suites_of(config), final=False)
     # Discovery selects once more, and needs every suite that a selection may name.
     dynamic = any(suite.dynamic for suite in loaded)
     kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]

@@ -5,10 +5,11 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from abreast.config.sets import Set
+from abreast.environments.own_commands import in_own_copy, own_search_path
 from abreast.environments.own_copy import local_projects, make_copy, suite_paths
 from abreast.model.locks import Lock, SetError
 from abreast.store.run import Run
@@ -110,6 +111,18 @@ class Workplace:
                 shutil.copy(_WORKER / "imports.py", folder / "_abreast_imports.py")
                 (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(arguments=arguments))
         return {**given, "PYTHONPATH": os.pathsep.join(map(str, (folder, *asked)))}
+
+    def search_path(self, given: str, interpreter: Path) -> str:
+        """Return the PATH of the set's commands."""
+        with _making:
+            return own_search_path(given, interpreter, self._scratch / "bin")
+
+    def own_words(self, words: Sequence[str]) -> list[str]:
+        """Return a command as it runs in this set. It may raise SetError."""
+        if not (self._checkout and self._copy):
+            return list(words)
+        with _making:
+            return in_own_copy(words, self._checkout, self._copy, self.folder)
 
     def _own_entry(self, entry: Path) -> Path:
         """Move an entry of the set's PYTHONPATH to the copy, if its commit has that folder."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from abreast.history.changes import Change
 from abreast.history.update import History
+from abreast.model.measures import Measure
 from abreast.stats.steps import LASTING
 from abreast.system.credentials import without_password
 from abreast.system.errors import Damaged, UsageError
@@ -44,7 +45,9 @@ class News:
 
 def _key(change: Change, run: str) -> str:
     of_ratio = bool(change.verdict) or change.series.paired
-    return f"{run} {digest([change.series.name, of_ratio, bool(change.upward)])}"
+    *name, measure = change.series.name
+    key = f"{run} {digest([name, of_ratio, bool(change.upward)])}"
+    return key if measure is Measure.TIME else f"{key} {measure}"
 
 
 def call(command: str | Sequence[str], text: str, variables: Mapping[str, str]) -> None:

@@ -3,14 +3,14 @@
 
 const FIRST_CASES = 5;
 
-function changeLine({ series: number, ratio, verdict }) {
+function changeLine({ series: number, ratio, verdict, values }) {
   const series = DATA.series[number];
-  const word = verdict ?? (ratio > 1 ? "slower" : "faster");
+  const word = verdict ?? (values ? ["worse", "better"] : ["slower", "faster"])[ratio > 1 ? 0 : 1];
   const regex = `^${series.case.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")}$`;
   const href = state.with({ view: "cases", suite: series.suite, device: series.device, regex, cause: "" });
   return html("li", {},
-    html("b", { class: word }, percent(ratio), word === "same" && ", same"),
-    html("span", {}, html("a", { href, "data-goto": "charts" }, caseName(series)), " ", html("span", { class: "quiet small" }, whereOf(series))),
+    html("b", { class: word }, values ? word : [percent(ratio), word === "same" && ", same"]),
+    html("span", {}, html("a", { href, "data-goto": "charts" }, caseName(series)), " ", values && `${values} `, html("span", { class: "quiet small" }, whereOf(series))),
   );
 }
 

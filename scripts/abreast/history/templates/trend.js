@@ -4,6 +4,16 @@
 const median = (values) => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
 const slotKey = (series) => [series.suite, series.device, series.threads, series.machine];
 
+const isTime = (series) => series.measure === "time";
+
+/** A measure is drawn with its padding, since a log axis has no place for nothing. */
+function amountOf(series, padded) {
+  const value = Math.max(0, padded - series.padding);
+  if (!series.measure.endsWith("memory")) return duration(value);
+  const [scale, unit] = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([least]) => value >= least) ?? [1, "B"];
+  return `${+(value / scale).toPrecision(3)} ${unit}`;
+}
+
 /** A report shows the median, which is not what every other tool's history is made of. */
 function statisticOf(runs, series) {
   const others = new Set(runs.map((run) => run.statistic.replace("_", " ")).filter((each) => each !== "median"));
@@ -22,9 +32,9 @@ function linePaths(series, points, place) {
   return paths;
 }
 
-function stepMark({ ratio, event }, x, y) {
+function stepMark({ ratio, values, event }, x, y) {
   const tip = ratio > 1 ? -1 : 1;
-  const title = `${DATA.runs[event.run].day}: ${percent(ratio)}, ${event.cause}. ${event.detail}`;
+  const title = `${DATA.runs[event.run].day}: ${values || percent(ratio)}, ${event.cause}. ${event.detail}`;
   const d = `M${x},${y + 7 * tip}l6.5,${-12 * tip}h-13z`;
   return svg("path", { class: `step ${ratio > 1 ? "slower" : "faster"}`, d }, svg("title", {}, title));
 }
@@ -46,7 +56,7 @@ function trendChart(holder, all, { name, inGroup }) {
   const [first, span] = [runs[0].at, runs.at(-1).at - runs[0].at];
   const share = (run) => (span ? 0.02 + (0.96 * (run.at - first)) / span : 0.5);
   const label = (at) => (span > 2 * DAY || !span ? dayOf(at) : timeOfDay(at / 1000).slice(0, 5));
-  const format = relative ? percent : duration;
+  const format = relative ? percent : (value) => amountOf(all[0], value);
   chart(holder, {
     name,
     values: [...values, ...(relative ? [0.95, 1.05] : [values[0] * 0.95, values[0] * 1.05])],
@@ -95,7 +105,7 @@ function trendChart(holder, all, { name, inGroup }) {
 
 /** Each card is a list of series that share a chart. Those that changed last come first. */
 function cardsOf(series, byCase) {
-  const keyOf = (each) => [...slotKey(each), ...(byCase ? [each.case] : [each.group, each.set]), each.baseline];
+  const keyOf = (each) => [...slotKey(each), each.measure, ...(byCase || !isTime(each) ? [each.case] : [each.group, each.set]), each.baseline];
   const latest = (card) => Math.max(-1, ...card.map((each) => each.changes[0]?.event.run ?? -1));
   return grouped(series, keyOf)
     .map((card) => [latest(card), card])
@@ -103,12 +113,13 @@ function cardsOf(series, byCase) {
     .map(([, card]) => card);
 }
 
-function showCards(cards, byCase) {
+function showCards(cards, allByCase) {
+  const isOfOne = (card) => allByCase || !isTime(card[0]);
   const holders = cards.map(() => html("div"));
   byId("cards").replaceChildren(...cards.map((card, n) => {
-    const [first] = card;
+    const [[first], byCase] = [card, isOfOne(card)];
     const its = state.with({ view: "cases", suite: first.suite, group: first.group, device: first.device });
-    const what = first.baseline ? `time against ${first.baseline}` : byCase ? "time per call" : "time against the first runs";
+    const what = !isTime(first) ? first.measure : first.baseline ? `time against ${first.baseline}` : byCase ? "time per call" : "time against the first runs";
     return html("section", {},
       html("h3", {}, byCase ? caseName(first) : html("a", { href: its }, first.group, ` (${counted(card.length, "case")})`)),
       html("p", { class: "legend small quiet" },
@@ -118,5 +129,5 @@ function showCards(cards, byCase) {
       holders[n],
     );
   }));
-  cards.forEach((card, n) => trendChart(holders[n], card, { name: byCase ? card[0].case : card[0].group, inGroup: !byCase }));
+  cards.forEach((card, n) => trendChart(holders[n], card, { name: isOfOne(card) ? card[0].case : card[0].group, inGroup: !isOfOne(card) }));
 }

@@ -30,14 +30,14 @@ function commandOf(command) {
   return [html("h3", {}, "Run only this case ", button), text];
 }
 
-function facts(sides) {
+function facts(sides, row) {
   const counted = sides.some((side) => side.allocations !== null);
   return [
     plainTable(
       ["Set", "Clock", "Median", "Least", "Middle half", "Samples"],
       sides.flatMap((side) => side.clocks.map((clock) => [setName(side.set), ...clock])),
     ),
-    plainTable(
+    (counted || !row.measures.length) && plainTable(
       ["Set", "First call", "Peak memory", ...(counted ? ["Allocations"] : [])],
       sides.map((side) => [setName(side.set), side.firstCall, side.peak, ...(counted ? [side.allocations] : [])]),
     ),
@@ -63,6 +63,10 @@ function showCase(row) {
     html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
     html("p", { class: "outcome" }, html("b", { class: row.verdict }, [...new Set([row.verdict, row.standing])].join(", ")), " · ", row.change, " ", html("span", { class: "quiet" }, row.times)),
     row.note && html("p", { class: "caution" }, row.note),
+    row.measures.length > 0 && plainTable(
+      ["Measure", "Values", "Change", "Verdict"],
+      row.measures.map(([name, values, change, verdict]) => [name, values, change, html("span", { class: verdict }, verdict)]),
+    ),
     sides.filter((side) => side.log).map(({ set, log }) =>
       html("details", { open: "" }, html("summary", {}, `${set}, from `, html("code", {}, log[0])), html("pre", {}, DATA.logs[log[1]]))),
     Object.hasOwn(DATA.causes, row.id) && causeOf(DATA.causes[row.id]),
@@ -76,7 +80,7 @@ function showCase(row) {
       html("p", { class: "quiet small" }, "Each round has fresh processes. The line is the verdict's ratio, and the band its threshold."),
       rounds,
     ],
-    timed.length > 0 && facts(timed),
+    timed.length > 0 && facts(timed, row),
     sources.size > 0 && [html("h3", {}, "Source"), [...sources.values()].map(sourceOf)],
     slot.command && commandOf(slot.command),
   ));

@@ -6,7 +6,8 @@ function overviewCell(row) {
   const strength = ["slower", "faster"].includes(row.verdict) ? 8 + Math.abs(logRatio(row)) * 16 : 0;
   const text = row.ratio ? (row.paired ? "" : "~") + percent(row.ratio) + (row.verdict === "inconclusive" ? "?" : "") : row.verdict;
   const style = `--strength: ${Math.min(30, strength)}%`;
-  return html("td", { class: `number ${row.verdict}`, style, title: row.verdict }, caseLink(row, text));
+  return html("td", { class: `number ${row.verdict}`, style, title: row.verdict }, caseLink(row, text),
+    newsOf(row).map(([name, , , verdict]) => html("div", { class: `small ${verdict}` }, `${verdict}: ${name}`)));
 }
 
 /** Over the cases that all sets with any ratio have, or a set could win by skipping. */

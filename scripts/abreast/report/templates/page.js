@@ -6,7 +6,7 @@ const FILTERS = {
   tag: (row) => row.tags,
   device: (row) => [slotOf(row).device],
   set: (row) => [row.set],
-  verdict: (row) => [row.verdict],
+  verdict: verdictsOf,
 };
 let drawnFor = null;
 

@@ -7,8 +7,8 @@ const ORDERS = {
   case: (row) => `${slotOf(row).suite} ${slotOf(row).case}`,
   time: (row) => row.seconds,
   change: logRatio,
-  // Those that may be slower come right after the slower ones, with the worst case first.
-  verdict: (row) => (row.mayBeSlower ? 1 / (2 + (row.high ?? 1e9)) : VERDICTS.indexOf(row.verdict)),
+  // Those that may be slower come right after the slower and worse ones, with the worst case first.
+  verdict: (row) => Math.min(row.mayBeSlower ? 1 + 1 / (2 + (row.high ?? 1e9)) : Infinity, ...verdictsOf(row).map((each) => VERDICTS.indexOf(each))),
 };
 
 /** `order` is a column, with "-" in front for the largest first. Rows without a value come last. */
@@ -66,6 +66,7 @@ function tableRow(row, place) {
     html("td", { class: "name" },
       caseLink(row, caseName(slotOf(row))),
       html("div", { class: "quiet small" }, row.where, row.note && [" · ", html("span", {}, row.note)]),
+      newsOf(row).map(([name, values, , verdict]) => html("div", { class: `small ${verdict}` }, `${verdict}: ${name} ${values}`)),
     ),
     html("td", { class: "number" }, row.times),
     COMPARED && html("td", { class: "plot" }, row.ratio && forestMark(row, place)),

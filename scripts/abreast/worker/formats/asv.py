@@ -19,7 +19,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..case import Context, Hold, Prepared, Skipped, Suite, import_as
+from ..case import Context, Hold, Launched, Prepared, Skipped, Suite, import_as
 from .names import asv_axes, index_in
 
 _ABSENT = "the suite has no such case in this set"
@@ -185,7 +185,7 @@ def _prepared(benchmark: Any) -> Prepared:
     if hasattr(benchmark, "_timeraw_env"):
         number = max(1, benchmark.number)
         timer = benchmark._get_timer(*arguments)
-        return Prepared(lambda: timer.timeit(number) / number, times_itself=True)
+        return Prepared(lambda: Launched(timer.timeit(number) / number, None), launches=True)
     call = partial(benchmark.func, *arguments) if arguments else benchmark.func
     # asv_runner repeats a set-up before every call, and collects no garbage while it times.
     repeats = benchmark._setups or (benchmark._teardowns and getattr(benchmark, "number", 0) == 1)

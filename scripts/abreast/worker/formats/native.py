@@ -6,10 +6,14 @@ import inspect
 import itertools
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..awaiting import cancel_tasks, finish
 from ..case import Context, Hold, Prepared, Skipped, Suite, import_as
+from ..launching import launch
 
 _PREFIX = "bench_"
 _numbers = itertools.count(1)
@@ -39,10 +43,19 @@ class Native:
             raise Skipped(f"{self._name} has no {name}")
         asked = inspect.signature(function).parameters
         made = function(**{**{k: v for k, v in self._supplied.items() if k in asked}, **params})
-        steps = made if inspect.isgenerator(made) else None
-        hold(_prepared(name, next(steps, None) if steps else made))
-        if steps:
-            next(steps, None)
+        has_steps = inspect.isgenerator(made) or inspect.isasyncgen(made)
+        hold(_prepared(name, _next_step(made) if has_steps else finish(made)))
+        if has_steps:
+            _next_step(made)
+        cancel_tasks()
+
+
+def _next_step(steps: Any) -> Any:
+    async def step() -> Any:
+        with suppress(StopAsyncIteration):
+            return await steps.__anext__()
+
+    return next(steps, None) if inspect.isgenerator(steps) else finish(step())
 
 
 def _required(function: Callable[..., Any]) -> list[str]:
@@ -55,11 +68,22 @@ def _required(function: Callable[..., Any]) -> list[str]:
 
 def _prepared(name: str, made: Any) -> Prepared:
     parts = dict(made) if isinstance(made, dict) else {"call": made}
+    if launches := "command" in parts and not parts.keys() & {"call", "wait"}:
+        parts["call"] = partial(launch, _words_of(name, parts.pop("command")))
     busy = bool(parts.pop("busy", False))
     known = {"call"} <= set(parts) <= {"call", "before", "wait"}
     if not (known and all(map(callable, parts.values()))):
         raise TypeError(
             f"{name} must return or yield the function to time, or "
-            f'{{"call": f, "before": g, "wait": w}}, and not a {type(made).__name__}'
+            f'{{"call": f, "before": g, "wait": w}}, or {{"command": [...], "before": g}}, '
+            f"and not a {type(made).__name__}"
         )
-    return Prepared(busy=busy, **parts)
+    return Prepared(busy=busy, launches=launches, **parts)
+
+
+def _words_of(name: str, command: Any) -> list[str]:
+    if command and isinstance(command, str):
+        return ["sh", "-c", command]
+    if not (command and isinstance(command, (list, tuple))):
+        raise TypeError(f"the command of {name} must be a list of words, and not {command!r}")
+    return list(map(str, command))

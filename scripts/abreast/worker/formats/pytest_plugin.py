@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
+import io
 import json
+import logging
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from types import ModuleType
@@ -11,6 +15,7 @@ from typing import Any
 
 import pytest
 
+from ..awaiting import finish, outside_any_loop
 from ..case import Context, Failed, Hold, Prepared, Skipped, Suite
 from .names import index_in, pytest_params
 from .pytest_collection import Collection
@@ -37,8 +42,15 @@ class Benchmark:
 
     def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         call = partial(function, *args, **kwargs) if args or kwargs else function
-        self._hold(Prepared(call, collects=self._collects))
-        return call()
+        return self._time(call, None)
+
+    def _time(self, call: Callable[[], Any], before: Callable[[], Any] | None) -> Any:
+        """Take the turns, and return the result of one more call, which an async test awaits."""
+        with outside_any_loop() as is_async:
+            self._hold(Prepared(call, before, collects=self._collects, forget=_forget_records))
+        if before:
+            before()
+        return call() if is_async else finish(call())
 
     def pedantic(
         self,
@@ -66,9 +78,7 @@ class Benchmark:
             return target(*given[0], **given[1])
 
         vars(call)["__wrapped__"] = target  # whose code shows what it throws away
-        self._hold(Prepared(call, before, collects=self._collects))
-        before()
-        result = call()
+        result = self._time(call, before)
         tear_down()
         return result
 
@@ -201,18 +211,19 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: Any) -> Iterator[None]:
-        """Time the whole of a test that is only marked."""
+        """Time the whole of a test that is only marked, and run an async one that nobody would."""
+        function = item.obj
         if _FIXTURES.isdisjoint(item.fixturenames):
-            function, benchmark = item.obj, self._fixture(item)
+            benchmark = self._fixture(item)
             if type(item) is pytest.Function:
                 item.obj = lambda **arguments: benchmark(function, **arguments)
             else:  # another plugin, or unittest, knows how to call it
                 item.runtest = partial(benchmark, item.runtest)
-            yield
-            item.obj = function
-            vars(item).pop("runtest", None)
-        else:
-            yield
+        elif inspect.iscoroutinefunction(function) and _is_plain(item):
+            item.obj = lambda **arguments: finish(function(**arguments))
+        yield
+        item.obj = function
+        vars(item).pop("runtest", None)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
@@ -223,6 +234,22 @@ def _is_benchmark(item: Any) -> bool:
     return isinstance(item, pytest.Function) and (
         marked or not _FIXTURES.isdisjoint(item.fixturenames)
     )
+
+
+def _is_plain(item: Any) -> bool:
+    """Say whether no plugin for async tests has taken this one on."""
+    marks = (item.get_closest_marker(name) for name in ("anyio", "trio"))
+    return type(item) is pytest.Function and not any(marks)
+
+
+def _forget_records() -> None:
+    """Drop the warnings and log lines that pytest keeps, which would pass for a leak."""
+    for handler in logging.getLogger().handlers:
+        if type(handler).__name__ == "LogCaptureHandler":
+            vars(handler)["records"].clear()
+            vars(handler)["stream"] = io.StringIO()
+    if isinstance(recorded := getattr(vars(warnings)["_showwarnmsg_impl"], "__self__", None), list):
+        recorded.clear()
 
 
 def _raise(report: Any) -> None:

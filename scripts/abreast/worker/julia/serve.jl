@@ -148,6 +148,9 @@ function describe(session, _)
     return entries("peak_bytes", bytes, "allocations", count, "output", summarise(output))
 end
 
+"Julia counts what a call allocates, which is neither its peak nor what it retains."
+weigh(session, _) = entries()
+
 function teardown(session, _)
     session.case.after === nothing || session.case.after()
     session.case = nothing

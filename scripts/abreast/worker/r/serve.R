@@ -86,7 +86,7 @@ do_turns <- function(blocks, laps, ...) {
 do_threads <- function() list(threads = session$runtime$threads_in_force())
 
 # One more call, for its peak memory and its output.
-do_describe <- function() {
+watched_call <- function() {
   runtime <- session$runtime
   if (!is.null(session$case$before)) session$case$before()
   runtime$wait()
@@ -95,8 +95,15 @@ do_describe <- function() {
   output <- session$case$call()
   if (!is.null(session$case$wait)) session$case$wait(output)
   runtime$wait()
-  list(peak_bytes = peak(), output = summarise(output, runtime$parts))
+  list(peak_bytes = peak(), output = output)
 }
+
+do_describe <- function() {
+  seen <- watched_call()
+  list(peak_bytes = seen$peak_bytes, output = summarise(seen$output, session$runtime$parts))
+}
+
+do_weigh <- function(...) watched_call()["peak_bytes"]
 
 do_teardown <- function() {
   if (!is.null(session$case$after)) session$case$after()

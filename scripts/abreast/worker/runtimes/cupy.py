@@ -11,7 +11,7 @@ from typing import Any
 import cupy
 
 from ..outputs import Array, stride
-from .python import DeviceAbsent, Runtime
+from .python import DeviceAbsent, Runtime, growth_of
 
 
 class CupyEvents:
@@ -110,6 +110,9 @@ class Cupy(Runtime):
             return watch.peak
 
         return peak
+
+    def watch_growth(self) -> Callable[[], int] | None:
+        return growth_of(cupy.get_default_memory_pool().used_bytes)
 
     def as_array(self, output: Any) -> Array | None:
         if not isinstance(output, cupy.ndarray):

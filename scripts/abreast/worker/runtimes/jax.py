@@ -9,7 +9,7 @@ from typing import Any
 
 from ..outputs import Array, stride
 from ..state import Switch
-from .python import DeviceAbsent, Runtime
+from .python import DeviceAbsent, Runtime, growth_of
 
 
 class Jax(Runtime):
@@ -54,6 +54,12 @@ class Jax(Runtime):
         if self._device.platform == "cpu":
             return super().watch_memory()
         return lambda: None  # a card's peak cannot be reset
+
+    def watch_growth(self) -> Callable[[], int] | None:
+        if self._device.platform == "cpu":
+            return super().watch_growth()
+        counts = self._device.memory_stats
+        return growth_of(lambda: counts()["bytes_in_use"]) if counts() else None
 
     def as_array(self, output: Any) -> Array | None:
         if not isinstance(output, self._jax.Array):

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import random
-import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Protocol
 
+from .. import memory
 from ..outputs import Array, stride
 from ..state import Switch
 
@@ -72,16 +70,11 @@ class Runtime:
 
     def watch_memory(self) -> Callable[[], int | None]:
         """A function that gives the most bytes in use since now, beyond those in use now."""
-        with suppress(ImportError, AttributeError):  # glibc alone has it
-            import ctypes
+        return memory.watch_peak()
 
-            ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse pages that already count
-        try:
-            Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-            held = _resident_peak()
-        except OSError:
-            return lambda: None
-        return lambda: max(0, _resident_peak() - held)
+    def watch_growth(self) -> Callable[[], int] | None:
+        """A function that gives the bytes in use beyond those in use now, if that can be told."""
+        return memory.watch_growth()
 
     def as_array(self, output: Any) -> Array | None:
         """None if the output is none of the arrays that this runtime knows."""
@@ -95,9 +88,10 @@ class Runtime:
         return Array(output.shape, values.tolist(), epsilon)
 
 
-def _resident_peak() -> int:
-    match = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    return int(match[1]) * 1024 if match else 0
+def growth_of(in_use: Callable[[], int]) -> Callable[[], int]:
+    """Return a `watch_growth` for an allocator that counts its bytes."""
+    held = in_use()
+    return lambda: int(in_use() - held)
 
 
 RUNTIME = Runtime

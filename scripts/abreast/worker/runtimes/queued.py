@@ -130,3 +130,6 @@ class Queued(Runtime):
 
     def watch_memory(self) -> Callable[[], int | None]:
         return super().watch_memory() if self._on_cpu else lambda: None
+
+    def watch_growth(self) -> Callable[[], int] | None:
+        return super().watch_growth() if self._on_cpu else None

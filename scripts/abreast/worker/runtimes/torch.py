@@ -11,7 +11,7 @@ import torch
 
 from ..outputs import Array, stride
 from ..state import Switch, attribute
-from .python import Calls, DeviceAbsent, Runtime
+from .python import Calls, DeviceAbsent, Runtime, growth_of
 
 # torch's global switches: the functions that read and set each, and attributes of its backends.
 _FUNCTIONS = (
@@ -148,6 +148,12 @@ class Torch(Runtime):
         backend.reset_peak_memory_stats()
         held = backend.memory_allocated()
         return lambda: int(backend.max_memory_allocated() - held)
+
+    def watch_growth(self) -> Callable[[], int] | None:
+        if (backend := self._backend) is None:
+            return super().watch_growth()
+        in_use = getattr(backend, "memory_allocated", None)  # mps has another name for it
+        return growth_of(in_use or backend.current_allocated_memory)
 
     def as_array(self, output: Any) -> Array | None:
         if not isinstance(output, torch.Tensor):

@@ -1,0 +1,63 @@
+"""What is read of a case, and how large a change in it must be to matter."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from abreast.system import formatting
+
+_LEAST_THRESHOLD = 0.25
+
+
+class Measure(StrEnum):
+    TIME = "time"  # of a warm call, which has a table of its own
+    FIRST_CALL = "first_call"
+    PEAK_MEMORY = "peak_memory"
+    RETAINED_MEMORY = "retained_memory"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+    def padding(self, of_time: float = 0) -> float:
+        """Return what is added to both sides before they are compared.
+
+        With it, a ratio is past the threshold where the change is that and the floor together.
+        """
+        return _FLOORS[self] / threshold_of_measures(of_time)
+
+    def is_past(self, smaller: float, larger: float, of_time: float) -> bool:
+        """Say whether the second value is so much larger than the first that it matters."""
+        return larger > smaller * (1 + threshold_of_measures(of_time)) + _FLOORS[self]
+
+    def values(self, *values: float) -> str:
+        """Word one value or two, as `6.10 MB → 82.0 MB`."""
+        if self in (Measure.TIME, Measure.FIRST_CALL):
+            return formatting.durations(*values)
+        sizes = " → ".join(formatting.size(round(each)) for each in values)
+        return sizes + " a call" * (self is Measure.RETAINED_MEMORY)
+
+    def change(self, ratio: float | None, low: float | None, high: float | None) -> str:
+        """Word a ratio. There is none to or from nothing, and then the values say it all."""
+        words = ("slower", "faster") if self is Measure.FIRST_CALL else ("more", "less")
+        return formatting.change(ratio, low or None, high, words) if ratio else ""
+
+
+# In seconds, bytes, and bytes a call.
+_FLOORS = {
+    Measure.TIME: 0,
+    Measure.FIRST_CALL: 0.002,
+    Measure.PEAK_MEMORY: 4_000_000,
+    Measure.RETAINED_MEMORY: 16,
+}
+
+
+def threshold_of_measures(of_time: float) -> float:
+    """Return the threshold of a case's other measures, from that of its time."""
+    return max(_LEAST_THRESHOLD, of_time)
+
+
+class Reading(NamedTuple):
+    """One measure in one round."""
+
+    baseline: float
+    target: float

@@ -1,0 +1,44 @@
+"""Makes the suites `commands` and `imports`, whose cases are named in the config."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from abreast.config.settings import Config
+from abreast.model.enums import Format
+from abreast.model.suites import Benchmark, Case, Suite
+from abreast.system.machine import present_devices
+from abreast.worker import formats
+
+
+def launched_suites(config: Config) -> Iterator[Suite]:
+    """Yield them. Under `auto` they run once: a command on a GPU if there is one, as when typed."""
+    is_auto = config.devices == ("auto",)
+    if config.commands:
+        cases = map(_case_of, config.commands)
+        yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * is_auto)
+    if config.imports:
+        yield _suite(Format.IMPORTS, (Case(name, {}) for name in config.imports), ["cpu"] * is_auto)
+
+
+def _case_of(command: str | tuple[str, ...]) -> Case:
+    if isinstance(command, str):
+        return Case(_name(command), {}, command=("sh", "-c", command))
+    return Case(_name(shlex.join(command)), {}, command=command)
+
+
+def _name(text: str) -> str:
+    return text.strip().replace("\n", "\\n")
+
+
+def _suite(form: Format, cases: Iterable[Case], devices: Sequence[str]) -> Suite:
+    named = {case.name: case for case in cases}
+    return Suite(
+        name=str(form),
+        title=form.capitalize(),
+        source=Path(formats.__file__).with_name(f"{form}.py"),
+        aliases=(),
+        benchmarks={name: Benchmark(name, group=str(form), devices=(*devices,)) for name in named},
+        cases=tuple(named.values()),
+        format=form,
+    )

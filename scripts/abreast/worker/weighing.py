@@ -1,0 +1,82 @@
+"""Takes a warm call's peak memory, and what each call retains. docs/method.md says how."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+
+from .case import Prepared
+from .clocks import perf_counter
+from .runtimes.python import Runtime
+
+# Calls are made in batches. The first has this many, or as many as fit in this time.
+_FIRST_CALLS, _FIRST_SECONDS = 2000, 0.02
+_LONGEST_BATCH, _MOST_BYTES_A_BATCH = 0.25, 64_000_000
+# A batch kept nothing if it kept less than this, and this for each call.
+_NOISE_BYTES, _NOISE_A_CALL = 512, 8
+# A cache has until both of these have passed to fill, or else until either of the next two.
+_ENOUGH_SECONDS, _ENOUGH_CALLS = 1, 300
+MOST_SECONDS, _MOST_BYTES = 4, 512_000_000
+_LEAST_BATCHES = 3
+
+
+def weigh(case: Prepared, runtime: Runtime, *, retained: bool) -> tuple[int | None, float | None]:
+    """Return the peak and the bytes that a call retains, each None where it cannot be read."""
+
+    def call(watch: Callable[[], Callable[[], int | None]] = lambda: int) -> int | None:
+        if case.before:
+            runtime.wait(case.before())
+        peak = watch()
+        (case.wait or runtime.wait)(case.call())
+        return peak()
+
+    case.forget()
+    gc.collect(1)
+    gc.freeze()  # so that no older garbage is freed meanwhile, and a full collection is quick
+    try:
+        growth, began = runtime.watch_growth() if retained else None, perf_counter()
+        peak = call(runtime.watch_memory)
+        if not growth:
+            return peak, None
+        calls = 1 + _repeat(call, _FIRST_CALLS, began + _FIRST_SECONDS)
+        case.forget()
+        gc.collect(1)
+        if not _is_real(grown := growth(), calls):
+            return peak, 0
+        return peak, _kept_for_good(call, case, runtime, grown / calls)
+    finally:
+        gc.unfreeze()
+
+
+def _kept_for_good(
+    call: Callable[[], object], case: Prepared, runtime: Runtime, rate: float
+) -> float:
+    """Go on until a batch keeps nothing, as with a full cache, or else return the last rate."""
+    began, seconds, rates, all_calls, all_bytes = perf_counter(), _FIRST_SECONDS, [rate], 0, 0
+    gc.collect()
+    while growth := runtime.watch_growth():
+        seconds = min(2 * seconds, _LONGEST_BATCH)
+        call()
+        calls = 1 + _repeat(call, _MOST_BYTES_A_BATCH / rates[-1], perf_counter() + seconds)
+        case.forget()
+        gc.collect()
+        if not _is_real(grown := growth(), calls):
+            break
+        rates.append(grown / calls)
+        spent, all_calls, all_bytes = perf_counter() - began, all_calls + calls, all_bytes + grown
+        enough = spent > _ENOUGH_SECONDS and all_calls > _ENOUGH_CALLS
+        if (enough or spent > MOST_SECONDS or all_bytes > _MOST_BYTES) and rates[_LEAST_BATCHES:]:
+            return min(rates[-2:])  # since a table that doubles its size adds to one batch
+    return 0
+
+
+def _repeat(call: Callable[[], object], most: float, deadline: float) -> int:
+    calls = 0
+    while calls + 1 < most and perf_counter() < deadline:
+        call()
+        calls += 1
+    return calls
+
+
+def _is_real(grown: int, calls: int) -> bool:
+    return grown > _NOISE_BYTES + _NOISE_A_CALL * calls
