@@ -29,7 +29,7 @@ def change(
     bounds = [] if low is None or high is None else [low, high]
     if max(ratio, 1 / ratio) >= _LARGE:
         size, *ends = (each if ratio > 1 else 1 / each for each in (ratio, *bounds))
-        said = f"{_digits(size, 2, ',')}× {words[ratio < 1]}"
+        said = f"{_digits(size, 2, ',')}× {words[0] if ratio > 1 else words[1]}"
         shown = [_digits(each, 2) for each in sorted(ends)]
     else:
         decimals = int(abs(ratio - 1) < 0.0495 and (high or 0) - (low or 0) < 0.2)
