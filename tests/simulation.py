@@ -12,6 +12,7 @@ from abreast.engine.turns import Turns
 from abreast.model.enums import Status
 from abreast.model.findings import CaseError, Description, Rounds
 from abreast.model.keys import CaseKey
+from abreast.model.measures import Measure
 from abreast.model.suites import Case
 
 START_SECONDS = 0.75  # of one worker, as for torch
@@ -77,6 +78,7 @@ class Machine:
         budget=None,
         threshold=0.03,
         earlier=None,
+        measures=(Measure.TIME,),
         **more,
     ):
         """One job. What it found, and the judgement of each case and target."""
@@ -88,6 +90,7 @@ class Machine:
                 threshold,
                 seconds=2 * (c.setting_up + 4 * c.seconds),
                 earlier={"new": earlier[c.name]} if earlier else {},
+                measures=measures,
             )
             for c in cases
         ]
@@ -184,6 +187,10 @@ class Worker:
     def describe(self):
         return Description(1000)
 
+    def weigh(self, *, retained):
+        peak = self.case.peak * (self.case.peak_ratio if self.set == "new" else 1)
+        return {Measure.PEAK_MEMORY: peak * self.machine.rng.lognormal(0, 0.1)}
+
     def is_throttled(self):
         return self.machine.now < self.machine.hot_until
 
@@ -205,6 +212,8 @@ class Work(Case):
     shape: object = None  # from the set, and its calls and seconds so far, to a call's factor
     refill_seconds: float = 0  # what each of a turn's first `cold_calls` takes more
     cold_calls: int = 1
+    peak: float = 0
+    peak_ratio: float = 1
 
 
 def work(name="work", params=None, **how):

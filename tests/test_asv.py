@@ -164,7 +164,8 @@ def test_timeraw_times_its_code_in_a_new_interpreter_without_its_set_up(served, 
     )
     [case] = suite.cases().values()
     with suite.worker() as worker:
-        turns = [worker.setup(case), worker.turn(1, warm=False)]
+        worker.setup(case)
+        turns = [worker.turn(1, warm=False) for _ in range(2)]
     assert 0.01 <= min(turn.seconds["wall"] for turn in turns) < 0.3
     assert len(set((here / "notes").read_text().split())) == 2
 

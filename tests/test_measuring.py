@@ -90,16 +90,14 @@ def paired(spawn):
         ("while True: os.write(int(sys.argv[-1]), bytes(1 << 20))", "failed", "longer than 10 MB"),
         ("os.write(int(sys.argv[-1]), b'[]\\n')", "failed", "wrote to the conductor's pipe"),
         ("return input", "failed", "EOFError"),
-        ("return lambda: asyncio.sleep(1)", "failed", "its body never runs"),
+        ("return lambda: (yield)", "failed", "its body never runs"),
         ("return 5", "failed", "must return or yield the function to time"),
         ("raise unittest.SkipTest('too old')", "skipped", "too old"),
         ("raise NotImplementedError", "skipped", "NotImplementedError"),
     ],
 )
 def test_a_bad_case_costs_only_its_own_rows(alone, body, status, cause):
-    source = (
-        f"import asyncio, ctypes, os, sys, time, unittest\ndef bench_bad():\n    {body}\n{HEALTHY}"
-    )
+    source = f"import ctypes, os, sys, time, unittest\ndef bench_bad():\n    {body}\n{HEALTHY}"
     (bad, healthy), samples = alone(source, "bad", "healthy", timeout=1)
     assert (bad.status, healthy.status) == (status, "ok")
     assert cause in bad.error

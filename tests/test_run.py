@@ -20,6 +20,8 @@ COLUMNS = {
     "first_call_seconds peak_bytes allocations",
     "comparison": "baseline target machine params paired baseline_seconds target_seconds ratio "
     "low high threshold verdict rounds note doubt",
+    "measures": "baseline target measure baseline_value target_value ratio low high verdict note "
+    "machine params",
 }
 RUN = ("run", "--configfile", "config.yaml")
 
@@ -56,6 +58,7 @@ def test_a_finished_run_holds_the_documented_files(slowed):
     assert {path.name for path in run.iterdir()} == {
         *("run.json", "locks", "suites", "logs", "plots", "report.md", "report.html"),
         *("samples.parquet", "summary.parquet", "comparison.parquet", "rounds.parquet"),
+        *("measures.parquet", "readings.parquet"),
         *("doubts.parquet", "result-baseline.json", "result-target.json"),
     }
     assert (run / "suites/mine.py").read_text() == WORK_SUITE
@@ -147,7 +150,7 @@ def test_notes_say_what_else_differed_for_each_target_and_thread_count(python, t
     WORK = int(os.environ["WORK"])
 
     def bench_wrong():
-        return lambda: [len(b"x" * 20_000_000 * WORK), 0.5]
+        return lambda: [WORK, 0.5]
 
     def bench_unchecked():
         return lambda: WORK
@@ -171,7 +174,6 @@ def test_notes_say_what_else_differed_for_each_target_and_thread_count(python, t
     for row in found:
         changed = (row["case"], row["target"]) == ("wrong", "third")
         assert ("the outputs differ" in row["note"]) == changed
-        assert ("peak memory" in row["note"]) == changed
     assert "the outputs differ; peak memory" in (run / "report.md").read_text()
 
 

@@ -11,7 +11,8 @@ from functools import partial
 perf_counter = partial(time.perf_counter)
 process_time = partial(time.process_time)
 thread_time = partial(time.thread_time)
-_EPOCH = time.time() - perf_counter()
+# The workers' turns are ordered by it, so a pause between the two readings must not count.
+_EPOCH = max(time.time() - perf_counter() for _ in range(5))
 
 
 def time_of_day() -> float:
