@@ -1,7 +1,5 @@
 """Measures, commands and imports in whole runs: on made-up faults, and on real releases."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import expect
 
@@ -78,34 +76,34 @@ def test_a_peakmem_benchmark_meets_the_gate_and_continue_settles_it(here, python
     assert changed(here / "results/latest") == {("memory.peakmem_it", "peak_memory"): "worse"}
 
 
-def test_continuing_a_measure_keeps_the_time_that_was_decided(here, python):
+def test_continuing_a_measure_keeps_its_readings_and_the_time_that_was_decided(here, python):
     source = """
     import os, time
-    def bench_it():
-        swing = 1
-        if os.environ["WORK"] != "1" and os.path.exists("noisy"):
-            os.environ.setdefault("ROUND", str(len(os.listdir("noisy"))))
-            open("noisy/" + os.environ["ROUND"], "w").close()
-            swing = 1.5 ** (int(os.environ["ROUND"]) % 2 * 2 - 1)
-        first = iter([0.04 * swing])
-        return lambda: time.sleep(next(first, 0.001 * int(os.environ["WORK"])))
+    WORK, ROUND = int(os.environ["WORK"]), len(os.listdir("rounds"))
+    if WORK > 1:
+        open(f"rounds/{ROUND}", "w").close()
+
+    def bench_swinging():
+        first = iter([0.02 * 10 ** (ROUND % 2 * 2 - 1) if WORK > 1 else 0.02])
+        return lambda: time.sleep(next(first, 0.001 * WORK))
+
+    def bench_larger():
+        return lambda: time.sleep(0.01 * WORK) or len(b"x" * 10_000_000 * (2 + WORK))
     """
 
-    def first_call():
-        [row] = (r for r in rows(here / "results/latest", "measures") if "first" in r["measure"])
-        return row["verdict"]
+    def after(*words):
+        done = abreast(*words, cwd=here)
+        assert done.returncode == 0, done.said
+        times = [(row["ratio"], row["rounds"]) for row in rows(run, "comparison")]
+        return times, len(rows(run, "readings")), changed(run).get(("larger", "peak_memory"))
 
-    def time():
-        return [row | {"run": None} for row in rows(here / "results/latest", "comparison")]
-
-    write_config(here, python, source)
-    (here / "noisy").mkdir()
-    done = abreast("run", *CONFIG, cwd=here)
-    assert first_call() == "inconclusive", done.said
-    before = time()
-    shutil.rmtree(here / "noisy")
-    done = abreast("continue", "--budget=1m", cwd=here)
-    assert (done.returncode, first_call(), time()) == (0, "same", before), done.said
+    write_config(here, python, source, threshold="90%")
+    (here / "rounds").mkdir()
+    run = here / "results/latest"
+    times, readings, verdict = after("run", *CONFIG)
+    assert (readings > 0, verdict) == (True, None)
+    later, more, verdict = after("continue", "--threshold=30%", "--budget=8s")
+    assert (later, more > readings, verdict) == (times, True, "worse")
 
 
 def test_a_projects_script_command_and_import_need_nothing_written(here):

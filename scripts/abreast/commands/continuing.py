@@ -43,17 +43,17 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
     )
     threshold = given.get("threshold", original.config.threshold)
     measures = read_by_pair(original.folder, MeasureRow)
+    # Not those that are only noisy, which have got all the rounds that they are worth.
+    cut_short = {row.pair for own in measures.values() for row in own if row.note}
     for row in chosen if "threshold" in given else ():
         if not original.catalog.benchmark(row).threshold:
             rows[row.pair] = _at_threshold(row, threshold)
-            if threshold_of_measures(threshold) != threshold_of_measures(row.threshold):
-                own = measures.get(row.pair, ())
+            moved = threshold_of_measures(threshold) != threshold_of_measures(row.threshold)
+            if moved and (own := measures.get(row.pair)):
                 measures[row.pair] = [replace(each, verdict=Verdict.INCONCLUSIVE) for each in own]
-    reopened = [
-        pair
-        for pair in (row.pair for row in chosen)
-        if Verdict.INCONCLUSIVE in (each.verdict for each in (rows[pair], *measures.get(pair, ())))
-    ]
+                cut_short.add(row.pair)
+    undecided = cut_short | {p for p, row in rows.items() if row.verdict is Verdict.INCONCLUSIVE}
+    reopened = [row.pair for row in chosen if row.pair in undecided]
     if not reopened:
         tell(f"Run {original.name} has no undecided case{' that matches' * ('filter' in given)}.")
         return show_answer(original, fail_on)

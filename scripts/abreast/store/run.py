@@ -17,6 +17,7 @@ from abreast.system.files import load, slug
 from abreast.system.machine import Machine
 
 RECORD = "run.json"
+_DISCOVERED, _OUTCOME = "work/catalog.json", "work/result.json"
 _SHARED = "Built-in"  # no slug has capitals
 
 
@@ -35,17 +36,19 @@ class Run:
     @classmethod
     def open(cls, folder: Path) -> "Run":
         """Read run.json. Until that is sealed, jobs' files hold what they have added to it."""
+        found = outcome = None
+        # These first, since sealing may remove them at any moment.
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found = load(folder / _DISCOVERED, Discovered)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            outcome = load(folder / _OUTCOME, Result)
         try:
             run = cls(folder, *read_record(folder / RECORD))
         except OSError as error:
             raise UsageError(f"{folder / RECORD} cannot be read: {error.strerror}") from None
-        if not run.finished:
-            with suppress(FileNotFoundError):
-                found = load(run.discovered, Discovered)
-                run = replace(run, catalog=found.catalog).with_result(remarks=found.remarks)
-            with suppress(FileNotFoundError):
-                run = replace(run, result=load(run.outcome, Result))
-        return run
+        if found and not run.finished:
+            run = replace(run, catalog=found.catalog).with_result(remarks=found.remarks)
+        return replace(run, result=outcome) if outcome and not run.finished else run
 
     def save(self) -> None:
         write_record(self.folder / RECORD, self.name, self.request, self.catalog, self.result)
@@ -129,12 +132,12 @@ class Run:
     @property
     def discovered(self) -> Path:
         """Holds the catalog with the cases that the sets have shown."""
-        return self.work / "catalog.json"
+        return self.folder / _DISCOVERED
 
     @property
     def outcome(self) -> Path:
         """Holds the result, once the jobs' files have been merged."""
-        return self.work / "result.json"
+        return self.folder / _OUTCOME
 
     @property
     def refusal(self) -> Path:
