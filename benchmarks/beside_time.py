@@ -65,8 +65,8 @@ class Trials:
         return time.perf_counter() - began
 
     def _run(self, *words: str, **variables: str) -> Answer:
-        sets = [{"name": "old"}, {"name": "new", "variables": variables}]
-        config = {"sets": [each | {"prefix": self._python} for each in sets], "devices": ["cpu"]}
+        old = {"name": "old", "prefix": self._python}
+        config = {"sets": [old, old | {"name": "new", "variables": variables}], "devices": ["cpu"]}
         (file := self._folder / "config.yaml").write_text(json.dumps(config))
         with tempfile.TemporaryDirectory() as results:
             flags = [f"--configfile={file}", f"--results={results}", "--fail-on=worse", *words]

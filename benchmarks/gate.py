@@ -1,4 +1,4 @@
-"""How often `--fail-on slower` fails between identical sets: gate.py SET [FLAG...].
+"""How often `--fail-on worse` fails between identical sets: gate.py SET [FLAG...].
 
 The flags go to `abreast run`, and may name a suite. Quiet and loaded runs take turns.
 """
@@ -34,7 +34,7 @@ class Trial:
 def trial(words: list[str]) -> Trial:
     with tempfile.TemporaryDirectory() as results:
         began = time.monotonic()
-        command = [*ABREAST, "run", *words, "--fail-on=slower", f"--results={results}"]
+        command = [*ABREAST, "run", *words, "--fail-on=worse", f"--results={results}"]
         done = subprocess.run(command, capture_output=True, text=True)
         seconds = time.monotonic() - began
         if done.returncode:

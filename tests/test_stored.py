@@ -60,6 +60,24 @@ def test_runs_of_format_2_open_whole_and_get_their_doubts(here, capsys, name, st
     assert sorted(rows(results / "history", "history"), key=str) == before != []
 
 
+def test_a_run_of_format_3_opens_whole_with_its_measures_and_commands(here, capsys):
+    results = shutil.copytree(ROOT / "tests/stored/format-3", here / "results")
+    [run] = results.glob("2*/measured")
+    assert main(["report", "measured"]) == 0
+    assert "1 case is worse: leak, retained memory 0 B → " in capsys.readouterr().out
+    assert main(["export", "measured", "--table", "measures"]) == 0
+    assert capsys.readouterr().out.count("measured") == len(rows(run, "measures")) > 0
+
+    replace(Run.open(run), folder=results / "copy").save()
+    new, old = (json.loads((each / "run.json").read_text()) for each in (results / "copy", run))
+    assert holds(new, old)
+    before = [sorted(rows(results / "history", name), key=str) for name in ("history", "measures")]
+    update(Results(results))
+    assert [
+        sorted(rows(results / "history", n), key=str) for n in ("history", "measures")
+    ] == before
+
+
 def test_the_reports_ratios_of_an_older_runs_rounds_are_those_that_it_was_judged_by(results):
     traces = read_traces(Run.open(results / MEASURED))
     found = round_ratios(

@@ -32,7 +32,7 @@ jobs:
         env:
           ABREAST: ${{ vars.ABREAST }}
       - name: Compare
-        run: abreast run --against "origin/$GITHUB_BASE_REF" --fail-on slower --results "$RUNNER_TEMP/runs"
+        run: abreast run --against "origin/$GITHUB_BASE_REF" --fail-on worse --results "$RUNNER_TEMP/runs"
       - name: Show the report
         if: ${{ !cancelled() }}
         run: |

@@ -1,5 +1,7 @@
 """Measures, commands and imports in whole runs: on made-up faults, and on real releases."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -176,3 +178,15 @@ def test_real_releases_are_worse(here, name, shared, old, new, found):
     done = abreast("run", *sets, "--suite", INPUTS / f"{name}.py", "--fail-on=worse", cwd=here)
     assert done.returncode == 1, done.said
     assert changed(here / "results/latest")[found] == "worse"
+
+
+@pytest.mark.lengthy
+def test_a_command_runs_in_a_set_of_another_language(here):
+    sets = [
+        {"name": name, "packages": ["r-base@4.5"], "variables": {"WORK": work}}
+        for name, work in (("old", 1), ("new", 3))
+    ]
+    words = ["Rscript", "-e", "Sys.sleep(as.numeric(Sys.getenv('WORK')) / 10)"]
+    write(here / "config.yaml", json.dumps({"sets": sets, "commands": [words]}))
+    done = abreast("run", *CONFIG, "--fail-on=worse", cwd=here)
+    assert done.returncode == 1, done.said
