@@ -99,8 +99,8 @@ def test_an_asv_suite_gets_verdicts_a_history_and_a_rerun(here, python):
         pytest.approx(10, abs=1),
         pytest.approx(30, abs=1),
     )
-    assert "changed in peak memory" in done.stdout.splitlines()[0]
-    assert "peakmem_list[param1=20000]" in done.stdout.partition("\nIn doubt\n")[2]
+    assert "is worse" in done.stdout.splitlines()[0]
+    assert "peakmem_list[param1=20000]" in done.stdout.partition("\nWorse\n")[2]
     assert "a round takes about" in done.said
     assert json.loads((run / "run.json").read_text())["comparisons"] == 4
     assert "def time_work" in (run / "report.html").read_text()

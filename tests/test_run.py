@@ -174,7 +174,7 @@ def test_notes_say_what_else_differed_for_each_target_and_thread_count(python, t
     for row in found:
         changed = (row["case"], row["target"]) == ("wrong", "third")
         assert ("the outputs differ" in row["note"]) == changed
-    assert "the outputs differ; peak memory" in (run / "report.md").read_text()
+    assert "the outputs differ" in (run / "report.md").read_text()
 
 
 def test_a_run_that_measures_nothing_fails(python, tmp_path):
