@@ -92,12 +92,12 @@ def test_an_asv_suite_gets_verdicts_a_history_and_a_rerun(here, python):
         "old: the suite has no such case in this set",
     )
     assert "a number of its own" in found.pop("sums.Sums.track_count")[1]
-    [(verdict, note)] = found.values()
-    before, after = map(float, note.split()[-4::2])
-    assert (verdict, before, after) == (
-        "skipped",
-        pytest.approx(10, abs=1),
-        pytest.approx(30, abs=1),
+    assert list(found.values()) == [("skipped", "only its peak memory is compared")]
+    [peak] = [row for row in rows(run, "measures") if "peakmem" in row["case"]]
+    assert (peak["verdict"], peak["baseline_value"], peak["target_value"]) == (
+        "worse",
+        pytest.approx(10e6, abs=1e6),
+        pytest.approx(30e6, abs=1e6),
     )
     assert "is worse" in done.stdout.splitlines()[0]
     assert "peakmem_list[param1=20000]" in done.stdout.partition("\nWorse\n")[2]
