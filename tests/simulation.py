@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.schedule import TURN_SECONDS, schedules_for
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.model.enums import Status
-from abreast.model.findings import CaseError, Description, Rounds
+from abreast.model.findings import CaseError, Description
 from abreast.model.keys import CaseKey
 from abreast.model.measures import Measure
 from abreast.model.suites import Case
@@ -77,8 +78,8 @@ class Machine:
         comparisons=0,
         budget=None,
         threshold=0.03,
-        earlier=None,
         measures=(Measure.TIME,),
+        stateless=False,
         **more,
     ):
         """One job. What it found, and the judgement of each case and target."""
@@ -89,8 +90,10 @@ class Machine:
                 targets,
                 threshold,
                 seconds=2 * (c.setting_up + 4 * c.seconds),
-                earlier={"new": earlier[c.name]} if earlier else {},
                 measures=measures,
+                stateless=stateless,
+                may_start_slowly=not stateless,
+                schedules=schedules_for(dict.fromkeys(["old", *targets], c.seconds), TURN_SECONDS),
             )
             for c in cases
         ]
@@ -130,7 +133,7 @@ class Worker:
         if len(self.machine.alive) > self.machine.room:
             raise CaseError(self.set, Status.FAILED, "out of memory")
 
-    def setup(self, case, _code=None):
+    def setup(self, case, _code=None, *, tried=False):
         rng, noise = self.machine.rng, self.machine.noise
         if case.name not in self.luck:
             slow = case.two_speed and rng.random() < 0.5
@@ -237,19 +240,3 @@ def simulate(noise, ratios, seed, cases_a_job):
     for first in range(0, len(cases), cases_a_job):
         found += machine.pair(cases[first : first + cases_a_job], comparisons=len(cases))[1]
     return [(case.ratio, judgement) for case, judgement in zip(cases, found, strict=True)]
-
-
-def simulate_continuing(noise, ratios, seed, calls):
-    """The judgements of a short run, and after each of that many calls of `continue`."""
-    machine = Machine(noise, seed)
-    cases = [draw_work(machine, str(n), ratio) for n, ratio in enumerate(ratios)]
-    found, earlier, stages = {}, None, []
-    for _ in range(1 + calls):
-        if cases:
-            compared, _ = machine.pair(cases, budget=None if earlier else 15, earlier=earlier)
-            own = [each for case in compared.evidence for each in case.comparisons()]
-            found |= {each.case: each.judgement for each in own}
-            earlier = {each.case: Rounds(each.rounds, each.starts_slowly) for each in own}
-            cases = [case for case in cases if not found[case.name].verdict.is_decided]
-        stages.append(list(found.values()))
-    return stages

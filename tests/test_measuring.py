@@ -104,6 +104,20 @@ def test_a_bad_case_costs_only_its_own_rows(alone, body, status, cause):
     assert {sample.case for sample in samples} == {"healthy"}
 
 
+def test_calls_that_are_too_long_fail_in_the_second_but_a_long_first_one_does_not(alone, tmp_path):
+    source = """
+    import time
+    def bench_long():
+        return lambda: (time.sleep(1.5), print(file=open("calls", "a")))
+    def bench_compiles():
+        seconds = iter([1.5])
+        return lambda: time.sleep(next(seconds, 0))
+    """
+    (long, compiles), _ = alone(source, "long", "compiles", timeout=5)
+    assert "raise `timeout` in the config from 5 s to 1" in long.error
+    assert ((tmp_path / "calls").read_text(), compiles.status) == ("\n", "ok")
+
+
 def test_a_case_may_print_a_lot_and_its_log_stays_small(alone, capsys):
     source = """
     def bench_loud():

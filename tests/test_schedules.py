@@ -8,7 +8,8 @@ from statistics import median
 import pytest
 
 from abreast.engine.stopping import Allowance, Prospect, job_share, next_round
-from simulation import MEASURED, NOISES, Machine, Noise, samples_of, work
+from abreast.store.journal import Journal
+from simulation import MEASURED, NOISES, Machine, Noise, draw_work, samples_of, work
 
 
 @pytest.fixture
@@ -52,7 +53,10 @@ def test_a_budget_goes_to_the_undecided_case():
 def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so():
     _, found = Machine(Noise(offset=0.07)).pair([work(str(n)) for n in range(60)])
     found = [each for each in found if each.verdict == "inconclusive"]
-    assert median(each.rounds for each in found) <= 12
+    # From round 8 a case is given up if 20 would not do, or 40 if it looks slower.
+    assert min(each.rounds for each in found) >= 8
+    assert median(each.rounds for each in found) < (8 + 20) / 2
+    assert max(each.rounds for each in found) <= 40
     assert all("rounds were unlikely to settle it" in each.note for each in found)
 
 
@@ -112,7 +116,7 @@ def test_the_time_left_ends_with_the_default_budget(machine):
 @pytest.mark.parametrize(("seconds", "cold_calls"), [(5e-6, 1), (3e-4, 1), (3e-4, 2), (2e-3, 3)])
 def test_data_that_fits_the_cache_only_alone_is_timed_as_in_a_plain_loop(seconds, cold_calls):
     case = work(seconds=seconds, ratio=1.1, refill_seconds=2 * seconds, cold_calls=cold_calls)
-    compared, [found] = Machine(Noise()).pair([case])
+    compared, [found] = Machine(Noise(jitter=0.002)).pair([case])
     [comparison] = compared.evidence[0].comparisons()
     assert (found.ratio, found.note) == (pytest.approx(1.1, abs=0.005), None)
     assert comparison.baseline_seconds == pytest.approx(seconds, rel=0.02)
@@ -148,6 +152,46 @@ def test_a_slow_start_of_one_case_among_many_is_no_change(seed):
     _, found = machine.pair([work(params={"n": n}, shape=None if n else shape) for n in range(20)])
     assert {each.verdict for each in found} == {"same"}
     assert "slow at first" in found[0].note
+
+
+def test_a_cost_that_each_turn_bears_is_no_slow_start(machine):
+    """The first turns are longer than calibration leaves them, since they have an untimed call."""
+    case = work(seconds=1e-4, ratio=1.1, refill_seconds=3e-4, cold_calls=3)
+    _, [found] = machine.pair([case])
+    assert (found.verdict, found.note) == ("slower", None)
+
+
+@pytest.mark.parametrize("noise", [NOISES["all"], MEASURED["noisy and loaded"]])
+def test_screening_takes_few_turns_and_loses_no_change_of_a_half(noise):
+    machine = Machine(noise)
+    cases = [draw_work(machine, str(n), 1.5 if n % 4 == 0 else 1) for n in range(120)]
+    compared, found = machine.pair(cases, threshold=0.25, stateless=True)
+    assert {each.verdict for each in found[::4]} == {"slower"}
+    assert median(each.ratio for each in found[::4]) == pytest.approx(1.5, rel=0.02)
+    unchanged = [each for n, each in enumerate(compared.evidence) if n % 4]
+    assert not any(each.judgement("new").verdict.is_change for each in unchanged)
+    turns = (sum(sample.round <= 4 for sample in each.samples()) for each in unchanged)
+    assert median(turns) == 4 * 2 * 5
+
+
+def test_a_job_that_was_cut_short_goes_on_from_its_rounds(machine, tmp_path):
+    def attempt(stamp, **how):
+        journal = Journal(tmp_path / "journal", stamp)
+        cases = [work("calm"), work("changed", ratio=1.1)]
+        how |= {"recorded": journal.entries, "on_record": journal.add}
+        return len(journal.entries), machine.pair(cases, **how)
+
+    def kill(now):
+        if now.round == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        attempt("a", on_round=kill)
+    (file := tmp_path / "journal").write_bytes(file.read_bytes()[:-1])
+    cut, (kept, (compared, found)) = machine.now, attempt("a")
+    assert (kept, [each.verdict for each in found]) == (5, ["same", "slower"])
+    assert {s.round for s in samples_of(compared) if s.turn.started_at < cut} == {1, 2, 3}
+    assert attempt("another lock")[0] == 0
 
 
 def test_a_tight_budget_decides_some_cases_rather_than_none(machine):

@@ -52,9 +52,7 @@ def test_two_releases_are_compared_each_in_its_own_environment(torch_python, tmp
     found = {row["case"]: row for row in rows(run, "comparison")}
     assert found["version"]["note"] == "torch 2.10.0: 2.10.0; torch 2.14.1: 2.14.1"
     assert found["product"]["verdict"] == "slower"
-    # On a busy machine its first turns often do take half as long again as later ones.
-    waited = "slow at first, so each round waited 0.33 s before timing"
-    assert found["product"]["note"] in (None, waited)
+    assert found["product"]["note"] is None
     for lock in run.glob("locks/*.json"):
         assert "://" not in lock.read_text()
         assert all(pin["sha256"] for pin in json.loads(lock.read_text())["packages"])

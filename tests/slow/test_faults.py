@@ -11,6 +11,7 @@ import pytest
 
 from helpers import (
     BIN,
+    WORK_SUITE,
     abreast,
     call,
     is_gone,
@@ -90,6 +91,29 @@ def test_a_run_that_is_stopped_at_every_stage_ends_whole_with_each_job_done_once
     assert abreast("history", cwd=tmp_path).returncode == 0
     assert len(rows(tmp_path / "results/history", "history")) == 2
     assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_pair_job_that_is_killed_keeps_its_rounds(python, tmp_path):
+    source = (
+        WORK_SUITE
+        + """
+import pathlib, time
+os.makedirs("started", exist_ok=True)
+pathlib.Path("started", str(os.getpid())).touch()
+while len(os.listdir("started")) > 6 and not os.path.exists("go"):  # after two rounds
+    pathlib.Path("pid").touch()
+    time.sleep(0.05)
+"""
+    )
+    write_config(tmp_path, python, source, lanes=1)
+    with running(tmp_path, "--run=one") as process:
+        os.killpg(process.pid, signal.SIGKILL)
+    (tmp_path / "go").touch()
+    done = abreast("run", "--run=one", cwd=tmp_path)
+    assert (done.returncode, "going on from 2 rounds" in done.said) == (0, True), done.said
+    [row] = rows(tmp_path / "results/latest", "comparison")
+    workers = len(list((tmp_path / "started").iterdir()))
+    assert (row["verdict"], workers <= 2 + 2 * row["rounds"] + 2) == ("slower", True)
 
 
 def test_whoever_is_killed_no_worker_or_grandchild_is_left(python, tmp_path):

@@ -13,6 +13,7 @@ import pytest
 
 from abreast.stats.verdict import judge, typical
 from helpers import ROOT
+from replaying import replay
 from simulation import (
     MEASURED,
     NOISES,
@@ -21,7 +22,6 @@ from simulation import (
     Worker,
     draw_work,
     simulate,
-    simulate_continuing,
 )
 
 pytestmark = pytest.mark.slow
@@ -171,7 +171,6 @@ def test_the_stalls_of_a_real_machine_seldom_give_a_verdict_by_total_time(times)
     assert fmean(ends_by_total() for _ in range(1000)) <= 0.01  # its part of the 5%
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize(
     "noise",
     [
@@ -183,27 +182,26 @@ def test_the_stalls_of_a_real_machine_seldom_give_a_verdict_by_total_time(times)
     ],
 )
 def test_alarms_stay_rare_where_noise_dwarfs_the_threshold(noise):
-    rate = alarm_rate(runs(noise, [1] * 20, 100, 10))
+    rate = alarm_rate([replay(noise, [1] * 20, seed)[0] for seed in range(100)])
     print(f"\n{noise}: {rate:.1%}")
     assert rate <= 0.05
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize("offset", [0.005, 0.015, 0.03])
 def test_intervals_cover_wherever_the_truth_lies(offset):
     ratios = [0.9, 0.95, 0.97, 0.98, 0.99, 1.01, 1.02, 1.03, 1.04, 1.07] * 2
-    rate = coverage([each for run in runs(Noise(offset=offset), ratios, 300, 10) for each in run])
+    rate = coverage(
+        [each for n in range(300) for each in replay(Noise(offset=offset), ratios, n)[0]]
+    )
     print(f"\noffset {offset}: {rate:.1%}")
     assert 0.95 <= rate <= 0.99
 
 
-@pytest.mark.lengthy
 @pytest.mark.parametrize("noise", [Noise(offset=0.06), MEASURED["noisy and loaded"]])
 def test_continuing_again_and_again_decides_more_and_keeps_alarms_rare(noise):
-    with ProcessPoolExecutor() as pool:
-        found = list(pool.map(partial(simulate_continuing, noise, [1] * 5, calls=10), range(200)))
-    decided = [fmean(j.verdict.is_decided for run in found for j in run[n]) for n in (0, 1, 10)]
-    alarms = fmean(any(j.verdict.is_change for j in run[-1]) for run in found)
+    found = [replay(noise, [1] * 5, seed, first_rounds=4, continuations=10) for seed in range(200)]
+    decided = [fmean(j.verdict.is_decided for run in found for _, j in run[n]) for n in (0, 1, 10)]
+    alarms = alarm_rate([run[-1] for run in found])
     print(
         "\nDecided after 0, 1 and 10 calls, and runs with an alarm:",
         *(f"{n:.1%}" for n in (*decided, alarms)),
@@ -221,4 +219,4 @@ def test_sets_that_run_one_after_the_other_raise_few_alarms_and_their_intervals_
 
     found = [[(1, judgement) for judgement in run(seed)] for seed in range(60)]
     assert alarm_rate(found) <= 0.05
-    assert coverage([result for each in found for result in each]) >= 0.94
+    assert coverage([result for each in found for result in each]) >= 0.95

@@ -14,7 +14,7 @@ from abreast.model.findings import CaseError, Outcome, Sample, Turn
 from abreast.model.suites import Case
 
 # Beside no other set a turn can be long. If rounds follow, these times matter little.
-_TURN_SECONDS, _TURNS, _BRIEF_TURNS, _MOST_SECONDS = 0.001, 20, 5, 0.2
+_TURN_SECONDS, _TURNS, _BRIEF_TURNS, _MOST_SECONDS = 0.001, 20, 1, 0.2
 # What a first call takes beyond this is likely to be cached for later processes.
 _CACHED_COMPILE_SECONDS = 2
 
@@ -80,6 +80,7 @@ def _loop(
         first_call_seconds=first.seconds[Clock.WALL],
         first_call=first.as_first_call,
         visit_seconds=setting_up - compiling + turning,
+        call_seconds=paired.call_seconds,
         **vars(described),
     )
     return outcome, turns

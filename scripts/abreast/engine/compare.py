@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from abreast.engine.alternating import CaseFailed, alternate
 from abreast.engine.blame import Fault, blame
@@ -17,18 +18,18 @@ from abreast.engine.costs import Costs
 from abreast.engine.evidence import Evidence
 from abreast.engine.layout import Layout
 from abreast.engine.pool import WorkerPool
-from abreast.engine.stopping import Allowance, Plan, default_seconds, next_round
+from abreast.engine.stopping import Allowance, Plan, alarm_sharers, default_seconds, next_round
 from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan, visit
 from abreast.engine.worker import Place, Worker
 from abreast.model.findings import CaseError, Judgement, Outcome
+from abreast.model.keys import CaseKey
 from abreast.system.capacity import cores_to_pin
 
 Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a place
 
 # A throttled card gets this pause for each visit in a row that it has spoilt, up to that many.
 _COOLING_SECONDS, _MOST_THROTTLED = 0.25, 8
-_WIDE_SCATTER = 3  # the sd of a case's rounds, in thresholds
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class Progress:
     decided: int
     cases: int
     seconds_left: float
+
+
+class Recorded(NamedTuple):
+    """One case's visits in one round."""
+
+    key: CaseKey
+    round: int
+    visits: Sequence[Visit]
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,8 @@ class EngineSettings:
     last_round: int = 0  # the highest number that an earlier run has given one
     on_start: Callable[[float], None] = lambda _: None  # gets the seconds that it may take
     start_seconds: float = 0  # what a round's workers are likely to take
+    on_record: Callable[[Recorded], None] = lambda _: None
+    recorded: Sequence[Recorded] = ()  # by an attempt at the same tasks that was cut short
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,7 @@ class _Engine:
         clash = None
         for case in (case for case in self._cases if case.task.earlier or case.task.readings):
             case.judge(self._comparisons(case), self._in_run)
+        self._replay()
         self._settings.on_start(self._plan().seconds)
         while self._run_lanes():
             # One at a time, since one error may be the cause of the others. Those will come again.
@@ -121,15 +133,17 @@ class _Engine:
             case.stop(f"the budget {ran_out if case.rounds else 'had no room for a round'}")
         return Compared(self._cases, failures, clash)
 
-    def _comparisons(self, case: Evidence) -> float:
-        """Return the number among which this case now shares the chance of a false alarm.
+    def _replay(self) -> None:
+        cases = {case.task.key: case for case in self._cases}
+        for key, number, visits in self._settings.recorded:
+            self._round = max(self._round, number)
+            for previous, made in zip([None, *visits], visits, strict=False):
+                self._keep(cases[key], made, previous)
+            self._judge(cases[key], number, visits)
 
-        A decided case can raise none any more, so its part goes to the others of its job. None goes
-        to one whose rounds scatter widely: it often has two speeds, which a t test judges worst.
-        """
-        if (case.round_noise or 0) > _WIDE_SCATTER * case.task.threshold:
-            return self._in_run
-        return max(1, self._undecided) * self._in_run / self._here
+    def _comparisons(self, case: Evidence) -> float:
+        undecided = max(1, self._undecided) / self._here
+        return alarm_sharers(self._in_run, undecided, (case.round_noise or 0) / case.task.threshold)
 
     def _plan(self) -> Plan[Evidence]:
         """Ask the stopping rule about the open cases, in an order that is drawn anew."""
@@ -294,6 +308,10 @@ class _Engine:
         return not made.throttled
 
     def _record(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
+        self._settings.on_record(Recorded(case.task.key, number, visits))
+        self._judge(case, number, visits)
+
+    def _judge(self, case: Evidence, number: int, visits: Sequence[Visit]) -> None:
         were_timed = case.timed
         case.add_round(number, visits)
         case.judge(self._comparisons(case), self._in_run)

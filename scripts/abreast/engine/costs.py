@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from abreast.engine import slow_start
 from abreast.engine.evidence import Evidence
-from abreast.engine.schedule import ENOUGH_PAIRS
+from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
 from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.findings import LEAST_SECONDS
@@ -46,7 +46,8 @@ class Costs:
         sets = 1 + len(case.open)
         waiting = plan.wait * sets * slow_start.WAIT_SECONDS
         if case.task not in self._setup_seconds:
-            return case.task.seconds + waiting
+            calls = (each.call_seconds for each in case.task.schedules.values() if not each.is_long)
+            return max(case.task.seconds, plan.stretch * STRETCH_CALLS * sum(calls)) + waiting
         weighs = {Measure.PEAK_MEMORY, Measure.RETAINED_MEMORY} & {*plan.measures}
         fixed = self._setup_seconds[case.task]
         fixed += self._weighing_seconds.get(case.task, 0) if weighs else 0

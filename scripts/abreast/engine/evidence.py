@@ -39,6 +39,8 @@ from abreast.stats.verdict import (
 
 # Timed calls that are still this much slower than in a plain loop get a note.
 _COLD = 1.15
+_USUAL_THRESHOLD = 0.03  # for which a schedule's pairs are meant
+_SCREENED = 0.1  # the least threshold at which a few pairs a round can bound a case
 
 
 @dataclass
@@ -161,18 +163,26 @@ class Evidence:
         probe = first_in_process and self.slow_start.needs_probe
         # Long calls get few pairs, until a round could end in `same`.
         could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 1
+        # Screening takes the loops that were found alone, and ends as soon as the case has moved.
+        threshold, is_stateless = self.task.threshold, self.task.stateless
+        is_calm = all(abs(ratio - 1) < threshold / 2 for ratio in ratios)
+        is_early = self.rounds < MIN_ROUNDS and not self.slow_start.found
+        screens = threshold >= _SCREENED and is_calm and is_early and bool(self.task.schedules)
         return VisitPlan(
-            self.schedules,
-            ENOUGH_PAIRS * could_be_same,
+            self.schedules or (self.task.schedules if screens else {}),
+            ENOUGH_PAIRS * (could_be_same and not (screens and is_stateless)),
             probe or self.slow_start.found,
             probe,
-            stretch=first_in_process and not self.task.stateless,
+            stretch=first_in_process and not is_stateless,
             measures=measures,
+            screens=screens,
+            length=min(1, _USUAL_THRESHOLD / threshold),
         )
 
     def learn_from(self, visit: Visit, previous: Visit | None) -> None:
         """Take what later visits need to know from one, and the one before in its processes."""
-        self.schedules = visit.schedules
+        is_calibrated = visit.schedules is not self.task.schedules
+        self.schedules = visit.schedules if is_calibrated else {}
         self._growth |= visit.growth
         for name in visit.turns.keys() & self._targets.keys():
             if previous and name in previous.turns:
@@ -185,7 +195,7 @@ class Evidence:
             self.slow_start.probes.append(visit.started_slowly)
             if self.slow_start.probes == [True] and self._visits:
                 self.schedules = {}  # it was calibrated while it was slow
-        elif visit.turns and not self._visits:
+        elif visit.turns and is_calibrated and not self._visits:
             self.slow_start.suspected |= slow_start.drifts(visit.turns.values())
 
     def add_round(self, number: int, visits: Sequence[Visit]) -> None:
@@ -218,10 +228,13 @@ class Evidence:
                 sum(map(len, baseline)),
                 all(v.waited for v in visits),
             )
-            self._targets[name].rounds.append(Round(number, typical(ratios), total, *facts))
+            self.add(name, Round(number, typical(ratios), total, *facts))
         self._visits[number] = turns
         for name, first in visits[0].first_calls.items():
             self._first_calls.setdefault(name, []).append(first)
+
+    def add(self, target: str, found: Round) -> None:
+        self._targets[target].rounds.append(found)
 
     def judge(self, comparisons: float, in_run: float) -> None:
         """Judge the open targets, as one of that many that could still raise a false alarm.
@@ -239,13 +252,19 @@ class Evidence:
                 [each.total for each in rounds],
                 self.task.threshold,
                 comparisons,
-                0 if self._is_launched else median(stalls) if stalls else None,
+                median(stalls) if stalls and not self._is_launched else self._unseen_stalls,
             )
-            moved = len(rounds) >= 2 and abs((found.ratio or 1) - 1) > self.task.threshold
-            self.slow_start.suspected |= moved
+            # Two rounds that have moved, and not their mean, which one stall can carry.
+            moved = [abs(math.expm1(each.typical)) > self.task.threshold for each in rounds]
+            self.slow_start.suspected |= moved[-2:] == [True, True] or found.verdict.is_change
             if self.slow_start.is_unknown:
                 found = replace(found, verdict=Verdict.INCONCLUSIVE)
             self._targets[name].judgement, self._targets[name].judged = found, rounds
+
+    @property
+    def _unseen_stalls(self) -> float | None:
+        """What stands for the stalls where no round is long enough: None if there may be any."""
+        return 0 if self._is_launched or self.task.stateless else None
 
     def prospect(self, comparisons: float, seconds: float, visit_seconds: float) -> Prospect:
         """Sum the open targets up for the stopping rule."""

@@ -14,6 +14,7 @@ _ROUNDS = 20
 _KEPT_FREE = 2  # further rounds of a case that is unbounded or may become so, kept from others
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
+_WIDE_SCATTER = 3
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,16 @@ def default_seconds(comparisons: int) -> float:
 def assured_rounds(comparisons: float) -> int:
     """Return the rounds that the default budget gives a case, however long its calls are."""
     return rounds_for_change(comparisons) + 2
+
+
+def alarm_sharers(comparisons: int, undecided: float, scatter: float) -> float:
+    """Return the number among which a case now shares the chance of a false alarm.
+
+    A decided case can raise none any more, so its part goes to the `undecided` share of its job.
+    None goes to one whose rounds' sd, the `scatter`, is many thresholds: it often has two speeds,
+    which a t test judges worst.
+    """
+    return comparisons if scatter > _WIDE_SCATTER else comparisons * undecided
 
 
 def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: int) -> float:

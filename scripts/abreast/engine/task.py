@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from abreast.engine.schedule import Schedule
 from abreast.model.enums import Clock
 from abreast.model.findings import Rounds
 from abreast.model.keys import CaseKey
@@ -26,6 +27,7 @@ class Task:
     shares: str | None = None  # names files that other cases use too
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)  # by set, as found alone
     measures: Collection[Measure] = (Measure.TIME,)
     # What an earlier run has found, by target.
     earlier: Mapping[str, Rounds] = field(default_factory=dict)

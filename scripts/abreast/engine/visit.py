@@ -17,6 +17,7 @@ from abreast.model.measures import Measure
 
 # Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
 _SETTLING_LAPS = 2
+_SCREENING_PAIRS = 5  # the fewest whose typical ratio is deaf to one turn that was held up
 _EARLY_SECONDS = 0.15  # of one side, in which a slow start is looked for
 _LONGEST_STRETCH = 5  # seconds of a slow set, beside one whose calls are short
 
@@ -30,9 +31,11 @@ class VisitPlan:
     length: float = 1  # against that of a usual visit
     stretch: bool = False  # whether it must last until a periodic stall would have come
     measures: Collection[Measure] = (Measure.TIME,)
+    screens: bool = False  # whether it is only to show that there is no large change
 
     def pairs(self, usual: int) -> int:
-        return max(self.least_pairs, round(self.length * usual))
+        least = min(usual, _SCREENING_PAIRS if self.screens else ENOUGH_PAIRS)
+        return max(self.least_pairs, least, 0 if self.screens else round(self.length * usual))
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ def visit(
     clock: Callable[[], float],
 ) -> Visit:
     """Measure the case in workers that take turns in the given order."""
-    began = clock()
-    firsts = {w.set: w.setup(task.case, task.code.get(w.set)) for w in workers}
+    began, tried = clock(), bool(task.schedules)
+    firsts = {w.set: w.setup(task.case, task.code.get(w.set), tried=tried) for w in workers}
     setup_seconds = clock() - began
     if Measure.TIME not in plan.measures:
         made = Visit({}, plan.schedules, False, None, 0)
@@ -103,7 +106,7 @@ def _launch(workers: Sequence[Worker], plan: VisitPlan) -> Visit:
 
 
 def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan) -> Visit:
-    schedules, early = plan.schedules, None
+    schedules, early = plan.schedules, dict[str, Turns]()
     if plan.probe:
         rough = schedules or size_turns(workers)
         longest = max(rough[worker.set].call_seconds for worker in workers)
@@ -117,6 +120,8 @@ def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan)
             slow_start.wait(
                 worker, slow_start.WAIT_SECONDS - (early[worker.set].elapsed.sum() if early else 0)
             )
+    # Turns of another length would have another time per call, even without a slow start.
+    late = take_turns(workers, rough, laps) if early else {}
     # Unlike schedules may stem from one stall, and if they were kept they would bias every round.
     if len(set(schedules.values())) != 1:
         schedules = calibrate(workers)
@@ -130,10 +135,10 @@ def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan)
     if laps := plan.stretch * _laps_to_a_stretch(turns):
         more = take_turns(workers, schedules, laps)
         turns = {name: own.followed_by(more[name]) for name, own in turns.items()}
-    slow = bool(early and slow_start.differ(early, turns, baseline, task.threshold))
+    slow = slow_start.differ(early, late, baseline, task.threshold)
     return Visit(
         *(turns, schedules, plan.wait, slow if plan.probe else None, 0),
-        growth=growth(early or {}, turns),
+        growth=growth(early, late),
         stretch_laps=laps and pairs + laps,
     )
 

@@ -1,6 +1,7 @@
 """The conductor's side of the protocol: one worker, with a time limit on each case."""
 
 import json
+import math
 import random
 import select
 import time
@@ -43,6 +44,7 @@ _ANSWER_SECONDS = 3  # for a worker that is only waiting for its turn
 _START_SECONDS = 120
 _FINISH_SECONDS = 30
 _CALLS_A_VISIT = 5  # at most, if they are long
+_ROOM = 1.5  # of a time limit that is suggested
 # torch.set_num_threads alone misses a BLAS that keeps threads of its own.
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
@@ -148,10 +150,11 @@ class Worker:
         broken = (reply.get("broken") or {}).items()
         return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}
 
-    def setup(self, case: Case, code: Path | None = None) -> Turn | None:
+    def setup(self, case: Case, code: Path | None = None, *, tried: bool = False) -> Turn | None:
         """Set the case up and, unless it is launched, call it once. That call is never a sample.
 
         `code` is the file of another suite than the one that a Python worker was started with.
+        A case that has been `tried` in this set is known to keep to its thread count.
         """
         self._prepare(case, code)
         if self.launched:
@@ -160,7 +163,7 @@ class Worker:
             first = self.turn(1, warm=False)
         self._first_seconds = first.elapsed
         self._pin()  # again, since a thread pool may reset its affinity when it starts
-        if (name := f"{code} {case.name}") not in self._checked:
+        if not tried and (name := f"{code} {case.name}") not in self._checked:
             self._check_threads()
             self._checked.add(name)
         return first
@@ -223,8 +226,11 @@ class Worker:
             p.pid * (len(workers) > 1 and has)
             for p, has in zip(processes, has_helpers, strict=True)
         ]
-        for worker in (each for each in workers if each.launched):
-            worker._left = laps * worker._limit
+        for worker in workers:  # a case that has had room for its calls gets room for all its laps
+            call = min(worker._first_seconds, worker._limit / _CALLS_A_VISIT)
+            worker._left = max(
+                worker._left, laps * (worker._limit if worker.launched else 2 * call)
+            )
         for process in processes:
             process.post(b"")
         for place, (worker, process) in enumerate(zip(workers, processes, strict=True)):
@@ -247,7 +253,11 @@ class Worker:
 
     def describe(self) -> Description:
         """Make one more call, for all that it shows beside its time."""
+        # A first call may have compiled. If the second is as long, the others cannot fit.
+        if is_long := self._first_seconds * _CALLS_A_VISIT > self._limit:
+            self._left = self._limit / _CALLS_A_VISIT
         reply = self._ask_for_peak(do="describe")
+        self._left = self._limit if is_long else self._left
         parts = (
             Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
             for p in reply["output"]
@@ -313,11 +323,12 @@ class Worker:
         return reply
 
     def _timed_out(self) -> str:
-        said = f"timed out after {self._limit:g} s"
-        if self._first_seconds * _CALLS_A_VISIT < self._limit:
-            return said
-        took = f"its first call took {self._first_seconds:.3g} s"
-        return f"{said}; {took}, and a process makes several: raise `timeout` in the config"
+        if (needed := self._first_seconds * _CALLS_A_VISIT) <= self._limit:
+            return f"timed out after {self._limit:g} s"
+        return (
+            f"its first call took {self._first_seconds:.3g} s, and a process makes several: raise "
+            f"`timeout` in the config from {self._limit:g} s to {math.ceil(_ROOM * needed)} s"
+        )
 
     @staticmethod
     def _await(workers: Sequence["Worker"]) -> dict["Worker", dict[str, Any]]:

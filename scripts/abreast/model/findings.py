@@ -69,6 +69,7 @@ class Outcome:
     lazy: str | None = None  # the type of its output, if that puts off the work
     children: bool = False  # whether it has child processes
     raised: bool = False  # whether the error is the benchmark's own, and no crash or timeout
+    call_seconds: float | None = None  # in a loop, with any untimed work before each
     child_error: str | None = None  # if the call returns a child process that failed
 
 

@@ -12,6 +12,7 @@ from abreast.model.measures import Measure, Reading, threshold_of_measures
 from abreast.stats.verdict import FOR_CALLS, FOR_MEASURES, judge
 
 _WORDS = {Verdict.SLOWER: Verdict.WORSE, Verdict.FASTER: Verdict.BETTER}
+_TO_SETTLE, _SETTLED = 2, 0.05  # readings, and how far the log ratio of each may lie from nothing
 
 
 class Sizes(NamedTuple):
@@ -34,7 +35,17 @@ def judge_measure(
     pad = measure.padding(threshold)
     ratios = [math.log((each.target + pad) / (each.baseline + pad)) for each in readings]
     found = judge(ratios, ratios, threshold_of_measures(threshold), sharers(comparisons))
+    if _has_settled(measure, readings, ratios):
+        return replace(found, verdict=Verdict.SAME, note=None)
     return replace(found, verdict=_WORDS.get(found.verdict, found.verdict), note=None)
+
+
+def _has_settled(measure: Measure, readings: Sequence[Reading], ratios: Sequence[float]) -> bool:
+    """Say whether memory is plainly the same. Unlike time, it hardly varies between processes."""
+    if measure is Measure.RETAINED_MEMORY and readings and not any(map(any, readings)):
+        return True
+    is_memory = measure is not Measure.FIRST_CALL
+    return is_memory and len(ratios) >= _TO_SETTLE and max(map(abs, ratios)) < _SETTLED
 
 
 def sizes_of(

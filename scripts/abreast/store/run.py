@@ -217,6 +217,10 @@ class Run:
     def paired(self, group: str, device: str) -> Path:
         return self.work / "pair" / group / f"{device}.parquet"
 
+    def journal(self, group: str, device: str) -> Path:
+        """Holds the rounds of a `pair` job, until that has written its file."""
+        return self.work / "pair" / group / f"{device}.journal"
+
     def table(self, name: str) -> Path:
         return self.folder / f"{name}.parquet"
 

@@ -10,7 +10,8 @@ from .clocks import perf_counter
 from .runtimes.python import Runtime
 
 # Calls are made in batches. The first has this many, or as many as fit in this time.
-_FIRST_CALLS, _FIRST_SECONDS = 2000, 0.02
+_FIRST_CALLS, _FIRST_SECONDS = 2000, 0.005
+_FEW_CALLS, _FEW_SECONDS = 8, 0.05  # but at least so many, if those fit in this time
 _LONGEST_BATCH, _MOST_BYTES_A_BATCH = 0.25, 64_000_000
 # A batch kept nothing if it kept less than this, and this for each call.
 _NOISE_BYTES, _NOISE_A_CALL = 512, 8
@@ -39,6 +40,7 @@ def weigh(case: Prepared, runtime: Runtime, *, retained: bool) -> tuple[int | No
         if not growth:
             return peak, None
         calls = 1 + _repeat(call, _FIRST_CALLS, began + _FIRST_SECONDS)
+        calls += _repeat(call, _FEW_CALLS - calls + 1, began + _FEW_SECONDS)
         case.forget()
         gc.collect(1)
         if not _is_real(grown := growth(), calls):
@@ -52,7 +54,7 @@ def _kept_for_good(
     call: Callable[[], object], case: Prepared, runtime: Runtime, rate: float
 ) -> float:
     """Go on until a batch keeps nothing, as with a full cache, or else return the last rate."""
-    began, seconds, rates, all_calls, all_bytes = perf_counter(), _FIRST_SECONDS, [rate], 0, 0
+    began, seconds, rates, all_calls, all_bytes = perf_counter(), _FEW_SECONDS / 2, [rate], 0, 0
     gc.collect()
     while growth := runtime.watch_growth():
         seconds = min(2 * seconds, _LONGEST_BATCH)

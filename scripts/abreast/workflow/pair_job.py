@@ -3,13 +3,15 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from abreast import __version__
 from abreast.engine.card import CardWatch
-from abreast.engine.compare import Compared, EngineSettings, Progress, compare
+from abreast.engine.compare import Compared, EngineSettings, Progress, Recorded, compare
 from abreast.engine.lanes import choose_lanes
+from abreast.engine.schedule import DEVICE_TURN_SECONDS, TURN_SECONDS, Schedule, schedules_for
 from abreast.engine.stopping import job_share
 from abreast.engine.task import Task
 from abreast.engine.worker import Place, Worker
@@ -20,10 +22,11 @@ from abreast.model.measures import Measure, Reading
 from abreast.stats.verdict import rounds_for_change
 from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.jobs import read_findings, table_of_samples, write_job
+from abreast.store.journal import Journal
 from abreast.store.run import Run
 from abreast.system import formatting
 from abreast.system.capacity import find_capacity
-from abreast.system.files import slug
+from abreast.system.files import digest, slug
 from abreast.system.machine import hardware_changes, this_machine
 from abreast.tables.absences import with_failed_children
 from abreast.workflow.events import Kind, say
@@ -101,6 +104,11 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
                 run.folder, f"{more} {formatting.rough_time(seconds)}.", Kind.NOTE
             ),
         )
+    # A new lock makes new findings, and on a cluster the next attempt may get another machine.
+    journal = Journal[Recorded](run.journal(group, device), digest([alone, machine, __version__]))
+    if rounds := len({each.round for each in journal.entries}):
+        report(f"going on from {formatting.count(rounds, 'round')} of an earlier attempt")
+    settings = replace(settings, recorded=journal.entries, on_record=journal.add)
     compared = compare(tasks, spawn, settings)
     if clash := compared.lanes_clashed:
         warnings.append(
@@ -110,6 +118,7 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
     share = (time.monotonic() - began) / len(suites)
     shared = Findings("", device, machine, seconds=share, cards=watch.cards, warnings=warnings)
     _write(run, group, compared, shared)
+    journal.remove()
 
 
 def _write(run: Run, group: str, compared: Compared, shared: Findings) -> None:
@@ -157,8 +166,16 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 stateless=suite.traits.stateless,
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
+                schedules=_schedules(sides),
                 measures=[Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure),
             )
+
+
+def _schedules(sides: Mapping[str, Outcome]) -> dict[str, Schedule]:
+    if not all(each.call_seconds for each in sides.values()):  # as for a launch
+        return {}
+    turn = DEVICE_TURN_SECONDS if any(e.asynchronous for e in sides.values()) else TURN_SECONDS
+    return schedules_for({name: each.call_seconds or 0 for name, each in sides.items()}, turn)
 
 
 def _continued(task: Task, earlier: Earlier) -> Task:

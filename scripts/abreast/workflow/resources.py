@@ -19,7 +19,18 @@ class Resources:
 
     def seats(self, wildcards: Any) -> str:
         """Return the cards and cores from which a job on this machine takes its own, as JSON."""
-        return json.dumps(self._seats[wildcards.device])
+        return json.dumps(self._seats[wildcards.device] or self._seats_to_try(wildcards))
+
+    def _seats_to_try(self, wildcards: Any) -> list[Seat]:
+        """Let two jobs try built-in cases at once where rounds follow, whose times will count.
+
+        Other suites may use a file or a port, and the largest cases need the memory.
+        """
+        suite, config = self._run.suites.get(getattr(wildcards, "suite", "")), self._run.config
+        is_light = suite and suite.traits.stateless and config.preset != "full"
+        is_wanted = is_light and config.targets and config.lanes != 1 and not _gpus(wildcards)
+        is_local = is_wanted and self.all_cores(wildcards)
+        return seats_of([{}, {}], physical_cores(), self._threads) if is_local else []
 
     def all_cores(self, _wildcards: Any) -> int:
         """Return Snakemake's `--cores`, or 0 on a cluster, where the scheduler limits a job."""
