@@ -97,7 +97,7 @@ def test_workers_get_the_shells_settings_for_downloads_but_no_token(python, monk
 def test_a_costly_set_up_is_made_once_in_a_process_and_gets_more_turns(monkeypatch):
     set_ups, setup = [], Simulated.setup
     monkeypatch.setattr(
-        Simulated, "setup", lambda *a: set_ups.append((a[0], a[1].name)) or setup(*a)
+        Simulated, "setup", lambda *a, **k: set_ups.append((a[0], a[1].name)) or setup(*a, **k)
     )
     cases = [work("model", seconds=1e-4, setting_up=0.3), work("cheap")]
     compared, _ = Machine(Noise(jitter=0.2)).pair(cases)
