@@ -14,7 +14,7 @@ from abreast.model.findings import CaseError, Outcome, Sample, Turn
 from abreast.model.suites import Case
 
 # Beside no other set a turn can be long. If rounds follow, these times matter little.
-_TURN_SECONDS, _TURNS, _BRIEF_TURNS, _MOST_SECONDS = 0.001, 20, 1, 0.2
+_TURN_SECONDS, _TURNS, _MOST_SECONDS = 0.001, 20, 0.2
 # What a first call takes beyond this is likely to be cached for later processes.
 _CACHED_COMPILE_SECONDS = 2
 
@@ -68,11 +68,13 @@ def _loop(
     described = worker.describe()  # before calibration, so that both sides have made as many calls
     if not brief:
         slow_start.wait(worker)
-    paired = size_turns([worker])[worker.set]
+    turns = [worker.turn(1, warm=False)]
+    paired = size_turns([worker], {worker.set: turns[0].elapsed})[worker.set]
     own = paired if brief else schedule_for(paired.call_seconds, _TURN_SECONDS)
-    count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
-    count = min(_BRIEF_TURNS, max(1, count // 2)) if brief else min(_TURNS, max(2, count))
-    turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
+    if not (brief and own.is_long):
+        count = round(_MOST_SECONDS / (own.call_seconds * sum(own.blocks)))
+        count = 1 if brief else min(_TURNS, max(2, count))
+        turns = [worker.turn(own.loops, warm=bool(own.warm)) for _ in range(count)]
     compiling = max(0, first.elapsed - paired.call_seconds - _CACHED_COMPILE_SECONDS)
     turning = (paired.pairs + 1) * sum(paired.blocks) * paired.call_seconds
     outcome = Outcome(

@@ -29,12 +29,12 @@ def take_turns(workers: Sequence[Worker], schedules: Schedules, laps: int) -> di
     return workers[0].take_turns(workers, blocks, laps)
 
 
-def size_turns(workers: Sequence[Worker]) -> dict[str, Schedule]:
-    """Find how many calls fill a turn, from as few calls as will do."""
+def size_turns(workers: Sequence[Worker], known: Mapping[str, float] = {}) -> dict[str, Schedule]:
+    """Find how many calls fill a turn, from as few as will do. One call's time may be `known`."""
     wanted = DEVICE_TURN_SECONDS if any(each.asynchronous for each in workers) else TURN_SECONDS
     call_seconds = {}
     for worker in workers:
-        loops, seconds = 1, worker.turn(1, warm=False).elapsed
+        loops, seconds = 1, known.get(worker.set) or worker.turn(1, warm=False).elapsed
         while seconds < LONG_CALL_SECONDS:
             loops = min(schedule_for(seconds, wanted).loops, _GROWTH * loops)
             # The least, since noise only adds.

@@ -115,12 +115,15 @@ class _Engine:
             spawn = partial(self._start_worker, task.key.threads, self._place(self._lanes[0]))
             fault, shown = Fault.OF_THE_CASE, error
             if not self._runs_apart(case):
-                fault, shown = blame(spawn, task, sets, error, len(self._lanes))
+                fault, shown = blame(spawn, task, sets, error, len(self._lanes), case.may_overlap)
             if fault is Fault.OF_THE_CASE:
                 failures.append((task, error.outcome(task.key.case, task.key.threads)))
                 case.withdraw(
                     case.undecided if error.set == sets[0] else {error.set} & {*task.targets}
                 )
+                continue
+            if fault is Fault.CALLS_CLASH:
+                case.may_overlap = False
                 continue
             self._lanes = self._lanes[:1]
             if fault is Fault.LANES_CLASH:

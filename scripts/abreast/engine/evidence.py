@@ -76,6 +76,7 @@ class Evidence:
         self.schedules: Schedules = {}
         self.slow_start = slow_start.SlowStart()
         self.clash: str | None = None  # the error for which its sets run one after the other
+        self.may_overlap = task.may_overlap
         self.throttled_visits = 0  # in a row
         self._clock = task.clock
         self._targets = {name: _target_of(task, name) for name in task.targets}
@@ -176,6 +177,7 @@ class Evidence:
             stretch=first_in_process and not is_stateless,
             measures=measures,
             screens=screens,
+            overlaps=self.may_overlap,
             length=min(1, _USUAL_THRESHOLD / threshold),
         )
 

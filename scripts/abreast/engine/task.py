@@ -24,6 +24,7 @@ class Task:
     seconds: float = 0  # what a visit is likely to take, for all sets together
     may_start_slowly: bool = True  # if not, only drift or a change has it checked
     stateless: bool = False  # if so, it needs no long stretch of calls, and its set-up is quick
+    may_overlap: bool = False  # whether there is room for the calls of all sets at once
     shares: str | None = None  # names files that other cases use too
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)

@@ -1,7 +1,8 @@
 """The turns that one worker has taken in a ring, as arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from abreast.model.enums import Clock
 from abreast.model.findings import LEAST_SECONDS, Turn
 
 Floats = NDArray[np.float64]
+_COLUMNS = ("started_at", "elapsed", "own")
 
 
 @dataclass(frozen=True)
@@ -21,23 +23,22 @@ class Turns:
     elapsed: Floats  # untimed work and all
     own: Floats  # the part of that which no other process took
     spent: dict[str, Floats]  # by clock: a row for each turn, and a column for each block
+    overlapped: bool = False  # whether each ran at once with the other sets', and not between them
 
     def __len__(self) -> int:
         return len(self.elapsed)
 
     def after(self, count: int) -> "Turns":
         spent = {clock: each[count:] for clock, each in self.spent.items()}
-        return Turns(
-            self.blocks, self.started_at[count:], self.elapsed[count:], self.own[count:], spent
-        )
+        columns = {name: getattr(self, name)[count:] for name in _COLUMNS}
+        return replace(self, spent=spent, **columns)
 
     def followed_by(self, later: "Turns") -> "Turns":
-        columns = (
-            np.concatenate([getattr(each, name) for each in (self, later)])
-            for name in ("started_at", "elapsed", "own")
-        )
+        columns: dict[str, Any] = {
+            n: np.concatenate([getattr(self, n), getattr(later, n)]) for n in _COLUMNS
+        }
         spent = {c: np.concatenate([each, later.spent[c]]) for c, each in self.spent.items()}
-        return Turns(self.blocks, next(columns), next(columns), next(columns), spent)
+        return replace(self, spent=spent, **columns)
 
     @property
     def calls(self) -> int:
@@ -69,6 +70,8 @@ def log_ratios(baseline: Turns, target: Turns, clock: str = Clock.WALL) -> Float
     Each turn is in two pairs, one on each side, so a steady drift costs both sets the same.
     """
     one, other = np.log(baseline.per_call(clock)), np.log(target.per_call(clock))
+    if baseline.overlapped:
+        return other - one
     target_first = target.started_at[0] < baseline.started_at[0]
     across = other[1:] - one[:-1] if target_first else other[:-1] - one[1:]
     return np.concatenate([other - one, across])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, calibrate, size_turns, take_turns
 from abreast.engine.drift import growth
+from abreast.engine.overlap import overlapped_turns
 from abreast.engine.schedule import ENOUGH_PAIRS, LONG_CALL_SECONDS, STRETCH_CALLS, Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
@@ -32,6 +33,7 @@ class VisitPlan:
     stretch: bool = False  # whether it must last until a periodic stall would have come
     measures: Collection[Measure] = (Measure.TIME,)
     screens: bool = False  # whether it is only to show that there is no large change
+    overlaps: bool = False  # whether long calls may run at once
 
     def pairs(self, usual: int) -> int:
         least = min(usual, _SCREENING_PAIRS if self.screens else ENOUGH_PAIRS)
@@ -128,7 +130,8 @@ def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan)
     own = [schedules[worker.set] for worker in workers]
     settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
     pairs = plan.pairs(min(each.pairs for each in own))
-    turns = {
+    at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
+    turns = at_once or {
         name: t.after(settling)
         for name, t in take_turns(workers, schedules, settling + pairs).items()
     }

@@ -18,7 +18,7 @@ import numpy as np
 from abreast.engine.layout import Layout
 from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
-from abreast.model.enums import Format, Status
+from abreast.model.enums import Clock, Format, Status
 from abreast.model.findings import CaseError, Description, Part, Turn
 from abreast.model.formats import TRAITS
 from abreast.model.measures import Measure
@@ -97,6 +97,8 @@ class Worker:
     def __init__(self, launch: Launch, place: Place | None = None) -> None:
         self.set, self.asynchronous = launch.set, launch.device != "cpu"
         self.launched = False  # whether each call of its case is a fresh process
+        self.seconds_alone = 0.0  # of its last call by itself, less what other processes took
+        self._only_computed = False  # whether its last calls neither waited nor wrote
         self._launch, self._place = launch, place or Place()
         if launch.threads > (cores := len(self._place.cores)):
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
@@ -211,6 +213,8 @@ class Worker:
         started_at = time.time()
         self._left = self._limit if self.launched else self._left  # the limit is for each launch
         reply = self._ask(do="turn", loops=loops, warm=warm)
+        self.seconds_alone = reply["overall"][Clock.WALL]
+        self._only_computed = bool(reply.get("only_computed"))
         faults = None if self.asynchronous else reply.get("faults")
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"], faults)
 
@@ -226,13 +230,9 @@ class Worker:
             p.pid * (len(workers) > 1 and has)
             for p, has in zip(processes, has_helpers, strict=True)
         ]
-        for worker in workers:  # a case that has had room for its calls gets room for all its laps
-            call = min(worker._first_seconds, worker._limit / _CALLS_A_VISIT)
-            worker._left = max(
-                worker._left, laps * (worker._limit if worker.launched else 2 * call)
-            )
-        for process in processes:
-            process.post(b"")
+        for worker in workers:
+            worker._make_room(laps)
+            worker._process.post(b"")
         for place, (worker, process) in enumerate(zip(workers, processes, strict=True)):
             following = (place + 1) % len(workers)
             ring = {"inbox": process.inbox, "outbox": processes[following].inbox}
@@ -250,6 +250,29 @@ class Worker:
             taken[worker.set] = Turns(own, next(columns), next(columns), next(columns), spent)
             worker._left -= sum(reply["elapsed"])
         return taken
+
+    @property
+    def only_computes(self) -> bool:
+        """Whether its CPU time is all of its time, as far as its last calls show."""
+        is_plain = not (self.asynchronous or self.launched or self._launch.threads > 1)
+        return is_plain and self._only_computed and not self._process.has_helpers
+
+    @staticmethod
+    def call_at_once(workers: Sequence["Worker"]) -> dict[str, tuple[float, float]]:
+        """Let each make one call, and return its CPU time, without and with its untimed work."""
+        for worker in workers:
+            worker._make_room(1)
+            worker._process.send({"do": "overlap"})
+        replies = Worker._await(workers)
+        for worker, reply in replies.items():
+            worker._left -= reply["elapsed"][0]
+            worker._only_computed = bool(reply["only_computed"])
+        return {w.set: (reply["seconds"], reply["elapsed"][0]) for w, reply in replies.items()}
+
+    def _make_room(self, laps: int) -> None:
+        """Give a case that has had time for its first call the time for that many laps."""
+        call = min(self._first_seconds, self._limit / _CALLS_A_VISIT)
+        self._left = max(self._left, laps * (self._limit if self.launched else 2 * call))
 
     def describe(self) -> Description:
         """Make one more call, for all that it shows beside its time."""

@@ -1,8 +1,11 @@
-"""How much of a stretch of time other processes took from this one."""
+"""How much of a stretch of time other processes took from this one, and whether it mattered."""
 
 from __future__ import annotations
 
 import os
+import resource
+from contextlib import suppress
+from pathlib import Path
 
 from .clocks import process_time
 
@@ -26,6 +29,14 @@ class Neighbours:
         idle = elapsed - (process_time() - self._worked)
         taken = min(idle, self._seconds_queued() - self._queued)
         return taken / elapsed if 0 < taken < elapsed else 0
+
+    def waits_and_writes(self) -> tuple[int, bytes] | None:
+        """Return counts that stand still while this process only computes, if Linux keeps them."""
+        if self._schedstat is not None:
+            with suppress(OSError):
+                written = Path("/proc/self/io").read_bytes().split()[3]
+                return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw, written
+        return None
 
     def _seconds_queued(self) -> float:
         if self._schedstat is None:

@@ -19,7 +19,7 @@ from typing import Any, TextIO
 
 from .awaiting import awaiting, forget_loop
 from .case import Context, Failed, Launched, Prepared, Skipped, Suite
-from .clocks import perf_counter, time_of_day
+from .clocks import perf_counter, thread_time, time_of_day
 from .doubts import (
     child_error,
     disk_faults,
@@ -141,6 +141,7 @@ class Session:
         return replace(case, call=call)
 
     def turn(self, loops: int, warm: bool) -> dict[str, Any]:
+        counts = self.neighbours.waits_and_writes()
         faults, from_disk = page_faults() + library_pages(), disk_faults()
         self.neighbours.watch()
         began = perf_counter()
@@ -159,6 +160,21 @@ class Session:
                 for clock, spent in timed.items()
             },
             "faults": faults if disk_faults() == from_disk else None,
+            "only_computed": counts and counts == self.neighbours.waits_and_writes(),
+        }
+
+    def overlap(self) -> dict[str, Any]:
+        """Make one call while other workers make theirs on the same core, and give its CPU time."""
+        counts, began = self.neighbours.waits_and_writes(), thread_time()
+        if self.case.before:
+            self.runtime.wait(self.case.before())
+        calling = thread_time()
+        time_calls(replace(self.case, before=None), self.runtime, 1)
+        ended = thread_time()
+        return {
+            "elapsed": [ended - began],
+            "seconds": ended - calling,
+            "only_computed": counts and counts == self.neighbours.waits_and_writes(),
         }
 
     def turns(self, blocks: list[int], laps: int, **ring: Any) -> dict[str, Any]:

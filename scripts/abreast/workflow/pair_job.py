@@ -11,7 +11,13 @@ from abreast import __version__
 from abreast.engine.card import CardWatch
 from abreast.engine.compare import Compared, EngineSettings, Progress, Recorded, compare
 from abreast.engine.lanes import choose_lanes
-from abreast.engine.schedule import DEVICE_TURN_SECONDS, TURN_SECONDS, Schedule, schedules_for
+from abreast.engine.schedule import (
+    DEVICE_TURN_SECONDS,
+    LONG_CALL_SECONDS,
+    TURN_SECONDS,
+    Schedule,
+    schedules_for,
+)
 from abreast.engine.stopping import job_share
 from abreast.engine.task import Task
 from abreast.engine.worker import Place, Worker
@@ -33,6 +39,7 @@ from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
 
 _SPARE = 1.5  # a budget against the least time that its verdicts take
+_MOST_BYTES_AT_ONCE = 10**9  # that the calls of all sets may need, to run at once
 _EXCLUSIVE = (
     "The card is in exclusive-process mode, so the sets cannot take turns. In each round they run "
     "one after the other, and the intervals are wider for that."
@@ -164,11 +171,17 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 seconds=sum(each.visit_seconds for each in sides.values()),
                 may_start_slowly=not suite.traits.stateless or key.device != "cpu",
                 stateless=suite.traits.stateless,
+                may_overlap=_may_overlap(sides.values()),
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 schedules=_schedules(sides),
                 measures=[Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure),
             )
+
+
+def _may_overlap(sides: Collection[Outcome]) -> bool:
+    is_long = all((each.call_seconds or 0) >= LONG_CALL_SECONDS for each in sides)
+    return is_long and sum(each.peak_bytes or 0 for each in sides) < _MOST_BYTES_AT_ONCE
 
 
 def _schedules(sides: Mapping[str, Outcome]) -> dict[str, Schedule]:

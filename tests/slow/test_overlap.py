@@ -1,0 +1,116 @@
+"""Long calls that only compute run at once on one core, and all others take turns."""
+
+import time
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.pool import WorkerPool
+from abreast.engine.schedule import Schedule
+from abreast.engine.task import Task
+from abreast.engine.turns import log_ratios
+from abreast.engine.visit import VisitPlan, visit
+from abreast.engine.worker import Place, Worker
+from abreast.model.keys import CaseKey
+from abreast.model.suites import Case
+from helpers import write
+from serving import Served
+
+SUITE = """
+import itertools, os, pathlib, threading, time
+
+def work():
+    end = time.thread_time() + 0.04 * int(os.environ["WORK"])
+    while time.thread_time() < end:
+        sum(range(1000))
+
+def bench_computes():
+    return work
+
+def bench_sleeps():
+    return lambda: (work(), time.sleep(0.001))
+
+def bench_sleeps_later():
+    calls = itertools.count()
+    return lambda: (work(), next(calls) == 2 and time.sleep(0.001))
+
+def bench_writes():
+    return lambda: (work(), pathlib.Path("result").write_text("1"))
+
+def bench_has_a_thread():
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    return work
+
+def bench_watches_the_clock():
+    def call():
+        end = time.perf_counter() + 0.04
+        while time.perf_counter() < end:
+            pass
+    return call
+
+def bench_holds_a_name():
+    import socket
+    def call():
+        with socket.socket(socket.AF_UNIX) as own:
+            own.bind("\\0" + os.getcwd()[-80:])
+            work()
+    return call
+"""
+SCHEDULES = dict.fromkeys(("old", "new"), Schedule(0.04, 1))
+
+
+@pytest.fixture
+def spawn(here, python):
+    launch = Served(write(here / "mine.py", SUITE), here, python).launch
+
+    def spawn(name, place):
+        variables = launch.variables | {"WORK": "5" if name == "new" else "1"}
+        return Worker(replace(launch, set=name, variables=variables), place)
+
+    return spawn
+
+
+def task(name):
+    key = CaseKey("", name, "cpu", 1)
+    return Task(key, Case(name, {}), ["new"], 0.03, may_overlap=True, schedules=SCHEDULES)
+
+
+@contextmanager
+def workers(spawn):
+    place = Place()
+    with WorkerPool(lambda name: spawn(name, place)) as pool:
+        yield pool.workers(["old", "new"])
+
+
+def turns_of(spawn, name):
+    plan = VisitPlan(SCHEDULES, length=0, screens=True, overlaps=True)
+    with workers(spawn) as both:
+        return visit(both, task(name), "old", plan, time.monotonic).turns
+
+
+def test_calls_at_once_are_each_timed_for_their_own_work(spawn):
+    old, new = turns_of(spawn, "computes").values()
+    assert old.overlapped
+    assert np.median(old.per_call()) == pytest.approx(0.04, rel=0.03)
+    assert np.exp(np.median(log_ratios(old, new))) == pytest.approx(5, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["sleeps", "sleeps_later", "writes", "has_a_thread"])
+def test_calls_whose_cpu_time_is_not_all_take_turns(spawn, name):
+    assert not turns_of(spawn, name)["old"].overlapped
+
+
+def test_a_call_that_watches_the_clock_keeps_its_time(spawn):
+    assert turns_of(spawn, "watches_the_clock")["old"].per_call().min() >= 0.04
+
+
+def test_calls_that_fail_at_once_get_their_verdict_in_turns(spawn):
+    settings = EngineSettings("old")
+    compared = compare([task("holds_a_name")], lambda _, *where: spawn(*where), settings)
+    [case] = compared.evidence
+    assert not compared.failures
+    assert not case.may_overlap
+    assert case.judgement("new").verdict == "slower"
