@@ -135,6 +135,7 @@ class Flags:
                 for each in self.settings.get("commands", ())
             ],
             "--import": self.settings.get("imports", ()),
+            "--pytest-args": [self.settings.get("pytest_args")],
             "--tag": self.settings.get("tags", ()),
             "--disable": self.settings.get("disable", ()),
         }

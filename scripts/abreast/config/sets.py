@@ -30,6 +30,7 @@ class Set:
     needs: tuple[str, ...] = ()  # the packages that the suites' formats need beside those
     extras: tuple[str, ...] = ()  # the groups and extras to take from its project files
     build_variables: dict[str, str] = field(default_factory=dict)
+    test_extras: tuple[str, ...] = ()  # those that its tests may need, taken wherever they exist
 
     @property
     def parsed(self) -> list[Package]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,8 @@ class Config:
     accept: tuple[str, ...] = ()  # regexes of the cases that meet no gate
     commands: tuple[str | tuple[str, ...], ...] = ()  # each for a shell, or as words
     imports: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    threshold_is_given: bool = False  # if not, a suite may have one that suits it better
 
     @property
     def steady_baseline(self) -> bool:
@@ -98,6 +101,13 @@ def make_config(sources: Sequence[Source]) -> Config:
     for command in commands:
         with located(at("commands")):
             refuse_secrets_in(command if isinstance(command, str) else " ".join(command))
+    try:
+        pytest_args = shlex.split(settings.get("pytest_args", ""))
+    except ValueError as error:
+        raise UsageError(f"{at('pytest_args')}: a shell could not split it: {error}") from None
+    if pytest_args:
+        with located(at("pytest_args")):
+            refuse_secrets_in(settings["pytest_args"])
     return Config(
         sets=sets,
         baseline=baseline,
@@ -122,6 +132,8 @@ def make_config(sources: Sequence[Source]) -> Config:
         accept=accept,
         commands=tuple(commands),
         imports=tuple(settings.get("imports", ())),
+        pytest_args=tuple(pytest_args),
+        threshold_is_given="threshold" in origins,
     )
 
 

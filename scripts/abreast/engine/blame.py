@@ -16,6 +16,7 @@ _LAPS = 3  # of calls at once, to see whether they clash
 
 class Fault(Enum):
     OF_THE_CASE = auto()
+    ONE_OFF = auto()  # it does not come again in fresh workers
     SETS_CLASH = auto()  # they work alone, but not side by side
     CALLS_CLASH = auto()  # they work in turns, but not with their calls at once
     LANES_CLASH = auto()  # they work side by side, but not in several lanes at once
@@ -29,7 +30,7 @@ def blame(
     lanes: int,
     overlaps: bool,
 ) -> tuple[Fault, CaseError]:
-    """Return the kind of fault, and the error that shows it. A one-off fault is the case's."""
+    """Return the kind of fault, and the error that shows it."""
     if _trial(spawn, task, [error.set], 1):
         return Fault.OF_THE_CASE, error
     if again := _trial(spawn, task, sets, 1):
@@ -38,7 +39,7 @@ def blame(
         return Fault.CALLS_CLASH, again
     if lanes > 1 and (again := _trial(spawn, task, sets, lanes)):
         return Fault.LANES_CLASH, again
-    return Fault.OF_THE_CASE, error
+    return Fault.ONE_OFF, error
 
 
 def _trial(

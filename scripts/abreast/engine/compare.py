@@ -116,7 +116,9 @@ class _Engine:
             fault, shown = Fault.OF_THE_CASE, error
             if not self._runs_apart(case):
                 fault, shown = blame(spawn, task, sets, error, len(self._lanes), case.may_overlap)
-            if fault is Fault.OF_THE_CASE:
+            if fault is Fault.ONE_OFF and task.is_expendable:
+                error.set = sets[0]  # in which a test that fails is left out
+            if fault in (Fault.OF_THE_CASE, Fault.ONE_OFF):
                 failures.append((task, error.outcome(task.key.case, task.key.threads)))
                 case.withdraw(
                     case.undecided if error.set == sets[0] else {error.set} & {*task.targets}

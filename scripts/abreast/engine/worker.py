@@ -77,6 +77,7 @@ class Launch:
     root: Path | None = None  # holds all files that were kept with the suite
     cache: Path | None = None  # lasts from round to round, and is this set's own
     benchmarks: Sequence[str] = ()  # if only these are needed
+    pytest_args: Sequence[str] = ()
     passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
     is_throttled: Callable[[], bool] = field(default=lambda: False, repr=False)  # its card
     # Gives a command's words in this set. It may raise CaseError.
@@ -130,6 +131,7 @@ class Worker:
                 "root": str(launch.root or launch.code.parent),
                 "cache": str(launch.cache or ""),
                 "benchmarks": launch.benchmarks,
+                "pytest_args": launch.pytest_args,
                 "tools": {name: _folder_of(name) for name in TRAITS[launch.format].borrowed},
             }
         )
@@ -151,6 +153,13 @@ class Worker:
             raise CaseError(self.set, Status.FAILED, message)
         broken = (reply.get("broken") or {}).items()
         return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}
+
+    def trace(self, tests: Sequence[Case], seconds: float, **how: Any) -> list[dict[str, Any]]:
+        """Try ordinary tests. None is begun after that many seconds."""
+        self._doing, self._left = tests[0].benchmark, seconds + self._launch.timeout
+        named = [(each.benchmark, each.params) for each in tests]
+        found = self._ask(do="trace", tests=named, seconds=seconds, **how)["tests"]
+        return [each | {"cause": self._secrets.hide(each.get("cause", ""))} for each in found]
 
     def setup(self, case: Case, code: Path | None = None, *, tried: bool = False) -> Turn | None:
         """Set the case up and, unless it is launched, call it once. That call is never a sample.

@@ -26,7 +26,9 @@ class KeptLocks:
             sorted(specs_of(wanted)),
             wanted.runtime,
         )
-        own += tuple(each for each in (wanted.needs, wanted.build_variables) if each)
+        own += tuple(
+            each for each in (wanted.needs, wanted.build_variables, wanted.test_extras) if each
+        )
         builds = cuda and (drivers_cuda() or True)  # a cache may serve machines with other cards
         where = (
             wanted.repositories,

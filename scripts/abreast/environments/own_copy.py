@@ -68,17 +68,22 @@ def make_copy(
     scratch: Path,
     cache: Path,
     own: Sequence[Path],
+    *,
+    links: bool,
 ) -> Path:
     """Check the project's commit out below `scratch`, and return the top of that copy.
 
-    What only the working tree has is linked, but for code and Abreast's `own` folders. The paths
-    in `suites` are the working tree's, with their code.
+    With `links`, what only the working tree has is linked, but for code and Abreast's `own`
+    folders. The paths in `suites` are then the working tree's, with their code.
     """
     top = project.top.resolve()
     above = top.parents[:_LEVELS_ABOVE]
     copy = scratch / top.relative_to(above[-1] if above else top)
     copy.parent.mkdir(parents=True, exist_ok=True)
     check_out(str(project.top), str(project.pin.commit), copy, cache)
+    if not links:
+        _real_folder(copy, project.folder.resolve().relative_to(top))
+        return copy
 
     def is_wanted(path: Path) -> bool:
         return path.name != ".git" and not (path.is_dir() and is_foreign(path, [scratch, *own]))

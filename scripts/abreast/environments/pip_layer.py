@@ -299,7 +299,7 @@ class PipLayer(Layer):
         found: set[str] = set()
         if source in self.wanted.repositories:
             usual = USUAL_EXTRAS if self.wanted.files and not locked else ()
-            found.update(self.wanted.extras or usual)
+            found.update(self.wanted.extras or usual, () if locked else self.wanted.test_extras)
             found.difference_update(*(m.file.offered for m, n in self._needs.items() if n.locked))
         for member, each in self._needs.items():
             for folder, extras in each.extras.items():

@@ -81,7 +81,7 @@ def _inputs(wanted: Set, cache: Cache) -> str | None:
     for member in members_of(wanted, cache):
         with member.reading() as file:
             found += [] if member.commit else map(file_hash, file.inputs())
-    facts = [sorted(found), wanted.extras, wanted.build_variables]
+    facts = [sorted(found), (*wanted.extras, *wanted.test_extras), wanted.build_variables]
     return digest(facts) if any(facts) else None
 
 

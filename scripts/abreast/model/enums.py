@@ -53,6 +53,7 @@ class Format(StrEnum):
     NATIVE = "native"
     ASV = "asv"
     PYTEST = "pytest"
+    TESTS = "tests"
     COMMANDS = "commands"
     IMPORTS = "imports"
 

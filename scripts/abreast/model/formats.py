@@ -25,6 +25,8 @@ class Traits:
     shares_process: bool = False
     # Whether its calls are known to do their work, the same each time, after a quick set-up.
     stateless: bool = False
+    # Whether its cases were not written to be timed, so that one which is unfit is left out.
+    ordinary_tests: bool = False
 
 
 _NATIVE = Traits(per_runtime=True)
@@ -33,6 +35,7 @@ TRAITS = {
     Format.NATIVE: _NATIVE,
     Format.ASV: Traits(crosses_params=True, borrowed=("asv_runner",)),
     Format.PYTEST: Traits(under_pytest=True, packages=("pip:pytest",)),
+    Format.TESTS: Traits(under_pytest=True, packages=("pip:pytest",), ordinary_tests=True),
     Format.COMMANDS: Traits(launched=True, any_language=True, bundled=True),
     Format.IMPORTS: Traits(launched=True, bundled=True),
 }

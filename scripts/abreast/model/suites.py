@@ -41,6 +41,8 @@ class Case:
     params: dict[str, Any]
     timeout: float | None = None  # for one call, if the benchmark has a limit of its own
     command: tuple[str, ...] = ()  # its words, in the suite `commands`
+    threshold: float | None = None  # if it has one of its own
+    chosen_for: str = ""  # of a test: the changed code that it runs, and its share of the time
 
     @cached_property
     def name(self) -> str:
@@ -59,6 +61,8 @@ class Suite:
     format: Format = Format.NATIVE
     dynamic: bool = False  # whether only importing it in the sets shows all of its cases
     entry: str = ""  # the source's path among the files kept with a run, if there are others
+    by_change: bool = False  # whether it is only those tests that run what has changed
+    coverage: str = ""  # a sentence on how much of that change its cases time
 
     @property
     def traits(self) -> Traits:
@@ -69,7 +73,7 @@ class Suite:
             yield CaseKey(self.name, case.name, device, count), case
 
     def threshold_of(self, case: Case, default: float) -> float:
-        return self.benchmarks[case.benchmark].threshold or default
+        return case.threshold or self.benchmarks[case.benchmark].threshold or default
 
 
 def spell_params(params: Mapping[str, Any]) -> str:

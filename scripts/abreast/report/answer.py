@@ -119,7 +119,7 @@ def make_answer(
     config, locks = run.config, [lock for lock in locks if not lock.error]
     summary, comparison = _without_impossible(run, summary, comparison)
     gate = gate_of(run, summary, comparison)
-    comparison = [_with_notes(row, gate) for row in comparison]
+    comparison = [_with_notes(row, gate, run.catalog.chosen_for(row)) for row in comparison]
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
@@ -143,8 +143,9 @@ def make_answer(
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
     opening, named = headline(comparison, gate, shown)
+    covered = [suite.coverage for suite in run.catalog.suites if suite.coverage]
     return Answer(
-        opening=opening if config.targets else "",
+        opening=" ".join([opening, *covered]) if config.targets else "",
         names=tuple(_name_of(run, row) for row in named),
         title=title,
         counts=counts,
@@ -165,12 +166,13 @@ def make_answer(
     )
 
 
-def _with_notes(row: ComparisonRow, gate: Gate) -> ComparisonRow:
+def _with_notes(row: ComparisonRow, gate: Gate, chosen_for: str) -> ComparisonRow:
     """Put what only the gate knows beside the row's verdict."""
     notes = [
         Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
+        chosen_for,
     ]
     if not any(notes):
         return row
@@ -231,6 +233,7 @@ def _without_impossible(
 
 def _name_of(run: Run, row: ComparisonRow) -> str:
     where = where_of(run, row).removeprefix(row.suite).removeprefix(", ")
+    where = ", ".join(filter(None, (run.catalog.chosen_for(row), where)))
     return f"{row.case} ({where})" if where else row.case
 
 

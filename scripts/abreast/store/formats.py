@@ -53,20 +53,20 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases built_in format dynamic entry",
+    "name title source aliases built_in format dynamic entry by_change coverage",
     benchmarks=_Layout(
         "title group tags devices threshold clock unstable check memory_only shares",
         plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params timeout command"),
+    cases=_Layout("benchmark params timeout command threshold chosen_for"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes accept "
-    "commands imports",
+    "commands imports pytest_args threshold_is_given",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "
-        "extras build_variables"
+        "extras build_variables test_extras"
     ),
 )
 _REQUEST = _Layout(

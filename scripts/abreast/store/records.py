@@ -72,6 +72,11 @@ class Catalog:
     def suite(self, name: str) -> Suite:
         return next(suite for suite in self.suites if suite.name == name)
 
+    def chosen_for(self, row: Row) -> str:
+        """Return the changed code that the row's test runs, if it was chosen for that."""
+        cases = suite.cases if (suite := self.suite(row.suite)).by_change else ()
+        return next((case.chosen_for for case in cases if case.name == row.case), "")
+
     def benchmark(self, row: Row) -> Benchmark:
         return self.suite(row.suite).benchmarks[row.benchmark]
 

@@ -1,4 +1,4 @@
-"""Recognises the suites of asv and pytest-benchmark, and says what their sets need."""
+"""Recognises the suites of asv and pytest-benchmark."""
 
 import re
 from collections.abc import Iterable
@@ -86,11 +86,3 @@ def _format_of(path: Path) -> Format | None:
     if len(found) > 1 and asv_config_in(path.parent):
         raise UsageError(f"{path} holds both kinds of benchmarks. Write asv:PATH or pytest:PATH.")
     return next((form for form in _SIGNS if form in found), None)
-
-
-def packages_for(suite: Suite, files: Iterable[Path]) -> list[str]:
-    """List what a set needs for a suite that has these files."""
-    code = _code_of(files) if suite.traits.under_pytest else b""
-    # Abreast stands in for the plugins, but tests may import their types or ask for their version.
-    imported = re.findall(rb"\bpytest_(benchmark|codspeed)\b", code)
-    return [*suite.traits.packages, *sorted({f"pip:pytest-{name.decode()}" for name in imported})]

@@ -11,6 +11,7 @@ from pathlib import Path
 from abreast.model.suites import Suite
 from abreast.suites.code import code_files, is_code
 from abreast.suites.ignored import list_ignored
+from abreast.suites.ordinary import tests_at
 from abreast.suites.references import references_of
 from abreast.system.files import slug
 from abreast.worker.formats.pytest import settings_in
@@ -71,7 +72,9 @@ class _Finder:
 
     def _own(self) -> Iterator[Path]:
         source = self._source
-        if source.is_file() or not _is_top(source):
+        if self._traits.ordinary_tests:
+            yield from tests_at(source, self._results)
+        elif source.is_file() or not _is_top(source):
             yield from code_files(source, self._results)
         elif self._traits.per_runtime:
             yield from (source / "suite.yaml", *(f for f in source.glob("on_*") if f.is_file()))

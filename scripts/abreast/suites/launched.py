@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from abreast.config.settings import Config
+from abreast.model.doubts import MUCH_SLOWER
 from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.system.machine import present_devices
@@ -19,6 +20,14 @@ def launched_suites(config: Config) -> Iterator[Suite]:
         yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * is_auto)
     if config.imports:
         yield _suite(Format.IMPORTS, (Case(name, {}) for name in config.imports), ["cpu"] * is_auto)
+
+
+def imports_of(packages: Sequence[str], config: Config) -> Iterator[Suite]:
+    """Yield the imports that nobody has asked for. Any new module makes one a little slower."""
+    threshold = None if config.threshold_is_given else MUCH_SLOWER
+    if packages:
+        cases = (Case(name, {}, threshold=threshold) for name in packages)
+        yield _suite(Format.IMPORTS, cases, ["cpu"] * (config.devices == ("auto",)))
 
 
 def _case_of(command: str | tuple[str, ...]) -> Case:

@@ -19,14 +19,15 @@ from abreast.model.enums import Format
 from abreast.model.suites import Benchmark, Case, Plot, Suite
 from abreast.suites.foreign import foreign_suite
 from abreast.suites.functions import PREFIX, SUPPLIED, Functions, functions_in
-from abreast.suites.launched import launched_suites
+from abreast.suites.launched import imports_of, launched_suites
+from abreast.suites.ordinary import BY_CHANGE, packages_in, suite_of_tests
 from abreast.suites.own import kinds_at, own_suites
 from abreast.system.bundle import ROOT
 from abreast.system.errors import UsageError, suggest
 
 Axes = dict[str, list[Any]]  # each parameter's values
 _SUFFIXES = tuple(language.suffix for language in LANGUAGES.values())
-_NAMED = re.compile(r"(asv|pytest):(.+)", re.IGNORECASE)
+_NAMED = re.compile(r"(asv|pytest|tests):(.+)", re.IGNORECASE)
 MOST_CASES = 50_000  # in one suite
 
 
@@ -34,6 +35,8 @@ def suites_of(config: Config) -> list[Suite]:
     """Load all that the config asks to be timed."""
     launched = list(launched_suites(config))
     suites = load_suites(config.suites, config.preset) if config.suites or not launched else []
+    for suite in (each for each in suites if each.by_change):
+        launched += imports_of(packages_in(suite.source), config)
     for suite in (s for s in suites if s.name.lower() in (each.name for each in launched)):
         raise UsageError(f"suites: {suite.source} has the name of the {suite.name}. Rename it.")
     return [*suites, *launched]
@@ -51,6 +54,8 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     for text in texts or by_name:
         if text.lower() in by_name:
             suite = by_name[text.lower()]
+        elif text.startswith(BY_CHANGE):
+            suite = suite_of_tests(Path(text[len(BY_CHANGE) :]), by_change=True)
         elif absolute(text).exists():
             suite = _recognise(absolute(text), preset)
         elif named := _NAMED.fullmatch(text):
@@ -87,6 +92,8 @@ def _recognise(path: Path, preset: str) -> Suite:
 def _of_format(path: Path, form: Format) -> Suite:
     if not path.exists():
         raise UsageError(f'suites: there is no file or folder "{path}"')
+    if form is Format.TESTS:
+        return suite_of_tests(path)
     if not (suite := foreign_suite(path, form)):
         raise UsageError(f"{path}: a suite for {form} is written in Python")
     return suite

@@ -8,6 +8,7 @@ from abreast.model.enums import Format
 from abreast.suites.code import code_files, is_code
 from abreast.suites.foreign import asv_config_in, benchmark_folder, holds, surely_hold_asv
 from abreast.suites.functions import PREFIX, SUPPLIED, functions_in
+from abreast.suites.ordinary import BY_CHANGE, tests_at
 from abreast.system.errors import UsageError
 
 _NAME = re.compile(r"bench|perf|codspeed|speed", re.IGNORECASE)
@@ -16,7 +17,7 @@ _PROJECTS = {".R": "DESCRIPTION", ".jl": "Project.toml"}
 
 
 def own_suites(project: Path) -> list[str]:
-    """Return a project's own benchmarks, for `--against`, as `--suite` would name them."""
+    """Return a project's own benchmarks, or else its tests, as `--suite` would name them."""
     inner = sorted(path for path in project.iterdir() if is_code(path, None))
     folders = [path for path in inner if path.is_dir()]
     configs = filter(None, map(asv_config_in, [project, *folders]))
@@ -32,11 +33,13 @@ def own_suites(project: Path) -> list[str]:
         if any(not any(map(file.is_relative_to, named)) for file in files):
             found = [(f, p) for f, p in found if f is not Format.PYTEST or folder not in p.parents]
             found.append((Format.PYTEST, folder))
+    if not found and tests_at(project):
+        return [f"{BY_CHANGE}{project}"]
     if not found:
         raise UsageError(
-            f"--against: {project} has no benchmarks in the usual places: an asv.conf.json, a file "
-            "or folder with bench or perf in its name, or tests that use a benchmark fixture. "
-            "Name yours with --suite."
+            f"--against: {project} has no tests for pytest, and no benchmarks in the usual places: "
+            "an asv.conf.json, a file or folder with bench or perf in its name, or tests that "
+            "use a benchmark fixture. Name yours with --suite."
         )
     return [_spelt(*each) for each in dict.fromkeys(found)]
 

@@ -68,6 +68,27 @@ def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
     return {**outcomes, **changed}
 
 
+def with_unfit_tests_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
+    """Count an ordinary test that has failed in the baseline as skipped in all sets.
+
+    If that would leave its suite with no test, nothing was tested, and the failures stay.
+    """
+    own = {key: each for (key, name), each in outcomes.items() if name == run.config.baseline}
+    working = {key.suite for key, each in own.items() if each.status is Status.OK}
+    unfit = {
+        key: f"left out, since it failed when repeated or after other tests: {each.error}"
+        for key, each in own.items()
+        if each.status is Status.FAILED and not each.failure and key.suite in working
+        if run.catalog.suite(key.suite).traits.ordinary_tests
+    }
+    return {
+        (key, name): replace(each, status=Status.SKIPPED, error=unfit[key])
+        if key in unfit
+        else each
+        for (key, name), each in outcomes.items()
+    }
+
+
 def _was_there(run: Run, suite_name: str, benchmark: str) -> bool | None:
     """Say whether the baseline's commit has this benchmark, or None if git cannot tell."""
     if (suite := run.catalog.suite(suite_name)).traits.launched:

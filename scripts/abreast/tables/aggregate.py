@@ -21,7 +21,11 @@ from abreast.store.run import Run
 from abreast.store.samples import Array, grouped_samples
 from abreast.store.tables import read_summary, write_rounds, write_rows
 from abreast.system.files import load
-from abreast.tables.absences import with_failed_children, with_new_cases_skipped
+from abreast.tables.absences import (
+    with_failed_children,
+    with_new_cases_skipped,
+    with_unfit_tests_skipped,
+)
 from abreast.tables.doubts import doubts
 from abreast.tables.measures import write_measures
 from abreast.tables.merge import LOST_PAIR
@@ -82,7 +86,7 @@ class _Facts:
         self._machines: dict[tuple[CaseKey, str, Stage], str] = {}
         for job in load(run.merged, list[Findings]):
             self._take(job)
-        self._outcomes = dict(with_failed_children(self._outcomes))
+        self._outcomes = dict(with_unfit_tests_skipped(run, with_failed_children(self._outcomes)))
         # A continuation runs only cases that have worked, and so has no new ones.
         if not run.request.continues:
             self._outcomes = dict(with_new_cases_skipped(run, self._outcomes))
@@ -174,7 +178,7 @@ class _Facts:
         if seconds is None or ratio is None:
             seconds, others = (self._unpaired(key, side) for side in sides)
             ratio = others / seconds
-        doubted = list(doubts(sides, found, benchmark, stateless=suite.traits.stateless))
+        doubted = list(doubts(sides, found, benchmark, traits=suite.traits))
         kinds = self.doubts[key, target] = list(dict.fromkeys(doubt for doubt, _ in doubted))
         notes = (
             judgement.note,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from abreast.model.doubts import Doubt
 from abreast.model.findings import Comparison, FirstCall, Outcome
+from abreast.model.formats import Traits
 from abreast.model.suites import Benchmark
 from abreast.system import formatting
 from abreast.tables.remarks import allocations_moved, outputs_differ
@@ -17,12 +18,13 @@ _DEARER = 1.4
 
 
 def doubts(
-    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, stateless: bool
+    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, traits: Traits
 ) -> Iterator[tuple[Doubt, str]]:
     """Yield the doubts. `sides` are the baseline and the target."""
     if found.drift:
         yield Doubt.DRIFT, found.drift
-    if not stateless:
+    # A test is known to run the changed code in later calls too, and returns nothing.
+    if not (traits.stateless or traits.ordinary_tests):
         yield from _of_the_work(sides, found)
     if benchmark.check and (note := outputs_differ(sides[0].output, sides[1].output)):
         yield Doubt.OUTPUTS, note

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
+from .runtimes.python import Runtime
 from .state import State
 
 # A module of this text stands for the file at PATH.
@@ -33,6 +34,7 @@ class Prepared:
     launches: bool = False  # whether the call starts a fresh process, and returns `Launched`
     awaited: Callable[[], Any] | None = None  # gives the coroutine that the call runs to its end
     forget: Callable[[], Any] = int  # drops what a test runner has recorded of the calls
+    timed: Callable[[], float] | None = None  # gives the seconds that count of the last call
 
 
 class Launched(NamedTuple):
@@ -68,6 +70,8 @@ class Context:
     cache: Path  # lasts for the run, and is this set's own
     benchmarks: list[str]  # if only these will be asked for
     tools: dict[str, str]  # the folders of packages that the conductor lends
+    pytest_args: list[str]
+    runtime: Runtime
 
 
 def import_as(name: str, file: Path) -> ModuleType:

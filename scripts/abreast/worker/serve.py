@@ -72,6 +72,7 @@ class Session:
         cache: str,
         benchmarks: list[str],
         tools: dict[str, str],
+        pytest_args: list[str],
     ) -> dict[str, Any]:
         gc.disable()  # while importing, which every round waits for
         adapter = importlib.import_module(f".runtimes.{runtime}", __package__)
@@ -88,8 +89,9 @@ class Session:
         self.runtime.reset()  # a suite may draw its data as it is imported
         supplied = {"device": device, "data": data, **self.runtime.supplied()}
         state = State(self.runtime.switches())
+        folders = Path(root), Path(cache or tempfile.mkdtemp())
         self._context = Context(
-            supplied, state, Path(root), Path(cache or tempfile.mkdtemp()), benchmarks, tools
+            supplied, state, *folders, benchmarks, tools, pytest_args, self.runtime
         )
         loader = importlib.import_module(f".formats.{format}", __package__)
         loader.load(Path(suite), self._context, self._serve_suite)
@@ -103,6 +105,10 @@ class Session:
 
     def discover(self) -> dict[str, Any]:
         return self._suites[""].discover()
+
+    def trace(self, **request: Any) -> dict[str, Any]:
+        tests: Any = self._suites[""]
+        return dict(tests.trace(**request))
 
     def setup(self, benchmark: str, params: dict[str, Any], suite: str = "") -> dict[str, Any]:
         if suite not in self._suites:
@@ -169,7 +175,7 @@ class Session:
         if self.case.before:
             self.runtime.wait(self.case.before())
         calling = thread_time()
-        time_calls(replace(self.case, before=None), self.runtime, 1)
+        time_calls(replace(self.case, before=None, timed=None), self.runtime, 1)
         ended = thread_time()
         return {
             "elapsed": [ended - began],

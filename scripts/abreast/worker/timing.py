@@ -18,6 +18,7 @@ def time_calls(case: Prepared, runtime: Runtime, loops: int) -> dict[str, float]
         return {"wall": sum(launch_once(case, runtime).seconds for _ in range(loops))}
     on_host = _on_loop if case.awaited else _on_host
     timed = _on_device if runtime.asynchronous or case.wait else on_host
+    timed = _by_itself if case.timed else timed
     if case.collects or not gc.isenabled():
         return timed(case, runtime, loops)
     gc.disable()
@@ -47,6 +48,16 @@ def _on_host(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
         start = perf_counter()
         call()
         wall += perf_counter() - start
+    return {"wall": wall}
+
+
+def _by_itself(case: Prepared, _runtime: Runtime, loops: int) -> dict[str, float]:
+    assert case.before and case.timed
+    wall = 0.0
+    for _ in repeat(None, loops):
+        case.before()
+        case.call()
+        wall += case.timed()
     return {"wall": wall}
 
 

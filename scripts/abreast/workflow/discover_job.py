@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from abreast.choice.suite import with_tests
 from abreast.config.settings import Config
 from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
@@ -44,7 +46,11 @@ def discover(run: Run, report: Callable[[str], None]) -> int:
 def _with_cases(run: Run) -> Run:
     suites, remarks, broken = [], [], {IMPORT}
     for suite in run.catalog.of_all_shards:
-        if suite.dynamic:
+        if suite.dynamic and suite.traits.ordinary_tests:
+            launch = partial(launch_of, run, suite, None, CardWatch("cpu", ()))
+            suite, said = with_tests(run, suite, launch, min(_MOST_AT_ONCE, len(allowed_cores())))
+            remarks += said
+        elif suite.dynamic:
             found = _import_in_sets(run, suite)
             suite = with_cases(suite, run.code(suite), run.config.preset, found)
             errors = dict(each for own in found.values() for each in broken_everywhere(own).items())

@@ -102,7 +102,7 @@ def launch_in(
             raise CaseError(name, if_absent, reason)
     own = environment.variables | wanted.all_variables
     try:
-        workplace = workplace_of(run, wanted, lock)
+        workplace = workplace_of(run, wanted, lock, links=not suite.traits.ordinary_tests)
         variables = workplace.variables(variables_for(environment.interpreter, own), compiled)
         if launched:
             variables["PATH"] = workplace.search_path(variables["PATH"], environment.interpreter)
@@ -121,7 +121,7 @@ def launch_in(
         code=code,
         device=device or "cpu",
         timeout=config.timeout,
-        cwd=workplace.folder,
+        cwd=(workplace.project or kept) if suite.traits.ordinary_tests else workplace.folder,
         data=config.data,
         if_absent=if_absent,
         why_absent=why_absent,
@@ -130,6 +130,7 @@ def launch_in(
         root=kept if kept.is_dir() else None,
         cache=compiled,
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
+        pytest_args=config.pytest_args,
         passed=wanted.passed,
         own_words=partial(_own_words, workplace, name),
     )

@@ -161,6 +161,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
     for key, sides in working.items():
         suite, case = cases[key.suite, key.case]
         benchmark = suite.benchmarks[case.benchmark]
+        is_known = suite.traits.stateless or suite.traits.ordinary_tests
         if run.config.baseline in sides and len(sides) > 1:
             yield Task(
                 key,
@@ -169,7 +170,8 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
-                may_start_slowly=not suite.traits.stateless or key.device != "cpu",
+                may_start_slowly=not is_known or key.device != "cpu",
+                is_expendable=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
                 may_overlap=_may_overlap(sides.values()),
                 shares=benchmark.shares,

@@ -10,9 +10,9 @@ from abreast.store.records import Catalog, Request, Result
 from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.suites.code import code_files, files_hash
-from abreast.suites.foreign import packages_for
 from abreast.suites.keeping import Files, copy_files, with_files
 from abreast.suites.loading import suites_of
+from abreast.suites.needs import with_needs
 from abreast.suites.selection import select, shard_of
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
@@ -30,12 +30,16 @@ def plan_run(
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
     loaded = select(config, suites_of(config), final=False)
+    if config.pytest_args and not any(suite.traits.under_pytest for suite in loaded):
+        raise UsageError("pytest_args: pytest runs none of the suites, so they would be ignored")
+    for suite in (each for each in loaded if each.traits.ordinary_tests and shard[1] > 1):
+        raise UsageError(f"--shard: each shard could choose other tests from {suite.source}")
     # Discovery selects once more, and needs every suite that a selection may name.
     dynamic = any(suite.dynamic for suite in loaded)
     kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]
     everything = [suite for suite, _ in kept]
     suites = everything if dynamic else [s for s in shard_of(everything, *shard) if s.cases]
-    config = _with_needs(config, kept)
+    config = with_needs(config, kept)
     named = [present_devices() if device == "auto" else [device] for device in config.devices]
     devices = tuple(dict.fromkeys(device for group in named for device in group))
     machine, results = this_machine(config.machine), Results(config.results)
@@ -75,16 +79,6 @@ def catalog_of(
     config, cases = request.config, sum(len(suite.cases) for suite in everything)
     comparisons = cases * len(request.devices) * len(config.threads) * len(config.targets)
     return Catalog(tuple(suites), comparisons, code, tuple(everything) * (request.shard[1] > 1))
-
-
-def _with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
-    """Give each set that is built what the suites' formats need."""
-    needs = {name: None for s, files in kept for name in packages_for(s, files.values())}
-    sets = (
-        each if each.interpreter or each.language != "python" else replace(each, needs=(*needs,))
-        for each in config.sets
-    )
-    return replace(config, sets=tuple(sets))
 
 
 def _measuring(config: Config) -> Config:

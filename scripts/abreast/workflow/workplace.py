@@ -37,16 +37,19 @@ finally:
     if imports:
         imports.install(**{arguments!a})
 """
-_made: dict[tuple[Path, str, str], "Workplace"] = {}
+_made: dict[tuple[Path, str, str, bool], "Workplace"] = {}
 _making = threading.Lock()
 
 
-def workplace_of(run: Run, wanted: Set, lock: Lock) -> "Workplace":
-    """Return the set's workplace, which lasts as long as this process. It may raise SetError."""
+def workplace_of(run: Run, wanted: Set, lock: Lock, *, links: bool = True) -> "Workplace":
+    """Return the set's workplace, which lasts as long as this process. It may raise SetError.
+
+    Without `links`, nothing in its copy of the project leads to the checkout.
+    """
     with _making:
-        if (key := (run.folder, wanted.name, lock.key)) not in _made:
+        if (key := (run.folder, wanted.name, lock.key, links)) not in _made:
             try:
-                _made[key] = Workplace(run, wanted, lock)
+                _made[key] = Workplace(run, wanted, lock, links)
             except (OSError, GitError) as error:
                 raise SetError(f"the set's copy of the project cannot be made: {error}") from None
         return _made[key]
@@ -55,7 +58,7 @@ def workplace_of(run: Run, wanted: Set, lock: Lock) -> "Workplace":
 class Workplace:
     """`folder` is the working directory, in the set's own copy of the project if it has one."""
 
-    def __init__(self, run: Run, wanted: Set, lock: Lock) -> None:
+    def __init__(self, run: Run, wanted: Set, lock: Lock, links: bool = True) -> None:
         # Not in the run's folder, which CI uploads with all that its links lead to.
         self._temporary = tempfile.TemporaryDirectory(prefix="abreast-", ignore_cleanup_errors=True)
         self._scratch = Path(self._temporary.name).resolve()
@@ -63,7 +66,7 @@ class Workplace:
         self.folder = (
             run.request.workdir if run.request.workdir.is_dir() else run.folder
         ).resolve()
-        sources = [suite.source for suite in run.catalog.suites]
+        sources = [s.source for s in run.catalog.suites if not s.traits.ordinary_tests]
         own = [config.cache.resolve(), config.results.resolve()]
         sources = [each for each in sources if not each.resolve().is_relative_to(own[1])]
         tops = [top_of(self.folder) or self.folder, *(each.top.resolve() for each in projects)]
@@ -75,14 +78,18 @@ class Workplace:
         self._suites = (run.folder / "suites").resolve()
         self._checkout: Path | None = None
         self._copy: Path | None = None
+        self.project: Path | None = None  # its folder in the copy
         if around := [each for each in projects if self.folder.is_relative_to(each.top.resolve())]:
             project = min(around, key=lambda p: not self.folder.is_relative_to(p.folder.resolve()))
             self._checkout = top = project.top.resolve()
             suites, place = suite_paths(sources, top), self._scratch / "copy"
-            self._copy = make_copy(project, self.folder, suites, place, config.cache, own)
+            self._copy = make_copy(
+                project, self.folder, suites, place, config.cache, own, links=links
+            )
             self._homes += [self._in_copy(home) for home in self._homes]
             self._spared += [self._in_copy(path) for path in suites]
             self.folder = self._in_copy(self.folder)
+            self.project = self._in_copy(project.folder.resolve())
 
     def _in_copy(self, path: Path) -> Path:
         if self._checkout and self._copy and path.is_relative_to(self._checkout):

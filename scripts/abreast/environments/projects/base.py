@@ -88,7 +88,7 @@ class ProjectFile:
 
     def chosen(self, *offered: Iterable[str]) -> list[list[str]]:
         """Return those of each kind of names, such as groups and extras, that the set wants."""
-        wanted = self.wanted.extras or USUAL_EXTRAS
+        wanted = (*(self.wanted.extras or USUAL_EXTRAS), *self.wanted.test_extras)
         found = [[name for name in own if canonicalize_name(name) in wanted] for own in offered]
         taken = sorted({canonicalize_name(name) for own in found for name in own})
         self.remarks += [f"gives its {name} dependencies too" for name in taken]

@@ -7,12 +7,15 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..case import Context, Failed, Suite
+
+if TYPE_CHECKING:
+    from .pytest_plugin import Plugin
 
 # These would time the tests themselves, spread them over processes, trace them or cut them short.
 _BLOCKED = (
@@ -46,44 +49,54 @@ def settings_in(folder: Path) -> Path | None:
 
 
 def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
-    try:
-        import pytest
-    except ModuleNotFoundError:
-        raise Failed("this environment has no pytest, and Abreast never changes one") from None
+    need_pytest()
+    from .pytest_benchmarks import Benchmarks
     from .pytest_collection import Collection
-    from .pytest_plugin import Plugin
 
-    root, scratch = context.root, tempfile.mkdtemp()
-    sys.meta_path.insert(0, _FromEnvironment(root, code))
+    own = (each for each in context.root.iterdir() if not code.is_relative_to(each))
+    sys.meta_path.insert(0, FromEnvironment(own))
     for name in ("pytest_benchmark", "pytest_codspeed"):
         if not importlib.util.find_spec(name):  # a module that asks for it would skip itself
             sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, None))
+    selects = any(word.startswith(("-k", "-m", "--deselect")) for word in context.pytest_args)
+    collection = Collection(code, context.benchmarks, SIGN, deselects=selects)
+    run_session(code, Benchmarks(collection, context, serve), [str(code)])
+
+
+def need_pytest() -> None:
+    if not importlib.util.find_spec("pytest"):
+        raise Failed("this environment has no pytest, and Abreast never changes one")
+
+
+def run_session(code: Path, plugin: Plugin, more: Sequence[str]) -> None:
+    """Run pytest on the run's copy of a suite, for as long as the plugin serves."""
+    import pytest
+
+    root, scratch = plugin.context.root, tempfile.mkdtemp()
     # Left to itself, pytest would search above the run's copy, and find the checkout's settings.
     folders = [each for each in (code, *code.parents) if each.is_relative_to(root)]
     settings = next(filter(None, map(settings_in, folders)), os.devnull)
     words = [
+        *plugin.context.pytest_args,
         *(f"--rootdir={root}", f"--confcutdir={root}", "-c", str(settings), "--capture=no", "-q"),
         *(f"-pno:{name}" for name in _BLOCKED),
         *(f"--basetemp={scratch}/tests", "-o", f"cache_dir={scratch}/cache"),
         # A project's marks and settings may belong to plugins that only its other tests need.
         *(f"-Wignore::pytest.Pytest{kind}Warning" for kind in ("UnknownMark", "Config")),
         *(f"--override-ini={key}=false" for key in ("strict", "strict_markers", "strict_config")),
-        *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", str(code)),
+        *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", *more),
     ]
-    collection = Collection(code if code.is_dir() else code.parent, context.benchmarks, SIGN)
-    plugin = Plugin(collection, context, serve)
-    status = pytest.main(words, [plugin, collection])
+    status = pytest.main(words, [plugin, plugin.collection])
     if not plugin.served:
         raise Failed(
             plugin.trouble or f"pytest did not start: see its output (status {int(status)})"
         )
 
 
-class _FromEnvironment:
+class FromEnvironment:
     """Makes the environment's packages win over namesakes in the project, which pytest prefers."""
 
-    def __init__(self, root: Path, code: Path) -> None:
-        own = (each for each in root.iterdir() if not code.is_relative_to(each))
+    def __init__(self, own: Iterable[Path]) -> None:
         names = {each.stem for each in own if each.stem.isidentifier()} - {"conftest", *sys.modules}
         self._specs = {name: importlib.util.find_spec(name) for name in names}
 

@@ -1,6 +1,7 @@
-"""The plugin that makes pytest collect every benchmark, whatever the project's settings leave out.
+"""The plugin that makes pytest collect the modules that are needed, and no others.
 
-Those settings are for its ordinary test run, out of which benchmarks are often kept.
+Benchmarks are collected whatever the project's settings leave out. Those are for its ordinary test
+run, out of which benchmarks are often kept.
 """
 
 from __future__ import annotations
@@ -18,16 +19,21 @@ _COPIES = {"build", "dist", "node_modules", "venv"}  # folders that pytest right
 
 
 class Collection:
-    def __init__(self, folder: Path, wanted: Sequence[str], sign: bytes) -> None:
-        """`sign` is the pattern of a file with benchmarks."""
+    def __init__(self, code: Path, wanted: Sequence[str], sign: bytes, *, deselects: bool) -> None:
+        """`sign` is the pattern of a file with benchmarks, and empty for ordinary tests."""
+        folder, self._sign, self._deselects = (
+            code if code.is_dir() else code.parent,
+            sign,
+            deselects,
+        )
         self._folder, self._wanted = folder, [f"{name}." for name in wanted]
         self._files = [
             file
-            for file in folder.rglob("*.py")
+            for file in (folder.rglob("*.py") if sign else ())
             if file.name != "conftest.py"
             and _COPIES.isdisjoint(file.relative_to(folder).parts)
             and file.is_file()
-            and self._is_needed(file)
+            and self.is_needed(file)
             and ((wanted and file.stem != "__init__") or re.search(sign, file.read_bytes()))
         ]
         self._ignored: list[Path] = []  # by the project, and collected all the same
@@ -36,7 +42,10 @@ class Collection:
         self.ruled_out: set[str] = set()  # those of them that the project ignores
 
     def items(self, session: Any) -> list[Any]:
-        """Return the tests in the order of their files, with those that were deselected."""
+        """Return the tests in the order of their files."""
+        if self._deselects:
+            kept = set(session.items)
+            return [item for item in self._items if item in kept]
         return list({item.nodeid: item for item in (*self._items, *session.items)}.values())
 
     def dotted(self, path: Path) -> str:
@@ -44,8 +53,9 @@ class Collection:
             return ".".join(path.relative_to(self._folder).parts).removesuffix(".py")
         return ""
 
-    def _is_needed(self, path: Path) -> bool:
-        if not self._wanted or path.suffix != ".py" or path.stem == "__init__":
+    def is_needed(self, path: Path) -> bool:
+        is_module = path.suffix == ".py" and path.stem != "__init__"
+        if not (self._wanted and self.dotted(path) and (is_module or path.is_dir())):
             return True
         module = f"{self.dotted(path)}."
         return any(name.startswith(module) for name in self._wanted)
@@ -58,7 +68,7 @@ class Collection:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, Any, None]:
         outcome = yield
-        if not self._is_needed(collection_path):  # since every round imports anew
+        if not self.is_needed(collection_path):  # since every round imports anew
             outcome.force_result(True)
         elif outcome.get_result() and any(f.is_relative_to(collection_path) for f in self._files):
             self._ignored.append(collection_path)
@@ -77,4 +87,4 @@ class Collection:
                 self.ruled_out.add(self.dotted(path))
 
     def _may_hold_benchmarks(self, path: Path) -> bool:
-        return not path.is_file() or b"bench" in path.read_bytes()
+        return not (self._sign and path.is_file()) or b"bench" in path.read_bytes()

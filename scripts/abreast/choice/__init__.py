@@ -1,0 +1,1 @@
+"""Chooses which of a project's ordinary tests are timed."""

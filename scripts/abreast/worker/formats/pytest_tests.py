@@ -1,0 +1,62 @@
+"""The plugin that serves ordinary tests as cases."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from ..case import Hold, Prepared
+from ..clocks import perf_counter
+from ..reach import Reach
+from .pytest_benchmarks import Benchmark
+from .pytest_plugin import Plugin
+from .repeating import Repeated
+from .trying import try_test
+
+
+class Tests(Plugin):
+    def is_case(self, _item: Any) -> bool:
+        return True
+
+    def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
+        def held(test: Repeated) -> None:
+            hold(Prepared(test.call, test.renew, forget=test.forget, timed=lambda: test.seconds))
+
+        self._with_test(self.find(benchmark, params), held)
+
+    def trace(
+        self, tests: list[list[Any]], files: dict[str, str], seconds: float, **how: Any
+    ) -> dict[str, Any]:
+        """Try each of these benchmarks with its parameters, until the time has run out."""
+        found: list[dict[str, Any]] = []
+        deadline, reach = perf_counter() + seconds, Reach(files, self.context.root)
+        for benchmark, params in tests:
+            if perf_counter() > deadline:
+                break
+            self.context.state.restore()
+            item = self.items.get(benchmark, {}).get(json.dumps(params, sort_keys=True))
+            found.append({"benchmark": benchmark, "params": params, "trouble": "skipped"})
+            if item:
+                self._with_test(item, lambda test: found[-1].update(try_test(test, reach, **how)))
+        return {"tests": found}
+
+    def _with_test(self, item: Any, use: Callable[[Repeated], None]) -> None:
+        self._use = use
+        self.run_protocol(item)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> bool:
+        test = Repeated(item, self.context.runtime)
+        try:
+            self._use(test)
+        finally:
+            test.close()
+        return True
+
+    @pytest.fixture
+    def benchmark(self, request: Any) -> Benchmark:
+        """Make a benchmark among the tests a test like any other, with one call."""
+        return Benchmark(request.node, lambda _: None, collects=True)

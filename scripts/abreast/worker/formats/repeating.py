@@ -1,0 +1,100 @@
+"""Runs one ordinary test again and again, each time on fresh fixtures."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial, wraps
+from typing import Any
+
+from _pytest.runner import call_and_report
+
+from ..awaiting import finish, forget_loop
+from ..case import Failed, Skipped
+from ..clocks import perf_counter
+from ..runtimes.python import Runtime
+from .pytest_plugin import forget_records, is_plain, raise_for
+
+
+class Repeated:
+    """`renew` and `call` raise Failed or Skipped. `seconds` is the time of the last body."""
+
+    def __init__(self, item: Any, runtime: Runtime) -> None:
+        self.item, self._runtime = item, runtime
+        self.around_body: Callable[[], AbstractContextManager[Any]] = nullcontext
+        self.seconds, self._is_set_up = 0.0, False
+
+    def renew(self) -> None:
+        """Give the test fresh fixtures, a fresh instance of its class, and the same seeds."""
+        self._tear_down()
+        item = self.item
+        if item.cls and vars(item).pop("_instance", None):
+            item._obj = None
+        item._initrequest()
+        forget_loop()
+        forget_records()
+        self._runtime.reset()
+        self._is_set_up = True
+        self._run("setup")
+
+    def call(self) -> None:
+        item, function = self.item, self.item.obj
+        item.obj = timed = self._timed(function)
+        if inspect.iscoroutinefunction(function) and is_plain(item):
+            item.obj = lambda **arguments: finish(timed(**arguments))
+        elif hasattr(item, "_testcase"):  # unittest takes an async method from the instance
+            setattr(item.instance, item.name, timed)
+        try:
+            self._run("call")
+        finally:
+            item.obj = function
+
+    def forget(self) -> None:
+        """Drop what pytest keeps of each call, which would pass for a leak."""
+        forget_records()
+        self.item._report_sections.clear()
+        self.item.user_properties.clear()
+        fixtures = self.item._fixtureinfo.name2fixturedefs.values()
+        lists = [fixture._finalizers for own in fixtures for fixture in own]
+        for each in (*lists, *(own for own, _ in self.item.session._setupstate.stack.values())):
+            each[:] = {_identity(finalizer): finalizer for finalizer in each}.values()
+
+    def close(self) -> None:
+        with suppress(Failed, Skipped):  # an earlier one would have shown what matters
+            self._tear_down()
+        self.item.funcargs = None
+
+    def _tear_down(self) -> None:
+        if self._is_set_up:
+            self._is_set_up = False
+            self._run("teardown", nextitem=self.item.parent)
+
+    def _run(self, phase: Any, **more: Any) -> None:
+        if not (report := call_and_report(self.item, phase, log=False, **more)).passed:
+            raise_for(report)
+
+    def _timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        wait = self._runtime.wait
+
+        def plain(*args: Any, **kwargs: Any) -> Any:
+            with self.around_body():
+                began = perf_counter()
+                wait(result := function(*args, **kwargs))
+                self.seconds = perf_counter() - began
+            return result
+
+        async def awaited(*args: Any, **kwargs: Any) -> Any:
+            with self.around_body():
+                began = perf_counter()
+                wait(result := await function(*args, **kwargs))
+                self.seconds = perf_counter() - began
+            return result
+
+        return wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
+
+
+def _identity(finalizer: Any) -> int:
+    """Tell finalizers apart. Each set-up asks the wider fixtures anew to end the narrower ones."""
+    owner = getattr(finalizer.func, "__self__", None) if isinstance(finalizer, partial) else None
+    return id(owner if hasattr(owner, "cached_result") else finalizer)

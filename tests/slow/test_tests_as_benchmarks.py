@@ -1,0 +1,138 @@
+"""`--against` in a project that has tests and no benchmarks, with real environments."""
+
+import pytest
+
+from helpers import abreast, commit, git, rows, write
+
+pytestmark = pytest.mark.slow
+PROJECT = """
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+
+[project]
+name = "lib"
+version = "1.0"
+description = "Work"
+
+[dependency-groups]
+test = ["six"]
+
+[tool.pytest.ini_options]
+addopts = "--import-mode=importlib -m 'not network'"
+"""
+WORK = """
+def total():
+    return sum(range(20_000))
+
+def other():
+    return sorted(range(5_000))
+
+def unused():
+    return 1
+"""
+TESTS = """
+import pathlib, time
+import pytest, six
+from ..work import other, total
+
+def test_total():
+    assert total() > 0
+
+def test_total_after_a_wait():
+    time.sleep(0.01)
+    total()
+
+@pytest.mark.network
+def test_total_afar():
+    total()
+    raise AssertionError("the project deselects it")
+
+def test_other():
+    pathlib.Path("out/written").write_text("by a test")
+    other()
+
+def test_never_worked():
+    total()
+    assert False
+"""
+FILES = {
+    "pyproject.toml": PROJECT,
+    "README.md": "Old words.",
+    ".gitignore": "results\nout/written",
+    "out/kept": "",
+    "src/lib/__init__.py": "",
+    "src/lib/work.py": WORK,
+    "src/lib/tests/__init__.py": "",
+    "src/lib/tests/test_work.py": TESTS,
+}
+CASE = "src.lib.tests.test_work.test_total"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    commit(folder := tmp_path_factory.mktemp("project"), FILES)
+    write(folder / "out/written", "by the user")
+    return folder
+
+
+@pytest.fixture
+def gate(project, own_cache):
+    def gate(files):
+        git(project, "checkout", ".")
+        for name, text in files.items():
+            write(project / name, text)
+        flags = ("--against", "main", "--fail-on", "worse")
+        done = abreast("run", *flags, cwd=project, env=own_cache | {"COLUMNS": "999"})
+        assert done.returncode != 2, done.said
+        done.rows = {row["case"]: row for row in rows(project / "results/latest", "comparison")}
+        return done
+
+    return gate
+
+
+def test_a_slower_function_is_found_through_its_test_and_named(gate):
+    work = WORK.replace("20_000", "40_000").replace("return 1", "return 2")
+    done = gate({"src/lib/work.py": work})
+    assert done.returncode == 1, done.said
+    assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [CASE]
+    assert done.rows[CASE]["ratio"] == pytest.approx(2, rel=0.2)
+    assert done.rows[CASE]["threshold"] == 0.1
+    for words in (
+        "% in src/lib/work.py:total)",
+        "Tests timed 1 of 2 changed functions. The tests' threshold is 10%.",
+        "no test reaches them: src/lib/work.py:unused.",
+        "1 as failing in the baseline, 1 as mostly sleeping or waiting",
+    ):
+        assert words in " ".join(done.said.split())
+    assert done.rows.keys() == {CASE, CASE.replace("total", "other"), "lib"}
+
+
+def test_tests_never_write_in_the_checkout(gate, project):
+    done = gate({"src/lib/work.py": WORK.replace("5_000", "5_001")})
+    assert done.rows[CASE.replace("total", "other")]["ratio"]
+    assert (project / "out/written").read_text() == "by the user"
+
+
+def test_a_change_to_the_docs_compares_only_the_imports(gate):
+    done = gate({"README.md": "New words.", "src/lib/work.py": f"# A comment.\n{WORK}"})
+    assert (done.returncode, [*done.rows]) == (0, ["lib"]), done.said
+    assert "No code or package has changed" in done.said
+
+
+@pytest.mark.parametrize("edit", [("return sum", "return -sum"), ("def other", "def renamed")])
+def test_a_test_that_only_the_target_fails_fails_the_run(gate, edit):
+    done = gate({"src/lib/work.py": WORK.replace(*edit)})
+    assert done.returncode == 3, done.said
+    assert "failed" in [row["verdict"] for case, row in done.rows.items() if case != "lib"]
+
+
+def test_an_application_is_timed_on_each_sides_own_code(here, own_cache):
+    test = "import six\nfrom app import total\n\ndef test_total():\n    total()\n"
+    commit(here, {"app.py": WORK, "tests/test_app.py": test, "requirements-test.txt": "six"})
+    write(here / "app.py", WORK.replace("20_000", "60_000"))
+    done = abreast("run", "--against", "main", "--fail-on", "worse", cwd=here, env=own_cache)
+    assert done.returncode == 1, done.said
+    [row] = rows(here / "results/latest", "comparison")
+    assert row["case"] == "tests.test_app.test_total"
+    assert row["ratio"] == pytest.approx(3, rel=0.2)

@@ -1,0 +1,246 @@
+"""Ordinary tests in real workers, and the choice among them for a change."""
+
+import textwrap
+from dataclasses import replace
+
+import pytest
+
+from abreast.choice.change import Change, changed_in
+from abreast.choice.picking import aims_of, pick
+from abreast.choice.trials import Trial, Trier, Trouble
+from abreast.model.findings import CaseError
+from abreast.worker.formats.layout_of_tests import files_of_tests
+from helpers import write
+from serving import Served, results_of
+
+TESTS = """
+import asyncio, logging, os, random, time, unittest, warnings
+import pytest
+
+SEEN = []
+
+@pytest.fixture
+def items():
+    time.sleep(0.02)
+    yield [3, 1, 2]
+
+def test_fresh(items):
+    assert items.pop() == 2
+
+def test_builtin_fixtures(tmp_path, caplog, capsys, monkeypatch):
+    (tmp_path / "made").mkdir()
+    logging.warning("once")
+    print("once")
+    assert "ABREAST_SET" not in os.environ
+    monkeypatch.setenv("ABREAST_SET", "1")
+    assert (caplog.messages, capsys.readouterr().out) == (["once"], "once\\n")
+
+class TestPlain:
+    def test_instance(self):
+        assert not vars(self)
+        self.used = True
+
+class Old(unittest.TestCase):
+    def setUp(self):
+        time.sleep(0.02)
+        self.items = [1]
+
+    def test_set_up(self):
+        self.assertEqual(self.items.pop(), 1)
+
+class Awaiting(unittest.IsolatedAsyncioTestCase):
+    async def test_awaits(self):
+        await asyncio.sleep(0)
+        sum(range(100_000))
+
+async def test_async():
+    await asyncio.sleep(0)
+    sum(range(100_000))
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_sizes(size):
+    pass
+
+def test_seeded():
+    [abs(n) for n in range(random.randrange(1000))]
+
+def test_once():
+    SEEN.append(1)
+    assert len(SEEN) == 1
+
+def test_sleeps():
+    time.sleep(0.01)
+
+def test_own_generator():
+    [abs(n) for n in range(random.SystemRandom().randrange(1000))]
+
+def test_fails():
+    raise ValueError("as written")
+
+def test_crashes():
+    os._exit(7)
+
+@pytest.mark.slow
+def test_long():
+    while True:
+        pass
+
+@pytest.mark.skip
+def test_skipped():
+    pass
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    write(folder / "pytest.ini", "[pytest]\naddopts = --doctest-modules --cov=lib -n 4")
+    write(folder / "tests/test_all.py", TESTS)
+    return Served(f"tests:{folder / 'tests'}", folder)
+
+
+@pytest.fixture(scope="module")
+def trials(served):
+    with Trier(served.launch, (), {}, 0.3) as trier:
+        return {c.name.removeprefix("test_all."): trier.vetted(c) for c in trier.listed()[0]}
+
+
+def test_only_tests_that_are_unfit_for_timing_are_left_out(trials):
+    assert {name: each.trouble for name, each in trials.items() if each.trouble} == {
+        "test_once": "unrepeatable",
+        "test_sleeps": "waits",
+        "test_own_generator": "random",
+        "test_fails": "fails",
+        "test_crashes": "fails",
+        "test_long": "long",
+        "test_skipped": "skipped",
+    }
+    assert {"test_sizes[size=1]", "test_sizes[size=2]", "test_seeded"} <= trials.keys()
+    assert trials["test_fails"].cause == "ValueError: as written"
+
+
+@pytest.mark.parametrize("name", ["test_fresh", "Old.test_set_up"])
+def test_fixtures_are_fresh_and_untimed(served, trials, name):
+    with served.worker() as worker:
+        worker.setup(trials[name].case)
+        turn = worker.turn(3, warm=False)
+    assert turn.elapsed > 0.06
+    assert turn.seconds["wall"] < 0.01
+
+
+@pytest.mark.parametrize("name", ["test_async", "Awaiting.test_awaits"])
+def test_an_async_body_is_timed_to_its_end(trials, name):
+    assert trials[name].seconds > 100e-6
+
+
+def test_what_pytest_keeps_of_each_call_is_no_leak(served, trials):
+    with served.worker() as worker:
+        worker.setup(trials["TestPlain.test_instance"].case)
+        assert worker.weigh(retained=True)["retained_memory"] == 0
+
+
+def test_a_crash_costs_a_traced_module_only_that_test(served):
+    with Trier(served.launch, (), {}, 0.1) as trier:
+        cases = [c for c in trier.listed()[0] if c.name.endswith(("_fresh", "crashes", "seeded"))]
+        assert [each.trouble for each in trier.traced(cases, 60)] == [None, None, "fails"]
+
+
+def test_pytest_args_reach_pytest(served):
+    with Trier(replace(served.launch, pytest_args=["-m", "slow"]), (), {}, 0) as trier:
+        assert [case.name for case in trier.listed()[0]] == ["test_all.test_long"]
+
+
+def test_an_option_of_an_absent_plugin_is_named_and_can_be_dropped(here):
+    write(here / "pytest.ini", "[pytest]\naddopts = --of-a-plugin")
+    served = Served(write(here / "test_it.py", "def test_it(benchmark): benchmark(int)"), here)
+    with pytest.raises(CaseError, match="does not know the options --of-a-plugin"):
+        served.cases()
+    served.launch = replace(served.launch, pytest_args=["-o", "addopts="])
+    assert results_of(served.outcomes()) == {"test_it.test_it": "ok"}
+
+
+def test_a_librarys_own_modules_are_not_taken_for_tests(here):
+    tests = ["lib/testing/tests/test_a.py", "lib/b_test.py", "tests/unit/test_c.py"]
+    helpers = ["conftest.py", "tests/unit/data.csv", "tests/helpers.py"]
+    code = ["lib/testing/asserts.py", "lib/t_test.py", "lib/test/client.py"]
+    files = [write(here / name, "def test_it(): pass") for name in tests]
+    files += [write(here / name, "def t_test(): pass") for name in (*helpers, *code)]
+    assert files_of_tests(files, here) == {here / name for name in (*tests, *helpers)}
+
+
+OLD = '''
+from math import pi
+LIMIT = 3
+
+class Shape:
+    def area(self):
+        """Old words."""
+        return pi
+
+    def __hash__(self):
+        return 0
+
+def outer():
+    def inner():
+        return 1
+    return inner
+'''
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "functions", "has_more"),
+    [
+        ('"""Old words."""', '"""New."""  # more', [], False),
+        ("return pi", "return (\n pi)", [], False),
+        ("return pi", "return 2 * pi", ["Shape.area"], False),
+        ("return 1", "return 2", ["outer.inner"], False),
+        ("def outer", "@cache\ndef outer", ["outer"], False),
+        ("pi\nLIMIT = 3", "pi, e\nLIMIT = 3\ndef new(): return e", ["new"], False),
+        ("from math", "from cmath", [], True),
+        ("LIMIT = 3", "LIMIT = 4", [], True),
+        ("def __hash__(self):\n        return 0", "", [], True),
+        ("class Shape", "class Shape[", [], True),
+    ],
+)
+def test_a_change_is_traced_to_its_functions(old, new, functions, has_more):
+    edited = textwrap.dedent(OLD).replace(old, new, 1)
+    assert changed_in(OLD.encode(), edited.encode()) == (functions, has_more)
+
+
+def picked_for(change, shares, baseline={}, target={}):  # noqa: B006
+    trials = [Trial(name, {}, seconds=0.001, shares=own) for name, own in shares.items()]
+    aims = aims_of(change, trials)
+
+    def vet(trial):
+        return [replace(trial, trouble=side.get(trial.benchmark)) for side in (baseline, target)]
+
+    picked = pick(trials, aims, vet, spreads=bool(change.files))
+    return picked, {aim.name: [t.benchmark for t in own] for aim, own in picked.by_aim.items()}
+
+
+SHARES = {f"t{n}": {"lib.py:f": n / 10, "package yaml": 1 - n / 10} for n in range(1, 9)}
+
+
+def test_the_tests_with_the_largest_share_are_taken_and_an_unfit_one_is_replaced():
+    picked, names = picked_for(Change(["lib.py:f"]), SHARES, {"t7": Trouble.RANDOM})
+    assert names == {"lib.py:f": ["t8", "t6", "t5"]}
+    assert [each.benchmark for each in picked.left_out] == ["t7"]
+    assert not picked.spread
+
+
+def test_what_only_the_target_does_is_never_a_reason_to_leave_a_test_out():
+    troubles = {"t8": Trouble.WAITS, "t7": Trouble.LONG, "t6": Trouble.FAILS}
+    picked, names = picked_for(Change(["lib.py:f"]), SHARES, target=troubles)
+    assert names == {"lib.py:f": ["t8", "t7", "t5"]}
+    assert [each.benchmark for each in picked.broken] == ["t6"]
+
+
+def test_a_bumped_package_gets_the_tests_that_spend_most_in_it():
+    assert picked_for(Change(packages=["pyyaml"]), SHARES)[1] == {"pyyaml": ["t1", "t2", "t3"]}
+
+
+@pytest.mark.parametrize("change", [Change(["lib.py:unreached"]), Change(files=["fast.c"])])
+def test_a_change_that_no_test_is_known_to_reach_gets_a_spread(change):
+    picked, names = picked_for(change, SHARES)
+    assert not names
+    assert len(picked.spread) == len(SHARES)
