@@ -94,7 +94,7 @@ def test_skipped():
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    write(folder / "pytest.ini", "[pytest]\naddopts = --doctest-modules --cov=lib -n 4")
+    write(folder / "pytest.ini", "[pytest]\naddopts = --doctest-modules --cov=lib -n 4 -v docs")
     write(folder / "tests/test_all.py", TESTS)
     return Served(f"tests:{folder / 'tests'}", folder)
 
