@@ -150,13 +150,22 @@ def test_pytest_args_reach_pytest(served):
         assert [case.name for case in trier.listed()[0]] == ["test_all.test_long"]
 
 
-def test_an_option_of_an_absent_plugin_is_named_and_can_be_dropped(here):
+def test_an_option_of_an_absent_plugin_stops_no_benchmark_and_is_named_for_tests(here):
     write(here / "pytest.ini", "[pytest]\naddopts = --of-a-plugin")
-    served = Served(write(here / "test_it.py", "def test_it(benchmark): benchmark(int)"), here)
+    file = write(here / "test_it.py", "def test_it(benchmark): benchmark(int)")
+    assert results_of(Served(file, here).outcomes()) == {"test_it.test_it": "ok"}
+    served = Served(f"tests:{file}", here)
     with pytest.raises(CaseError, match="does not know the options --of-a-plugin"):
         served.cases()
     served.launch = replace(served.launch, pytest_args=["-o", "addopts="])
     assert results_of(served.outcomes()) == {"test_it.test_it": "ok"}
+
+
+def test_the_error_of_a_conftest_is_shown(here):
+    write(here / "tests/conftest.py", "import of_no_set")
+    write(here / "tests/test_it.py", "def test_it(): pass")
+    with pytest.raises(CaseError, match="No module named 'of_no_set'"):
+        Served(f"tests:{here / 'tests'}", here).cases()
 
 
 def test_a_librarys_own_modules_are_not_taken_for_tests(here):

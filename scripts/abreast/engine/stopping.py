@@ -14,7 +14,7 @@ _ROUNDS = 20
 _KEPT_FREE = 2  # further rounds of a case that is unbounded or may become so, kept from others
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
-_WIDE_SCATTER = 3
+WIDE_SCATTER = 3  # thresholds, of the sd between rounds
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def alarm_sharers(comparisons: int, undecided: float, scatter: float) -> float:
     None goes to one whose rounds' sd, the `scatter`, is many thresholds: it often has two speeds,
     which a t test judges worst.
     """
-    return comparisons if scatter > _WIDE_SCATTER else comparisons * undecided
+    return comparisons if scatter > WIDE_SCATTER else comparisons * undecided
 
 
 def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: int) -> float:

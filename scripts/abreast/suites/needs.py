@@ -26,14 +26,13 @@ _FILES = ("requirements[-_]{}.txt", "{}[-_]requirements.txt", "requirements/{}.t
 
 def with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
     needs = {name: None for suite, files in kept for name in _packages_for(suite, files)}
-    under_pytest = [suite.traits for suite, _ in kept if suite.traits.under_pytest]
-    has_tests = any(each.ordinary_tests for each in under_pytest)
+    has_tests = any(suite.traits.ordinary_tests for suite, _ in kept)
 
     def supplied(wanted: Set) -> Set:
         if wanted.interpreter or wanted.language != "python":
             return wanted
         wanted = replace(wanted, needs=(*needs,))
-        return _for_pytest(wanted, has_tests) if under_pytest else wanted
+        return _for_tests(wanted) if has_tests else wanted
 
     return replace(config, sets=tuple(map(supplied, config.sets)))
 
@@ -45,18 +44,15 @@ def _packages_for(suite: Suite, files: Files) -> list[str]:
     return [*suite.traits.packages, *sorted({f"pip:pytest-{name.decode()}" for name in found})]
 
 
-def _for_pytest(wanted: Set, has_tests: bool) -> Set:
-    """Add its project's group for tests, whose plugins pytest's settings may name.
-
-    Without one, ordinary tests get the project's file for them, or else what it has for `dev`.
-    """
+def _for_tests(wanted: Set) -> Set:
+    """Add its project's group for tests, or else its file for them, or else those for `dev`."""
     local = (p for p in wanted.parsed if p.registry == "pip" and p.source)
     package = next((p for p in local if wanted.repositories[str(p.source)].startswith("/")), None)
     if not package:
-        return replace(wanted, test_extras=_GROUPS * (has_tests and bool(wanted.repositories)))
+        return replace(wanted, test_extras=_GROUPS * bool(wanted.repositories))
     project = Path(wanted.repositories[str(package.source)])
     texts = (f.read_text("utf-8", "replace") for n in _DECLARING if (f := project / n).is_file())
-    if not has_tests or any(map(_DECLARED.search, texts)):
+    if any(map(_DECLARED.search, texts)):
         return replace(wanted, test_extras=_GROUPS)
     files = _files_for(project, _GROUPS) or sorted(project.glob("test*/requirements.txt"))
     wanted = replace(wanted, test_extras=(*_GROUPS, *(() if files else ["dev"])))

@@ -59,8 +59,16 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
         if not importlib.util.find_spec(name):  # a module that asks for it would skip itself
             sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, None))
     selects = any(word.startswith(("-k", "-m", "--deselect")) for word in context.pytest_args)
-    collection = Collection(code, context.benchmarks, SIGN, deselects=selects)
-    run_session(code, Benchmarks(collection, context, serve), [str(code)])
+
+    def run(*words: str) -> None:
+        collection = Collection(code, context.benchmarks, SIGN, deselects=selects)
+        run_session(code, Benchmarks(collection, context, serve), [*words, str(code)])
+
+    try:
+        run()
+    except Failed:  # they are for the project's tests, and may need those tests' plugins
+        print("pytest starts again, without the project's `addopts`.")
+        run("-o", "addopts=")
 
 
 def need_pytest() -> None:
