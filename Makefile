@@ -23,7 +23,7 @@ test-all: test test-slow
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/peers/run.py $(ARGS)
-	$(BIN)/python benchmarks/peers/commands.py trivial ufunc default sweep
+	$(BIN)/python benchmarks/peers/commands.py default sweep many planted
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

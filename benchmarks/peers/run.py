@@ -50,6 +50,7 @@ def neighbours(loaded: bool, seed: int) -> Iterator[None]:
 def main() -> None:
     others: dict[str, Tool] = {
         "one lane": partial(abreast, flags=("--lanes", "1")),
+        "+3% at 1%": partial(abreast, flags=("--threshold", "1%"), FINE="1"),
         **PEERS,
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -64,7 +65,7 @@ def main() -> None:
     conditions = product(range(options.repeats), (False, True), (False, True))
     for seed, (repeat, loaded, planted) in enumerate(conditions):
         peers = options.peers if repeat < options.peer_repeats else ()
-        peers = [name for name in peers if planted or name != "one lane"]
+        peers = [name for name in peers if planted or name in PEERS]
         tools: dict[str, Tool] = {"Abreast": abreast, **{name: others[name] for name in peers}}
         for name, tool in tools.items():
             (own := folder / str(len(trials))).mkdir()

@@ -42,12 +42,12 @@ def call(
     return done.stdout
 
 
-def abreast(folder: Path, sides: Sequence[Side], flags: Sequence[str] = ()) -> Answer:
+def abreast(folder: Path, sides: Sequence[Side], flags: Sequence[str] = (), **more: str) -> Answer:
     suite = shutil.copytree(HERE / "for_abreast", folder / "cases")
     grid = {"benchmarks": {"call": {"params": {"case": CASES}}}}
     (suite / "suite.yaml").write_text(json.dumps(grid))
     sets = [
-        {"name": name, "prefix": str(side.prefix), "variables": side.variables}
+        {"name": name, "prefix": str(side.prefix), "variables": side.variables | more}
         for name, side in zip(("first", "second"), sides, strict=True)
     ]
     (folder / "config.yaml").write_text(json.dumps({"sets": sets, "suites": ["cases"]}))

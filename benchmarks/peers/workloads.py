@@ -1,7 +1,8 @@
 """Twenty torch cases from 5 µs to 5 ms, which every tool times through this one file.
 
 Each case repeats a unit of work, or has a size, in a multiple of 20. With PLANTED=1 in the
-environment, ten of them do a twentieth or a tenth more of it.
+environment, ten of them do a twentieth or a tenth more of it. With FINE=1 as well, the multiple is
+33, and all ten do one unit more, which is 3%.
 """
 
 from __future__ import annotations
@@ -21,7 +22,8 @@ Call = Callable[[], Any]
 def make(case: str) -> Call:
     torch.manual_seed(0)
     extra = PLANTED.get(case, 0) if os.environ.get("PLANTED") == "1" else 0
-    call: Call = globals()[case](round(20 * (1 + extra)))
+    units = 33 + bool(extra) if os.environ.get("FINE") == "1" else round(20 * (1 + extra))
+    call: Call = globals()[case](units)
     return call
 
 
