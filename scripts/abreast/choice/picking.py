@@ -11,10 +11,11 @@ from abreast.system.files import digest
 from abreast.worker.reach import PACKAGE
 
 THRESHOLD, LEAST_THRESHOLD = 0.1, 0.03
-_EACH, _MOST, _SPREAD = 3, 60, 12  # tests: for an aim, for all aims, and across the suite
+_EACH, _SPREAD = 3, 8  # tests: for an aim, and across the suite
+_ENOUGH, _MOST = 12, 40  # tests in all, past which an aim gets no second one, and no first one
 _COMPARED, _MOST_TRIED = 6, 15  # candidates of an aim that are vetted, usually and at most
 _MOST_SUSPECTS = 30
-_QUICK_SECONDS = 0.03
+_QUICK_SECONDS, _NEARLY = 0.03, 0.7
 T = TypeVar("T")
 Vet = Callable[[Trial], tuple[Trial, Trial]]  # tries a test in the baseline and the target
 
@@ -100,13 +101,17 @@ def pick(trials: Sequence[Trial], aims: Sequence[Aim], vet: Vet, *, spreads: boo
         found = (t for t in map(usable, candidates) if t and aim.share_in(t))
         compared = [*islice(found, max(1, min(_COMPARED, 2 * _MOST // len(aims)))), *known]
         best.append([(aim, trial) for trial in aim.candidates(compared)[:_EACH]])
-    names: set[str] = set()
+    taken: dict[str, Trial] = {}
     for aim, trial in _in_turn(best):
-        if trial.case.name in names or len(names) < _MOST:
-            names.add(trial.case.name)
+        if aim not in picked.by_aim:  # one that is taken may serve it nearly as well
+            near = (t for t in taken.values() if aim.share_in(t) >= _NEARLY * aim.share_in(trial))
+            trial = next(near, trial)
+        has_room = len(taken) < (_ENOUGH if aim in picked.by_aim else _MOST)
+        if (has_room or trial.case.name in taken) and trial not in picked.by_aim.get(aim, ()):
+            taken[trial.case.name] = trial
             picked.by_aim.setdefault(aim, []).append(trial)
     if spreads or not all(aim.is_function and is_timed(aim, picked) for aim in aims):
-        others = map(usable, (t for t in across(trials) if t.case.name not in names))
+        others = map(usable, (t for t in across(trials) if t.case.name not in taken))
         picked.spread = list(islice(filter(None, others), _SPREAD))
     return picked
 

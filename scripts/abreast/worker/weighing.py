@@ -41,20 +41,24 @@ def weigh(case: Prepared, runtime: Runtime, *, retained: bool) -> tuple[int | No
             return peak, None
         calls = 1 + _repeat(call, _FIRST_CALLS, began + _FIRST_SECONDS)
         calls += _repeat(call, _FEW_CALLS - calls + 1, began + _FEW_SECONDS)
+        seconds = perf_counter() - began
         case.forget()
         gc.collect(1)
         if not _is_real(grown := growth(), calls):
             return peak, 0
-        return peak, _kept_for_good(call, case, runtime, grown / calls)
+        return peak, _kept_for_good(call, case, runtime, grown / calls, seconds)
     finally:
         gc.unfreeze()
 
 
 def _kept_for_good(
-    call: Callable[[], object], case: Prepared, runtime: Runtime, rate: float
+    call: Callable[[], object], case: Prepared, runtime: Runtime, rate: float, seconds: float
 ) -> float:
-    """Go on until a batch keeps nothing, as with a full cache, or else return the last rate."""
-    began, seconds, rates, all_calls, all_bytes = perf_counter(), _FEW_SECONDS / 2, [rate], 0, 0
+    """Go on until a batch keeps nothing, as with a full cache, or else return the last rate.
+
+    Each takes twice the `seconds` of the one before, since most end the search at once.
+    """
+    began, rates, all_calls, all_bytes = perf_counter(), [rate], 0, 0
     gc.collect()
     while growth := runtime.watch_growth():
         seconds = min(2 * seconds, _LONGEST_BATCH)

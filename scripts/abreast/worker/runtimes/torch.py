@@ -88,7 +88,8 @@ class Torch(Runtime):
 
     def reset(self) -> None:
         super().reset()
-        torch.manual_seed(0)
+        # Seeding every kind of device takes a millisecond, which is a fifth of a short set-up.
+        (torch if self.asynchronous else torch.default_generator).manual_seed(0)
         torch.set_num_threads(self.threads)
 
     def switches(self) -> list[Switch]:
