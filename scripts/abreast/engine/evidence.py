@@ -12,7 +12,7 @@ from abreast.engine.calibration import Schedules
 from abreast.engine.drift import drift_of
 from abreast.engine.readings import Readings
 from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
-from abreast.engine.stopping import WIDE_SCATTER, Prospect
+from abreast.engine.stopping import Prospect
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns, log_ratios
 from abreast.engine.visit import Visit, VisitPlan
@@ -274,11 +274,10 @@ class Evidence:
         needed = [rounds_needed(each, threshold, comparisons) for each in found]
         needed += [each.rounds_needed(comparisons) for each in self._wanting]
         looks_worse = any(each.looks_worse for each in self._wanting)
-        is_wide = (self.round_noise or 0) > WIDE_SCATTER * threshold
         return Prospect(
             unbounded=any(is_unbounded(each.verdict, each.high, threshold) for each in found),
             looks_slower=looks_worse or any((each.ratio or 1) > 1 + threshold for each in found),
-            rough=is_wide or any(standard_error(each) > threshold for each in found),
+            rough=any(standard_error(each) > threshold for each in found),
             rounds=self.rounds,
             earlier=min(self._earlier_rounds, self.rounds),
             needed=min(needed),

@@ -11,10 +11,11 @@ K = TypeVar("K")
 _SECONDS_A_JOB, _SECONDS_A_COMPARISON = 60, 9  # by default
 # What a case is worth by default. One that could fail a gate is worth twice that.
 _ROUNDS = 20
+_ROUNDS_IF_ROUGH = 24  # after which two speeds a quarter apart leave a standard error of about 3%
 _KEPT_FREE = 2  # further rounds of a case that is unbounded or may become so, kept from others
 # Fewer rounds say too little about their own noise to give a case up.
 _LEAST_TO_GIVE_UP = 8
-WIDE_SCATTER = 3  # thresholds, of the sd between rounds
+_WIDE_SCATTER = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def alarm_sharers(comparisons: int, undecided: float, scatter: float) -> float:
     None goes to one whose rounds' sd, the `scatter`, is many thresholds: it often has two speeds,
     which a t test judges worst.
     """
-    return comparisons if scatter > WIDE_SCATTER else comparisons * undecided
+    return comparisons if scatter > _WIDE_SCATTER else comparisons * undecided
 
 
 def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: int) -> float:
@@ -124,7 +125,7 @@ def _is_hopeless(case: Prospect, left: Allowance) -> bool:
     """Say whether the case is unlikely to be decided in the rounds that it could get."""
     if case.rounds - case.earlier < _LEAST_TO_GIVE_UP:
         return False
-    if case.rough and case.rounds < _ROUNDS:
+    if case.rough and case.rounds < _ROUNDS_IF_ROUGH:
         return False
     if not left.is_given:
         return case.needed > _horizon(case)
