@@ -44,10 +44,16 @@ def call(
 
 def abreast(folder: Path, sides: Sequence[Side], flags: Sequence[str] = (), **more: str) -> Answer:
     suite = shutil.copytree(HERE / "for_abreast", folder / "cases")
+    for name in ("workloads.py", "planted.py"):  # two sets may not share a folder on their paths
+        shutil.copy(HERE / name, suite)
     grid = {"benchmarks": {"call": {"params": {"case": CASES}}}}
     (suite / "suite.yaml").write_text(json.dumps(grid))
     sets = [
-        {"name": name, "prefix": str(side.prefix), "variables": side.variables | more}
+        {
+            "name": name,
+            "prefix": str(side.prefix),
+            "variables": {"PLANTED": int(side.planted), **more},
+        }
         for name, side in zip(("first", "second"), sides, strict=True)
     ]
     (folder / "config.yaml").write_text(json.dumps({"sets": sets, "suites": ["cases"]}))

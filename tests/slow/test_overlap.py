@@ -13,12 +13,15 @@ from abreast.engine.schedule import Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import log_ratios
 from abreast.engine.visit import VisitPlan, visit
-from abreast.engine.worker import Place, Worker
+from abreast.engine.worker import Launch, Place, Worker
+from abreast.environments.activation import variables_for
+from abreast.model.enums import Format
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 from helpers import write
 from serving import Served
 
+pytestmark = pytest.mark.slow
 SUITE = """
 import itertools, os, pathlib, threading, time
 
@@ -114,3 +117,20 @@ def test_calls_that_fail_at_once_get_their_verdict_in_turns(spawn):
     assert not compared.failures
     assert not case.may_overlap
     assert case.judgement("new").verdict == "slower"
+
+
+@pytest.mark.parametrize(("waits", "overlapped"), [(0, True), (0.1, False)])
+def test_imports_run_at_once_unless_they_wait(here, python, waits, overlapped):
+    code = "import os, time\nwhile time.thread_time() < 0.2 * int(os.environ['WORK']): pass\n"
+    write(here / "module.py", code + f"time.sleep({waits})")
+
+    def spawn(name, place):
+        variables = variables_for(python, {"WORK": "2" if name == "new" else "1"})
+        launch = Launch(name, python, variables, "python", here, cwd=here, format=Format.IMPORTS)
+        return Worker(launch, place)
+
+    with workers(spawn) as both:
+        made = visit(both, task("module"), "old", VisitPlan(overlaps=True), time.monotonic)
+    old, new = (np.median(each.per_call()) for each in made.turns.values())
+    assert made.turns["old"].overlapped is overlapped
+    assert new - old == pytest.approx(0.2, rel=0.2)

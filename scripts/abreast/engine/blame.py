@@ -7,11 +7,13 @@ from enum import Enum, auto
 from abreast.engine import slow_start
 from abreast.engine.overlap import overlapped_turns
 from abreast.engine.pool import WorkerPool
+from abreast.engine.schedule import Schedule
 from abreast.engine.task import Task
 from abreast.engine.worker import Worker
 from abreast.model.findings import CaseError
 
 _LAPS = 3  # of calls at once, to see whether they clash
+_LAUNCH = Schedule(1, 1, launched=True)
 
 
 class Fault(Enum):
@@ -60,7 +62,7 @@ def _trial(
             for worker in workers:
                 worker.setup(task.case, task.code.get(worker.set))
             if overlaps:
-                overlapped_turns(workers, task.schedules, _LAPS)
+                overlapped_turns(workers, task.schedules or dict.fromkeys(sets, _LAUNCH), _LAPS)
             for worker in () if overlaps else workers:
                 slow_start.wait(worker)
             for worker in workers:

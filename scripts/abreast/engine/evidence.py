@@ -157,7 +157,7 @@ class Evidence:
         measures = {each.measure for each in others if each.is_undecided and first_in_process}
         measures |= {Measure.TIME} if self.timed else set()
         if not self.is_looped:
-            return VisitPlan(self.schedules, measures=measures)
+            return VisitPlan(self.schedules, measures=measures, overlaps=self.may_overlap)
         ratios = [self.judgement(name).ratio or 1 for name in self.timed]
         changed = [abs(ratio - 1) > self.task.threshold for ratio in ratios]
         # A process that has run the case before may be over its slow start.

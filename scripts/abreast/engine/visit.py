@@ -103,8 +103,9 @@ def _launch(workers: Sequence[Worker], plan: VisitPlan) -> Visit:
     if not (schedules := plan.schedules):  # the first launches may fill caches on the disk
         seconds = max(worker.turn(1, warm=False).elapsed for worker in workers)
         schedules = {worker.set: Schedule(seconds, 1, launched=True) for worker in workers}
-    turns = take_turns(workers, schedules, schedules[workers[0].set].pairs)
-    return Visit(turns, schedules, False, False, 0)
+    pairs = schedules[workers[0].set].pairs
+    at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
+    return Visit(at_once or take_turns(workers, schedules, pairs), schedules, False, False, 0)
 
 
 def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan) -> Visit:

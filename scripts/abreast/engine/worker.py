@@ -200,7 +200,8 @@ class Worker:
         except CaseError as error:
             self._idle = error.status is Status.SKIPPED
             raise
-        self.launched = bool(reply.get("launched"))
+        # Only a launch at once with others tells whether it computes.
+        self.launched = self._only_computed = bool(reply.get("launched"))
         if reply["asynchronous"] and not self.asynchronous:  # by a `wait` of its own
             self.asynchronous = True
             self._pin()
@@ -223,7 +224,7 @@ class Worker:
         self._left = self._limit if self.launched else self._left  # the limit is for each launch
         reply = self._ask(do="turn", loops=loops, warm=warm)
         self.seconds_alone = reply["overall"][Clock.WALL]
-        self._only_computed = bool(reply.get("only_computed"))
+        self._only_computed = self.launched or bool(reply.get("only_computed"))
         faults = None if self.asynchronous else reply.get("faults")
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"], faults)
 
@@ -263,7 +264,7 @@ class Worker:
     @property
     def only_computes(self) -> bool:
         """Whether its CPU time is all of its time, as far as its last calls show."""
-        is_plain = not (self.asynchronous or self.launched or self._launch.threads > 1)
+        is_plain = not self.asynchronous and self._launch.threads == 1
         return is_plain and self._only_computed and not self._process.has_helpers
 
     @staticmethod

@@ -13,6 +13,7 @@ class Traits:
     crosses_params: bool = False  # whether a benchmark has axes, and not a list of cases
     # Whether its cases are named in the config and launched, and so need no runtime's worker.
     launched: bool = False
+    launches_overlap: bool = False  # whether two of its launches can do each other no harm
     any_language: bool = False  # whether it is not Python alone, though it has one file
     # Its files.
     bundled: bool = False  # whether they are Abreast's, and so need nothing outside their folder
@@ -37,5 +38,5 @@ TRAITS = {
     Format.PYTEST: Traits(under_pytest=True, packages=("pip:pytest",)),
     Format.TESTS: Traits(under_pytest=True, packages=("pip:pytest",), ordinary_tests=True),
     Format.COMMANDS: Traits(launched=True, any_language=True, bundled=True),
-    Format.IMPORTS: Traits(launched=True, bundled=True),
+    Format.IMPORTS: Traits(launched=True, launches_overlap=True, bundled=True),
 }

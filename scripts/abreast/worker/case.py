@@ -40,6 +40,7 @@ class Prepared:
 class Launched(NamedTuple):
     seconds: float
     peak_bytes: int | None
+    only_computed: bool = False  # whether it is known not to have waited
 
 
 # Serves the conductor's requests for a case, and returns when it is to be torn down.

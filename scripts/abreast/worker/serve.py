@@ -171,6 +171,9 @@ class Session:
 
     def overlap(self) -> dict[str, Any]:
         """Make one call while other workers make theirs on the same core, and give its CPU time."""
+        if self.case.launches:
+            seconds, _, only_computed = launch_once(self.case, self.runtime)
+            return {"elapsed": [seconds], "seconds": seconds, "only_computed": only_computed}
         counts, began = self.neighbours.waits_and_writes(), thread_time()
         if self.case.before:
             self.runtime.wait(self.case.before())

@@ -23,6 +23,7 @@ from abreast.engine.task import Task
 from abreast.engine.worker import Place, Worker
 from abreast.model.enums import Stage, Status
 from abreast.model.findings import Findings, Judgement, Outcome
+from abreast.model.formats import Traits
 from abreast.model.keys import CaseKey
 from abreast.model.measures import Measure, Reading
 from abreast.stats.verdict import rounds_for_change
@@ -173,7 +174,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 may_start_slowly=not is_known or key.device != "cpu",
                 is_expendable=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
-                may_overlap=_may_overlap(sides.values()),
+                may_overlap=_may_overlap(suite.traits, sides.values()),
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 schedules=_schedules(sides),
@@ -181,9 +182,10 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
             )
 
 
-def _may_overlap(sides: Collection[Outcome]) -> bool:
+def _may_overlap(traits: Traits, sides: Collection[Outcome]) -> bool:
     is_long = all((each.call_seconds or 0) >= LONG_CALL_SECONDS for each in sides)
-    return is_long and sum(each.peak_bytes or 0 for each in sides) < _MOST_BYTES_AT_ONCE
+    peak = sum(each.peak_bytes or 0 for each in sides)
+    return (is_long or traits.launches_overlap) and peak < _MOST_BYTES_AT_ONCE
 
 
 def _schedules(sides: Mapping[str, Outcome]) -> dict[str, Schedule]:

@@ -13,6 +13,7 @@ from ..case import Context, Failed, Hold, Launched, Prepared, Suite
 from ..launching import launch
 
 _CHILD = Path(__file__).parents[1] / "one_import.py"
+_WORKING = 0.9  # the part of its time, from which an import counts as only computing
 
 
 def load(_code: Path, _context: Context, serve: Callable[[Suite], None]) -> None:
@@ -33,4 +34,5 @@ def _import(module: str) -> Launched:
         peak = launch([sys.executable, "-c", _CHILD.read_text(), module, file.name]).peak_bytes
         if not (said := file.read().split()):
             raise Failed(f"importing {module} ends the interpreter")
-    return Launched(float(said[0]), peak and max(0, peak - int(said[1])))
+    seconds, held, worked = map(float, said)
+    return Launched(seconds, peak and max(0, peak - int(held)), worked > _WORKING * seconds)
