@@ -7,7 +7,7 @@ import pytest
 from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.suites.discovery import Discovery, Found, with_cases
-from abreast.suites.foreign import packages_for
+from abreast.suites.needs import packages_for
 from helpers import write
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _FILES = ("requirements[-_]{}.txt", "{}[-_]requirements.txt", "requirements/{}.t
 
 
 def with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
-    needs = {name: None for suite, files in kept for name in _packages_for(suite, files)}
+    needs = {name: None for suite, files in kept for name in packages_for(suite, files.values())}
     has_tests = any(suite.traits.ordinary_tests for suite, _ in kept)
 
     def supplied(wanted: Set) -> Set:
@@ -37,8 +37,9 @@ def with_needs(config: Config, kept: Sequence[tuple[Suite, Files]]) -> Config:
     return replace(config, sets=tuple(map(supplied, config.sets)))
 
 
-def _packages_for(suite: Suite, files: Files) -> list[str]:
-    own = (file for file in files.values() if file.suffix == ".py" and suite.traits.under_pytest)
+def packages_for(suite: Suite, files: Iterable[Path]) -> list[str]:
+    """List what a set needs for a suite that has these files."""
+    own = (file for file in files if file.suffix == ".py" and suite.traits.under_pytest)
     # Abreast stands in for the plugins, but tests may import their types or ask for their version.
     found = re.findall(rb"\bpytest_(benchmark|codspeed)\b", b"\n".join(map(Path.read_bytes, own)))
     return [*suite.traits.packages, *sorted({f"pip:pytest-{name.decode()}" for name in found})]
