@@ -168,10 +168,11 @@ def test_the_error_of_a_conftest_is_shown(here):
         Served(f"tests:{here / 'tests'}", here).cases()
 
 
-def test_a_librarys_own_modules_are_not_taken_for_tests(here):
-    tests = ["lib/testing/tests/test_a.py", "lib/b_test.py", "tests/unit/test_c.py"]
+def test_a_librarys_own_modules_are_not_taken_for_tests(tmp_path):
+    here = tmp_path / "tests"  # as a run calls its copy of the whole project
+    tests = ["lib/testing/tests/test_a.py", "lib/ab_testing/b_test.py", "tests/unit/test_c.py"]
     helpers = ["conftest.py", "tests/unit/data.csv", "tests/helpers.py"]
-    code = ["lib/testing/asserts.py", "lib/t_test.py", "lib/test/client.py"]
+    code = ["lib/testing/asserts.py", "lib/ab_testing/t_test.py", "lib/test/client.py"]
     files = [write(here / name, "def test_it(): pass") for name in tests]
     files += [write(here / name, "def t_test(): pass") for name in (*helpers, *code)]
     assert files_of_tests(files, here) == {here / name for name in (*tests, *helpers)}

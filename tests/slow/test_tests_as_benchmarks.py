@@ -127,12 +127,14 @@ def test_a_test_that_only_the_target_fails_fails_the_run(gate, edit):
     assert "failed" in [row["verdict"] for case, row in done.rows.items() if case != "lib"]
 
 
-def test_an_application_is_timed_on_each_sides_own_code(here, own_cache):
+@pytest.mark.parametrize(("code", "tests"), [("", "tests"), ("tools", "tools")])
+def test_an_application_is_timed_on_each_sides_own_code(here, own_cache, code, tests):
     test = "import six\nfrom app import total\n\ndef test_total():\n    total()\n"
-    commit(here, {"app.py": WORK, "tests/test_app.py": test, "requirements-test.txt": "six"})
-    write(here / "app.py", WORK.replace("20_000", "60_000"))
+    app = write(here / code / "app.py", WORK)
+    commit(here, {f"{tests}/test_app.py": test, "requirements-test.txt": "six"})
+    write(app, WORK.replace("20_000", "60_000"))
     done = abreast("run", "--against", "main", "--fail-on", "worse", cwd=here, env=own_cache)
     assert done.returncode == 1, done.said
     [row] = rows(here / "results/latest", "comparison")
-    assert row["case"] == "tests.test_app.test_total"
+    assert row["case"] == f"{tests}.test_app.test_total"
     assert row["ratio"] == pytest.approx(3, rel=0.2)

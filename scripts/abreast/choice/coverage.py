@@ -17,7 +17,7 @@ _WHY = {
     Trouble.RANDOM: "doing other work each time",
     Trouble.LONG: "too long",
 }
-NO_CODE = "No code or package has changed, so no test was timed."
+NO_CODE = "No code or package has changed outside docs and tests, so no test was timed."
 
 
 def sentence(aims: Sequence[Aim], picked: Picked) -> str:

@@ -79,13 +79,14 @@ def _all_usable(run: Run, baseline: Launch) -> _Choice:
 
 def _of_the_change(run: Run, suite: Suite, launches: Sequence[Launch], workers: int) -> _Choice:
     config, locks, code = run.config, run.read_locks(), run.code(suite)
-    own = {file.relative_to(code) for file in tests_at(code)}
-    in_checkout = {suite.source / file for file in own}
+    in_checkout = tests_at(suite.source, config.results)
+    own = (file.relative_to(suite.source) for file in in_checkout)
     sides = [(each, locks[each.name]) for each in config.sets]
     if not (change := change_between(sides, config.cache, in_checkout.__contains__)):
         return _Choice([], coverage=coverage.NO_CODE)
     files = (f for f in own if f.suffix == ".py" and f.stem not in ("__init__", "conftest"))
     modules = {".".join(file.with_suffix("").parts): code / file for file in sorted(files)}
+    modules = {name: file for name, file in modules.items() if file.is_file()}
     old, new = (partial(Trier, each, paths=change.paths, limit=_LONGEST_BODY) for each in launches)
     asked = [suite.source, config.pytest_args, config.sets[1].extras, config.sets[1].packages[1:]]
     mapped = map_tests(modules, change, new, config.cache / "tests" / digest(asked, 16), workers)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from abreast.config.addresses import has_project_files
 from abreast.config.against import is_aside
 from abreast.model.enums import Format
 from abreast.model.suites import Suite
@@ -14,7 +15,8 @@ BY_CHANGE = "tests of changes:"  # before a project's folder: the tests that run
 
 def tests_at(path: Path, results: Path | None = None) -> set[Path]:
     """Return the tests in a file or a folder, with their helpers and their data."""
-    return files_of_tests(code_files(path, results), path if path.is_dir() else path.parent)
+    is_project = path.is_dir() and (has_project_files(path) or (path / ".git").exists())
+    return files_of_tests(code_files(path, results), path if is_project else path.parent)
 
 
 def suite_of_tests(path: Path, *, by_change: bool = False) -> Suite:

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
     packages = {each for each in holders if (each / "__init__.py").exists()} - {*map(_up, tests)}
     sys.meta_path.insert(0, FromEnvironment({*root.iterdir()} - holders | packages))
     sys.meta_path.insert(0, finder := _FromCopy(tests, root))
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _FromOwnSide(tests, root, workdir))
     sys.path.append(str(root))  # as under `python -m pytest`
     collection = Collection(code, context.benchmarks, b"", deselects=True)
     finder.import_libraries(collection.is_needed)
@@ -43,6 +45,22 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 
 def _up(file: Path) -> Path | None:
     return file.parent if file.name == "__init__.py" else None
+
+
+class _FromOwnSide:
+    """Takes code that lies beside the tests, and in no package of the set's, from its own side."""
+
+    def __init__(self, tests: set[Path], root: Path, project: Path) -> None:
+        self._tests, self._root, self._project = tests, root, project
+
+    def find_spec(self, name: str, path: Any = None, _target: Any = None) -> Any:
+        spec = PathFinder.find_spec(name, path)
+        if spec and (spec.origin or "").startswith(f"{self._root}/"):
+            file = Path(str(spec.origin))
+            own = self._project / file.relative_to(self._root)
+            if file not in self._tests and own.is_file():
+                return importlib.util.spec_from_file_location(name, own)
+        return spec
 
 
 class _FromCopy:
