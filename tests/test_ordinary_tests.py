@@ -239,7 +239,7 @@ def test_the_tests_with_the_largest_share_are_taken_and_an_unfit_one_is_replaced
 
 
 def test_what_only_the_target_does_is_never_a_reason_to_leave_a_test_out():
-    troubles = {"t8": Trouble.WAITS, "t7": Trouble.LONG, "t6": Trouble.FAILS}
+    troubles = {"t8": Trouble.WAITS, "t7": Trouble.LONG, "t6": Trouble.FAILS, "t5": Trouble.RANDOM}
     picked, names = picked_for(Change(["lib.py:f"]), SHARES, target=troubles)
     assert names == {"lib.py:f": ["t8", "t7", "t5"]}
     assert [each.benchmark for each in picked.broken] == ["t6"]

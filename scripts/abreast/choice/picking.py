@@ -130,8 +130,12 @@ def threshold_for(share: float) -> float:
 
 
 def _sorted_into(picked: Picked, baseline: Trial, target: Trial) -> Trial | None:
-    """Return the target's trial if the test is to be timed. A new wait may be the very slowdown."""
-    if not baseline.trouble and target.trouble in (None, Trouble.WAITS, Trouble.LONG):
+    """Return the target's trial if the test is to be timed.
+
+    A wait or varying work that only the target has may be the very slowdown.
+    """
+    runs = target.trouble in (None, Trouble.WAITS, Trouble.LONG, Trouble.RANDOM)
+    if runs and not baseline.trouble:
         return target
     has_passed = baseline.trouble not in (Trouble.FAILS, Trouble.SKIPPED, Trouble.LONG)
     if has_passed and target.trouble is Trouble.FAILS:
