@@ -1,20 +1,13 @@
 """`--against` in a project that has tests and no benchmarks, with real environments."""
 
+from textwrap import dedent
+
 import pytest
 
-from helpers import abreast, commit, git, rows, write
+from helpers import abreast, commit, git, library, rows, write
 
 pytestmark = pytest.mark.slow
-PROJECT = """
-[build-system]
-requires = ["flit_core"]
-build-backend = "flit_core.buildapi"
-
-[project]
-name = "lib"
-version = "1.0"
-description = "Work"
-
+PROJECT = f"""{dedent(library(1)["pyproject.toml"])}
 [dependency-groups]
 test = ["six"]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -13,6 +14,7 @@ from abreast.choice.change import Change
 from abreast.choice.trials import Trial, Trier
 from abreast.model.suites import Case
 from abreast.suites.code import file_hash
+from abreast.suites.discovery import is_in
 from abreast.system.errors import Damaged
 from abreast.system.files import digest, load, to_json, write_text
 
@@ -73,11 +75,6 @@ def map_tests(
     return dict(sorted(known.items()))
 
 
-def is_in(name: str, place: str) -> bool:
-    """Say whether a test or a module is, or lies in, the module or package of that dotted name."""
-    return not place or f"{name}.".startswith(f"{place}.")
-
-
 def _due(
     modules: Mapping[str, Path], known: Mapping[str, Traced], change: Change, code: str
 ) -> list[str]:
@@ -90,6 +87,7 @@ def _due(
     paths = {key.partition(":")[0] for key in (*change.functions, *change.modules)}
     words = {w.encode() for key in change.functions for w in key.partition(":")[2].split(".")}
 
+    @cache
     def likeness(name: str) -> int:
         text, own = modules[name].read_bytes(), reached.get(name, set())
         named = any(Path(path).stem.strip("_") in modules[name].stem for path in paths)

@@ -10,13 +10,13 @@ from pathlib import Path
 from abreast.choice import coverage, picking
 from abreast.choice.change import change_between
 from abreast.choice.picking import THRESHOLD, Aim, Picked
-from abreast.choice.reach import Traced, is_in, map_tests
+from abreast.choice.reach import Traced, map_tests
 from abreast.choice.trials import Trial, Trier
 from abreast.engine.worker import Launch
 from abreast.model.findings import CaseError
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.store.run import Run
-from abreast.suites.discovery import IMPORT
+from abreast.suites.discovery import IMPORT, is_in
 from abreast.suites.ordinary import tests_at
 from abreast.system.errors import UsageError
 from abreast.system.files import digest

@@ -74,7 +74,12 @@ def broken_everywhere(answers: Sequence[Discovery]) -> dict[str, str]:
 
 def _lacks(answer: Discovery, module: str) -> bool:
     """Say whether a set cannot import the module, or a package that holds it."""
-    return any(not name or f"{module}.".startswith(f"{name}.") for name in answer.broken)
+    return any(is_in(module, name) for name in answer.broken)
+
+
+def is_in(name: str, place: str) -> bool:
+    """Say whether a test or a module is, or lies in, the module or package of that dotted name."""
+    return not place or f"{name}.".startswith(f"{place}.")
 
 
 def _matched(suite: Suite, answers: Sequence[Discovery]) -> list[Found]:

@@ -14,20 +14,23 @@ from abreast.worker import formats
 
 def launched_suites(config: Config) -> Iterator[Suite]:
     """Yield them. Under `auto` they run once: a command on a GPU if there is one, as when typed."""
-    is_auto = config.devices == ("auto",)
     if config.commands:
         cases = map(_case_of, config.commands)
-        yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * is_auto)
+        yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * (config.devices == ("auto",)))
     if config.imports:
-        yield _suite(Format.IMPORTS, (Case(name, {}) for name in config.imports), ["cpu"] * is_auto)
+        yield _imports(config.imports, None, config)
 
 
 def imports_of(packages: Sequence[str], config: Config) -> Iterator[Suite]:
     """Yield the imports that nobody has asked for. Any new module makes one a little slower."""
     threshold = None if config.threshold_is_given else MUCH_SLOWER
     if packages:
-        cases = (Case(name, {}, threshold=threshold) for name in packages)
-        yield _suite(Format.IMPORTS, cases, ["cpu"] * (config.devices == ("auto",)))
+        yield _imports(packages, threshold, config)
+
+
+def _imports(modules: Sequence[str], threshold: float | None, config: Config) -> Suite:
+    cases = (Case(name, {}, threshold=threshold) for name in modules)
+    return _suite(Format.IMPORTS, cases, ["cpu"] * (config.devices == ("auto",)))
 
 
 def _case_of(command: str | tuple[str, ...]) -> Case:

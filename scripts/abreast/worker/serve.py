@@ -141,8 +141,9 @@ class Session:
 
     def _noting_peaks(self, case: Prepared) -> Prepared:
         def call() -> Launched:
-            self._peaks.append((launched := case.call()).peak_bytes)
-            return Launched(*launched)
+            launched: Launched = case.call()
+            self._peaks.append(launched.peak_bytes)
+            return launched
 
         return replace(case, call=call)
 
