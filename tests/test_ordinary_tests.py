@@ -64,6 +64,16 @@ def test_sizes(size):
 def test_seeded():
     [abs(n) for n in range(random.randrange(1000))]
 
+class Ring:
+    def __init__(self):
+        self.me = self
+
+    def __del__(self):
+        abs(0)
+
+def test_garbage():
+    [Ring() for _ in range(300)]
+
 def test_once():
     SEEN.append(1)
     assert len(SEEN) == 1
@@ -117,6 +127,11 @@ def test_only_tests_that_are_unfit_for_timing_are_left_out(trials):
     }
     assert {"test_sizes[size=1]", "test_sizes[size=2]", "test_seeded"} <= trials.keys()
     assert trials["test_fails"].cause == "ValueError: as written"
+
+
+def test_the_finalizers_of_garbage_do_not_make_a_test_random(served, trials):
+    with Trier(served.launch, (), {}, 0.3) as trier:
+        assert not any(trier.vetted(trials["test_garbage"].case).trouble for _ in range(5))
 
 
 @pytest.mark.parametrize("name", ["test_fresh", "Old.test_set_up"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cProfile
+import gc
 import inspect
 import random
 import signal
@@ -71,9 +72,12 @@ class _Trial:
 
     def profiled(self) -> int:
         """Run it under the profiler, and return how many calls it made."""
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)  # a collection would count the finalizers of earlier runs as its calls
         try:
             self._run(profiler := cProfile.Profile())
         finally:
+            gc.set_threshold(*thresholds)
             self.profile = profiler.getstats()
         return sum(entry.callcount for entry in self.profile)
 
