@@ -375,3 +375,13 @@ def test_a_case_is_given_up_at_its_horizon_which_is_further_if_it_looks_slower()
     cases = {slower: prospect(10, needed=30, looks_slower=slower) for slower in (False, True)}
     plan = next_round(cases, Allowance(1000, False, 1, 0, 1))
     assert (plan.hopeless, list(plan.visits)) == ([False], [True])
+
+
+def test_a_slow_start_that_is_yet_to_be_confirmed_costs_one_visit_a_round():
+    def shape(_name, _calls, ran):
+        return 2 if ran < 0.3 else 1
+
+    rounds = []
+    Machine(Noise(setup=0.03)).pair([work(shape=shape)], on_record=rounds.append)
+    assert [len(each.visits) for each in rounds[:3]] == [1, 1, 1]
+    assert max(len(each.visits) for each in rounds) > 1

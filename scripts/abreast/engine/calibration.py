@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from abreast.engine.schedule import (
-    DEVICE_TURN_SECONDS,
     LONG_CALL_SECONDS,
     TURN_SECONDS,
     Schedule,
     schedule_for,
     schedules_for,
+    turn_seconds_for,
 )
 from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
@@ -31,7 +31,7 @@ def take_turns(workers: Sequence[Worker], schedules: Schedules, laps: int) -> di
 
 def size_turns(workers: Sequence[Worker], known: Mapping[str, float] = {}) -> dict[str, Schedule]:
     """Find how many calls fill a turn, from as few as will do. One call's time may be `known`."""
-    wanted = DEVICE_TURN_SECONDS if any(each.asynchronous for each in workers) else TURN_SECONDS
+    wanted = turn_seconds_for(each.asynchronous for each in workers)
     call_seconds = {}
     for worker in workers:
         loops, seconds = 1, known.get(worker.set) or worker.turn(1, warm=False).elapsed

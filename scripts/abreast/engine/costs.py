@@ -73,7 +73,9 @@ class Costs:
 
     def visits(self, case: Evidence, cases: int) -> int:
         """Choose how often a round of that many cases sets this one up: noisy ones more often."""
-        if self._is_costly(case) or not case.is_looped:
+        # Each visit would wait for a slow start, which the next probes may yet disprove.
+        is_unproven = case.slow_start.found and case.slow_start.needs_probe
+        if self._is_costly(case) or not case.is_looped or is_unproven:
             return 1
         seconds = _VISITS_TO_START * self.start_seconds / cases
         affordable = round(seconds / max(self._of_next_visit(case, cases), LEAST_SECONDS))

@@ -1,7 +1,7 @@
 """How many calls a turn has, and how many turns a visit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 # Short enough that both sides meet the machine at one speed, long enough to dwarf the clock.
@@ -46,6 +46,11 @@ class Schedule:
             return max(1, min(ENOUGH_PAIRS, round(_LAUNCHING_SECONDS / turn)))
         wanted = min(_MOST_PAIRS, max(ENOUGH_PAIRS, round(_VISIT_SECONDS / turn)))
         return max(2, min(wanted, round(_LONGEST_VISIT_SECONDS / turn)))
+
+
+def turn_seconds_for(asynchronous: Iterable[bool]) -> float:
+    """Return the length of a turn among sets, from whether each is asynchronous."""
+    return DEVICE_TURN_SECONDS if any(asynchronous) else TURN_SECONDS
 
 
 def schedule_for(call_seconds: float, turn_seconds: float) -> Schedule:

@@ -12,11 +12,10 @@ from abreast.engine.card import CardWatch
 from abreast.engine.compare import Compared, EngineSettings, Progress, Recorded, compare
 from abreast.engine.lanes import choose_lanes
 from abreast.engine.schedule import (
-    DEVICE_TURN_SECONDS,
     LONG_CALL_SECONDS,
-    TURN_SECONDS,
     Schedule,
     schedules_for,
+    turn_seconds_for,
 )
 from abreast.engine.stopping import job_share
 from abreast.engine.task import Task
@@ -191,7 +190,7 @@ def _may_overlap(traits: Traits, sides: Collection[Outcome]) -> bool:
 def _schedules(sides: Mapping[str, Outcome]) -> dict[str, Schedule]:
     if not all(each.call_seconds for each in sides.values()):  # as for a launch
         return {}
-    turn = DEVICE_TURN_SECONDS if any(e.asynchronous for e in sides.values()) else TURN_SECONDS
+    turn = turn_seconds_for(each.asynchronous for each in sides.values())
     return schedules_for({name: each.call_seconds or 0 for name, each in sides.items()}, turn)
 
 
