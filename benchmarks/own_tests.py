@@ -83,7 +83,8 @@ def planted(project: Path, count: int, flags: Sequence[str]) -> Iterator[str]:
             (project / path).write_text(text)
             status, said, seconds = gate(project, "HEAD", flags)
             git(project, "checkout", ".")
-            yield f"{key} | {'found' if status == 1 and key in said else said} | {seconds:.0f} s"
+            found = "found" if status == 1 and key in said else f"missed | {status} | {said}"
+            yield f"{key} | {found} | {seconds:.0f} s"
 
 
 def history(project: Path, count: int, flags: Sequence[str]) -> Iterator[str]:

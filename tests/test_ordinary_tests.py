@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from abreast.choice.change import Change, changed_in
+from abreast.choice.change import Change, changed_in, may_be_run
 from abreast.choice.picking import aims_of, pick
 from abreast.choice.trials import Trial, Trier, Trouble
 from abreast.model.findings import CaseError
@@ -193,6 +193,28 @@ def test_a_librarys_own_modules_are_not_taken_for_tests(tmp_path):
     assert files_of_tests(files, here) == {here / name for name in (*tests, *helpers)}
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("README.md", "src/lib/README.md", "logo.png", "docs/conf.py", "news/12.bugfix.rst"),
+        *("LICENSE-MIT", "CHANGES.txt", "src/lib/api.pyi", "requirements/dev.txt", "uv.lock"),
+    ],
+)
+def test_docs_and_locks_need_no_test(path):
+    assert not may_be_run(path, "lib")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("src/lib/prompt.md", "static/map.svg", "lib/data/requirements.txt", "history.csv"),
+        *("news/views.py", "newspaper/parse.py", "changes.c", "license.py", "examples/core.py"),
+    ],
+)
+def test_data_and_code_are_not_taken_for_docs(path):
+    assert may_be_run(path, "examples")
+
+
 OLD = '''
 from math import pi
 LIMIT = 3
@@ -269,3 +291,19 @@ def test_a_change_that_no_test_is_known_to_reach_gets_a_spread(change):
     picked, names = picked_for(change, SHARES)
     assert not names
     assert len(picked.spread) == len(SHARES)
+
+
+@pytest.mark.parametrize(
+    ("shares", "inside"),
+    [
+        ({"a": {"lib.py:f": 0.02}, "b": {"lib.py:f": 0.01}}, ["a"]),
+        ({"a": {"lib.py:f": 0.02}, "b": {"lib.py:f": 0.3}}, []),
+        ({"a": {"lib.py:f": 0.001}}, []),
+        ({"a": {"lib.py:f": 0.02, "lib.py:g": 0.9}, "b": {"lib.py:f": 0.01}}, ["b"]),
+    ],
+)
+def test_a_small_part_of_a_test_is_timed_by_itself_if_no_work_can_have_moved_into_it(
+    shares, inside
+):
+    picked, _ = picked_for(Change(["lib.py:f", "lib.py:g"]), shares)
+    assert [trial.benchmark for trial in picked.inside.values()] == inside

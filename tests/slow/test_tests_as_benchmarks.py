@@ -23,11 +23,27 @@ def other():
 
 def unused():
     return 1
+
+def large():
+    return sum(range(200_000)) + sum(Small().parts())
+
+class Small:
+    def parts(self):
+        def part():
+            yield sum(range(1_000))
+            sum(range(3_000))
+            raise KeyError
+
+        try:
+            for each in part():
+                yield each
+        except KeyError:
+            yield 0
 """
 TESTS = """
 import pathlib, time
 import pytest, six
-from ..work import other, total
+from ..work import large, other, total
 
 def test_total():
     assert total() > 0
@@ -44,6 +60,9 @@ def test_total_afar():
 def test_other():
     pathlib.Path("out/written").write_text("by a test")
     other()
+
+def test_large():
+    large()
 
 def test_never_worked():
     total()
@@ -98,7 +117,21 @@ def test_a_slower_function_is_found_through_its_test_and_named(gate):
         "1 as failing in the baseline, 1 as mostly sleeping or waiting",
     ):
         assert words in " ".join(done.said.split())
-    assert done.rows.keys() == {CASE, CASE.replace("total", "other"), "lib"}
+    assert done.rows.keys() == {
+        CASE,
+        *(CASE.replace("total", n) for n in ("other", "large")),
+        "lib",
+    }
+
+
+def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
+    done = gate({"src/lib/work.py": WORK.replace("3_000", "7_000")})
+    assert done.returncode == 1, done.said
+    part = CASE.replace("total", "large") + "[time in=src/lib/work.py:Small.parts.part]"
+    assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [part]
+    assert done.rows[part]["ratio"] == pytest.approx(2, rel=0.25)
+    assert "Tests timed 1 of 1 changed function." in done.said
+    assert "threshold is 10%, and 50% for the time in one function." in done.said
 
 
 def test_tests_never_write_in_the_checkout(gate, project):

@@ -17,12 +17,14 @@ from abreast.model.locks import Lock
 from abreast.system.git import ask, git
 from abreast.worker.reach import functions_in
 
-# Paths from a project's folder that hold nothing that the project runs.
+# Paths from a project's folder that hold nothing that the project runs. Text and images in any
+# other folder may be a package's data.
 _NOT_RUN = re.compile(
-    r"(\.|(docs?|examples?|benchmarks?|changelog[^/]*|news[^/]*)/).*"
-    r"|.*\.(md|rst|adoc|png|jpe?g|gif|svg|pyi|ipynb|cff)"
-    r"|(readme|change|history|news|licen[cs]e|copying|authors|contribut|notice)[^/]*(?<!\.py)"
-    r"|tox\.ini|noxfile\.py|mkdocs\.ya?ml|.*requirements.*\.(txt|in)",
+    r"(\.|(docs?|examples?|benchmarks?|changelog\.d|newsfragments)/).*"
+    r"|((change(log|s)|news)/)?[^/]*\.(md|rst|adoc|png|jpe?g|gif|svg|cff)|.*\.(pyi|ipynb)"
+    r"|(.*/)?readme(\.(md|rst|txt))?|(licen[cs]e|copying)([-.](?!py$)[^/]*)?"
+    r"|(change(log|s)|history|news|authors|contribut(ing|ors)|notice)(\.txt)?"
+    r"|tox\.ini|noxfile\.py|mkdocs\.ya?ml|(requirements/|[^/]*requirements)[^/]*\.(txt|in)",
     re.IGNORECASE,
 )
 _LOCKS = set(PROJECT_FILES) - {"pyproject.toml"}  # whose changes show in the sets' packages
@@ -34,7 +36,7 @@ class Change:
     modules: list[str] = field(default_factory=list)  # those that changed outside any function
     files: list[str] = field(default_factory=list)  # other than Python's
     packages: list[str] = field(default_factory=list)
-    paths: dict[str, str] = field(default_factory=dict)  # all Python files, by git's hash
+    paths: dict[str, str] = field(default_factory=dict)  # Python files of both sides, by git's hash
 
     def __bool__(self) -> bool:
         return bool(self.functions or self.modules or self.files or self.packages)
@@ -59,14 +61,15 @@ def _add_project(
     change: Change, history: Path, base: str, project: LocalProject, is_test: Callable[[Path], bool]
 ) -> None:
     commit, inner = str(project.pin.commit), f":(literal){project.folder.relative_to(project.top)}"
-    for entry in git(history, "ls-tree", "-rz", commit, "--", inner).split("\0"):
+    trees = (git(history, "ls-tree", "-rz", each, "--", inner) for each in (base, commit))
+    for entry in "\0".join(trees).split("\0"):
         facts, _, path = entry.partition("\t")
         if path.endswith(".py"):
             change.paths[facts.split()[2]] = path
     names = git(history, "diff", "--name-only", "--no-renames", "-z", base, commit, "--", inner)
     for path in filter(None, names.split("\0")):
         own = str((project.top / path).relative_to(project.folder))
-        if _NOT_RUN.fullmatch(own) or own in _LOCKS or is_test(project.top / path):
+        if not may_be_run(own, project.pin.name) or is_test(project.top / path):
             continue
         if not path.endswith(".py"):
             change.files.append(path)
@@ -75,6 +78,11 @@ def _add_project(
         functions, has_more = changed_in(*map(os.fsencode, texts))
         change.functions.extend(f"{path}:{name}" for name in functions)
         change.modules.extend([path] * has_more)
+
+
+def may_be_run(path: str, project: str) -> bool:
+    """Say whether the project of that name may run or read this file of its own."""
+    return path.startswith(f"{project}/") or not (_NOT_RUN.fullmatch(path) or path in _LOCKS)
 
 
 def changed_in(old: bytes, new: bytes) -> tuple[list[str], bool]:

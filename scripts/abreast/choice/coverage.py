@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from abreast.choice.change import Change
-from abreast.choice.picking import Aim, Picked, is_timed
+from abreast.choice.picking import INSIDE_THRESHOLD, Aim, Picked, is_timed
 from abreast.choice.trials import Trial, Trouble
+from abreast.model.suites import Case
 from abreast.system.formatting import count, listed
+from abreast.worker.inside import INSIDE
 
 _MOST_NAMED = 8
 _WHY = {
@@ -28,6 +30,15 @@ def sentence(aims: Sequence[Aim], picked: Picked) -> str:
     return "No function has changed, so tests from across the suite were timed."
 
 
+def thresholds(cases: Sequence[Case]) -> Iterator[str]:
+    """Yield a sentence on the cases' own thresholds, if they have any."""
+    whole = sorted(each.threshold for each in cases if each.threshold and INSIDE not in each.params)
+    if whole:
+        span = " to ".join(dict.fromkeys(f"{whole[end]:.0%}" for end in (0, -1)))
+        part = f", and {INSIDE_THRESHOLD:.0%} for the time in one function"
+        yield f"The tests' threshold is {span}{part * any(INSIDE in c.params for c in cases)}."
+
+
 def remarks(
     change: Change, aims: Sequence[Aim], picked: Picked, trials: Sequence[Trial], untraced: str
 ) -> Iterator[str]:
@@ -36,7 +47,7 @@ def remarks(
     timed = [aim for aim in aims if is_timed(aim, picked)]
     others = [aim.name for aim in aims if aim.is_function and aim not in timed]
     groups = {
-        "Timed": [f"{aim.name} through {_tests(picked.by_aim[aim])}" for aim in timed],
+        "Timed": [f"{aim.name} through {_tests(aim, picked)}" for aim in timed],
         "Not timed, since no test reaches them": [n for n in others if n not in reached],
         "Not timed, since no usable test spends enough of its time in them": [
             name for name in others if name in reached
@@ -60,5 +71,6 @@ def left_out(trials: Sequence[Trial], modules: Mapping[str, str]) -> Iterator[st
         yield f"{count(len(modules), 'module')} of tests cannot run here, such as {name}: {cause}."
 
 
-def _tests(trials: Sequence[Trial]) -> str:
+def _tests(aim: Aim, picked: Picked) -> str:
+    trials = [picked.inside[aim]] if aim in picked.inside else picked.by_aim[aim]
     return trials[0].case.name + (f" and {len(trials) - 1} more" if trials[1:] else "")

@@ -1,6 +1,6 @@
 """Picks the few tests that would show best whether a change is slower. docs/tests.md says how."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from typing import TypeVar
@@ -11,6 +11,8 @@ from abreast.system.files import digest
 from abreast.worker.reach import PACKAGE
 
 THRESHOLD, LEAST_THRESHOLD = 0.1, 0.03
+# A function with a share between these is timed by itself. Below them, it matters to no test.
+_TIMED_INSIDE, INSIDE_THRESHOLD = (0.005, 0.2), 0.5
 _EACH, _SPREAD = 3, 8  # tests: for an aim, and across the suite
 _ENOUGH, _MOST = 12, 40  # tests in all, past which an aim gets no second one, and no first one
 _COMPARED, _MOST_TRIED = 6, 15  # candidates of an aim that are vetted, usually and at most
@@ -48,6 +50,7 @@ class Aim:
 @dataclass
 class Picked:
     by_aim: dict[Aim, list[Trial]] = field(default_factory=dict)  # as the target has shown them
+    inside: dict[Aim, Trial] = field(default_factory=dict)  # in which the aim alone is timed
     spread: list[Trial] = field(default_factory=list)
     broken: list[Trial] = field(default_factory=list)  # they pass in the baseline alone
     left_out: list[Trial] = field(default_factory=list)
@@ -84,11 +87,12 @@ def across(trials: Sequence[Trial]) -> list[Trial]:
 
 def pick(trials: Sequence[Trial], aims: Sequence[Aim], vet: Vet, *, spreads: bool) -> Picked:
     """Pick tests for the aims, and across the suite if it `spreads` or an aim is not served."""
-    picked, verdicts = Picked(), dict[str, Trial | None]()
+    picked, verdicts, earlier = Picked(), dict[str, Trial | None](), dict[str, Trial]()
 
     def usable(trial: Trial) -> Trial | None:
         if (name := trial.case.name) not in verdicts:
-            verdicts[name] = _sorted_into(picked, *vet(trial))
+            earlier[name], target = vet(trial)
+            verdicts[name] = _sorted_into(picked, earlier[name], target)
         return verdicts[name]
 
     for trial in suspects(trials, aims):
@@ -100,7 +104,10 @@ def pick(trials: Sequence[Trial], aims: Sequence[Aim], vet: Vet, *, spreads: boo
         candidates = [] if known and len(verdicts) > 2 * _MOST else aim.candidates(trials)
         found = (t for t in map(usable, candidates) if t and aim.share_in(t))
         compared = [*islice(found, max(1, min(_COMPARED, 2 * _MOST // len(aims)))), *known]
-        best.append([(aim, trial) for trial in aim.candidates(compared)[:_EACH]])
+        own = aim.candidates(compared)
+        if len(picked.inside) < _ENOUGH and (inside := _to_look_inside(aim, own, aims, earlier)):
+            picked.inside[aim] = inside
+        best.append([(aim, trial) for trial in own[: 1 if aim in picked.inside else _EACH]])
     taken: dict[str, Trial] = {}
     for aim, trial in _in_turn(best):
         if aim not in picked.by_aim:  # one that is taken may serve it nearly as well
@@ -116,9 +123,25 @@ def pick(trials: Sequence[Trial], aims: Sequence[Aim], vet: Vet, *, spreads: boo
     return picked
 
 
+def _to_look_inside(
+    aim: Aim, tests: Sequence[Trial], aims: Sequence[Aim], earlier: Mapping[str, Trial]
+) -> Trial | None:
+    """Return the test in which to time a function that is too small a part of any.
+
+    In the baseline it must run no other changed function, since work may have moved between them.
+    """
+    least, most = _TIMED_INSIDE
+    if not aim.is_function or any(aim.share_in(trial) >= most for trial in tests):
+        return None
+    changed = {key for each in aims if each.is_function for key in each.keys}
+    alone = (t for t in tests if changed & earlier[t.case.name].shares.keys() == aim.keys)
+    return next((trial for trial in alone if aim.share_in(trial) >= least), None)
+
+
 def is_timed(aim: Aim, picked: Picked) -> bool:
-    """Say whether a picked test would be past its threshold, if the aim took twice the time."""
-    return any(aim.share_in(trial) > LEAST_THRESHOLD for trial in picked.by_aim.get(aim, ()))
+    """Say whether a picked case would be past its threshold, if the aim took twice the time."""
+    shares = map(aim.share_in, picked.by_aim.get(aim, ()))
+    return aim in picked.inside or any(share > LEAST_THRESHOLD for share in shares)
 
 
 def threshold_for(share: float) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from abreast.choice import coverage, picking
 from abreast.choice.change import change_between
-from abreast.choice.picking import THRESHOLD, Aim, Picked
+from abreast.choice.picking import INSIDE_THRESHOLD, THRESHOLD, Aim, Picked
 from abreast.choice.reach import Traced, map_tests
 from abreast.choice.trials import Trial, Trier
 from abreast.engine.worker import Launch
@@ -21,6 +21,7 @@ from abreast.suites.ordinary import tests_at
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
 from abreast.system.formatting import count, listed
+from abreast.worker.inside import INSIDE
 
 _LONGEST_BODY = 1  # seconds, of a test that is chosen for a change
 
@@ -60,9 +61,8 @@ def with_tests(
         )
     if config.threshold_is_given:
         cases = [replace(case, threshold=None) for case in cases]
-    elif thresholds := sorted({case.threshold for case in cases if case.threshold}):
-        span = " to ".join(dict.fromkeys(f"{thresholds[end]:.0%}" for end in (0, -1)))
-        said.append(f"The tests' threshold is {span}.")
+    else:
+        said += coverage.thresholds(cases)
     devices = ("cpu",) * (config.devices == ("auto",))  # once, since a test chooses its own
     benchmarks = {case.benchmark: Benchmark(case.benchmark, devices=devices) for case in cases}
     suite = replace(suite, benchmarks=benchmarks, cases=(*cases,), coverage=" ".join(said).strip())
@@ -127,7 +127,8 @@ def _cases_of(picked: Picked) -> list[Case]:
     for aim, trials in picked.by_aim.items():
         print(f"{aim.name}: {', '.join(f'{t.case.name} {aim.share_in(t):.0%}' for t in trials)}")
         best = max(map(aim.share_in, trials))
-        threshold = picking.threshold_for(best) if aim.is_function else THRESHOLD
+        is_by_share = aim.is_function and aim not in picked.inside
+        threshold = picking.threshold_for(best) if is_by_share else THRESHOLD
         for trial in trials:
             own = served.setdefault(trial.case.name, [])
             own.append((aim.share_in(trial), threshold, aim))
@@ -137,7 +138,11 @@ def _cases_of(picked: Picked) -> list[Case]:
                 threshold=min(each[1] for each in own),
                 chosen_for=listed([f"{share:.0%} in {each.name}" for share, _, each in own], 2),
             )
-    return list(cases.values())
+    parts = (
+        Case(t.benchmark, t.params | {INSIDE: aim.name}, threshold=INSIDE_THRESHOLD)
+        for aim, t in picked.inside.items()
+    )
+    return [*cases.values(), *parts]
 
 
 def _is_wanted(run: Run, case: Case) -> bool:

@@ -28,6 +28,11 @@ def functions_in(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Functio
             )
 
 
+def first_line(function: Function) -> int:
+    """Return the line at which its code is said to start: that of its first decorator."""
+    return min(each.lineno for each in (function, *function.decorator_list))
+
+
 class Reach:
     def __init__(self, files: Mapping[str, str], copy: Path) -> None:
         """`files` has the project's paths by git's hash of their text, wherever that is installed.
@@ -69,6 +74,5 @@ def _blob(file: str) -> str:
 
 @cache
 def _names(file: str) -> dict[int, str]:
-    """Return the file's functions by their first line, which is that of their first decorator."""
     found = functions_in(ast.parse(Path(file).read_bytes()))
-    return {min(n.lineno for n in (node, *node.decorator_list)): name for name, node in found}
+    return {first_line(node): name for name, node in found}

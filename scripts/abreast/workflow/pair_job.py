@@ -35,6 +35,7 @@ from abreast.system.capacity import find_capacity
 from abreast.system.files import digest, slug
 from abreast.system.machine import hardware_changes, this_machine
 from abreast.tables.absences import with_failed_children
+from abreast.worker.inside import INSIDE
 from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
 
@@ -162,6 +163,9 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
         suite, case = cases[key.suite, key.case]
         benchmark = suite.benchmarks[case.benchmark]
         is_known = suite.traits.stateless or suite.traits.ordinary_tests
+        measures = [Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure)
+        # All but the time would be that of the whole test, and so would the CPU time of a call.
+        is_part = INSIDE in case.params
         if run.config.baseline in sides and len(sides) > 1:
             yield Task(
                 key,
@@ -173,11 +177,11 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 may_start_slowly=not is_known or key.device != "cpu",
                 is_expendable=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
-                may_overlap=_may_overlap(suite.traits, sides.values()),
+                may_overlap=not is_part and _may_overlap(suite.traits, sides.values()),
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 schedules=_schedules(sides),
-                measures=[Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure),
+                measures=[Measure.TIME] if is_part else measures,
             )
 
 

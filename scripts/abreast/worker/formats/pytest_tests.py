@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
-from ..case import Hold, Prepared
+from ..case import Hold, Prepared, Skipped
 from ..clocks import perf_counter
+from ..inside import INSIDE, Clock, clocked
 from ..reach import Reach
 from .pytest_benchmarks import Benchmark
 from .pytest_plugin import Plugin
@@ -23,9 +26,14 @@ class Tests(Plugin):
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
         def held(test: Repeated) -> None:
-            hold(Prepared(test.call, test.renew, forget=test.forget, timed=lambda: test.seconds))
+            whole = Prepared(test.call, test.renew, forget=test.forget, timed=lambda: test.seconds)
+            if INSIDE not in params:
+                return hold(whole)
+            with _timed_inside(test, params[INSIDE]) as clock:
+                return hold(replace(whole, timed=lambda: clock.seconds))
 
-        self._with_test(self.find(benchmark, params), held)
+        own = {name: value for name, value in params.items() if name != INSIDE}
+        self._with_test(self.find(benchmark, own), held)
 
     def trace(
         self, tests: list[list[Any]], files: dict[str, str], seconds: float, **how: Any
@@ -60,3 +68,16 @@ class Tests(Plugin):
     def benchmark(self, request: Any) -> Benchmark:
         """Make a benchmark among the tests a test like any other, with one call."""
         return Benchmark(request.node, lambda _: None, collects=True)
+
+
+@contextmanager
+def _timed_inside(test: Repeated, function: str) -> Iterator[Clock]:
+    test.renew()
+    test.call()  # since it may import the function's module
+    with clocked(function) as clock:
+        test.around_body = clock.counting
+        test.renew()
+        test.call()
+        if not clock.seconds:
+            raise Skipped(f"the test does not run {function}")
+        yield clock
