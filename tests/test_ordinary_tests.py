@@ -9,6 +9,7 @@ from abreast.choice.change import Change, changed_in, may_be_run
 from abreast.choice.picking import aims_of, pick
 from abreast.choice.trials import Trial, Trier, Trouble
 from abreast.model.findings import CaseError
+from abreast.model.suites import Case
 from abreast.worker.formats.layout_of_tests import files_of_tests
 from helpers import write
 from serving import Served, results_of
@@ -181,6 +182,15 @@ def test_the_error_of_a_conftest_is_shown(here):
     write(here / "tests/test_it.py", "def test_it(): pass")
     with pytest.raises(CaseError, match="No module named 'of_no_set'"):
         Served(f"tests:{here / 'tests'}", here).cases()
+
+
+def test_a_test_whose_module_a_set_cannot_import_fails_there_with_that_error(here):
+    write(here / "tests/test_it.py", "import of_no_set\ndef test_it(): pass")
+    write(here / "tests/test_other.py", "def test_it(): pass")
+    with Trier(Served(f"tests:{here / 'tests'}", here).launch, (), {}, 0) as trier:
+        trial = trier.vetted(Case("test_it.test_it", {}))
+    assert trial.trouble == "fails"
+    assert "No module named 'of_no_set'" in trial.cause
 
 
 def test_a_librarys_own_modules_are_not_taken_for_tests(tmp_path):

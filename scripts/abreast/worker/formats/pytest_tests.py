@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,14 +9,14 @@ from typing import Any
 
 import pytest
 
-from ..case import Hold, Prepared, Skipped
+from ..case import Failed, Hold, Prepared, Skipped
 from ..clocks import perf_counter
 from ..inside import INSIDE, Clock, clocked
 from ..reach import Reach
 from .pytest_benchmarks import Benchmark
 from .pytest_plugin import Plugin
 from .repeating import Repeated
-from .trying import try_test
+from .trying import cause_in, trouble_of, try_test
 
 
 class Tests(Plugin):
@@ -45,9 +44,12 @@ class Tests(Plugin):
             if perf_counter() > deadline:
                 break
             self.context.state.restore()
-            item = self.items.get(benchmark, {}).get(json.dumps(params, sort_keys=True))
-            found.append({"benchmark": benchmark, "params": params, "trouble": "skipped"})
-            if item:
+            found.append({"benchmark": benchmark, "params": params})
+            try:
+                item = self.find(benchmark, params)
+            except (Failed, Skipped) as error:  # as where this set cannot import its module
+                found[-1].update(trouble=trouble_of(error), cause=cause_in(error))
+            else:
                 self._with_test(item, lambda test: found[-1].update(try_test(test, reach, **how)))
         return {"tests": found}
 

@@ -43,12 +43,19 @@ def try_test(test: Repeated, reach: Reach, *, closely: bool, limit: float) -> di
         else:
             trial.profiled()
     except (Failed, Skipped) as error:
-        first = "skipped" if isinstance(error, Skipped) else "fails"
-        trouble = "long" if trial.was_cut else "unrepeatable" if trial.runs > 1 else first
-        cause = str(error)[:200]
+        trouble = "unrepeatable" if trial.runs > 1 else trouble_of(error)
+        trouble, cause = "long" if trial.was_cut else trouble, cause_in(error)
     seconds = limit if trial.was_cut else test.seconds
     shares = reach.shares(trial.profile)
     return {"trouble": trouble, "cause": cause, "seconds": seconds, "shares": shares}
+
+
+def trouble_of(error: Exception) -> str:
+    return "skipped" if isinstance(error, Skipped) else "fails"
+
+
+def cause_in(error: Exception) -> str:
+    return " ".join(str(error).split())[:200]
 
 
 class _Trial:
