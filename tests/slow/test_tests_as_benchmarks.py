@@ -90,11 +90,11 @@ def project(tmp_path_factory):
 
 @pytest.fixture
 def gate(project, own_cache):
-    def gate(files):
+    def gate(files, *more):
         git(project, "checkout", ".")
         for name, text in files.items():
             write(project / name, text)
-        flags = ("--against", "main", "--fail-on", "worse")
+        flags = ("--against", "main", "--fail-on", "worse", *more)
         done = abreast("run", *flags, cwd=project, env=own_cache | {"COLUMNS": "999"})
         assert done.returncode != 2, done.said
         done.rows = {row["case"]: row for row in rows(project / "results/latest", "comparison")}
@@ -125,13 +125,22 @@ def test_a_slower_function_is_found_through_its_test_and_named(gate):
 
 
 def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
-    done = gate({"src/lib/work.py": WORK.replace("3_000", "7_000")})
+    done = gate({"src/lib/work.py": WORK.replace("3_000", "7_000")}, "--why")
     assert done.returncode == 1, done.said
     part = CASE.replace("total", "large") + "[time in=src/lib/work.py:Small.parts.part]"
     assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [part]
     assert done.rows[part]["ratio"] == pytest.approx(2, rel=0.25)
+    assert "so that function is the cause" in done.said
     assert "Tests timed 1 of 1 changed function." in done.said
     assert "threshold is 10%, and 50% for the time in one function." in done.said
+
+
+def test_why_profiles_only_a_tests_body(gate, project):
+    done = gate({"src/lib/work.py": WORK.replace("20_000", "60_000")}, "--why")
+    assert done.returncode == 1, done.said
+    profile = rows(project / "results/latest", "profile")
+    assert max(profile, key=lambda row: row["target_seconds"])["name"] == "sum"
+    assert not [row for row in profile if "pluggy" in (row["location"] or "")]
 
 
 def test_tests_never_write_in_the_checkout(gate, project):

@@ -12,6 +12,7 @@ from abreast.causes.subjects import Subject
 from abreast.causes.trials import Stop
 from abreast.config.runtimes import runtimes
 from abreast.engine import slow_start
+from abreast.engine.calibration import size_turns
 from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Place, Worker
@@ -19,6 +20,7 @@ from abreast.model.causes import ProfileRow, StackRow
 from abreast.model.findings import CaseError
 from abreast.model.profiles import Profile
 from abreast.store.causes import replace_rows
+from abreast.worker.inside import INSIDE
 
 _ROUNDS, _PASSES = 3, 3  # of fresh processes, and of profiles in each
 _PASS_SECONDS = 0.06
@@ -34,6 +36,8 @@ def why(
 ) -> None:
     """Profile for about that long, and at least once. May raise Stop, SetError or CaseError."""
     row = subject.row
+    if function := subject.case.params.get(INSIDE):
+        raise Stop(f"it is the time in {function} alone, so that function is the cause")
     times = {row.baseline: row.baseline_seconds or 0, row.target: row.target_seconds or 0}
     with hold(False):
         launches = {name: builder.launch(builder.side(name), subject, name) for name in times}
@@ -68,14 +72,16 @@ def _profile(
         """Say whether there is time for another."""
         with WorkerPool(lambda name: Worker(launches[name], place)) as pool:
             workers = pool.workers(list(launches))
+            seconds = dict(times)  # of a call with its untimed work, which a test's can dwarf
             for worker in workers:
                 if not (first := worker.setup(subject.case)):
                     raise Stop("it runs in a process of its own, which cannot be profiled")
                 if first.elapsed < slow_start.WAIT_SECONDS:
                     slow_start.wait(worker)
+                    seconds[worker.set] = size_turns([worker])[worker.set].call_seconds
             for _ in range(_PASSES):
                 for worker in workers:
-                    loops = math.ceil(_PASS_SECONDS / times[worker.set])
+                    loops = math.ceil(_PASS_SECONDS / seconds[worker.set])
                     profiles[worker.set].append(worker.profile(loops))
                 if time.monotonic() > deadline:
                     break

@@ -35,6 +35,8 @@ class Prepared:
     awaited: Callable[[], Any] | None = None  # gives the coroutine that the call runs to its end
     forget: Callable[[], Any] = int  # drops what a test runner has recorded of the calls
     timed: Callable[[], float] | None = None  # gives the seconds that count of the last call
+    # Makes one call, of which only a part counts, and runs a start and a stop around that part.
+    between: Callable[[Callable[[], Any], Callable[[], Any]], None] | None = None
 
 
 class Launched(NamedTuple):

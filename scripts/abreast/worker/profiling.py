@@ -32,6 +32,8 @@ def profile(case: Prepared, runtime: Runtime, loops: int) -> dict[str, Any]:
     # A frame of Python's takes the time of native code that cProfile cannot see, such as a ufunc.
     step = (lambda: wait(call())) if runtime.asynchronous or case.wait else (lambda: call())
     calls = partial(_call, step, before and (lambda: runtime.wait(before())))
+    if case.between:
+        calls = partial(_call_parts, case)
     collecting, plain = gc.isenabled(), _Watch()
     gc.callbacks.append(plain.on_collection)
     try:
@@ -74,6 +76,16 @@ def _call(
         for _ in repeat(None, 1 if before else loops):
             step()
         stop()
+
+
+def _call_parts(
+    case: Prepared, loops: int, start: Callable[[], Any], stop: Callable[[], Any]
+) -> None:
+    """Make calls that know where to start and stop, as a test does inside pytest's work."""
+    assert case.before and case.between
+    for _ in repeat(None, loops):
+        case.before()
+        case.between(start, stop)
 
 
 class _Watch:

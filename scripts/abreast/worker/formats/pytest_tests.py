@@ -27,7 +27,7 @@ class Tests(Plugin):
         def held(test: Repeated) -> None:
             whole = Prepared(test.call, test.renew, forget=test.forget, timed=lambda: test.seconds)
             if INSIDE not in params:
-                return hold(whole)
+                return hold(replace(whole, between=test.call))
             with _timed_inside(test, params[INSIDE]) as clock:
                 return hold(replace(whole, timed=lambda: clock.seconds))
 

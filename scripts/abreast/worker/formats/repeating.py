@@ -38,9 +38,10 @@ class Repeated:
         self._is_set_up = True
         self._run("setup")
 
-    def call(self) -> None:
+    def call(self, start: Callable[[], Any] = int, stop: Callable[[], Any] = int) -> None:
+        """Run the test, with `start` and `stop` right around its body."""
         item, function = self.item, self.item.obj
-        item.obj = timed = self._timed(function)
+        item.obj = timed = self._timed(function, start, stop)
         if inspect.iscoroutinefunction(function) and is_plain(item):
             item.obj = lambda **arguments: finish(timed(**arguments))
         elif hasattr(item, "_testcase"):  # unittest takes an async method from the instance
@@ -74,21 +75,27 @@ class Repeated:
         if not (report := call_and_report(self.item, phase, log=False, **more)).passed:
             raise_for(report)
 
-    def _timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _timed(
+        self, function: Callable[..., Any], start: Callable[[], Any], stop: Callable[[], Any]
+    ) -> Callable[..., Any]:
         wait = self._runtime.wait
 
         def plain(*args: Any, **kwargs: Any) -> Any:
             with self.around_body():
+                start()
                 began = perf_counter()
                 wait(result := function(*args, **kwargs))
                 self.seconds = perf_counter() - began
+                stop()
             return result
 
         async def awaited(*args: Any, **kwargs: Any) -> Any:
             with self.around_body():
+                start()
                 began = perf_counter()
                 wait(result := await function(*args, **kwargs))
                 self.seconds = perf_counter() - began
+                stop()
             return result
 
         return wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
