@@ -166,6 +166,12 @@ def test_pytest_args_reach_pytest(served):
         assert [case.name for case in trier.listed()[0]] == ["test_all.test_long"]
 
 
+def test_pytests_own_error_for_args_in_typographic_quotes_is_shown(served):
+    launch = replace(served.launch, pytest_args=["-m", "“not", "slow”"])
+    with pytest.raises(CaseError, match="Wrong expression"), Trier(launch, (), {}, 0) as trier:
+        trier.listed()
+
+
 def test_an_option_of_an_absent_plugin_stops_no_benchmark_and_is_named_for_tests(here):
     write(here / "pytest.ini", "[pytest]\naddopts = --of-a-plugin")
     file = write(here / "test_it.py", "def test_it(benchmark): benchmark(int)")

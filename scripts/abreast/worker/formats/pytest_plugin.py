@@ -77,14 +77,22 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
-        if failure := (yield).excinfo:
-            error = getattr(failure[1], "cause", failure[1])  # that of a conftest.py
-            self.trouble = "".join(traceback.format_exception_only(type(error), error))
+        self._note((yield))
         if unknown := re.search(r"unrecognized arguments: (.*)", self.trouble):
             self.trouble = (
                 f"pytest does not know the options {unknown[1]}. Give the set their plugin with "
                 "--extra or --with, or drop the project's options: --pytest-args='-o addopts='"
             )
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        self._note((yield))
+
+    def _note(self, outcome: Any) -> None:
+        """Keep the error of a hook, which pytest would only print."""
+        if failure := outcome.excinfo:
+            error = getattr(failure[1], "cause", failure[1])  # that of a conftest.py
+            self.trouble = "".join(traceback.format_exception_only(type(error), error))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, args: list[str]) -> None:

@@ -79,12 +79,9 @@ class _Trial:
 
     def profiled(self) -> int:
         """Run it under the profiler, and return how many calls it made."""
-        thresholds = gc.get_threshold()
-        gc.set_threshold(0)  # a collection would count the finalizers of earlier runs as its calls
         try:
             self._run(profiler := cProfile.Profile())
         finally:
-            gc.set_threshold(*thresholds)
             self.profile = profiler.getstats()
         return sum(entry.callcount for entry in self.profile)
 
@@ -100,13 +97,16 @@ class _Trial:
         signal.setitimer(signal.ITIMER_REAL, self._limit, self._limit)
         _NEIGHBOURS.watch()
         began, worked = perf_counter(), process_time()
+        thresholds = gc.get_threshold()
         try:
             if profiler:
+                gc.set_threshold(0)  # or the finalizers of earlier runs would count as its calls
                 profiler.enable()
             yield
         finally:
             if profiler:
                 profiler.disable()
+                gc.set_threshold(*thresholds)
             elapsed, worked = perf_counter() - began, process_time() - worked
             self._waited = elapsed * (1 - _NEIGHBOURS.share_of(elapsed)) - worked
             signal.setitimer(signal.ITIMER_REAL, 0)
