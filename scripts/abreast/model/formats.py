@@ -15,6 +15,8 @@ class Traits:
     launched: bool = False
     launches_overlap: bool = False  # whether two of its launches can do each other no harm
     any_language: bool = False  # whether it is not Python alone, though it has one file
+    # Whether an error of the baseline's alone may mean that it lacks what the case calls.
+    can_be_new: bool = True
     # Its files.
     bundled: bool = False  # whether they are Abreast's, and so need nothing outside their folder
     # Whether pytest's rules find its imports, its conftest.py files and its settings.
@@ -37,6 +39,6 @@ TRAITS = {
     Format.ASV: Traits(crosses_params=True, borrowed=("asv_runner",)),
     Format.PYTEST: Traits(under_pytest=True, packages=("pip:pytest",)),
     Format.TESTS: Traits(under_pytest=True, packages=("pip:pytest",), ordinary_tests=True),
-    Format.COMMANDS: Traits(launched=True, any_language=True, bundled=True),
+    Format.COMMANDS: Traits(launched=True, any_language=True, can_be_new=False, bundled=True),
     Format.IMPORTS: Traits(launched=True, launches_overlap=True, bundled=True),
 }

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from abreast.config.accepting import is_accepted
-from abreast.model.enums import Format, Status
+from abreast.model.enums import Status
 from abreast.model.findings import Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Suite
@@ -62,7 +62,7 @@ def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
             outcome = replace(outcome, status=Status.SKIPPED)
         elif benchmark not in working and was_there(*benchmark) and was_edited(key.suite):
             outcome = replace(outcome, error=f"{outcome.error}\n{_NOT_NEW}")
-        elif outcome.raised and run.catalog.suite(key.suite).format is not Format.COMMANDS:
+        elif outcome.raised and run.catalog.suite(key.suite).traits.can_be_new:
             outcome = replace(outcome, status=Status.SKIPPED)
         changed[key, config.baseline] = outcome
     return {**outcomes, **changed}
