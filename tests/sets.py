@@ -57,10 +57,10 @@ def _activated(runtime):
     return variables_for(built.interpreter, built.variables)
 
 
-def measure(runtime, code, cases, **more):
-    """The outcomes and the samples."""
+def measure(runtime, code, cases, *, brief=True, **more):
+    """The outcomes and the samples, of which a `brief` case has only one."""
     how = launch(runtime, code, **more)
-    return measure_alone(lambda _: Worker(how), runtime, cases, how.threads)
+    return measure_alone(lambda _: Worker(how), runtime, cases, how.threads, brief=brief)
 
 
 def built_in(name, preset="quick"):

@@ -165,12 +165,12 @@ def test_cupy_has_no_cpu_device(rig):
         type(rig[1])("cpu", 1)
 
 
-def measure(runtime, code, cases):
+def measure(runtime, code, cases, *, brief=True):
     if "cuda" not in present_devices() or not importlib.util.find_spec("cupy"):
         pytest.skip("there is no cuda device, or no CuPy")
     python, device = Path(sys.executable), "cuda" if runtime == "cupy" else "cpu"
     launch = Launch(runtime, python, variables_for(python, {}), runtime, code, device)
-    return measure_alone(lambda _: Worker(launch), runtime, cases, 1)
+    return measure_alone(lambda _: Worker(launch), runtime, cases, 1, brief=brief)
 
 
 @pytest.mark.gpu
@@ -189,7 +189,7 @@ def test_real_work_is_waited_for_on_any_stream_and_its_memory_counted(tmp_path):
         return call
     """
     cases = [Case("product", {"aside": aside}) for aside in (False, True)]
-    outcomes, samples = measure("cupy", write(tmp_path / "s.py", source), cases)
+    outcomes, samples = measure("cupy", write(tmp_path / "s.py", source), cases, brief=False)
     assert [outcome.error for outcome in outcomes] == [None, None]
     assert not outputs_differ(*(outcome.output for outcome in outcomes))  # so both were seeded
 

@@ -18,7 +18,7 @@ from helpers import write
 pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu", "mps"])]
 
 
-def measure(device, code, cases):
+def measure(device, code, cases, *, brief=True):
     if device not in present_devices():
         pytest.skip(f"there is no {device} device")
     python = Path(sys.executable)
@@ -27,7 +27,7 @@ def measure(device, code, cases):
     def spawn(name):
         return Worker(launch(name, runtime="torch", code=code, device=device))
 
-    return measure_alone(spawn, "here", cases, 1)
+    return measure_alone(spawn, "here", cases, 1, brief=brief)
 
 
 def test_a_large_product_is_waited_for(device, tmp_path):
@@ -38,7 +38,8 @@ def test_a_large_product_is_waited_for(device, tmp_path):
         a = torch.randn(4096, 4096, device=device)
         return lambda: a @ a
     """
-    [outcome], samples = measure(device, write(tmp_path / "s.py", source), [Case("product", {})])
+    code = write(tmp_path / "s.py", source)
+    [outcome], samples = measure(device, code, [Case("product", {})], brief=False)
     assert outcome.error is None
     times = {c: median(each.turn.seconds[c] for each in samples) for c in samples[0].turn.seconds}
     assert times["submit"] < times["wall"] / 3

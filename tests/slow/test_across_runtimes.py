@@ -71,7 +71,7 @@ def test_a_jax_product_reads_its_full_time_on_wall_and_far_less_on_submit(tmp_pa
         return lambda: kept.update(product=a @ a)
     """
     cases = [Case(name, {}) for name in ("waited", "returned", "kept")]
-    _, samples = measure("jax", write(tmp_path / "s.py", source), cases)
+    _, samples = measure("jax", write(tmp_path / "s.py", source), cases, brief=False)
 
     def seconds(case, clock):
         """The least of a few turns, since a busy machine only adds."""

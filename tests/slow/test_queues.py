@@ -86,7 +86,8 @@ def run(runtime, folder, source, names, **more):
     start = f"import numpy, queues_common, on_{runtime} as suite\nSPIN = {SPIN!r}\n"
     code = start + textwrap.dedent(HELPERS[runtime]) + textwrap.dedent(source)
     file = write(folder / "suite" / "mine.py", code)
-    outcomes, samples = measure(runtime, file, [Case(name, {}) for name in names], **more)
+    cases = [Case(name, {}) for name in names]
+    outcomes, samples = measure(runtime, file, cases, brief=False, **more)
     assert [each.error for each in outcomes] == [None] * len(names)
     return medians(samples)
 
@@ -103,7 +104,7 @@ def medians(samples):
 
 @cache
 def quick(runtime):
-    outcomes, samples = measure(runtime, SUITE.source, SUITE.cases)
+    outcomes, samples = measure(runtime, SUITE.source, SUITE.cases, brief=False)
     assert [each.error for each in outcomes] == [None] * 6
     return outcomes, medians(samples)
 
@@ -141,7 +142,7 @@ def test_the_device_clock_is_recorded(runtime):
 @each_runtime
 def test_the_dependent_kernel_is_submitted_while_the_queues_are_busy(runtime):
     case = Case("dependent", {"variant": "large"})
-    times = medians(measure(runtime, SUITE.source, [case])[1])[case.name]
+    times = medians(measure(runtime, SUITE.source, [case], brief=False)[1])[case.name]
     # With drained queues, only one kernel of the 41 would be left for `wall`.
     assert times["wall"] > quick(runtime)[1]["pattern[variant=large]"]["wall"] / 8
 
