@@ -10,15 +10,17 @@ from helpers import ROOT, WORK_SUITE, abreast, rows, snapshot, verdicts, write, 
 
 pytestmark = pytest.mark.slow
 CONFIG = ("--configfile", "config.yaml")
-# While the file `noisy` exists, each set-up of the target is far slower or far faster, in turn.
+# While the folder `noisy` exists, each process of a target is far slower or far faster, in turn.
+# Each target counts its own: with one count, one of them could get all the slow ones.
 SUITE = (
     WORK_SUITE
     + """
 def bench_unsteady():
     count = 20_000
     if os.environ["WORK"] != "1" and os.path.exists("noisy"):
-        os.environ.setdefault("ROUND", str(len(os.listdir("noisy"))))
-        open("noisy/" + os.environ["ROUND"], "w").close()
+        os.makedirs(own := "noisy/" + os.environ["WORK"], exist_ok=True)
+        os.environ.setdefault("ROUND", str(len(os.listdir(own))))
+        open(own + "/" + os.environ["ROUND"], "w").close()
         count = round(count * 1.3 ** (int(os.environ["ROUND"]) % 2 * 2 - 1))
     return lambda: sum(range(count)) > 0
 
