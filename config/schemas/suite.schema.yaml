@@ -7,16 +7,22 @@ properties:
   title: &text {description: text, type: string, minLength: 1}
   tags: &texts {description: a list of texts, type: array, items: *text}
   aliases: *texts
+  threshold: &threshold
+    description: a fraction between 0 and 1, such as 0.03 or 3%
+    type: number
+    format: fraction
+    exclusiveMinimum: 0
+    exclusiveMaximum: 1
   plot: &plot
     description: "a map such as {kind: relative, x: size}"
     type: object
     additionalProperties: false
     required: [kind]
     properties:
-      kind: {enum: [relative, lines, bars]}
+      kind: {enum: [relative, lines, bars, map]}
       x: *text
       memory: {description: true or false, type: boolean}
-    if: {properties: {kind: {enum: [relative, lines]}}, required: [kind]}
+    if: {properties: {kind: {enum: [relative, lines, map]}}, required: [kind]}
     then: {required: [x]}
   benchmarks:
     description: a map from benchmarks' names to their settings
@@ -37,12 +43,7 @@ properties:
           description: a list of devices
           type: array
           items: {enum: [cpu, cuda, xpu, mps]}
-        threshold:
-          description: a fraction between 0 and 1, such as 0.03 or 3%
-          type: number
-          format: fraction
-          exclusiveMinimum: 0
-          exclusiveMaximum: 1
+        threshold: *threshold
         clock: {enum: [wall, submit, device]}
         unstable: {<<: *text, description: the reason as text}
         check: {description: true or false, type: boolean}

@@ -29,11 +29,15 @@ from abreast.workflow.snakemake import Ending, SnakemakeOptions
 def list_cases(flags: Flags) -> int:
     config = flags.config()
     loaded = suites_of(config)
+    if not (config.suites or config.enable):  # then nobody has asked for an environment
+        for suite in (each for each in loaded if each.built_in and each.dynamic):
+            tell(f"The sets' own libraries give more cases: abreast list --suite {suite.name}")
+        loaded = [replace(s, dynamic=False) if s.built_in else s for s in loaded]
     suites = select(config, loaded, final=False)
-    dynamic = [suite for suite in loaded if suite.dynamic]
+    dynamic = [own for own, chosen in zip(loaded, suites, strict=True) if chosen.dynamic]
     names = " and ".join(suite.name for suite in dynamic)
     unread = [suite for suite in dynamic if not suite.cases or _syntax_errors(suite)]
-    has_sets = flags.name_sets and config.sets
+    has_sets = config.sets and (flags.name_sets or any(each.built_in for each in dynamic))
     if dynamic and has_sets and (unread or all(each.interpreter for each in config.sets)):
         tell(f"Listing {names} needs an environment, so it is imported in each set.")
         with _passing_run(flags, SnakemakeOptions(), "discover") as (run, ending):

@@ -78,6 +78,7 @@ class Launch:
     cache: Path | None = None  # lasts from round to round, and is this set's own
     benchmarks: Sequence[str] = ()  # if only these are needed
     pytest_args: Sequence[str] = ()
+    preset: str = "quick"  # for a suite that lists its own cases
     passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
     is_throttled: Callable[[], bool] = field(default=lambda: False, repr=False)  # its card
     # Gives a command's words in this set. It may raise CaseError.
@@ -132,6 +133,7 @@ class Worker:
                 "cache": str(launch.cache or ""),
                 "benchmarks": launch.benchmarks,
                 "pytest_args": launch.pytest_args,
+                "preset": launch.preset,
                 "tools": {name: _folder_of(name) for name in TRAITS[launch.format].borrowed},
             }
         )
@@ -195,7 +197,8 @@ class Worker:
         self._pin()
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
-            params = {"command": self._launch.own_words(case)} if case.command else case.params
+            params = case.params | case.unnamed
+            params = {"command": self._launch.own_words(case)} if case.command else params
             reply = self._ask(do="setup", benchmark=case.benchmark, params=params, **other)
         except CaseError as error:
             self._idle = error.status is Status.SKIPPED

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -33,6 +33,7 @@ class Benchmark:
     check: bool = True
     memory_only: bool = False  # whether its peak memory is compared, and its time is not
     shares: str | None = None  # names files that others use too, so they never run at once
+    lacked_by: tuple[str, ...] = ()  # the sets whose library has no such function
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Case:
     command: tuple[str, ...] = ()  # its words, in the suite `commands`
     threshold: float | None = None  # if it has one of its own
     chosen_for: str = ""  # of a test: the changed code that it runs, and its share of the time
+    unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
 
     @cached_property
     def name(self) -> str:
@@ -63,6 +65,7 @@ class Suite:
     entry: str = ""  # the source's path among the files kept with a run, if there are others
     by_change: bool = False  # whether it is only those tests that run what has changed
     coverage: str = ""  # a sentence on how much of that change its cases time
+    threshold: float | None = None  # of the benchmarks that have none
 
     @property
     def traits(self) -> Traits:
@@ -73,7 +76,8 @@ class Suite:
             yield CaseKey(self.name, case.name, device, count), case
 
     def threshold_of(self, case: Case, default: float) -> float:
-        return case.threshold or self.benchmarks[case.benchmark].threshold or default
+        own = case.threshold or self.benchmarks[case.benchmark].threshold
+        return own or self.threshold or default
 
 
 def spell_params(params: Mapping[str, Any]) -> str:

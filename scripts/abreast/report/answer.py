@@ -18,6 +18,7 @@ from abreast.report.advice import Advice, advice_for
 from abreast.report.causes import Finding, findings_of, what_grew
 from abreast.report.cautions import cautions
 from abreast.report.gate import Gate, gate_of
+from abreast.report.grouping import grouped, others_in
 from abreast.report.headline import (
     NOT_SLOWER,
     POSSIBLY_SLOWER,
@@ -36,7 +37,7 @@ from abreast.system.text import printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
-IN_DOUBT, NEW = "in doubt", "new"  # two sections, beside those of the verdicts and the doubts
+IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
 
 
@@ -94,8 +95,17 @@ class Answer:
 
     @property
     def tally(self) -> str:
-        said = ", ".join(f"{number:,} {word}" for word, number in self.counts.items())
+        said = ", ".join(f"{n:,} {self.label_of(word)}" for word, n in self.counts.items())
         return f"{said}. Nothing was measured." if self.measured_nothing else said
+
+    def label_of(self, counted: str) -> str:
+        """Word what is counted. `same` has its threshold, or +17% would read as no change."""
+        same = (row.threshold for row in self.comparison if row.verdict is Verdict.SAME)
+        if counted != Verdict.SAME or not (found := Counter(f"{100 * t:g}%" for t in sorted(same))):
+            return counted
+        if len(found) == 1:
+            return f"{counted} within {min(found)}"
+        return f"{counted} ({', '.join(f'{n:,} within {each}' for each, n in found.items())})"
 
     @property
     def went_wrong(self) -> bool:
@@ -132,7 +142,7 @@ def make_answer(
         counts = {word: found[word] for word in Verdict if found[word] or word in _ALWAYS_COUNTED}
         lines = {
             word: [
-                *(line_of(run, row) for row in rows),
+                *_lines_of(run, word, rows),
                 *(_line(run, s) for s in shown.get(word, ())),
             ]
             for word, rows in _sections(comparison, gate).items()
@@ -182,7 +192,7 @@ def _with_notes(row: ComparisonRow, gate: Gate, chosen_for: str) -> ComparisonRo
 def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list[ComparisonRow]]:
     """Put each row that has something to show in one section, the gravest sections first."""
     bad = (*FAILS_THE_GATE, Verdict.SLOWER, Verdict.WORSE, POSSIBLY_SLOWER, POSSIBLY_WORSE)
-    others = (IN_DOUBT, Verdict.FASTER, Verdict.BETTER, NOT_SLOWER, NEW, Verdict.SAME)
+    others = (IN_DOUBT, Verdict.FASTER, Verdict.BETTER, NOT_SLOWER, NEW, GONE, Verdict.SAME)
     sections: dict[str, list[ComparisonRow]] = {word: [] for word in (*bad, *others)}
     untested = {row.pair for row in gate.untested}
     for row in sorted(comparison, key=lambda row: -(row.ratio or 1)):
@@ -194,6 +204,8 @@ def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list
             sections[IN_DOUBT].append(row)
         elif row.pair in gate.new:
             sections[NEW].append(row)
+        elif row.pair in gate.gone:
+            sections[GONE].append(row)
         elif row.ratio:
             sections[row.verdict].append(row)
     for word in (Doubt.UNBOUNDED, POSSIBLY_SLOWER):
@@ -206,8 +218,8 @@ def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list
 def _plain_skips(
     skipped: Sequence[SummaryRow], comparison: Sequence[ComparisonRow], gate: Gate
 ) -> list[SummaryRow]:
-    """Leave out the skips of lost and new cases, which have sections of their own."""
-    shown = {row.pair for row in comparison if row.doubt}
+    """Leave out the skips of lost, gone and new cases, which have sections of their own."""
+    shown = {row.pair for row in comparison if row.doubt} | gate.gone
     shown |= {(row.key, row.baseline) for row in comparison if row.pair in gate.new}
     return [row for row in skipped if (row.key, row.set) not in shown]
 
@@ -284,6 +296,12 @@ def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
         change = formatting.change(row.ratio, row.low, row.high) + " (unpaired)" * (not row.paired)
     note = "; ".join(each for each in (leaning(row), row.note) if each)
     return Line(where, row.case, times, change, note, f"{address}/{row.target}", standing(row))
+
+
+def _lines_of(run: Run, section: str, rows: Sequence[ComparisonRow]) -> Iterator[Line]:
+    for group in ([row] for row in rows) if section == Verdict.SAME else grouped(run, rows):
+        line = line_of(run, group[0])
+        yield replace(line, note="; ".join(filter(None, (others_in(group), line.note))))
 
 
 def _line(run: Run, shown: Shown) -> Line:

@@ -1,5 +1,6 @@
 """What the page's script is given: every case, with all that it shows when it is opened."""
 
+import json
 import math
 import re
 import shlex
@@ -14,6 +15,7 @@ from abreast.model.causes import MeasureRow
 from abreast.model.enums import Clock, Stage, Status
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
+from abreast.model.suites import spell
 from abreast.report.answer import line_of, where_of
 from abreast.report.logs import LogFinder
 from abreast.report.measures import Shown
@@ -112,7 +114,9 @@ class CaseViews:
     def _case(self, sets: Mapping[str, Sequence[SummaryRow]]) -> Data:
         first = next(iter(sets.values()))[0]
         benchmark = self._run.catalog.benchmark(first)
+        column = spell(json.loads(first.params).get(benchmark.plot.x, ""))
         return {
+            **({"cell": (first.benchmark, column)} if benchmark.plot.kind == "map" else {}),
             **{key: getattr(first, key) for key in ("suite", "case", "device")},
             "title": benchmark.title,
             "where": where_of(self._run, first),
@@ -190,7 +194,7 @@ def rerun_command(run: Run, row: Row) -> str | None:
         "--preset": run.config.preset,
         "--device": row.device,
         "--threads": row.threads,
-        "--threshold": f"{run.config.threshold:g}",
+        "--threshold": f"{run.catalog.suite(row.suite).threshold or run.config.threshold:g}",
     }
     if not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would read as its own
         flags["--enable"] = f"{row.suite}({row.benchmark})"

@@ -11,7 +11,7 @@ from abreast.model.keys import Pair
 from abreast.model.measures import Measure
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.store.causes import read_by_pair
-from abreast.store.doubts import lost_and_new
+from abreast.store.doubts import is_gone, lost_and_new
 from abreast.store.run import Run
 
 _FAILS_ON: dict[str, Callable[[ComparisonRow], bool]] = {
@@ -28,6 +28,7 @@ class Gate:
     accepted: frozenset[Pair]
     doubts: dict[Pair, list[Doubt]]  # of each comparison that has any, the gravest first
     new: frozenset[Pair]  # those that only the target can run
+    gone: frozenset[Pair]  # those whose function the target's library has dropped
     compared_nothing: bool
     measures: dict[Pair, list[MeasureRow]]
     of_memory: frozenset[Pair]  # the benchmarks whose peak memory is all that they ask for
@@ -76,6 +77,7 @@ def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRo
         accepted,
         doubts,
         frozenset(lost_and_new(run, summary)[1]),
+        frozenset(row.pair for row in rows if is_gone(run, row, row.target)),
         # A shard may get only new cases, and the merged run is judged as a whole.
         bool(run.config.targets) and run.request.shard[1] == 1 and not any(compared),
         read_by_pair(run.folder, MeasureRow),

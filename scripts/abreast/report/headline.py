@@ -61,6 +61,8 @@ def headline(
             sentences.append(bound)
         if new := len(gate.new):
             sentences.append(f"{_cases(new, 'is', 'are')} new, and ran only in the target.")
+        if gone := len(gate.gone):
+            sentences.append(f"{_cases(gone, 'is', 'are')} gone, with functions that were removed.")
         sentences.append("" if untested else _means(timed))
     named = [row for row in (worst, furthest) if row]
     return " ".join(each.strip() for each in sentences if each), named

@@ -16,7 +16,7 @@ from abreast.store.run import Run
 from abreast.system import formatting
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
-_SCRIPTS = ("run", "charts", "table", "overview", "causes", "case", "page")
+_SCRIPTS = ("run", "charts", "table", "overview", "map", "causes", "case", "page")
 _MOST_CHARTS = 5000  # comparisons whose samples the page holds
 _MOST_LOGS = 20
 _MOST_MOMENTS = 1500

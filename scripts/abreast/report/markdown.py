@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.report.answer import (
+    GONE,
     IN_DOUBT,
     NEW,
     Absence,
@@ -29,7 +30,8 @@ _KEPT_FOR_EACH = 6_000
 # As they are shown, and as they get the room when there is too little.
 _ORDER = (
     *("failed", *FAILS_THE_GATE, "slower", "worse", "causes", POSSIBLY_SLOWER, POSSIBLY_WORSE),
-    *(IN_DOUBT, "faster", "better", "measured", NOT_SLOWER, NEW, "skipped", _PACKAGES, "same"),
+    *(IN_DOUBT, "faster", "better", "measured", NOT_SLOWER, NEW, GONE),
+    *("skipped", _PACKAGES, "same"),
 )
 _FOLDED = ("same", "skipped", _PACKAGES)
 _MOST_CAUTIONS = 10

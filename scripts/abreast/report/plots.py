@@ -4,7 +4,7 @@ import json
 import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import matplotlib
@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 from abreast.model.suites import Suite
 from abreast.report.facets import draw_bars, draw_groups, draw_lines, first_rows
 from abreast.report.layout import lay_out, titles_of
+from abreast.report.maps import draw_map
 from abreast.report.palette import Palette, palette_of
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON, SUMMARY
@@ -57,11 +58,24 @@ def write_plots(run: Run) -> None:
                     )
                 counted = f", {formatting.count(int(str(threads)), 'thread')}" if threads else ""
                 caption = f"{suite.title} ({device}{counted})"
-                name = f"{slug(suite.name)}.{device}.{threads}.png"
-                with replacing(run.plots / name) as scratch:
-                    draw(suite, times, ratios, palette, caption).savefig(scratch, format="png")
-                captions[name] = caption
+                for ending, figure in _figures(suite, times, ratios, palette, caption):
+                    name = f"{slug(suite.name)}.{device}.{threads}{ending}"
+                    with replacing(run.plots / name) as scratch:
+                        figure.savefig(scratch, format="png")
+                    captions[name] = caption
     save(run.plots / "captions.json", captions)
+
+
+def _figures(
+    suite: Suite, times: pd.DataFrame, ratios: pd.DataFrame, palette: Palette, title: str
+) -> Iterator[tuple[str, Figure]]:
+    """Yield the suite's figures, each with the end of its file's name."""
+    mapped = [name for name, each in suite.benchmarks.items() if each.plot.kind == "map"]
+    on_map = ratios["benchmark"].isin(mapped)
+    if not (others := times[~times["benchmark"].isin(mapped)]).empty:
+        yield ".png", draw(suite, others, ratios[~on_map], palette, title)
+    if on_map.any():
+        yield ".map.png", draw_map(suite, ratios[on_map], title)
 
 
 def against_cpu(times: pd.DataFrame, device: str, baseline: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from abreast.config.runtimes import runtimes
 from abreast.model.doubts import Doubt
 from abreast.model.enums import Status
 from abreast.model.keys import Pair
-from abreast.model.rows import ComparisonRow, SummaryRow, leading
+from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
 from abreast.store.run import Run
 
 
@@ -22,7 +22,13 @@ def lost_and_new(run: Run, summary: Iterable[SummaryRow]) -> tuple[set[Pair], se
             one_sided = (ran.status, absent.status) == (Status.OK, Status.SKIPPED)
             if one_sided and not _is_ruled_out(run, ran, absent):
                 found.add(pair)
-    return lost, new
+    return {pair for pair in lost if not is_gone(run, rows[pair], pair[1])}, new
+
+
+def is_gone(run: Run, row: Row, target: str) -> bool:
+    """Say whether a case times a function of a library, which the target's release has dropped."""
+    lacking = run.catalog.benchmark(row).lacked_by
+    return target in lacking and run.config.baseline not in lacking
 
 
 def _is_ruled_out(run: Run, ran: SummaryRow, absent: SummaryRow) -> bool:

@@ -53,12 +53,12 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases built_in format dynamic entry by_change coverage",
+    "name title source aliases built_in format dynamic entry by_change coverage threshold",
     benchmarks=_Layout(
-        "title group tags devices threshold clock unstable check memory_only shares",
+        "title group tags devices threshold clock unstable check memory_only shares lacked_by",
         plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params timeout command threshold chosen_for"),
+    cases=_Layout("benchmark params timeout command threshold chosen_for unnamed"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "

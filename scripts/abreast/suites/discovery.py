@@ -6,7 +6,14 @@ from pathlib import Path
 
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.suites.functions import Functions, functions_in
-from abreast.suites.loading import Axes, crossings, files_of, load_native, refuse_too_many
+from abreast.suites.loading import (
+    Axes,
+    crossings,
+    files_of,
+    load_native,
+    refuse_too_many,
+    unlisted_benchmark,
+)
 from abreast.suites.matching import matched_axes, matched_tests
 from abreast.system.errors import UsageError
 
@@ -23,6 +30,10 @@ class Found:
     timeout: float | None = None
     memory_only: bool = False
     shares: str | None = None
+    # Of a built-in suite that lists its own cases.
+    title: str = ""
+    check: bool = True
+    cases: list[Case] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class Discovery:
     benchmarks: list[Found]
     # The error of each module that cannot be imported. The empty name is the suite itself.
     broken: dict[str, str] = field(default_factory=dict)
+    set: str = ""
 
 
 def with_cases(
@@ -40,6 +52,8 @@ def with_cases(
     `code` is the run's copy, and `found` holds the sets' answers by the file that they imported.
     What no set can import gets a case of its own, in which the error then shows.
     """
+    if suite.built_in:
+        return _listed(suite, code, [answer for own in found.values() for answer in own])
     if suite.traits.per_runtime:
         return _native(suite, code, preset, found)
     answers = found.get(code, ())
@@ -98,6 +112,20 @@ def _matched(suite: Suite, answers: Sequence[Discovery]) -> list[Found]:
 def _cases(benchmarks: Sequence[Found]) -> Iterator[Case]:
     for each in benchmarks:
         yield from (Case(each.name, params, each.timeout) for params in crossings(each.params))
+
+
+def _listed(suite: Suite, code: Path, answers: Sequence[Discovery]) -> Suite:
+    """Give a built-in suite the cases that its sets list. The first says how a case is called."""
+    plain, benchmarks, cases = unlisted_benchmark(code), dict[str, Benchmark](), dict[str, Case]()
+    names = {each.set: {b.name for b in each.benchmarks} for each in answers if not each.broken}
+    for found in (each for answer in answers for each in answer.benchmarks if each.cases):
+        lacking = tuple(name for name, own in names.items() if found.name not in own)
+        benchmark = replace(plain, title=found.title, check=found.check, lacked_by=lacking)
+        benchmarks.setdefault(found.name, benchmark)
+        cases |= {each.name: each for each in found.cases if each.name not in cases}
+    if answers and not names:
+        benchmarks[IMPORT], cases[IMPORT] = replace(plain, title=IMPORT), Case(IMPORT, {})
+    return replace(suite, benchmarks=benchmarks, cases=tuple(cases.values()))
 
 
 def _native(

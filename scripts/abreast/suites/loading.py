@@ -39,15 +39,22 @@ def suites_of(config: Config) -> list[Suite]:
         launched += imports_of(packages_in(suite.source), config)
     for suite in (s for s in suites if s.name.lower() in (each.name for each in launched)):
         raise UsageError(f"suites: {suite.source} has the name of the {suite.name}. Rename it.")
-    return [*suites, *launched]
+    return [*(_with_given_threshold(each, config) for each in suites), *launched]
+
+
+def _with_given_threshold(suite: Suite, config: Config) -> Suite:
+    """Let a threshold that was given replace a suite's own.
+
+    A suite that nobody named keeps a wider one, since thousands of cases at 3% would take hours.
+    """
+    is_kept = not config.suites and (suite.threshold or 0) > config.threshold
+    return suite if is_kept or not config.threshold_is_given else replace(suite, threshold=None)
 
 
 def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
     """Load the suites that `wanted` names, or all built-in ones, with the preset's cases."""
-    built_in = [
-        replace(load_native(file.parent, preset), built_in=True, dynamic=False)
-        for file in sorted(ROOT.glob("suites/*/suite.yaml"))
-    ]
+    loaded = (load_native(each.parent, preset) for each in sorted(ROOT.glob("suites/*/suite.yaml")))
+    built_in = [replace(each, built_in=True, dynamic=not each.benchmarks) for each in loaded]
     by_name = {name: suite for suite in built_in for name in (suite.name, *suite.aliases)}
     suites: dict[str, Suite] = {}
     texts = [each for given in wanted for each in _spelt_out(given, by_name)]
@@ -112,8 +119,6 @@ def load_native(
     """Load a suite in Abreast's own format. `discovered` is what importing its files has shown."""
     files, settings = files_of(source), _settings(source)
     functions = {file: functions_in(file) for file in files} | dict(discovered or {})
-    # A runtime's name is a tag of every suite that has a file for it.
-    settings["tags"] = [*settings.get("tags", ()), *(f.stem[3:] for f in files if source.is_dir())]
     inherited = {"plot": settings.get("plot", {})}
     entries = {key: inherited | (own or {}) for key, own in settings.get("benchmarks", {}).items()}
     plain = {name: inherited for found in functions.values() for name in found.required}
@@ -156,7 +161,14 @@ def load_native(
         benchmarks={key: _benchmark(key, entry, settings) for key, entry in entries.items()},
         cases=tuple(cases.values()),
         dynamic=dynamic,
+        threshold=settings.get("threshold"),
     )
+
+
+def unlisted_benchmark(source: Path) -> Benchmark:
+    """Return what a suite's own settings say of a benchmark that has no entry."""
+    settings = _settings(source)
+    return _benchmark("", {"plot": settings.get("plot", {})}, settings)
 
 
 def _settings(source: Path) -> dict[str, Any]:
@@ -171,7 +183,9 @@ def _settings(source: Path) -> dict[str, Any]:
         )
     settings: dict[str, Any] = checked(read_yaml(description), "suite", description)
     refuse_ambiguous(description)
-    return settings
+    # A runtime's name is a tag of every suite that has a file for it.
+    tags = [*settings.get("tags", ()), *(file.stem[3:] for file in files_of(source))]
+    return settings | {"tags": tags}
 
 
 def refuse_too_many(source: Path, maps: Iterable[Axes]) -> None:

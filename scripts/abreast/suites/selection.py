@@ -8,9 +8,11 @@ from dataclasses import replace
 from abreast.config.settings import Config
 from abreast.model.rows import ComparisonRow
 from abreast.model.suites import Case, Suite
+from abreast.suites.loading import unlisted_benchmark
 from abreast.system.errors import UsageError, suggest
 
 _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
+_ALL = ""  # among a suite's benchmarks: those too that are not known yet
 
 
 class EmptyShard(Exception):
@@ -25,6 +27,17 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
     unknown = {suite.name for suite in suites if suite.dynamic and not final}
     enabled = _named("enable", config.enable, suites, unknown)
     disabled = _named("disable", config.disable, suites, unknown)
+    # A built-in suite that is sure to get no case is not worth asking the sets for its cases.
+    unwanted = {
+        suite.name
+        for suite in suites
+        if suite.built_in and suite.name in unknown
+        if (suite.name, _ALL) in disabled
+        or (config.enable and suite.name not in dict(enabled))
+        or (config.tags and not {*map(str.lower, config.tags)} & _tags_of(suite))
+    }
+    suites = [replace(s, dynamic=False) if s.name in unwanted else s for s in suites]
+    unknown -= unwanted
     tags = {tag.lower() for tag in config.tags} if unknown else _tags(config.tags, suites)
 
     def wanted(suite: Suite, case: Case) -> bool:
@@ -89,18 +102,22 @@ def _named(
                     f"{hint or suggest(term[1], by_name)}"
                 )
             suite = by_name[term[1]]
-            named |= set() if term[2] else {(suite.name, name) for name in suite.benchmarks}
+            named |= set() if term[2] else {(suite.name, n) for n in (_ALL, *suite.benchmarks)}
             for word in re.findall("[^,;]+", term[2] or ""):
                 # A module or a class stands for all of its benchmarks.
                 names = (n for n in suite.benchmarks if f"{_fold(n)}.".startswith(f"{word}."))
                 matches = {(suite.name, name) for name in names}
-                if not matches and suite.name not in unknown:
+                if not matches and suite.benchmarks and suite.name not in unknown:
                     raise UsageError(
                         f'{key}: {suite.name} has no benchmark "{word}". '
                         f"{suggest(word, suite.benchmarks)}"
                     )
-                named |= matches
+                named |= matches or {(suite.name, word)}
     return named
+
+
+def _tags_of(suite: Suite) -> set[str]:
+    return {tag.lower() for tag in unlisted_benchmark(suite.source).tags}
 
 
 def _tags(tags: Sequence[str], suites: Sequence[Suite]) -> set[str]:

@@ -74,6 +74,7 @@ class Context:
     benchmarks: list[str]  # if only these will be asked for
     tools: dict[str, str]  # the folders of packages that the conductor lends
     pytest_args: list[str]
+    preset: str
     runtime: Runtime
 
 

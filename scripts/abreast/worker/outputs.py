@@ -7,7 +7,9 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
+from operator import mul
 from typing import Any
 
 _MOST_VALUES = 10_000  # of one array, evenly spread
@@ -65,13 +67,18 @@ def _numbers(shape: list[int], values: Sequence[complex]) -> Array:
     return Array(shape, values, 0 if exact else sys.float_info.epsilon)
 
 
+@cache
+def _weights(many: bool) -> list[float]:
+    return [math.sin(place * place) for place in range(_MOST_VALUES if many else _MOST_PARTS)]
+
+
 def _part(array: Array) -> dict[str, Any]:
     values = [float(value.real + value.imag) for value in array.values] or [0]
     count = len(values)
     # Weights that follow no pattern, so that a change of order shows. Dividing by the root keeps
     # the sum about as large as one value, and so keeps one wrong value from drowning.
     mean = sum(values) / count
-    weighted = sum((v - mean) * math.sin(place * place) for place, v in enumerate(values))
+    weighted = sum(map(mul, [v - mean for v in values], _weights(count > _MOST_PARTS)))
     return {
         "shape": list(array.shape),
         "numbers": [mean, max(map(abs, values)), weighted / math.sqrt(count)],

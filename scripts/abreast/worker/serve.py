@@ -73,6 +73,7 @@ class Session:
         benchmarks: list[str],
         tools: dict[str, str],
         pytest_args: list[str],
+        preset: str,
     ) -> dict[str, Any]:
         gc.disable()  # while importing, which every round waits for
         adapter = importlib.import_module(f".runtimes.{runtime}", __package__)
@@ -91,7 +92,7 @@ class Session:
         state = State(self.runtime.switches())
         folders = Path(root), Path(cache or tempfile.mkdtemp())
         self._context = Context(
-            supplied, state, *folders, benchmarks, tools, pytest_args, self.runtime
+            supplied, state, *folders, benchmarks, tools, pytest_args, preset, self.runtime
         )
         loader = importlib.import_module(f".formats.{format}", __package__)
         loader.load(Path(suite), self._context, self._serve_suite)

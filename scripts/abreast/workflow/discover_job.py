@@ -94,7 +94,7 @@ def _with_unseen(run: Run, suites: Sequence[Suite], broken: Collection[str]) -> 
 def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
     """Return the answers of the sets that have an environment, by the file that they imported."""
     launches = []
-    for each in run.config.sets:
+    for each in sorted(run.config.sets, key=lambda each: each.name != run.config.baseline):
         with suppress(CaseError):  # `measure` will meet it too, and say so
             launches.append(launch_of(run, suite, None, CardWatch("cpu", ()), each.name))
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, len(allowed_cores()))) as threads:
@@ -113,6 +113,7 @@ def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
 def _ask(launch: Launch) -> Discovery:
     try:
         with WorkerPool(lambda _: Worker(launch)) as pool:
-            return validated(pool.workers([launch.set])[0].discover(), Discovery)
+            reply = pool.workers([launch.set])[0].discover()
+            return validated(reply | {"set": launch.set}, Discovery)
     except CaseError as error:
-        return Discovery([], {"": str(error)})
+        return Discovery([], {"": str(error)}, launch.set)

@@ -131,6 +131,7 @@ def launch_in(
         cache=compiled,
         benchmarks=list(dict.fromkeys(case.benchmark for case in needed)),
         pytest_args=config.pytest_args,
+        preset=config.preset,
         passed=wanted.passed,
         own_words=partial(_own_words, workplace, name),
     )

@@ -20,6 +20,7 @@ function show() {
     byId("matches").textContent = rows.length ? `${some} of ${all}` : "No case matches.";
     showFilters(DATA.rows, FILTERS, { verdict: (a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b) });
     showTable(rows);
+    showMap(rows);
     if (byId("overview")) showOverview(rows);
   }
   showCase(caseNamed(state.get("case")));

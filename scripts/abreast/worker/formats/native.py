@@ -26,10 +26,12 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 class Native:
     def __init__(self, file: Path, context: Context) -> None:
         sys.path.append(str(file.parent))  # last, so that its neighbours shadow no package
-        self._name, self._supplied = file.name, context.supplied
+        self._name, self._supplied, self._preset = file.name, context.supplied, context.preset
         self._module = import_as(f"_abreast_suite_{next(_numbers)}", file)
 
     def discover(self) -> dict[str, Any]:
+        if listing := vars(self._module).get("_abreast_list"):  # only built-in suites have that
+            return {"benchmarks": listing(self._preset)}
         found = (
             {"name": name.removeprefix(_PREFIX), "required": _required(value)}
             for name, value in vars(self._module).items()
