@@ -74,7 +74,7 @@ class Evidence:
     def __init__(self, task: Task, baseline: str) -> None:
         self.task, self._baseline = task, baseline
         self.schedules: Schedules = {}
-        self.slow_start = slow_start.SlowStart()
+        self.slow_start = slow_start.SlowStart(task.may_start_slowly or not task.stateless)
         self.clash: str | None = None  # the error for which its sets run one after the other
         self.may_overlap = task.may_overlap
         self.throttled_visits = 0  # in a row
@@ -167,7 +167,7 @@ class Evidence:
         # Screening takes the loops that were found alone, and ends as soon as the case has moved.
         threshold, is_stateless = self.task.threshold, self.task.stateless
         is_calm = all(abs(ratio - 1) < threshold / 2 for ratio in ratios)
-        is_early = self.rounds < MIN_ROUNDS and not self.slow_start.found
+        is_early = self.rounds < MIN_ROUNDS * (1 + is_stateless) and not self.slow_start.found
         screens = threshold >= _SCREENED and is_calm and is_early and bool(self.task.schedules)
         return VisitPlan(
             self.schedules or (self.task.schedules if screens else {}),

@@ -55,7 +55,8 @@ def _error_of_median(values: Floats) -> float:
 class SlowStart:
     """What is known of one case's slow start. Waiting is costly, so it is looked for sparingly."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_possible: bool) -> None:
+        self._is_possible = is_possible
         self.suspected = False  # whether it must be looked for before any verdict
         self.probes: list[bool] = []  # whether each found one
 
@@ -66,7 +67,7 @@ class SlowStart:
 
     @property
     def is_unknown(self) -> bool:
-        return self.suspected and not self.probes
+        return self._is_possible and self.suspected and not self.probes
 
     @property
     def needs_probe(self) -> bool:

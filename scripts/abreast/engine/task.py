@@ -22,7 +22,7 @@ class Task:
     threshold: float
     clock: Clock = Clock.WALL
     seconds: float = 0  # what a visit is likely to take, for all sets together
-    may_start_slowly: bool = True  # if not, only drift or a change has it checked
+    may_start_slowly: bool = True  # if not, drift or a change has it checked, unless `stateless`
     stateless: bool = False  # if so, it needs no long stretch of calls, and its set-up is quick
     may_overlap: bool = False  # whether there is room for the calls of all sets at once
     is_expendable: bool = False  # if so, an error that other cases have caused only drops it

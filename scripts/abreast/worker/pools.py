@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+
+from .doubts import library_pages
 
 _LIBRARY = re.compile(r"/lib(\w*openblas|mkl_rt|blis|[gi]?omp)[^/]*$")
 _QUERIES = (
@@ -15,8 +19,14 @@ _QUERIES = (
 
 
 def largest_pool() -> int:
-    """0 if there is none, or no way to tell."""
-    counts = [0]
+    """Return the most threads that any has, or 0 if there is none, or no way to tell."""
+    return max((query() for query in _queries(library_pages())), default=0)
+
+
+@lru_cache(1)
+def _queries(_library_pages: int) -> list[Callable[[], int]]:
+    """Find the libraries' functions. That takes milliseconds, so only after one was loaded."""
+    found = []
     with suppress(ImportError, OSError):
         import ctypes
 
@@ -26,5 +36,5 @@ def largest_pool() -> int:
                 library = ctypes.CDLL(path, os.RTLD_NOLOAD)
                 # Only the first: a library also answers for those that it links to.
                 if query := next((name for name in _QUERIES if hasattr(library, name)), None):
-                    counts.append(getattr(library, query)())
-    return max(counts)
+                    found.append(getattr(library, query))
+    return found

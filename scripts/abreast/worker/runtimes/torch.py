@@ -160,7 +160,7 @@ class Torch(Runtime):
         if not isinstance(output, torch.Tensor):
             return super().as_array(output)
         inexact = output.is_floating_point() or output.is_complex()
-        values = output.detach().reshape(-1)[:: stride(output.numel())].tolist()
+        values = output.detach().to_dense().reshape(-1)[:: stride(output.numel())].tolist()
         return Array(output.shape, values, torch.finfo(output.dtype).eps if inexact else 0)
 
 
