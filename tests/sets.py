@@ -1,5 +1,6 @@
 """A real environment for each runtime, built into the user's cache, and workers in it."""
 
+import os
 from functools import cache
 
 from abreast.config.runtimes import runtimes
@@ -13,6 +14,7 @@ from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
 from abreast.model.formats import BUILT_IN
+from abreast.model.suites import Case
 from abreast.suites.loading import load_suites
 
 # One for each, so that all tests share their environments.
@@ -29,26 +31,42 @@ PACKAGES = {
     "rtorch": ["r-torch@0.13.0"],
     "julia": ["julia@1.12.5"],
 }
+SMALL = {
+    "activations": {"side": 20},
+    "softmax": {"shape": [2, 3, 5]},
+    "conv": {"side": 5, "channels": 3},
+    "pooling": {"side": 9},
+    "dropout": {"side": 32},
+    "upsample": {"side": 4},
+    "gemm": {"m": 3, "n": 4, "k": 5},
+    "attention": {"q": [2, 3, 8], "k": [2, 5, 8], "v": [2, 5, 12]},
+}
 
 
 @cache
 def environment(runtime):
-    entry = {"name": runtime, "packages": PACKAGES[runtime]}
+    """`flux` stands for Julia with Flux."""
+    entry = {
+        "name": runtime,
+        "packages": PACKAGES.get(runtime) or [*PACKAGES["julia"], "julia:Flux"],
+    }
+    registries = {name: None for name in os.environ if name == "ABREAST_JULIA_REGISTRIES"}
     # R torch is tested without its libraries, whether or not they could be downloaded.
-    settings = {"sets": [entry | {"variables": {"TORCH_INSTALL": "0"}}]}
+    settings = {"sets": [entry | {"variables": {"TORCH_INSTALL": "0"} | registries}]}
     config = make_config([Source.of(settings, "test")])
     mamba = Mamba(Cache(config.cache))
     [lock] = resolve(config, {}, mamba, cuda=False)
     built = build(config.sets[0], lock, mamba)
-    assert (built.error, lock.runtime) == (None, runtime)
+    assert (built.error, lock.runtime) == (None, runtime.replace("flux", "julia"))
     return built
 
 
 def launch(runtime, code, variables=None, **more):
     """`code` is a suite's file or folder."""
-    built, file = environment(runtime), runtimes()[runtime].implementation(code, BUILT_IN)
+    built, known = environment(runtime), runtimes()[runtime.replace("flux", "julia")]
+    file = known.implementation(code, BUILT_IN)
     own = _activated(runtime) | (variables or {})
-    return Launch(runtime, built.interpreter, own, runtime, file, **more)
+    return Launch(runtime, built.interpreter, own, known.name, file, **more)
 
 
 @cache
@@ -66,3 +84,14 @@ def measure(runtime, code, cases, *, brief=True, **more):
 def built_in(name, preset="quick"):
     [suite] = load_suites([name], preset)
     return suite
+
+
+def small_nn_cases():
+    """Each float32 case of the preset `full`, shrunk."""
+    cases = {}
+    for case in built_in("nn", "full").cases:
+        if case.params.get("dtype", "float32") == "float32":
+            bias = {"bias": [3, 5]} if case.params.get("bias") else {}
+            small = Case(case.benchmark, case.params | SMALL[case.benchmark] | bias)
+            cases[small.name] = small
+    return list(cases.values())

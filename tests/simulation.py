@@ -190,7 +190,7 @@ class Worker:
     def describe(self):
         return Description(1000)
 
-    def weigh(self, *, retained):
+    def weigh(self, *, retained, brief):
         peak = self.case.peak * (self.case.peak_ratio if self.set == "new" else 1)
         return {Measure.PEAK_MEMORY: peak * self.machine.rng.lognormal(0, 0.1)}
 

@@ -109,6 +109,7 @@ def test_outputs_are_compared_within_their_dtypes_tolerance(torch_python, tmp_pa
         "reshaped": "x.flatten()",
         "numpy": "x.numpy()",
         "sparse": "x.to_sparse()",
+        "unreadable": "x.to('meta')",
         "long": "x.numpy().astype('longdouble')",
         "half": "x.bfloat16()",
         "half_rounded": "(x * 1.01).bfloat16()",
@@ -127,9 +128,9 @@ def test_outputs_are_compared_within_their_dtypes_tolerance(torch_python, tmp_pa
     def differing(name, *others):
         return [other for other in others if outputs_differ(found[name], found[other])]
 
-    assert all(bool(parts) == (name != "sparse") for name, parts in found.items())
+    assert all(bool(parts) == (name != "unreadable") for name, parts in found.items())
     wrong = ["scaled", "reordered", "one_wrong", "reshaped"]
-    assert differing("x", "rounded", "numpy", *wrong) == wrong
+    assert differing("x", "rounded", "numpy", "sparse", *wrong) == wrong
     assert differing("half", "half_rounded") == []
     assert differing("double", "double_scaled") == ["double_scaled"]
 

@@ -1,63 +1,28 @@
-# On the standard library alone. The batch is last and a weight is inputs × outputs, so that each
-# array lies in memory as it does in the other runtimes.
+# On Flux where the set has it, and otherwise on the standard library alone. Each of the two files
+# defines `mlp`, `problem`, `predict`, `loss` and `gradient`.
 
 include("draws.jl")
-
-function dense((weight, bias), x)
-    y = weight' * x
-    return y .+= bias
-end
-
-predict(layers, x) = foldl((y, layer) -> dense(layer, y), layers; init = x)
-
-function log_softmax(scores)
-    shifted = scores .- maximum(scores; dims = 1)
-    return shifted .- log.(sum(exp, shifted; dims = 1))
-end
-
-function loss(layers, x, labels)
-    logs = log_softmax(predict(layers, x))
-    return -sum(logs[label, sample] for (sample, label) in enumerate(labels)) / length(labels)
-end
-
-"Of the loss, by each layer's weight and bias."
-function gradient(layers, x, labels)
-    inputs = [x]
-    for layer in layers
-        push!(inputs, dense(layer, inputs[end]))
-    end
-    slope = exp.(log_softmax(pop!(inputs)))  # of the loss, by the outputs of the layer at hand
-    for (sample, label) in enumerate(labels)
-        slope[label, sample] -= 1
-    end
-    slope ./= length(labels)
-    gradients = similar(layers)
-    for depth in length(layers):-1:1
-        gradients[depth] = (inputs[depth] * slope', vec(sum(slope; dims = 2)))
-        depth > 1 && (slope = layers[depth][1] * slope)
-    end
-    return gradients
-end
+include(Base.find_package("Flux") === nothing ? "by_hand.jl" : "with_flux.jl")
 
 function bench_mlp(; dtype)
     type = getglobal(Base, Symbol(uppercasefirst(dtype)))
     layers, images = draw_mlp()
     hidden, last = (map(array -> convert(Array{type}, array), layer) for layer in layers)
-    x = convert(Array{type}, images)
-    return () -> dense(last, max.(dense(hidden, reshape(x, :, size(x, 4))), 0))
+    model, x = mlp(hidden, last), convert(Array{type}, images)
+    return () -> model(x)
 end
 
 function bench_predict(; batch)
-    layers, x, _ = draw_five_layers(batch)
-    return () -> predict(layers, x)
+    model, x, _ = problem(draw_five_layers(batch)...)
+    return () -> predict(model, x)
 end
 
 function bench_loss(; batch)
-    layers, x, labels = draw_five_layers(batch)
-    return () -> loss(layers, x, labels)
+    model, x, labels = problem(draw_five_layers(batch)...)
+    return () -> loss(model, x, labels)
 end
 
 function bench_gradient(; batch)
-    layers, x, labels = draw_five_layers(batch)
-    return () -> gradient(layers, x, labels)
+    model, x, labels = problem(draw_five_layers(batch)...)
+    return () -> gradient(model, x, labels)
 end

@@ -16,9 +16,16 @@ KERNEL = 3
 DROPPED = 0.2
 
 
-def _random(shape: list[int], device: str, dtype: str = "float32") -> Any:
-    """Drawn as float32, since releases differ in how they draw narrower numbers."""
-    return torch.randn(shape, device=device).to(getattr(torch, dtype))
+def _random(shape: list[int], stream: int, device: Any, dtype: str = "float32") -> Any:
+    """Return numbers from -2 to 2, made by hashing their places, as on_julia.jl makes them too."""
+    first = (stream << 27) + 1
+    bits = torch.arange(first, first + math.prod(shape), dtype=torch.int32, device=device)
+    for factor in (1_540_483_477, 1_597_334_677):
+        bits *= factor
+        bits &= 2**31 - 1
+        bits ^= bits >> 15
+    values = bits.bitwise_right_shift_(7).sub_(2**23).float().mul_(2**-22)
+    return values.view(shape).to(getattr(torch, dtype))
 
 
 def _pass(part: str, forward: Callable[[Any], Any], x: Any) -> Call:
@@ -26,7 +33,7 @@ def _pass(part: str, forward: Callable[[Any], Any], x: Any) -> Call:
     if part == "forward":
         return lambda: forward(x)
     y = forward(x.requires_grad_())
-    dy = torch.randn(y.shape, device=y.device).to(y.dtype)
+    dy = _random(y.shape, 1, y.device).to(y.dtype)
     return lambda: torch.autograd.grad(y, x, dy, retain_graph=True)[0]
 
 
@@ -35,14 +42,14 @@ def bench_activations(device: str, function: str, dtype: str, side: int) -> Call
     activate = getattr(functional, function)
     if function == "rrelu":  # which is otherwise leaky_relu
         activate = partial(activate, training=True)
-    return partial(activate, _random([side, side], device, dtype))
+    return partial(activate, _random([side, side], 0, device, dtype))
 
 
 @skipping
 def bench_softmax(device: str, shape: list[int], log: bool, part: str, dtype: str) -> Call:
     require_memory(device, 4 * math.prod(shape), dtype)
     forward = partial(torch.log_softmax if log else torch.softmax, dim=-1)
-    return _pass(part, forward, _random(shape, device, dtype))
+    return _pass(part, forward, _random(shape, 0, device, dtype))
 
 
 @skipping
@@ -52,8 +59,8 @@ def bench_conv(
     # The CPU's fallback copies the input once for each weight of a filter.
     require_memory(device, (KERNEL**rank + 4) * channels * side**rank, dtype)
     groups = channels if kind == "depthwise" else 1
-    x = _random([1, channels] + [side] * rank, device, dtype)
-    w = _random([channels, channels // groups] + [KERNEL] * rank, device, dtype)
+    x = _random([1, channels] + [side] * rank, 0, device, dtype)
+    w = _random([channels, channels // groups] + [KERNEL] * rank, 1, device, dtype)
     if part == "forward":
         return partial(getattr(functional, f"conv{rank}d"), x, w, padding=padding, groups=groups)
     # Autograd's own kernel. Its engine would cost each round of `quick` an import of SymPy, and
@@ -61,7 +68,7 @@ def bench_conv(
     wanted = [part == "input_grad", part == "filter_grad", False]
     gradients = partial(
         torch.ops.aten.convolution_backward.default,
-        _random([1, channels] + [side + 2 * padding - KERNEL + 1] * rank, device, dtype),
+        _random([1, channels] + [side + 2 * padding - KERNEL + 1] * rank, 2, device, dtype),
         x,
         w,
         bias_sizes=None,
@@ -88,13 +95,13 @@ def bench_pooling(
     pool = partial(getattr(functional, name), kernel_size=kernel, stride=stride)
     if kind == "l2":
         pool = partial(pool, norm_type=2)
-    return _pass(part, pool, _random([1, 1] + [side] * rank, device))
+    return _pass(part, pool, _random([1, 1] + [side] * rank, 0, device))
 
 
 @skipping
 def bench_dropout(device: str, rank: int, side: int, inplace: bool, mask: str) -> dict[str, Call]:
     require_memory(device, 3 * side**rank)
-    x, drop = _random([1, 1] + [side] * rank, device), functional.dropout
+    x, drop = _random([1, 1] + [side] * rank, 0, device), functional.dropout
     if mask == "axis":
         # One draw for each place on the last axis, which poses as the channels.
         x, drop = x.view(1, -1, side).transpose(1, 2), functional.dropout1d
@@ -118,7 +125,7 @@ def bench_upsample(
     if mode == "linear":
         mode = ("linear", "bilinear", "trilinear")[rank - 1]
     forward = partial(functional.interpolate, size=size, mode=mode, align_corners=align)
-    return _pass(part, forward, _random([1, 1] + [side] * rank, device, dtype))
+    return _pass(part, forward, _random([1, 1] + [side] * rank, 0, device, dtype))
 
 
 @skipping
@@ -126,7 +133,8 @@ def bench_gemm(
     device: str, m: int, n: int, k: int, alpha: float, beta: float, dtype: str
 ) -> dict[str, Call]:
     """NNlib's batch of one (m × n) by (n × k) product, column-major there and so transposed."""
-    a, b, c = (_random([1, *shape], device, dtype) for shape in ((k, n), (n, m), (k, m)))
+    shapes = enumerate(((k, n), (n, m), (k, m)))
+    a, b, c = (_random([1, *shape], stream, device, dtype) for stream, shape in shapes)
     call = partial(c.baddbmm_, a, b, alpha=alpha, beta=beta)
     return {"call": call, "before": partial(c.copy_, c.clone())} if beta else {"call": call}
 
@@ -144,10 +152,10 @@ def bench_attention(
 ) -> Call:
     """`q`, `k` and `v` are (batch, length, features), and the heads share out the features."""
     query, key, value = (
-        _random(shape, device, dtype).unflatten(2, (heads, -1)).transpose(1, 2)
-        for shape in (q, k, v)
+        _random(shape, stream, device, dtype).unflatten(2, (heads, -1)).transpose(1, 2)
+        for stream, shape in enumerate((q, k, v))
     )
-    added = _random(bias, device, dtype) if bias else None
+    added = _random(bias, 3, device, dtype) if bias else None
     scale = (q[2] // heads) ** -0.5
 
     def whole() -> Any:

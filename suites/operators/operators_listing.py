@@ -12,7 +12,7 @@ import torch
 from operators_calls import BACKWARD, call_of, tensors_in
 from operators_guard import Guard
 from operators_inputs import DOMAINS
-from operators_recipes import RECIPES, function_names, recipes_for
+from operators_recipes import RECIPES, function_names, is_alias, recipes_for
 
 # The first that a function takes is its usual one.
 _DTYPES = (
@@ -97,15 +97,26 @@ def _calls(guard: Guard, name: str, preset: str) -> Iterator[Call]:
     if not (trial := next(filter(None, map(fitted, trials)), None)):
         return
     usual = trial._replace(size=_size_of(trial, fitted(trial._replace(dtype="int64"))))
-    calls = [usual]
-    if preset != "quick":
-        calls += [usual._replace(dtype=each) for each in _DTYPES if each != usual.dtype]
-        if call_of(*trial, "cpu")[1].own:
-            calls.append(usual._replace(layout="strided"))
-            # Most gradients are one product, beside which starting autograd would be dear.
-            size = _CHEAP if usual.size == _USUAL else usual.size
-            calls.append(usual._replace(benchmark=name + BACKWARD, dtype="float32", size=size))
-    yield from filter(None, map(fitted, calls))
+    yield from filter(None, [fitted(usual)])
+    if preset == "quick" or is_alias(name):
+        return
+    others = [usual._replace(dtype=each) for each in _DTYPES if each != usual.dtype]
+    if call_of(*trial, "cpu")[1].own:
+        others.append(usual._replace(layout="strided"))
+        # Most gradients are one product, beside which starting autograd would be dear.
+        size = _CHEAP if usual.size == _USUAL else usual.size
+        others.append(usual._replace(benchmark=name + BACKWARD, dtype="float32", size=size))
+    yield from (each for each in map(fitted, others) if each and not _is_a_view(each))
+
+
+def _is_a_view(call: Call) -> bool:
+    """Say whether the call gives back its inputs' own memory, untouched, and so has no kernel."""
+    if call.benchmark.endswith(("_", BACKWARD)):
+        return False
+    function, inputs = call_of(*call._replace(size=_TRIAL), "cpu")
+    held = {id(each if each._base is None else each._base) for each in inputs.own}
+    outputs = list(tensors_in(function()))
+    return bool(outputs) and all({id(each), id(each._base)} & held for each in outputs)
 
 
 def _in_its_domain(guard: Guard, call: Call) -> Call | None:

@@ -226,6 +226,13 @@ def function_names() -> Iterator[str]:
                 yield name
 
 
+def is_alias(name: str) -> bool:
+    """Say whether the function is only another name for one that is listed."""
+    if name.startswith("nn.functional.") and find(name) is find(name.rpartition(".")[2]):
+        return True
+    return bool(re.search(r"(?m)^\s*Alias (for|of) :func:", find(name).__doc__ or ""))
+
+
 def _is_operator(name: str) -> bool:
     if _NO_OPERATOR.fullmatch(name.rpartition(".")[2]) or not inspect.isroutine(find(name)):
         return False

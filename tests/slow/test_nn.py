@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, signal, special
 
 from abreast.model.suites import Case
-from sets import built_in, launch, measure
+from sets import SMALL, built_in, launch, measure, small_nn_cases
 
 pytestmark = pytest.mark.slow
 
@@ -22,8 +22,8 @@ import json, pickle, sys, torch
 from unittest import mock
 import on_torch
 
-def draw(*args, randn=torch.randn, **more):
-    x = randn(*args, **more)
+def draw(*args, random=on_torch._random):
+    x = random(*args)
     drawn.append(x.tolist())
     return x
 
@@ -31,7 +31,7 @@ records = []
 for benchmark, params in json.load(sys.stdin):
     torch.manual_seed(0)
     drawn = []
-    with mock.patch("torch.randn", draw):
+    with mock.patch("on_torch._random", draw):
         made = getattr(on_torch, f"bench_{benchmark}")(device="cpu", **params)
     steps = made if isinstance(made, dict) else {"call": made}
     for _ in range(3):
@@ -40,37 +40,22 @@ for benchmark, params in json.load(sys.stdin):
     records.append((drawn, output.tolist()))
 pickle.dump(records, sys.stdout.buffer)
 """
-SMALL = {
-    "activations": {"side": 20},
-    "softmax": {"shape": [2, 3, 5]},
-    "conv": {"side": 5, "channels": 3},
-    "pooling": {"side": 9},
-    "dropout": {"side": 32},
-    "upsample": {"side": 4},
-    "gemm": {"m": 3, "n": 4, "k": 5},
-    "attention": {"q": [2, 3, 8], "k": [2, 5, 8], "v": [2, 5, 12]},
-}
 close = partial(np.testing.assert_allclose, rtol=1e-4, atol=1e-4, strict=True)
 
 
 @pytest.fixture(scope="module")
 def records():
     """By benchmark: the parameters, inputs and output of each float32 case of `full`, shrunk."""
-    suite, cases = built_in("nn", "full"), {}
-    for case in suite.cases:
-        if case.params.get("dtype", "float32") == "float32":
-            bias = {"bias": [3, 5]} if case.params.get("bias") else {}
-            small = Case(case.benchmark, case.params | SMALL[case.benchmark] | bias)
-            cases[small.name] = (small.benchmark, small.params)
+    suite, cases = built_in("nn"), [(each.benchmark, each.params) for each in small_nn_cases()]
     how = launch("torch", suite.source)
     printed = subprocess.check_output(
         [how.interpreter, "-c", RECORDER],
-        input=json.dumps(list(cases.values())).encode(),
+        input=json.dumps(cases).encode(),
         cwd=suite.source,
         env=how.variables,
     )
     found = defaultdict(list)
-    for (name, params), (drawn, output) in zip(cases.values(), pickle.loads(printed), strict=True):
+    for (name, params), (drawn, output) in zip(cases, pickle.loads(printed), strict=True):
         found[name].append((params, list(map(np.array, drawn)), np.array(output)))
     return dict(found)
 

@@ -91,6 +91,7 @@ class _Engine:
         self._deadline = settings.clock() + budget
         self._lock = threading.Condition()
         self._round, self._rounds_done, self._ending = settings.last_round, 0, False
+        self._rounds_told = 0
         self._in_use: set[object] = set()  # the `_files_of` what some lane is visiting now
         self._errors: dict[Evidence, CaseError] = {}
         self._benchmarks: dict[tuple[str, str], list[Evidence]] = {}
@@ -194,6 +195,7 @@ class _Engine:
                 self._undecided = sum(case.alarms_left for case in self._cases)
                 for case in (plan := self._plan()).hopeless:
                     case.stop(f"more than {case.rounds} rounds were unlikely to settle it")
+                self._tell_of_rounds(plan)
                 groups: dict[tuple[bool, int], dict[Evidence, bool]] = {}
                 for case, assured in plan.visits.items():
                     key = self._runs_apart(case), case.task.key.threads
@@ -239,8 +241,7 @@ class _Engine:
                     recorded = True
             with self._unlocked():
                 pool.close()
-        if recorded:
-            self._tell_of_round()
+        self._rounds_done += recorded
         return bool(number)
 
     def _alternate(self, cores: Sequence[int], cases: Mapping[Evidence, bool]) -> bool:
@@ -262,15 +263,16 @@ class _Engine:
         for case, made in visits.items():
             if self._keep(case, made, None):
                 self._record(case, self._round, [made])
-        self._tell_of_round()
+        self._rounds_done += 1
         return True
 
-    def _tell_of_round(self) -> None:
-        self._rounds_done += 1
+    def _tell_of_rounds(self, plan: Plan[Evidence]) -> None:
+        """Tell of the rounds since the last time, beside the plan that follows from them."""
         decided = sum(not case.undecided for case in self._cases)
-        self._settings.on_round(
-            Progress(self._rounds_done, decided, len(self._cases), self._plan().seconds)
-        )
+        while self._rounds_told < self._rounds_done:
+            self._rounds_told += 1
+            progress = Progress(self._rounds_told, decided, len(self._cases), plan.seconds)
+            self._settings.on_round(progress)
 
     def _start(self, pool: WorkerPool, case: Evidence) -> None:
         sets, began = [self._settings.baseline, *case.open], self._settings.clock()

@@ -114,20 +114,21 @@ class Process:
     @property
     def has_helpers(self) -> bool:
         """Whether it may have threads or children, which could work while it waits."""
-        tasks = Path(f"/proc/{self.pid}/task")
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children")
         with suppress(OSError):
-            return len(list(tasks.iterdir())) > 1 or bool(
-                (tasks / f"{self.pid}/children").read_text()
-            )
+            return len(self._threads()) > 1 or bool(children.read_bytes())
         return True
 
     def pin(self, cores: Sequence[int]) -> None:
         """Confine each thread that exists now, and so those that they start."""
         if sys.platform == "linux":
             with suppress(FileNotFoundError):
-                for thread in Path(f"/proc/{self._child.pid}/task").iterdir():
+                for thread in self._threads():
                     with suppress(ProcessLookupError):
-                        os.sched_setaffinity(int(thread.name), cores)
+                        os.sched_setaffinity(int(thread), cores)
+
+    def _threads(self) -> list[str]:
+        return os.listdir(f"/proc/{self.pid}/task")  # noqa: PTH208  (a Path would triple the time)
 
     def take_output(self) -> str:
         """Return what it has printed since the last time, less the middle if that was much."""

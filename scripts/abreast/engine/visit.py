@@ -75,7 +75,7 @@ def visit(
         made = _loop(workers, task, baseline, plan)
     throttled, began = any(worker.is_throttled() for worker in workers), clock()
     # Last, since it trims the heap, which the turns would then have to fault in again.
-    values = {w.set: _values(w, firsts[w.set], plan.measures) for w in workers}
+    values = {w.set: _values(w, firsts[w.set], plan.measures, task) for w in workers}
     weighing_seconds, began = clock() - began, clock()
     for worker in workers:
         worker.teardown()
@@ -91,10 +91,11 @@ def visit(
 
 
 def _values(
-    worker: Worker, first: Turn | None, measures: Collection[Measure]
+    worker: Worker, first: Turn | None, measures: Collection[Measure], task: Task
 ) -> dict[Measure, float]:
     retained = Measure.RETAINED_MEMORY in measures
-    values = worker.weigh(retained=retained) if retained or Measure.PEAK_MEMORY in measures else {}
+    weighs = retained or Measure.PEAK_MEMORY in measures
+    values = worker.weigh(retained=retained, brief=task.stateless) if weighs else {}
     return values | ({Measure.FIRST_CALL: first.overall[Clock.WALL]} if first else {})
 
 
@@ -130,6 +131,7 @@ def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan)
         schedules = calibrate(workers)
     own = [schedules[worker.set] for worker in workers]
     settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
+    settling = min(settling, 1) if plan.screens and task.stateless else settling
     pairs = plan.pairs(min(each.pairs for each in own))
     at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
     turns = at_once or {

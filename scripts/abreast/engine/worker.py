@@ -304,10 +304,10 @@ class Worker:
             reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts, error
         )
 
-    def weigh(self, *, retained: bool) -> dict[Measure, float]:
+    def weigh(self, *, retained: bool, brief: bool = False) -> dict[Measure, float]:
         """Return a call's peak memory and perhaps what calls retain, if its runtime can tell."""
         self._left = self._limit + 2 * weighing.MOST_SECONDS
-        reply = self._ask_for_peak(do="weigh", retained=retained)
+        reply = self._ask_for_peak(do="weigh", retained=retained, brief=brief)
         keys = {Measure.PEAK_MEMORY: "peak_bytes", Measure.RETAINED_MEMORY: "retained_bytes"}
         return {each: reply[key] for each, key in keys.items() if reply.get(key) is not None}
 

@@ -155,7 +155,7 @@ class CaseViews:
     def _find_source(self, suite_name: str, benchmark: str, runtime: str | None) -> Data | None:
         suite, source = self._run.catalog.suite(suite_name), None
         code, known = self._run.code(suite), runtimes().get(runtime or "")
-        if suite.traits.launched:
+        if suite.traits.launched or (suite.built_in and suite.dynamic):  # its title says it all
             return None
         if not suite.traits.per_runtime:
             source = find_foreign_source(code, benchmark)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from statistics import fmean
 
@@ -27,6 +27,7 @@ _TOTAL_LEEWAY = 3
 _TRIMMED_PART = 5  # of a case's totals, one in this many is left out at each end
 # A change this many standard errors past the critical one is found four times in five.
 _POWER = 0.84
+_WILD = 4  # times as far from the others as the next round is
 _NEVER = 100_000  # rounds
 
 
@@ -130,6 +131,36 @@ def judge(
     The chance of a false alarm is shared among `comparisons`. `stalls` is how far the second
     usually lies from the first in rounds long enough to meet a stall, or None without such rounds.
     """
+    found = _judge(medians, totals, threshold, comparisons, stalls)
+    if found.verdict.is_decided or (wild := _wild_round(medians)) is None:
+        return found
+    calls, overall = ([*each[:wild], *each[wild + 1 :]] for each in (medians, totals))
+    without = _judge(calls, overall, threshold, comparisons, stalls)
+    if without.verdict is not Verdict.SAME:
+        return found
+    note = f"one round is left out, in which the ratio was {math.exp(medians[wild]):.2g}"
+    return replace(without, rounds=found.rounds, note=note)
+
+
+def _wild_round(medians: Sequence[float]) -> int | None:
+    """Return the place of a round that lies far from all others, if those are enough to tell.
+
+    A stall of the machine can last a whole visit. Forty more rounds would not outweigh that one.
+    """
+    if len(medians) <= 2 * MIN_ROUNDS:
+        return None
+    distances = abs(np.array(medians) - np.median(medians))
+    second, first = np.sort(distances)[-2:]
+    return int(distances.argmax()) if first > max(math.log(2), _WILD * second) else None
+
+
+def _judge(
+    medians: Sequence[float],
+    totals: Sequence[float],
+    threshold: float,
+    comparisons: float,
+    stalls: float | None,
+) -> Judgement:
     rounds = len(medians)
     if rounds < 2:
         return Judgement(Verdict.INCONCLUSIVE, rounds, math.exp(medians[0]) if rounds else None)

@@ -21,7 +21,7 @@ def doubts(
     sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, traits: Traits
 ) -> Iterator[tuple[Doubt, str]]:
     """Yield the doubts. `sides` are the baseline and the target."""
-    if found.drift:
+    if found.drift and not traits.stateless:  # of whose thousands a few seem to, by chance
         yield Doubt.DRIFT, found.drift
     # A test is known to run the changed code in later calls too, and returns nothing.
     if not (traits.stateless or traits.ordinary_tests):

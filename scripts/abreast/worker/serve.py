@@ -233,10 +233,10 @@ class Session:
             "child_error": child_error(output),
         }
 
-    def weigh(self, retained: bool) -> dict[str, Any]:
+    def weigh(self, retained: bool, brief: bool = False) -> dict[str, Any]:
         """Take a call's peak memory, and perhaps what calls retain. Launches have shown theirs."""
         if not self.case.launches:
-            peak, kept = weigh(self.case, self.runtime, retained=retained)
+            peak, kept = weigh(self.case, self.runtime, retained=retained, brief=brief)
             return {"peak_bytes": peak, "retained_bytes": kept}
         if not self._peaks:
             launch_once(self.case, self.runtime)

@@ -11,6 +11,7 @@ from .runtimes.python import Runtime
 
 # Calls are made in batches. The first has this many, or as many as fit in this time.
 _FIRST_CALLS, _FIRST_SECONDS = 2000, 0.005
+_BRIEF_SECONDS = 0.0015  # instead, for calls that are known to keep no state of their own
 _FEW_CALLS, _FEW_SECONDS = 8, 0.05  # but at least so many, if those fit in this time
 _LONGEST_BATCH, _MOST_BYTES_A_BATCH = 0.25, 64_000_000
 # A batch kept nothing if it kept less than this, and this for each call.
@@ -21,7 +22,9 @@ MOST_SECONDS, _MOST_BYTES = 4, 512_000_000
 _LEAST_BATCHES = 3
 
 
-def weigh(case: Prepared, runtime: Runtime, *, retained: bool) -> tuple[int | None, float | None]:
+def weigh(
+    case: Prepared, runtime: Runtime, *, retained: bool, brief: bool
+) -> tuple[int | None, float | None]:
     """Return the peak and the bytes that a call retains, each None where it cannot be read."""
 
     def call(watch: Callable[[], Callable[[], int | None]] = lambda: int) -> int | None:
@@ -39,7 +42,9 @@ def weigh(case: Prepared, runtime: Runtime, *, retained: bool) -> tuple[int | No
         peak = call(runtime.watch_memory)
         if not growth:
             return peak, None
-        calls = 1 + _repeat(call, _FIRST_CALLS, began + _FIRST_SECONDS)
+        calls = 1 + _repeat(
+            call, _FIRST_CALLS, began + (_BRIEF_SECONDS if brief else _FIRST_SECONDS)
+        )
         calls += _repeat(call, _FEW_CALLS - calls + 1, began + _FEW_SECONDS)
         seconds = perf_counter() - began
         case.forget()
