@@ -152,7 +152,10 @@ def test_a_wrong_config_gets_one_message_and_nothing_is_written(here, capsys, te
         (["run", "--configfile", "absent.yaml"], "absent.yaml: No such file"),
         (["run", "--suite", "trainig"], '"trainig" is unknown. Did you mean "training"?'),
         (["run", "--suite", "absent.py"], 'there is no file or folder "absent.py"'),
-        (["run", "--filter", "nothing at all"], 'no case matches filter "nothing at all"'),
+        (
+            ["run", "--suite=nn", "--filter", "nothing at all"],
+            'no case matches filter "nothing at all"',
+        ),
         (["run", "--enable", "training(mmm)"], 'no benchmark "mmm". Did you mean "mm"?'),
         (["run", "--enable", "optim"], 'Did you mean "training(optim)"?'),
         (["run", "--enable", "training(mm"], "cannot read"),

@@ -26,15 +26,16 @@ def __getattr__(name: str) -> Callable[..., Any]:
     return partial(_set_up, name.removeprefix("bench_"))
 
 
-def _set_up(
-    benchmark: str, dtype: str, layout: str, size: int, recipe: str, domain: str, device: str
-) -> Any:
+def _set_up(benchmark: str, device: str, unlisted: str = "", **how: Any) -> Any:
+    """`unlisted` is the error for which no set could list its cases."""
+    if unlisted:
+        raise RuntimeError(unlisted)
     if not find(name := benchmark.removesuffix(BACKWARD)):
         raise SkipTest(f"torch {torch.__version__} has no {name}")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            call, _ = call_of(benchmark, dtype, layout, size, recipe, domain, device)
+            call, _ = call_of(benchmark, device=device, **how)
             call()
         except (RuntimeError, TypeError, ValueError) as error:
             raise SkipTest(str(error).partition("\n")[0]) from None

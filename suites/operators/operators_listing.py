@@ -23,8 +23,8 @@ _DTYPES = (
 _CHEAP, _USUAL, _DEAR, _TRIAL = 240, 96, 48, 8
 _SIZES = {
     _USUAL: r"mm$ matmul multi_dot einsum tensordot conv \blinear sort median mode unique topk kth "
-    r"isin$ bucketize gcd lcm pow$ rand cum pool tolist ^tensor$ sparse logspace geometric unbind "
-    r"unravel combinations fft\. close fmod remainder floor_div",
+    r"isin$ bucketize gcd lcm pow$ rand(?!perm) cum pool tolist ^tensor$ sparse logspace "
+    r"geometric unbind unravel combinations fft\. close fmod remainder floor_div",
     _CHEAP: r"div addc angle copysign frac$ hard leaky prelu softshrink lerp recipro sqrt$ rad "
     r"mean$ (?<!nuclear_)(?<!matrix_)norm$ ^dist vecdot count_non ^complex round zeros ones freq "
     r"mse_ l1_ huber isinf Tensor\.(b?float|double|half|to$|type)",
@@ -113,7 +113,7 @@ def _is_a_view(call: Call) -> bool:
     """Say whether the call gives back its inputs' own memory, untouched, and so has no kernel."""
     if call.benchmark.endswith(("_", BACKWARD)):
         return False
-    function, inputs = call_of(*call._replace(size=_TRIAL), "cpu")
+    function, inputs = call_of(*call, "cpu")
     held = {id(each if each._base is None else each._base) for each in inputs.own}
     outputs = list(tensors_in(function()))
     return bool(outputs) and all({id(each), id(each._base)} & held for each in outputs)

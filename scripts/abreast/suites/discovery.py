@@ -124,7 +124,8 @@ def _listed(suite: Suite, code: Path, answers: Sequence[Discovery]) -> Suite:
         benchmarks.setdefault(found.name, benchmark)
         cases |= {each.name: each for each in found.cases if each.name not in cases}
     if answers and not names:
-        benchmarks[IMPORT], cases[IMPORT] = replace(plain, title=IMPORT), Case(IMPORT, {})
+        benchmarks[IMPORT] = replace(plain, title=IMPORT)
+        cases[IMPORT] = Case(IMPORT, {}, unnamed={"unlisted": answers[0].broken[""]})
     return replace(suite, benchmarks=benchmarks, cases=tuple(cases.values()))
 
 
