@@ -335,3 +335,24 @@ def test_an_interval_past_the_edge_is_marked_and_the_worst_case_comes_first(visi
 @pytest.mark.parametrize("name", ["old", "third"])
 def test_a_link_from_the_history_opens_its_case_for_any_set(visit, mixed, name):
     expect(visit(mixed, f"#case=io/load/cpu/1/{name}").locator("#case-name")).to_have_text("load")
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_the_map_has_the_worst_case_of_each_cell_and_the_worst_lines_first(visit, tmp_path, how):
+    grid = {"params": {"dtype": ["f4", "f8"], "layout": ["c", "s"]}}
+    grid["plot"] = {"kind": "map", "x": "dtype"}
+    suite = write_suite(tmp_path / "ops", {f"op{n}": grid for n in range(45)})
+    fates = {("new", "op7[dtype=f8,layout=s]"): 3, ("new", "op7[dtype=f8,layout=c]"): 1.5}
+    fates |= {("new", "op30[dtype=f4,layout=c]"): 1.5, ("new", "op2[dtype=f4,layout=c]"): 0.25}
+    run = drawn(made_up_run(tmp_path / "results", ["old", "new"], [suite], fates, threshold=0.25))
+    page = visit(run, **how)
+    expect(page.locator(".counts")).to_contain_text("176 same within 25%")
+    lines = page.locator("#map tbody tr")
+    assert (lines.locator("th").all_inner_texts()[:3], lines.count()) == (["op7", "op30", "op2"], 40)
+    assert page.locator("#map td.slower").all_inner_texts() == ["3× slower", "+50%"]
+    assert fits(page)
+    page.get_by_role("button", name="Map all 45").click()
+    expect(lines).to_have_count(45)
+    page.locator("#map td.slower a").first.click()
+    expect(page.locator("#case-name")).to_have_text("op7[dtype=f8,layout=s]")
+    assert [file.name for file in run.plots.glob("*.png")] == ["ops.cpu.1.map.png"]
