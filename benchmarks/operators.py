@@ -16,7 +16,6 @@ import time
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from statistics import median
 
 import psutil
 
@@ -85,20 +84,25 @@ def sweep(folder: Path, *flags: str) -> tuple[Run, list[ComparisonRow]]:
 def releases(folder: Path, pythons: list[str]) -> None:
     run, rows = sweep(folder)
     shutil.copy(next(run.plots.glob("*.map.png")), "operators.png")
+    confirm(run, rows, pythons)
+
+
+def confirm(run: Run, rows: list[ComparisonRow], pythons: list[str]) -> None:
     slower = [row for row in rows if row.verdict is Verdict.SLOWER]
     cases = {case.name: asdict(case) for case in run.catalog.suite("operators").cases}
-    wanted = json.dumps([cases[row.case] for row in slower])
 
-    def times(python: str) -> list[float]:
-        command = [python, "-B", "-W", "ignore", "-c", _PLAIN_LOOP]
-        printed = subprocess.check_output(command, input=wanted, cwd=SUITE, text=True)
-        return list(map(float, printed.split()))
+    def times(python: str) -> dict[str, float]:
+        names = random.sample([row.case for row in slower], len(slower))
+        command, wanted = [python, "-B", "-Wignore", "-c", _PLAIN_LOOP], [cases[n] for n in names]
+        printed = subprocess.check_output(command, input=json.dumps(wanted), cwd=SUITE, text=True)
+        return dict(zip(names, map(float, printed.split()), strict=True))
 
     old, new = zip(*(map(times, pythons) for _ in range(_PROCESSES)), strict=True)
     print("| Case | Abreast | Plain loop |\n|---|--:|--:|")
-    for place, row in enumerate(slower):
-        plain = median(b[place] / a[place] for a, b in zip(old, new, strict=True))
-        print(f"| {row.case} | {row.ratio:.2f} | {plain:.2f} |")
+    for row in slower:
+        # Unpaired, only the least time is free of the machine's own changes of speed.
+        before, after = (min(each[row.case] for each in side) for side in (old, new))
+        print(f"| {row.case} | {row.ratio:.2f} | {after / before:.2f} |")
 
 
 def planted(folder: Path, python: str, seed: int) -> None:

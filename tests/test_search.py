@@ -1,15 +1,12 @@
-"""The search for a slowdown along a line, and the arithmetic of profiles, on made-up numbers."""
+"""The search for a slowdown along a line, on made-up numbers."""
 
 import math
 import random
 
 import pytest
 
-from abreast.causes.profiles import Side, rows_of
 from abreast.model.enums import Verdict
 from abreast.model.findings import Judgement
-from abreast.model.profiles import Entry, Profile
-from abreast.report.causes import how_it_changed
 from abreast.stats.search import find_slowdowns
 from abreast.stats.verdict import judge
 
@@ -78,36 +75,3 @@ def test_in_heavy_noise_the_right_point_is_named_and_none_where_nothing_changed(
     named = [bool(History({}, noise=0.05, seed=n).search(size=math.log(1.2))) for n in range(100)]
     assert sum(planted) >= 95
     assert sum(named) <= 1
-
-
-def side(seconds, *functions):
-    nothing = Entry("garbage collection", 0, 0), Entry("page faults", 0, 0)
-    return Side([Profile(seconds, functions, (), *nothing)], seconds)
-
-
-def test_the_profilers_overhead_is_not_blamed():
-    old = side(10, Entry("sort", 1, 10))
-    # Its thousand calls take 1, and the profiler adds half as much again as it had reckoned.
-    new = side(31, Entry("sort", 1, 30), Entry("tiny", 1000, 1 + 60, overhead=40))
-    found = {row.name: row.growth for row in rows_of(old, new, COLUMNS)[0]}
-    assert found == pytest.approx({"sort": 20, "tiny": 1})
-
-
-def test_functions_are_matched_although_they_have_moved():
-    old = side(
-        3,
-        Entry("A.f", 1, 1, file="core.py"),
-        Entry("g", 2, 1, file="a.py"),
-        Entry("g", 1, 1, file="b.py"),
-    )
-    new = side(
-        44,
-        Entry("A.f", 1, 3, file="_core.py"),
-        Entry("g", 80, 40, file="a.py"),
-        Entry("g", 1, 1, file="b.py"),
-    )
-    assert [(row.name, how_it_changed(row)) for row in rows_of(old, new, COLUMNS)[0]] == [
-        ("g", "called 40× as often (2 → 80)"),
-        ("A.f", "each call takes 3× as long"),
-        ("g", "each call takes 1.00× as long"),
-    ]

@@ -23,7 +23,7 @@ _DTYPES = (
 _CHEAP, _USUAL, _DEAR, _TRIAL = 240, 96, 48, 8
 _SIZES = {
     _USUAL: r"mm$ matmul multi_dot einsum tensordot conv \blinear sort median mode unique topk kth "
-    r"isin$ bucketize gcd lcm pow$ rand(?!perm) cum pool tolist ^tensor$ sparse logspace "
+    r"isin$ bucketize gcd lcm pow$ rand cum pool tolist ^tensor$ sparse logspace "
     r"geometric unbind unravel combinations fft\. close fmod remainder floor_div",
     _CHEAP: r"div addc angle copysign frac$ hard leaky prelu softshrink lerp recipro sqrt$ rad "
     r"mean$ (?<!nuclear_)(?<!matrix_)norm$ ^dist vecdot count_non ^complex round zeros ones freq "
@@ -33,6 +33,7 @@ _SIZES = {
     r"bilinear$ airy nuclear",
 }
 _UNSET = re.compile(r"(Tensor\.new_)?empty.*")  # whose values are whatever the memory held
+_UNSTABLE = {"randperm": "its speed moves by half from one process to the next"}
 _TOMBSTONE = re.compile(r"(is now|has been|was) removed")  # all that is left of some functions
 
 
@@ -73,6 +74,7 @@ def _benchmarks(guard: Guard, preset: str, name: str) -> list[dict[str, Any]]:
             "name": name + suffix,
             "title": f"torch.{name}({calls[0].recipe if calls else ''}){suffix}",
             "check": not _UNSET.fullmatch(name),
+            "unstable": _UNSTABLE.get(name),
             "cases": [_case(each) for each in calls if each.benchmark == name + suffix],
         }
         for suffix in ("", BACKWARD)

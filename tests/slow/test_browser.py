@@ -348,7 +348,10 @@ def test_the_map_has_the_worst_case_of_each_cell_and_the_worst_lines_first(visit
     page = visit(run, **how)
     expect(page.locator(".counts")).to_contain_text("176 same within 25%")
     lines = page.locator("#map tbody tr")
-    assert (lines.locator("th").all_inner_texts()[:3], lines.count()) == (["op7", "op30", "op2"], 40)
+    assert (lines.locator("th").all_inner_texts()[:3], lines.count()) == (
+        ["op7", "op30", "op2"],
+        40,
+    )
     assert page.locator("#map td.slower").all_inner_texts() == ["3× slower", "+50%"]
     assert fits(page)
     page.get_by_role("button", name="Map all 45").click()

@@ -111,7 +111,11 @@ def compared(tmp_path_factory):
     words = ("--suite=operators", "--preset=sweep", "--device=cpu", "--filter", wanted)
     done = abreast("run", *words, cwd=folder)
     found = rows(run := (folder / "results/latest").resolve(), "comparison")
-    return done, run, {re.sub(r"dtype=|,layout=contiguous|,size=\d+", "", r["case"]): r for r in found}
+    return (
+        done,
+        run,
+        {re.sub(r"dtype=|,layout=contiguous|,size=\d+", "", r["case"]): r for r in found},
+    )
 
 
 def test_a_slower_function_is_found_and_said_once_for_all_its_dtypes(compared):
@@ -119,7 +123,9 @@ def test_a_slower_function_is_found_and_said_once_for_all_its_dtypes(compared):
     assert {found[f"sinh[{each}]"]["verdict"] for each in ("float32", "int32")} == {"slower"}
     assert {row["threshold"] for row in found.values()} == {0.25}
     assert "The worst is sinh[" in done.stdout.strip().splitlines()[0]
-    [line] = re.findall(r"operators +sinh\[.*", done.stdout.partition("\nSlower\n")[2].split("\n\n")[0])
+    [line] = re.findall(
+        r"operators +sinh\[.*", done.stdout.partition("\nSlower\n")[2].split("\n\n")[0]
+    )
     assert all(each in line for each in ("float32", "int32", "int64"))
     assert "same within 25%" in done.stdout
     assert "No call could be made of" in (run / "logs/discover.log").read_text()

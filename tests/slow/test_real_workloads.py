@@ -144,10 +144,11 @@ def test_a_benchmark_that_freezes_time_leaves_the_workers_clocks_running(here, t
     for way in ("stopped", "stepping", "travelling", "mocked"):
         with WorkerPool(lambda _: Worker(launch)) as pool:
             [worker], began = pool.workers(["set"]), time.time()
+            worker.watch_children()
             first = worker.setup(Case("sleep", {"way": way}))
             turns = Worker.take_turns([worker], {"set": [1]}, 2)["set"]
             seconds = [first.seconds["wall"], first.elapsed, *turns.elapsed]
-            seconds += [*turns.spent["wall"].flat, worker.profile(1).seconds]
+            seconds += [*turns.spent["wall"].flat, worker.profile("traced", 1).amount]
             assert all(0.002 <= each < 100 and each != 1 for each in seconds), (way, seconds)
             assert began - 1 < turns.started_at[0] < turns.started_at[1] < time.time() + 1, way
 

@@ -1,5 +1,6 @@
 """`--against` in a project that has tests and no benchmarks, with real environments."""
 
+import re
 from textwrap import dedent
 
 import pytest
@@ -130,7 +131,7 @@ def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
     part = CASE.replace("total", "large") + "[time in=src/lib/work.py:Small.parts.part]"
     assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [part]
     assert done.rows[part]["ratio"] == pytest.approx(2, rel=0.25)
-    assert "so that function is the cause" in done.said
+    assert "the case is the time in it alone" in done.said
     assert "Tests timed 1 of 1 changed function." in done.said
     assert "threshold is 10%, and 50% for the time in one function." in done.said
 
@@ -140,6 +141,7 @@ def test_why_profiles_only_a_tests_body(gate, project):
     assert done.returncode == 1, done.said
     profile = rows(project / "results/latest", "profile")
     assert max(profile, key=lambda row: row["target_seconds"])["name"] == "sum"
+    assert re.search(r"function +total \(lib/work.py:\d+\) .* edited", done.stdout), done.said
     assert not [row for row in profile if "pluggy" in (row["location"] or "")]
 
 

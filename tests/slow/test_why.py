@@ -40,9 +40,30 @@ def order():
 
 def fetch():
     time.sleep(0.3 if NEW else 0.1)
+
+def poll():
+    time.sleep(0.03 if NEW else 0.01)
+
+def crunch():
+    return sum(range(6_000_000 if NEW else 1_000_000))
+
+KEPT = []
+
+def remember():
+    small = bytearray(100)
+    if NEW:
+        KEPT.append(bytearray(500))
+
+def render():
+    if NEW:
+        whole = b"x" * 40_000_000
+        return len(whole)
+
+if __name__ == "__main__":
+    crunch()
 """
 SUITE = """
-import gc, mmap, importlib, os
+import gc, mmap, importlib, os, subprocess, sys, threading
 lib = importlib.import_module(os.environ["LIBRARY"])
 
 def bench_more_calls():
@@ -67,6 +88,27 @@ def bench_faults():
         (mmap.mmap(-1, 1 << 20, mmap.MAP_PRIVATE) if lib.NEW else kept)[::4096] = bytes(256)
     return touch
 
+def bench_thread():
+    idle = threading.Event()
+    threading.Thread(target=idle.wait, daemon=True).start()
+    def call():
+        (helper := threading.Thread(target=lib.poll)).start()
+        helper.join()
+    yield call
+    idle.set()
+
+def bench_child():
+    return lambda: subprocess.run([sys.executable, lib.__file__], check=True).returncode
+
+def bench_command():
+    return {"command": [sys.executable, "-c", f"import {lib.__name__} as lib; lib.crunch()"]}
+
+def bench_leak():
+    return lib.remember
+
+def bench_peak():
+    return lambda: lib.render() and None
+
 def bench_unchanged():
     return lib.square
 """
@@ -87,13 +129,14 @@ def explained(tmp_path_factory, python):
     write(folder / "config/config.yaml", yaml.safe_dump(settings))
     done = abreast("run", "--why", "--fail-on", "slower", cwd=folder)
     assert done.returncode == 1, done.said
-    searched = abreast("bisect", "--filter", "more_calls|short|unchanged", cwd=folder)
+    searched = abreast("bisect", "--filter", "more_calls|short|unchanged|peak", cwd=folder)
     assert searched.returncode == 0, searched.said
+    assert abreast("why", "--filter", "unchanged", cwd=folder).returncode == 0
     return (folder / "results/latest").resolve(), done.stdout + searched.stdout
 
 
 def ranked(run, case):
-    own = [row for row in rows(run, "profile") if row["case"] == case]
+    own = [row for row in rows(run, "profile") if (row["case"], row["measure"]) == (case, "time")]
     return sorted(own, key=lambda row: row["baseline_seconds"] - row["target_seconds"])
 
 
@@ -112,6 +155,33 @@ def test_what_grew_comes_first_with_its_calls_on_both_sides(explained, case, nam
 
 
 @pytest.mark.parametrize(
+    ("case", "measure", "name", "note"),
+    [
+        ("more_calls", "time", "validate", "check: called 40× as often"),
+        ("short", "time", "cube", "as long"),
+        ("decoy", "time", "order", "sorted: "),
+        ("long", "time", "fetch", "time.sleep: "),
+        ("garbage", "time", "garbage collection", ""),
+        ("thread", "time", "poll", "in another thread; waiting"),
+        ("child", "time", "crunch", "in a child process"),
+        ("command", "time", "crunch", ""),
+        ("leak", "retained_memory", "KEPT.append(bytearray(500))", ""),
+        ("peak", "peak_memory", 'whole = b"x" * 40_000_000', "below mine.py:"),
+        ("unchanged", "time", "", "no growth stood clear of noise"),
+    ],
+)
+def test_the_code_that_a_person_would_change_is_named_first(explained, case, measure, name, note):
+    leads = rows(explained[0], "leads")
+    own = [row for row in leads if (row["case"], row["measure"]) == (case, measure)]
+    assert (own[0]["name"], note in own[0]["note"]) == (name, True), own
+
+
+def test_each_difference_has_an_interval(explained):
+    top = ranked(explained[0], "long")[0]
+    assert 0.1 < top["low"] < top["target_seconds"] - top["baseline_seconds"] < top["high"] < 0.3
+
+
+@pytest.mark.parametrize(
     ("case", "name"), [("garbage", "garbage collection"), ("faults", "page faults")]
 )
 def test_the_interpreter_and_the_kernel_can_be_the_cause(explained, case, name):
@@ -127,15 +197,16 @@ def test_the_screen_and_the_comment_say_how_it_grew(explained):
         assert "called 40× as often" in text
         assert "cube (_core.py:" in text
         assert "$LIBRARY core → _core" in text
-    assert not ranked(run, "unchanged")
 
 
 def test_cases_with_one_cause_share_their_trials_and_an_unchanged_one_names_nothing(explained):
-    found = {(r["case"], r["package"], r["status"]) for r in rows(explained[0], "causes")}
-    assert found == {
-        ("more_calls", "$LIBRARY", "found"),
-        ("short", "$LIBRARY", "found"),
-        ("unchanged", None, "not reproduced"),
+    columns = ("case", "measure", "package", "status")
+    assert {tuple(map(row.get, columns)) for row in rows(explained[0], "causes")} == {
+        ("more_calls", "time", "$LIBRARY", "found"),
+        ("short", "time", "$LIBRARY", "found"),
+        ("peak", "time", "$LIBRARY", "found"),
+        ("peak", "peak_memory", "$LIBRARY", "found"),
+        ("unchanged", "time", None, "not reproduced"),
     }
     assert sum(row["case"] == "short" for row in rows(explained[0], "trials")) == 2
 
@@ -158,9 +229,15 @@ def test_an_opened_case_has_the_search_and_the_flame_graph(explained, open_page,
     case = page.locator("#case")
     expect(case.locator(".findings")).to_contain_text("$LIBRARY core → _core")
     expect(case.locator("table", has_text="Compared")).to_contain_text("old → new")
-    frames = (case.locator(".flame span", has_text=name) for name in ("all: ", "cube (_core.py)"))
+    frames = (case.locator(".flame button", has_text=name) for name in ("all: ", "cube (_core.py)"))
     whole, cube = (each.first.bounding_box()["width"] for each in frames)
     assert 0.8 * whole < cube < whole <= page.viewport_size["width"]
+    case.locator(".flame button", has_text="cube").focus()
+    page.keyboard.press("Enter")
+    expect(case.locator("#frame")).to_contain_text("cube (_core.py): ")
+    expect(case.locator(".flame button").first).to_be_focused()
+    case.locator(".flame button").first.click()
+    expect(case.locator("#frame")).to_contain_text("all: ")
     case.get_by_role("button", name="Close").click()
     expect(case).to_be_hidden()
 

@@ -8,9 +8,10 @@ from functools import partial
 from abreast.causes.candidates import Candidate
 from abreast.causes.commits import commit_causes
 from abreast.causes.copies import copy_of
-from abreast.causes.lines import Cause, Move
+from abreast.causes.lines import Cause, Move, sizes_of
 from abreast.causes.packages import PackageSearch
 from abreast.causes.releases import release_causes
+from abreast.causes.remedies import try_remedies
 from abreast.causes.subjects import Subject
 from abreast.causes.trials import OutOfTime, Stop, Trials
 from abreast.model.causes import CauseRow
@@ -18,7 +19,7 @@ from abreast.model.enums import CauseStatus, Level, Verdict
 from abreast.model.findings import CaseError, Judgement
 from abreast.model.locks import SetError
 from abreast.stats.search import least_step, size_of
-from abreast.store.causes import replace_rows
+from abreast.store.causes import replace_of_measure
 from abreast.system.errors import UsageError
 from abreast.system.git import GitError
 
@@ -52,13 +53,18 @@ class Bisection:
             self._out_of_time |= isinstance(error, OutOfTime)
             slower = {}
             for each in subjects:
-                self._write(each, [_unfound(CauseStatus.RANGE, old, new, _of_the_run(each), error)])
+                self._write(each, [_unfound(CauseStatus.RANGE, old, new, each.judgement, error)])
         while slower:
             subject = next(iter(slower))
             causes = self._search(subject, old, new, slower.pop(subject))
-            for other, shared in self._share(causes, slower).items():
+            for other, shared in (sharing := self._share(causes, slower)).items():
                 self._write(other, shared)
                 del slower[other]
+            try:
+                try_remedies(self._trials, [subject, *sharing], causes, old, new)
+            except _OBSTACLES as error:
+                self._out_of_time |= isinstance(error, OutOfTime)
+                self._trials.tell(f"No remedy was tried: {error}")
 
     @property
     def finished(self) -> bool:
@@ -69,7 +75,7 @@ class Bisection:
     ) -> dict[Subject, Judgement]:
         """Return the cases that are slower in fresh rounds, and record that the others are not."""
         least = {
-            each: max(size_of(_of_the_run(each)) / 3, math.log1p(each.row.threshold) / 2)
+            each: max(size_of(each.judgement) / 3, math.log1p(each.row.threshold) / 2)
             for each in subjects
         }
         found = self._trials.run(Level.PACKAGE, old, new, least)
@@ -165,25 +171,18 @@ class Bisection:
                 package=move.name or None,
                 before=move.before,
                 after=move.after,
-                ratio=cause.found.ratio,
-                low=cause.found.low,
-                high=cause.found.high,
-                detail=cause.detail,
+                **sizes_of(subject, cause.found, cause.detail),
             )
             for cause in causes
             for move in cause.moves
         ]
-        replace_rows(self._trials.builder.run.folder, CauseRow, [subject.pair], rows)
+        folder = self._trials.builder.run.folder
+        replace_of_measure(folder, subject.pair, subject.measure, CauseRow, rows)
 
 
 def _explains(steps: Sequence[Judgement], whole: Judgement) -> bool:
     slower = all(step.verdict is Verdict.SLOWER for step in steps)
     return slower and sum(map(size_of, steps)) >= _EXPLAINED * size_of(whole)
-
-
-def _of_the_run(subject: Subject) -> Judgement:
-    row = subject.row
-    return Judgement(row.verdict, row.rounds, row.ratio, row.low, row.high)
 
 
 def _unfound(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from abreast.causes.candidates import Candidate
 from abreast.causes.subjects import Subject
@@ -43,6 +44,13 @@ class Cause:
     found: Judgement
     detail: str | None = None
     leads: Sequence[Lead] = field(default=(), repr=False)
+
+
+def sizes_of(subject: Subject, found: Judgement, detail: str | None) -> dict[str, Any]:
+    """Return a row's ratio, interval and detail. A measure has its two values in their place."""
+    if subject.measured:
+        return {"detail": "; ".join(filter(None, (found.note, detail))) or None}
+    return {"ratio": found.ratio, "low": found.low, "high": found.high, "detail": detail}
 
 
 class Line:

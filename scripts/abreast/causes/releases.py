@@ -37,7 +37,7 @@ def release_causes(
     def make(place: int) -> Candidate:
         if place in (0, len(versions) - 1):
             return lead.after if place else lead.before
-        return (_from_conda if new.from_conda else _from_pip)(builder, lead, versions[place])
+        return with_release(builder, lead, versions[place])
 
     line = Line(trials, subject, Level.RELEASE, versions, make)
     if not (steps := line.search(ends)):
@@ -61,13 +61,27 @@ def release_causes(
         )
 
 
+def with_release(builder: Builder, lead: Lead, version: str) -> Candidate:
+    """Return the lead's first candidate with that version, and as little else moved as may be."""
+    return (_from_conda if lead.new.from_conda else _from_pip)(builder, lead, version)
+
+
+def newest(builder: Builder, lead: Lead) -> str | None:
+    """Return the package's newest release, if that is newer than both of its versions."""
+    order, known = _releases(builder, lead)
+    found = max([lead.old.version, lead.new.version, *known], key=order)
+    return None if found in (lead.old.version, lead.new.version) else found
+
+
+def _releases(builder: Builder, lead: Lead) -> tuple[Callable[[str], Any], list[str]]:
+    if lead.new.from_conda:
+        return rattler.Version, builder.mamba.versions(lead.new.name)
+    return Version, builder.pip_layer(lead.after).pip.versions(lead.new.name)
+
+
 def _between(builder: Builder, lead: Lead) -> list[str]:
     """List the versions from the baseline's to the target's, which may be the older one."""
-    order: Callable[[str], Any] = rattler.Version if lead.new.from_conda else Version
-    if lead.new.from_conda:
-        known = builder.mamba.versions(lead.new.name)
-    else:
-        known = builder.pip_layer(lead.after).pip.versions(lead.new.name)
+    order, known = _releases(builder, lead)
     old, new = order(lead.old.version), order(lead.new.version)
     inside = (each for each in known if min(old, new) < order(each) < max(old, new))
     return sorted(inside, key=order, reverse=new < old)

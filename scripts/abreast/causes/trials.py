@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from statistics import median
 
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.subjects import Subject
@@ -14,13 +15,14 @@ from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.worker import Place, Worker
 from abreast.model.causes import TrialRow
 from abreast.model.enums import Level, Verdict
-from abreast.model.findings import CaseError, Judgement
+from abreast.model.findings import CaseError, Comparison, Judgement
 from abreast.model.locks import SetError
 from abreast.store.causes import read_by_pair, replace_rows
 from abreast.system import formatting
 from abreast.system.files import digest
 
 _BEFORE, _AFTER = "before", "after"
+_AS_OF_TIME = {Verdict.WORSE: Verdict.SLOWER, Verdict.BETTER: Verdict.FASTER}
 
 
 class Stop(Exception):
@@ -71,6 +73,7 @@ class Trials:
         sides, found = digest([before.key, after.key]), {}
         for subject in least:
             rows = [row for row in self._rows[subject.pair] if row.sides == sides]
+            rows = [row for row in rows if row.measure is subject.measure]
             for row in rows[self._used[subject, sides] :][:1]:
                 found[subject] = Judgement(
                     row.verdict, row.rounds, row.ratio, row.low, row.high, note=row.note
@@ -98,10 +101,12 @@ class Trials:
     def _measure(
         self, before: Candidate, after: Candidate, least: dict[Subject, float]
     ) -> Iterator[tuple[Subject, Judgement]]:
-        together: dict[tuple[str, str, int], dict[Subject, float]] = {}
+        together: dict[object, dict[Subject, float]] = {}
         for subject, size in least.items():
             row = subject.row
-            together.setdefault((row.suite, row.device, row.threads), {})[subject] = size
+            together.setdefault((row.suite, row.device, row.threads, subject.measure), {})[
+                subject
+            ] = size
         for own in together.values():
             try:
                 yield from self._in_one_suite(before, after, own).items()
@@ -118,12 +123,15 @@ class Trials:
         def spawn(_threads: int, name: str, place: Place) -> Worker:
             return Worker(launches[name], place)
 
-        tasks = {each.task(_AFTER, math.expm1(size)): each for each, size in least.items()}
+        tasks = {
+            each.task(_AFTER, each.row.threshold if each.measured else math.expm1(size)): each
+            for each, size in least.items()
+        }
         with self.hold(True):
             alone = CardWatch(launches[_AFTER].device, [before.wanted, after.wanted]).exclusive
             compared = compare(list(tasks), spawn, EngineSettings(_BEFORE, one_at_a_time=alone))
         found = {
-            tasks[case.task]: each.judgement
+            tasks[case.task]: _judgement(tasks[case.task], each)
             for case in compared.evidence
             for each in case.comparisons()
         }
@@ -142,12 +150,26 @@ class Trials:
         facts |= {"before": labels[0], "after": labels[1], "sides": sides, "note": found.note}
         self._rows[subject.pair].append(TrialRow(**subject.columns, level=level, **facts))
         self._save()
-        said = formatting.change(found.ratio, found.low, found.high) if found.ratio else found.note
+        is_ratio = found.ratio and not subject.measured
+        said = (
+            formatting.change(found.ratio or 1, found.low, found.high) if is_ratio else found.note
+        )
         self.tell(f"  {subject.row.case}: {' → '.join(filter(None, labels))}: {said}{remark}")
 
     def _save(self) -> None:
         rows = (row for own in self._rows.values() for row in own)
         replace_rows(self.builder.run.folder, TrialRow, self._rows, rows)
+
+
+def _judgement(subject: Subject, compared: Comparison) -> Judgement:
+    """Return the judgement of a time, or that of a measure in the same words, with its values."""
+    if not subject.measured:
+        return compared.judgement
+    if not (own := next((each for each in compared.measures if each.readings), None)):
+        return _failed(f"its {subject.measure.label} could not be read")
+    values = (median(side) for side in zip(*own.readings, strict=True))
+    verdict = _AS_OF_TIME.get(own.judgement.verdict, own.judgement.verdict)
+    return replace(own.judgement, verdict=verdict, note=subject.measure.values(*values))
 
 
 def _failed(cause: object) -> Judgement:

@@ -48,8 +48,13 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     for name, summary, groups in (
         ("run", "compare sets, and print the answer", (*planning, _explaining)),
         ("continue", "add rounds to a run's undecided cases", (_stored, _places, _more, _gate)),
-        ("why", "profile both sides of the slower cases, and rank what grew", inquiring),
+        ("why", "name the code that made cases slower or worse", inquiring),
         ("bisect", "find the package, release and commit that made cases slower", inquiring),
+        (
+            "reproduce",
+            "write a script and a report for the maintainers of what got slower",
+            (_stored, _places, _reproduce),
+        ),
         ("list", "show the cases that a run would measure", planning),
         ("setup", "only build the sets' environments", planning),
         ("check", "build the sets, and call each case once in each", planning),
@@ -170,6 +175,11 @@ def _explaining(parser: _Parser) -> None:
 def _inquiry(parser: _Parser) -> None:
     parser.add("--filter", "REGEX", "the cases whose name matches, in place of the slower ones")
     parser.add("--budget", "TIME", "for all of them, as 10m; default: no limit but on compiling")
+
+
+def _reproduce(parser: _Parser) -> None:
+    parser.add("--filter", "REGEX", "the cases whose name matches, in place of the slower ones")
+    parser.add("--output", "DIR", "gets a folder for each case", type=Path, required=True)
 
 
 def _verbose(parser: _Parser) -> None:

@@ -44,6 +44,11 @@ def dispatch(options: argparse.Namespace, others: Sequence[str]) -> int:
                 name == "why", name == "bisect", options.filter, flags.own_settings.get("budget")
             )
             return find_causes(Results(flags.results).named(options.name), flags, inquiry)
+        case "reproduce":
+            from abreast.commands.reproduce import reproduce
+
+            stored = Results(flags.results).named(options.name)
+            return reproduce(stored, flags, options.filter, options.output)
         case "list":
             return trying.list_cases(flags)
         case "setup":

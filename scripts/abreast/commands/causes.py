@@ -1,5 +1,6 @@
 """The commands `why` and `bisect`."""
 
+import math
 import tempfile
 import time
 import warnings
@@ -13,8 +14,8 @@ from rich.console import Console
 from abreast.causes.bisect import Bisection
 from abreast.causes.candidates import Builder
 from abreast.causes.subjects import Subject, subjects_of
-from abreast.causes.trials import Stop, Trials
-from abreast.causes.why import why
+from abreast.causes.trials import Trials
+from abreast.causes.why import Profiler, batches
 from abreast.commands.history import rebuild
 from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of_waiting
 from abreast.config.flags import Flags, Inquiry
@@ -32,27 +33,25 @@ from abreast.system.errors import UsageError
 from abreast.system.formatting import count
 from abreast.system.machine import this_machine
 
-_PROFILE_SECONDS = 20  # for a case, without a budget
-
 
 def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False) -> int:
     """Add the causes to the run, redraw its report, and unless `quiet` print them."""
     say = (lambda _: None) if quiet else tell
     if not (subjects := subjects_of(run, inquiry.filter)):
-        say(f"No case of run {run.name} is slower. --filter chooses others.")
+        say(f"No case of run {run.name} is slower or worse. --filter chooses others.")
         return DONE
     for gone in (kept for each in subjects if not (kept := run.kept(each.suite)).exists()):
         raise UsageError(f"run {run.name} has lost its benchmarks: {gone} is gone")
     if (cpu := this_machine().cpu) not in (each.cpu for each in run.machines):
         tell(f"The run was timed on another CPU than this {cpu}, so the answer may differ.")
     status = DONE
-    with _builder(run, flags.cache) as builder:
+    with claimed(run, flags.cache) as builder:
         if inquiry.why:
             say(f"Profiling {count(len(subjects), 'case')}")
             status = _profile(builder, subjects, inquiry.budget)
         if inquiry.bisect:
             say(f"Timing {count(len(subjects), 'case')} again")
-            trials = Trials(builder, subjects, inquiry.budget, _hold, say)
+            trials = Trials(builder, subjects, inquiry.budget, hold, say)
             status = max(status, _bisect(trials, subjects, flags))
     with between_timings(quiet=quiet):
         write_reports(run)
@@ -64,18 +63,18 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
 
 
 def _profile(builder: Builder, subjects: Sequence[Subject], budget: float | None) -> int:
-    status, began = DONE, time.monotonic()
-    for done, subject in enumerate(subjects):
-        left = len(subjects) - done
-        seconds = _PROFILE_SECONDS if budget is None else (began + budget - time.monotonic()) / left
-        if seconds <= 0:
+    profiler = Profiler(builder, hold, time.monotonic() + (budget or math.inf))
+    status, left = DONE, len(subjects)
+    for batch in batches(subjects):
+        if profiler.is_out_of_time:
             tell(f"The budget had no room for {count(left, 'case')}.")
             break
         try:
-            why(builder, subject, seconds, _hold)
-        except (Stop, SetError, CaseError) as error:
-            tell(f"{subject.row.suite} {subject.row.case} has no profile: {error}")
-            status = status if isinstance(error, Stop) else FAILED
+            profiler.explain(batch)
+        except (SetError, CaseError) as error:
+            tell(f"abreast: {batch[0].row.suite} cannot be profiled: {error}")
+            status = FAILED
+        left -= len(batch)
     return status
 
 
@@ -94,12 +93,12 @@ def _bisect(trials: Trials, subjects: Sequence[Subject], flags: Flags) -> int:
     return status
 
 
-def _hold(timing: bool) -> AbstractContextManager[None]:
+def hold(timing: bool) -> AbstractContextManager[None]:
     return timing_lock.hold(timing=timing, on_wait=tell_of_waiting)
 
 
 @contextmanager
-def _builder(run: Run, cache: Path) -> Iterator[Builder]:
+def claimed(run: Run, cache: Path) -> Iterator[Builder]:
     """Claim the run. What builds and benchmarks print goes to a log."""
     run.logs.mkdir(exist_ok=True)
     with (

@@ -169,7 +169,7 @@ class Worker:
         `code` is the file of another suite than the one that a Python worker was started with.
         A case that has been `tried` in this set is known to keep to its thread count.
         """
-        self._prepare(case, code)
+        self.prepare(case, code)
         if self.launched:
             return None
         with self._one_call_of(case):
@@ -183,13 +183,14 @@ class Worker:
 
     def try_once(self, case: Case) -> None:
         """Set the case up, call it once and tear it down."""
-        self._prepare(case, None)
+        self.prepare(case)
         with self._one_call_of(case):
             self.describe()
         self._check_threads()
         self.teardown()
 
-    def _prepare(self, case: Case, code: Path | None) -> None:
+    def prepare(self, case: Case, code: Path | None = None) -> None:
+        """Set the case up, and make no call of it."""
         self._log()
         self._doing, self._idle, self._first_seconds = case.name, False, 0
         self._limit = self._left = max(self._launch.timeout, _CALLS_A_VISIT * (case.timeout or 0))
@@ -320,10 +321,21 @@ class Worker:
         peak = reply.get("peak_bytes")
         return reply | {"peak_bytes": None if peak is None else peak + children.peak}
 
-    def profile(self, loops: int) -> Profile:
-        """Profile that many calls. Each profile has the case's whole time limit."""
+    def watch_children(self) -> None:
+        """Let the Python processes that it starts from now on be sampled. `explain` needs this."""
+        self._ask(do="watch_children")
+
+    def explain(self, how: str, loops: int, until: Path = Path()) -> dict[str, Any]:
+        """Make calls in a way of worker/explaining.py, with the case's whole time limit."""
         self._left = self._limit
-        return validated(self._ask(do="profile", loops=loops), Profile)
+        return self._ask(do="explain", how=how, loops=loops, until=str(until))
+
+    def profile(self, how: str, loops: int) -> Profile:
+        return validated(self.explain(how, loops), Profile)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     def is_throttled(self) -> bool:
         """Say whether its card has lowered its clock. That shows only right after its turns."""

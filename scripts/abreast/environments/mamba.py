@@ -53,6 +53,12 @@ class Mamba:
         _trust_as_python_does(home / "root")
         return home
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """Its places. Packages lie beside the environments, which share files by hard links."""
+        places = {"MAMBA_ROOT_PREFIX": "root", "CONDA_PKGS_DIRS": "packages"}
+        return {name: str(self._home / folder) for name, folder in places.items()}
+
     def solve(self, specs: Sequence[str], cuda: str | None = None) -> tuple[Pin, ...]:
         """Solve the specs. `cuda` is the driver version to assume on a machine without one."""
         cuda = cuda or drivers_cuda()
@@ -93,16 +99,13 @@ class Mamba:
     def _run(self, action: Sequence[str], arguments: Sequence[str], cuda: str | None) -> Any:
         command = [str(self.program), *action, "--json", "--repodata-ttl", str(self._index_seconds)]
         command += ["--override-channels", "--channel", _CHANNEL, *arguments]
-        # Packages lie beside the environments, so that those can share files by hard links.
-        places = {
-            "MAMBA_ROOT_PREFIX": str(self._home / "root"),
-            "CONDA_PKGS_DIRS": str(self._home / "packages"),
-        }
         print(*command, flush=True)
         with self.cache.lock:
             done = subprocess.run(
                 command,
-                env=({"CONDA_OVERRIDE_CUDA": cuda} if cuda else {}) | dict(os.environ) | places,
+                env=({"CONDA_OVERRIDE_CUDA": cuda} if cuda else {})
+                | dict(os.environ)
+                | self.variables,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

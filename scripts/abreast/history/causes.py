@@ -13,7 +13,6 @@ from abreast.history.points import Entry
 from abreast.history.series import Series
 from abreast.model.causes import CauseRow
 from abreast.model.keys import Pair
-from abreast.model.measures import Measure
 from abreast.report.causes import narrowest
 from abreast.store.causes import read_by_pair
 from abreast.store.formats import read_lock
@@ -49,8 +48,8 @@ class Causes:
     def _found_by_bisect(self, series: Series, runs: Array, ratio: float) -> list[str]:
         """Return what `abreast bisect` found in the first of these runs that it has searched."""
         pair = series.name.key, series.name.set
-        slower = ratio > 1 and series.name.measure is Measure.TIME
-        known = (narrowest(self._bisected(int(run)).get(pair, ())) for run in runs if slower)
+        rows = (self._bisected(int(run)).get(pair, ()) for run in runs if ratio > 1)
+        known = (narrowest([r for r in own if r.measure is series.name.measure]) for own in rows)
         return [f"bisect found {each}" for each in islice(filter(None, known), 1)]
 
     def _read_causes(self, run: int) -> dict[Pair, list[CauseRow]]:

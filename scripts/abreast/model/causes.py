@@ -64,7 +64,36 @@ class DoubtRow(PairRow):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProfileRow(PairRow):
+class FoundRow(PairRow):
+    """What `why` or `bisect` has found of one measure."""
+
+    measure: Measure = Measure.TIME
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeadRow(FoundRow):
+    kind: str  # of a profile's row, or else `unexplained` or `unknown`
+    name: str
+    location: str
+    share: float | None  # of the slowdown
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemedyRow(FoundRow):
+    kind: str  # `hold` or `upgrade`
+    package: str
+    version: str
+    works: bool
+    ratio: float | None = None
+    low: float | None = None
+    high: float | None = None
+    command: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileRow(FoundRow):
     kind: ProfileKind
     name: str
     location: str | None
@@ -72,6 +101,8 @@ class ProfileRow(PairRow):
     target_seconds: float
     baseline_calls: float
     target_calls: float
+    low: float | None = None
+    high: float | None = None
 
     @property
     def growth(self) -> float:
@@ -79,14 +110,14 @@ class ProfileRow(PairRow):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StackRow(PairRow):
+class StackRow(FoundRow):
     stack: str  # a line for each function, from the outermost to the one whose own time this is
     baseline_seconds: float
     target_seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
-class CauseRow(PairRow):
+class CauseRow(FoundRow):
     level: Level
     status: CauseStatus
     package: str | None = None
@@ -99,7 +130,7 @@ class CauseRow(PairRow):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrialRow(PairRow):
+class TrialRow(FoundRow):
     level: Level
     before: str
     after: str

@@ -75,3 +75,5 @@ class CauseStatus(StrEnum):
 class ProfileKind(StrEnum):
     FUNCTION = "function"
     OPERATOR = "operator"
+    NATIVE = "native"
+    IMPORT = "import"

@@ -1,12 +1,13 @@
 """Chooses the one command that helps next."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from abreast.model.causes import CauseRow, ProfileRow
+from abreast.model.causes import CauseRow, LeadRow
 from abreast.model.enums import Stage, Verdict
 from abreast.model.rows import ComparisonRow
+from abreast.report.measures import POSSIBLY_WORSE, Shown
 from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
 from abreast.store.tables import read_summary
@@ -18,17 +19,19 @@ class Advice:
     command: str
 
 
-def advice_for(run: Run, rows: Sequence[ComparisonRow], *, unsettled: bool) -> Advice | None:
-    """Return the advice. `unsettled` says whether a measure beside time may be worse."""
+def advice_for(
+    run: Run, rows: Sequence[ComparisonRow], shown: Mapping[str, Sequence[Shown]]
+) -> Advice | None:
     name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
+    slower |= {each.timed.pair for each in shown[Verdict.WORSE]}
     if slower and not run.request.imported:
         in_python = all(each.language == "python" for each in run.config.sets)
-        in_process = any(not run.catalog.suite(key.suite).traits.launched for key, _ in slower)
-        if in_python and in_process and not slower & read_by_pair(run.folder, ProfileRow).keys():
+        if in_python and not slower & read_by_pair(run.folder, LeadRow).keys():
             return Advice("To see which functions grew", f"abreast why {name}")
         if not slower & read_by_pair(run.folder, CauseRow).keys():
             return Advice("To find the package, release and commit", f"abreast bisect {name}")
+    unsettled = bool(shown[POSSIBLY_WORSE])
     unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)
     if unsettled and not what_it_lacks(run):
         return Advice("To settle the undecided cases", f"abreast continue {name}")

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from abreast.config.accepting import is_accepted
 from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
-from abreast.model.causes import CauseRow, ProfileRow
+from abreast.model.causes import CauseRow, LeadRow, ProfileRow, RemedyRow
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Clock, Status, Verdict
 from abreast.model.keys import Pair
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
 from abreast.report.advice import Advice, advice_for
-from abreast.report.causes import Finding, findings_of, what_grew
+from abreast.report.causes import Finding, findings_of, of_leads, of_remedies
 from abreast.report.cautions import cautions
 from abreast.report.gate import Gate, gate_of
 from abreast.report.grouping import grouped, others_in
@@ -172,7 +172,7 @@ def make_answer(
         summary=summary,
         comparison=comparison,
         causes=dict(_explanations(run, comparison)),
-        advice=advice_for(run, comparison, unsettled=bool(shown[POSSIBLY_WORSE])),
+        advice=advice_for(run, comparison, shown),
     )
 
 
@@ -252,11 +252,15 @@ def _name_of(run: Run, row: ComparisonRow) -> str:
 def _explanations(
     run: Run, comparison: Sequence[ComparisonRow]
 ) -> Iterator[tuple[Pair, Explanation]]:
-    causes, profiles = read_by_pair(run.folder, CauseRow), read_by_pair(run.folder, ProfileRow)
-    explained = (row for row in comparison if row.pair in causes or row.pair in profiles)
-    for row in sorted(explained, key=lambda row: -(row.ratio or 1)):
+    causes, leads = read_by_pair(run.folder, CauseRow), read_by_pair(run.folder, LeadRow)
+    remedies = read_by_pair(run.folder, RemedyRow)
+    pairs = {*causes, *leads, *read_by_pair(run.folder, ProfileRow)}
+    for row in sorted(
+        (r for r in comparison if r.pair in pairs), key=lambda row: -(row.ratio or 1)
+    ):
         pair = row.pair
-        found = [*findings_of(causes.get(pair, ())), *what_grew(profiles.get(pair, ()), row)]
+        found = [*findings_of(causes.get(pair, ())), *of_leads(leads.get(pair, ()))]
+        found += of_remedies(remedies.get(pair, ()))
         yield pair, Explanation(line_of(run, row), found)
 
 

@@ -4,15 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from abreast.model.causes import CauseRow, ProfileRow
-from abreast.model.enums import CauseStatus, Level, ProfileKind
-from abreast.model.rows import ComparisonRow
+from abreast.model.causes import CauseRow, LeadRow, RemedyRow
+from abreast.model.enums import CauseStatus, Level
+from abreast.model.measures import Measure
 from abreast.system import formatting
-from abreast.worker.profiling import WHOLE_CALL
 
 _MOST_PACKAGES = 4
-_MOST_ROWS = {ProfileKind.OPERATOR: 2, ProfileKind.FUNCTION: 3}
-_LEAST_SHARE = 0.1  # of the slowdown
 _NOTABLE = 1.1  # times as many calls, or as long a call
 _HASH = 40  # characters or more
 
@@ -35,7 +32,8 @@ def findings_of(causes: Sequence[CauseRow]) -> Iterator[Finding]:
             nothing = "unknown" if row.status is CauseStatus.RANGE else row.status
             what = f"within {what}" if what else nothing
         size = formatting.change(row.ratio, row.low, row.high) if row.ratio else ""
-        yield Finding(row.level, what, size, row.detail or "")
+        of = "" if row.measure is Measure.TIME else row.measure.label
+        yield Finding(row.level, what, size, " ".join(filter(None, (of, row.detail))))
 
 
 def narrowest(causes: Sequence[CauseRow]) -> str:
@@ -59,34 +57,32 @@ def _short(value: str) -> str:
     return value[:10] if len(value) >= _HASH and value.isalnum() else value
 
 
-def what_grew(profile: Sequence[ProfileRow], compared: ComparisonRow) -> Iterator[Finding]:
-    """Yield the operators and functions that carry the most of the difference."""
-    whole = (compared.target_seconds or 0) - (compared.baseline_seconds or 0)
-    ranked = sorted(profile, key=lambda row: -row.growth / (whole or 1))
-    large = [row for row in ranked if whole and row.growth / whole >= _LEAST_SHARE]
-    # That entry has the native code which cProfile cannot see, and an operator says more.
-    large = [row for row in large if row.name != WHOLE_CALL] or large
-    of = "slowdown" if whole > 0 else "gain"
-    for kind, most in _MOST_ROWS.items():
-        for row in [row for row in large if row.kind is kind][:most]:
-            where = f" ({row.location})" if row.location else ""
-            share = f"{min(1, row.growth / whole):.0%} of the {of}"
-            yield Finding(kind, row.name + where, share, how_it_changed(row))
-    if profile and not large:
-        yield Finding(ProfileKind.FUNCTION, f"none has a tenth of the {of}")
+def of_leads(leads: Sequence[LeadRow]) -> Iterator[Finding]:
+    for row in leads:
+        of = "slowdown" if row.measure is Measure.TIME else f"growth in {row.measure.label}"
+        what = f"{row.name} ({row.location})" if row.location else row.name
+        yield Finding(row.kind, what, f"{row.share:.0%} of the {of}" if row.share else "", row.note)
 
 
-def how_it_changed(row: ProfileRow) -> str:
-    calls = [
-        f"{n:,.0f}" if n >= 100 else f"{n:.2g}" for n in (row.baseline_calls, row.target_calls)
-    ]
-    if not (row.baseline_calls and row.target_calls):
-        return f"calls: {' → '.join(calls)}, so it is {'new' if row.target_calls else 'gone'}"
-    often = row.target_calls / row.baseline_calls
-    each = row.baseline_seconds and row.target_seconds / row.baseline_seconds / often
+def of_remedies(remedies: Sequence[RemedyRow]) -> Iterator[Finding]:
+    for row in remedies:
+        size = formatting.change(row.ratio, row.low, row.high) if row.ratio else ""
+        said = f"it works: {row.command}" if row.works else "it does not help"
+        said = said if row.works or row.ratio or row.measure is not Measure.TIME else "not tried"
+        note = "; ".join(filter(None, (row.detail, said)))
+        yield Finding(row.kind, f"{row.package} {row.version}", size, note)
+
+
+def how_it_changed(amounts: Sequence[float], calls: Sequence[float]) -> str:
+    """Word the baseline's and the target's calls and time, if the calls were counted."""
+    counts = " → ".join(f"{n:,.0f}" if n >= 100 else f"{n:.2g}" for n in calls)
+    if not all(calls):
+        return f"calls: {counts}, so it is {'new' if calls[1] else 'gone'}" * any(calls)
+    often = calls[1] / calls[0]
+    each = amounts[0] and amounts[1] / amounts[0] / often
     said = []
     if max(often, 1 / often) > _NOTABLE:
-        said.append(f"called {_times(often)} as often ({' → '.join(calls)})")
+        said.append(f"called {_times(often)} as often ({counts})")
     # The time of one of very many calls is too near the profiler's own to tell a small change.
     if each and (not said or max(each, 1 / each) > 2):
         said.append(f"each call takes {_times(each)} as long")

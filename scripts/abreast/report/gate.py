@@ -60,7 +60,9 @@ def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRo
     }
     causes = read_by_pair(run.folder, CauseRow)
     for row in rows:
-        statuses = (cause.status for cause in causes.get(row.pair, ()))
+        statuses = (
+            cause.status for cause in causes.get(row.pair, ()) if cause.measure is Measure.TIME
+        )
         if row.verdict is Verdict.SLOWER and CauseStatus.NOT_REPRODUCED in statuses:
             doubts.setdefault(row.pair, []).insert(0, Doubt.NOT_REPRODUCED)
         if row.doubt:

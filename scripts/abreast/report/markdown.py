@@ -45,15 +45,19 @@ class _Section:
 
 
 def render(answer: Answer, run_name: str) -> str:
-    top = f"**{answer.opening.format(*map(_code, answer.names))}**\n\n" if answer.opening else ""
-    top += f"## {_code(answer.title)}\n\n**{answer.tally}**\n"
+    top = (
+        f"**{answer.opening.format(*map(code_span, answer.names))}**\n\n" if answer.opening else ""
+    )
+    top += f"## {code_span(answer.title)}\n\n**{answer.tally}**\n"
     end = "".join(f"\n{remedy}\n" for remedy in remedies_of(answer))
-    end += "".join(f"\n> {_code(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
+    end += "".join(f"\n> {code_span(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
     end += (
         "\nA change is the target against the baseline, with its 95% interval. "
-        f"Abreast run {_code(run_name)}; its report.html has the plots.\n"
+        f"Abreast run {code_span(run_name)}; its report.html has the plots.\n"
     )
-    end += f"\n{answer.advice.purpose}: {_code(answer.advice.command)}\n" if answer.advice else ""
+    end += (
+        f"\n{answer.advice.purpose}: {code_span(answer.advice.command)}\n" if answer.advice else ""
+    )
     sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
         if absences:
@@ -98,10 +102,10 @@ def _section(word: str, section: _Section, kept: Sequence[str]) -> str:
 
 def _table(word: str, lines: Sequence[Line]) -> _Section:
     def row(line: Line) -> str:
-        cells = [_code(line.where), _code(line.case), line.times]
+        cells = [code_span(line.where), code_span(line.case), line.times]
         bounds = word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED)
         change = f"{line.change}, {line.standing}" if bounds else line.change
-        cells += [] if word == "measured" else [change, _code(line.note)]
+        cells += [] if word == "measured" else [change, code_span(line.note)]
         return _row(cells)
 
     what = "Measure" if word in OF_MEASURES else "Time"
@@ -115,17 +119,25 @@ def _explanation(explained: Explanation) -> str:
     line = explained.line
     items = (
         " ".join(
-            filter(None, ("-", f"{each.level}:", _code(each.what), each.size, _code(each.note)))
+            filter(
+                None, ("-", f"{each.level}:", code_span(each.what), each.size, code_span(each.note))
+            )
         )
         for each in explained.findings
     )
-    return f"{_code(line.where)} {_code(line.case)} {line.change}\n\n" + "\n".join(items) + "\n\n"
+    return (
+        f"{code_span(line.where)} {code_span(line.case)} {line.change}\n\n"
+        + "\n".join(items)
+        + "\n\n"
+    )
 
 
 def _packages(answer: Answer) -> _Section:
-    head = _row(["Package", *map(_code, answer.locked)]) + "|---" * len(answer.locked) + "|---|\n"
+    head = (
+        _row(["Package", *map(code_span, answer.locked)]) + "|---" * len(answer.locked) + "|---|\n"
+    )
     cells = ([each.name, *each.with_subjects] for each in answer.differences)
-    return _Section(head, [_row(list(map(_code, row))) for row in cells])
+    return _Section(head, [_row(list(map(code_span, row))) for row in cells])
 
 
 def _row(cells: Sequence[str]) -> str:
@@ -134,15 +146,15 @@ def _row(cells: Sequence[str]) -> str:
 
 def _absence(absence: Absence) -> str:
     shown, hidden = absence.cases[:5], len(absence.cases) - 5
-    cases = ", ".join(map(_code, shown))
+    cases = ", ".join(map(code_span, shown))
     cases += f" and {formatting.count(hidden, 'more case')}" if hidden > 0 else ""
     cause = absence.cause[:1000]
     fence = _backticks(cause, 3)
-    return f"\nIn {_code(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"
+    return f"\nIn {code_span(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"
 
 
-def _code(text: str) -> str:
-    """Inside a code span nothing is markup, a link or a mention."""
+def code_span(text: str) -> str:
+    """Return the text as a code span, inside which nothing is markup, a link or a mention."""
     text = " ".join(printable(text).split())
     if len(text) > _LONGEST_CELL:
         text = text[:_LONGEST_CELL] + "…"

@@ -48,7 +48,7 @@ def _explanation(explained: Explanation) -> Iterator[Text]:
     for each in explained.findings:
         yield Text.assemble(
             (f"  {each.level:8}", "dim"),
-            f"  {each.what}  {each.size}".rstrip(),
+            *(f"  {part}" for part in (each.what, each.size) if part),
             (f"  {each.note}" if each.note else "", "dim"),
         )
 

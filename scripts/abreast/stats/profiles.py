@@ -1,14 +1,32 @@
-"""Turns a profiler's times into shares of the time that a call takes without it."""
+"""Turns a profiler's times into shares of a call, and says which of their differences are real."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import stdtrit
 
 from abreast.model.profiles import Entry
+from abreast.stats.verdict import estimate
 
 # The overhead was measured on a tiny function, and may really be this many times that.
 _FACTORS = np.linspace(0.5, 2.5, 81)
-_LEAST_SHARE, _DEEPEST = 0.002, 40  # of a stack that is followed
+_LEAST_SHARE, _DEEPEST = 0.0005, 40  # of a stack that is followed
+_WRONG = 0.02  # the chance, at one look, that anything unchanged is taken to have grown
+
+
+def interval_of(steps: Sequence[float]) -> tuple[float | None, float | None]:
+    """Return the 95% interval of the mean of the rounds' differences."""
+    if len(steps) < 2:
+        return None, None
+    found = estimate(steps)
+    margin = float(stdtrit(len(steps) - 1, 0.975)) * found.error
+    return found.mean - margin, found.mean + margin
+
+
+def is_clear(steps: Sequence[float], tests: int) -> bool:
+    """Say whether the rounds' differences lie above nothing, as one of that many tests."""
+    found = estimate(steps)
+    return found.mean > float(stdtrit(len(steps) - 1, 1 - _WRONG / tests)) * found.error
 
 
 def shares_without_overhead(entries: Sequence[Entry], seconds: float) -> list[float]:
@@ -43,7 +61,9 @@ def stacks_of(
                 and part * seconds > _LEAST_SHARE * whole
                 and len(stack) < _DEEPEST
             ):
-                yield from below((*stack, place), part * min(1, seconds / entries[place].total))
+                yield from below(
+                    (*stack, place), part * seconds / max(seconds, entries[place].total)
+                )
 
     called = {place for each in entries for place, _ in each.callees}
     for root in (place for place in range(len(entries)) if place not in called):

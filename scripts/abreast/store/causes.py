@@ -5,23 +5,42 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import pyarrow as pa
+
 from abreast.model.causes import (
     CauseRow,
     DoubtRow,
+    FoundRow,
+    LeadRow,
     MeasureRow,
     PairRow,
     ProfileRow,
     ReadingRow,
+    RemedyRow,
     StackRow,
     TrialRow,
 )
 from abreast.model.keys import Pair
-from abreast.store.schemas import CAUSES, DOUBTS, MEASURES, PROFILE, READINGS, STACKS, TRIALS
+from abreast.model.measures import Measure
+from abreast.store.schemas import (
+    CAUSES,
+    DOUBTS,
+    LEADS,
+    MEASURES,
+    PROFILE,
+    READINGS,
+    REMEDIES,
+    STACKS,
+    TRIALS,
+)
 from abreast.store.tables import read_rows, table_of
-from abreast.system.parquet import write_table
+from abreast.system.parquet import column_names, write_table
 
 R = TypeVar("R", bound=PairRow)
+F = TypeVar("F", bound=FoundRow)
 _TABLES = {
+    LeadRow: ("leads.parquet", LEADS),
+    RemedyRow: ("remedies.parquet", REMEDIES),
     MeasureRow: ("measures.parquet", MEASURES),
     ReadingRow: ("readings.parquet", READINGS),
     DoubtRow: ("doubts.parquet", DOUBTS),
@@ -36,7 +55,12 @@ def read_by_pair(folder: Path, kind: type[R]) -> dict[Pair, list[R]]:
     """Return the rows of that kind in a run's folder. Most runs have none."""
     name, schema = _TABLES[kind]
     found: dict[Pair, list[R]] = {}
-    for row in read_rows(folder / name, schema, kind) if (folder / name).exists() else ():
+    if not (file := folder / name).exists():
+        return found
+    if issubclass(kind, FoundRow) and "measure" not in column_names(file):  # as in format 2
+        added = {"measure", *(("low", "high") if kind is ProfileRow else ())}
+        schema = pa.schema(field for field in schema if field.name not in added)
+    for row in read_rows(file, schema, kind):
         found.setdefault((row.key, row.target), []).append(row)
     return found
 
@@ -46,6 +70,14 @@ def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Ite
     name, schema = _TABLES[kind]
     others = (own for pair, own in read_by_pair(folder, kind).items() if pair not in pairs)
     write_table(folder / name, table_of([*(row for own in others for row in own), *rows], schema))
+
+
+def replace_of_measure(
+    folder: Path, pair: Pair, measure: Measure, kind: type[F], rows: Iterable[F]
+) -> None:
+    """Put these rows in the place of those that one measure of the pair had."""
+    others = (row for row in read_by_pair(folder, kind).get(pair, ()) if row.measure != measure)
+    replace_rows(folder, kind, [pair], [*others, *rows])
 
 
 def carry_over(source: Path, folder: Path, run_name: str) -> None:

@@ -80,7 +80,13 @@ _INTERVAL = dict.fromkeys(("ratio", "low", "high"), _REAL)
 _VALUES = {"measure": _TEXT, "baseline_value": _REAL, "target_value": _REAL}
 MEASURES = _of_a_pair(**_VALUES, **_INTERVAL, verdict=_TEXT, note=_TEXT)
 TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON, "measures": MEASURES}
-PROFILE = _of_a_pair(
+
+
+def _found(**columns: pa.DataType) -> pa.Schema:
+    return _of_a_pair(**columns).append(pa.field("measure", _TEXT))
+
+
+PROFILE = _found(
     kind=_TEXT,
     name=_TEXT,
     location=_TEXT,
@@ -88,16 +94,28 @@ PROFILE = _of_a_pair(
     target_seconds=_REAL,
     baseline_calls=_REAL,
     target_calls=_REAL,
+    low=_REAL,
+    high=_REAL,
 )
-CAUSES = _of_a_pair(
+CAUSES = _found(
     level=_TEXT, package=_TEXT, before=_TEXT, after=_TEXT, **_INTERVAL, status=_TEXT, detail=_TEXT
 )
-# Not public: an undecided measure's value in each round, the doubts that meet no gate, the flame
-# graph's stacks, and the steps of a search.
+REMEDIES = _found(
+    kind=_TEXT,
+    package=_TEXT,
+    version=_TEXT,
+    **_INTERVAL,
+    works=pa.bool_(),
+    command=_TEXT,
+    detail=_TEXT,
+)
+# Not public: an undecided measure's value in each round, the doubts that meet no gate, what `why`
+# says, the flame graph's stacks, and the steps of a search.
 READINGS = _of_a_pair(**_VALUES)
 DOUBTS = _of_a_pair(doubt=_TEXT)
-STACKS = _of_a_pair(stack=_TEXT, baseline_seconds=_REAL, target_seconds=_REAL)
-TRIALS = _of_a_pair(
+LEADS = _found(kind=_TEXT, name=_TEXT, location=_TEXT, share=_REAL, note=_TEXT)
+STACKS = _found(stack=_TEXT, baseline_seconds=_REAL, target_seconds=_REAL)
+TRIALS = _found(
     level=_TEXT,
     before=_TEXT,
     after=_TEXT,

@@ -33,6 +33,7 @@ class Found:
     # Of a built-in suite that lists its own cases.
     title: str = ""
     check: bool = True
+    unstable: str | None = None
     cases: list[Case] = field(default_factory=list)
 
 
@@ -119,9 +120,9 @@ def _listed(suite: Suite, code: Path, answers: Sequence[Discovery]) -> Suite:
     plain, benchmarks, cases = unlisted_benchmark(code), dict[str, Benchmark](), dict[str, Case]()
     names = {each.set: {b.name for b in each.benchmarks} for each in answers if not each.broken}
     for found in (each for answer in answers for each in answer.benchmarks if each.cases):
-        lacking = tuple(name for name, own in names.items() if found.name not in own)
-        benchmark = replace(plain, title=found.title, check=found.check, lacked_by=lacking)
-        benchmarks.setdefault(found.name, benchmark)
+        lacking = tuple(name for name, known in names.items() if found.name not in known)
+        own = replace(plain, title=found.title, check=found.check, unstable=found.unstable)
+        benchmarks.setdefault(found.name, replace(own, lacked_by=lacking))
         cases |= {each.name: each for each in found.cases if each.name not in cases}
     if answers and not names:
         benchmarks[IMPORT] = replace(plain, title=IMPORT)

@@ -1,4 +1,4 @@
-"""Profiles a case, and says what the profiler itself has added to each entry."""
+"""Profiles a case's own thread with cProfile, and says what that has added to each entry."""
 
 from __future__ import annotations
 
@@ -6,17 +6,15 @@ import cProfile
 import gc
 import mmap
 import re
-import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import repeat
-from pathlib import Path
 from typing import Any
 
-from .case import Prepared
 from .clocks import perf_counter
 from .doubts import page_faults
 from .runtimes.python import Calls, Runtime
+from .sampler import is_standard, place_of
 
 _CALIBRATION_CALLS, _CALIBRATION_PAGES, _CALIBRATIONS = 2000, 256, 5
 WHOLE_CALL = "the timed call"
@@ -26,18 +24,12 @@ _NATIVE = (
 )
 
 
-def profile(case: Prepared, runtime: Runtime, loops: int) -> dict[str, Any]:
+def profile(calls: Calls, loops: int, runtime: Runtime, *, collects: bool) -> dict[str, Any]:
     """Run the case plainly, under cProfile and under the runtime's own profiler."""
-    call, before, wait = case.call, case.before, case.wait or runtime.wait
-    # A frame of Python's takes the time of native code that cProfile cannot see, such as a ufunc.
-    step = (lambda: wait(call())) if runtime.asynchronous or case.wait else (lambda: call())
-    calls = partial(_call, step, before and (lambda: runtime.wait(before())))
-    if case.between:
-        calls = partial(_call_parts, case)
     collecting, plain = gc.isenabled(), _Watch()
     gc.callbacks.append(plain.on_collection)
     try:
-        if not case.collects:
+        if not collects:
             gc.disable()
         calls(loops, plain.start, plain.stop)
         gc.disable()  # or a collection would count against the function that happened to start it
@@ -49,7 +41,7 @@ def profile(case: Prepared, runtime: Runtime, loops: int) -> dict[str, Any]:
             gc.enable()
     faulting = min(plain.faults * _fault_seconds(), plain.seconds)
     return {
-        "seconds": plain.seconds / loops,
+        "amount": plain.seconds / loops,
         "functions": functions,
         "operators": operators,
         "garbage": _entry("garbage collection", plain.collections, plain.collecting, loops),
@@ -61,8 +53,9 @@ def _entry(name: str, calls: int, seconds: float, loops: int) -> dict[str, Any]:
     return {"name": name, "calls": calls / loops, "seconds": seconds / loops}
 
 
-def _call(
-    step: Callable[[], Any],
+def call_between(
+    call: Callable[[], Any],
+    wait: Callable[[Any], Any] | None,
     before: Callable[[], Any] | None,
     loops: int,
     start: Callable[[], Any],
@@ -74,18 +67,15 @@ def _call(
             before()
         start()
         for _ in repeat(None, 1 if before else loops):
-            step()
+            _one_call(call, wait)
         stop()
 
 
-def _call_parts(
-    case: Prepared, loops: int, start: Callable[[], Any], stop: Callable[[], Any]
-) -> None:
-    """Make calls that know where to start and stop, as a test does inside pytest's work."""
-    assert case.before and case.between
-    for _ in repeat(None, loops):
-        case.before()
-        case.between(start, stop)
+def _one_call(call: Callable[[], Any], wait: Callable[[Any], Any] | None) -> None:
+    """This frame takes the time of native code that cProfile cannot see, such as a ufunc."""
+    output = call()
+    if wait:
+        wait(output)
 
 
 class _Watch:
@@ -139,19 +129,16 @@ def _functions(calls: Calls, loops: int) -> list[dict[str, Any]]:
 
 
 @lru_cache(None)
-def _named(code: Any) -> dict[str, str]:
+def _named(code: Any) -> dict[str, Any]:
     if isinstance(code, str):
         for pattern, plain in _NATIVE:
             code = re.sub(pattern, plain, code)
         return {"name": code}
     if code.co_filename == __file__:
         return {"name": WHOLE_CALL}
-    # Below the innermost folder on the path, which is the same in every environment.
-    file = Path(code.co_filename)
-    inner = (str(file.relative_to(folder)) for folder in sys.path if file.is_relative_to(folder))
-    name = getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")
-    place = min(inner, key=len, default=file.name)
-    return {"name": name, "file": place, "location": f"{place}:{code.co_firstlineno}"}
+    name, path = getattr(code, "co_qualname", code.co_name), code.co_filename
+    where = {"file": place_of(path), "line": code.co_firstlineno, "path": path}
+    return {"name": name.replace(".<locals>", ""), **where, "standard": is_standard(path)}
 
 
 @lru_cache(None)
@@ -166,9 +153,9 @@ def _overheads() -> dict[bool, tuple[float, float]]:
             for _ in repeat(None, _CALIBRATION_CALLS):
                 function(())
 
-        calls, plain = partial(_call, caller, None), _Watch()
+        calls, plain = partial(call_between, caller, None, None), _Watch()
         calls(1, plain.start, plain.stop)
-        outer, inner = sorted(_stats(calls, 1), key=lambda each: each.callcount)
+        *_, outer, inner = sorted(_stats(calls, 1), key=lambda e: (e.callcount, e.inlinetime))
         added = max(0, 1 - plain.seconds / outer.totaltime) / _CALIBRATION_CALLS
         return added * inner.inlinetime, added * outer.inlinetime
 

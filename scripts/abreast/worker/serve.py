@@ -243,10 +243,16 @@ class Session:
         peaks = sorted(each for each in self._peaks if each is not None)
         return {"peak_bytes": peaks[len(peaks) // 2] if peaks else None}
 
-    def profile(self, loops: int) -> dict[str, Any]:
-        from .profiling import profile
+    def watch_children(self) -> dict[str, Any]:
+        """Get ready for `explain`, before any set-up can have started a child."""
+        from .explaining import Explainer
 
-        return profile(self.case, self.runtime, loops)
+        self._explainer = Explainer(self.runtime)
+        self._context.state.keep()
+        return {}
+
+    def explain(self, how: str, loops: int, until: str) -> dict[str, Any]:
+        return self._explainer.explain(self.case, how, loops, until)
 
     def serve(self, until: str = "") -> None:
         for action, request in self._read(until):

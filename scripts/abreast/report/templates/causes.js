@@ -26,16 +26,33 @@ function treeOf(stacks) {
   return root;
 }
 
+const timesOf = (node) => `${node.name}: ${node.before ? duration(node.before) : 0} → ${duration(node.after)}`;
+
 /** A frame is as wide as its time in the target, and as red as the part of that which is new. */
-function flame(node, parent, root) {
+function flame(node, parent, root, choose) {
   const grown = (node.after - node.before) / Math.max(node.after, node.before);
   const colour = `color-mix(in srgb, var(--${grown > 0 ? "slower" : "faster"}) ${Math.abs(grown) * 45}%, var(--panel))`;
-  const times = `${node.before ? duration(node.before) : 0} → ${duration(node.after)}`;
   const callees = [...node.callees.values()].filter((each) => each.after > LEAST_FRAME * root.after);
+  const button = html("button", { type: "button", title: timesOf(node), style: `background: ${colour}` }, timesOf(node));
+  button.onclick = () => choose(node);
   return html("div", { style: `width: ${(100 * node.after) / parent.after}%` },
-    html("span", { title: `${node.name}: ${times}`, style: `background: ${colour}` }, `${node.name}: ${times}`),
-    html("div", { class: "callees" }, callees.sort((a, b) => b.after - a.after).map((each) => flame(each, node, root))),
+    button,
+    html("div", { class: "callees" }, callees.sort((a, b) => b.after - a.after).map((each) => flame(each, node, root, choose))),
   );
+}
+
+/** Choosing a frame widens it and spells it out. Choosing it again goes back to the whole. */
+function flameGraph(root) {
+  const [graph, chosen] = [html("div", { class: "flame" }), html("p", { class: "small", id: "frame", "aria-live": "polite" })];
+  function show(top) {
+    chosen.textContent = timesOf(top);
+    graph.replaceChildren(flame(top, top, top, (node) => {
+      show(node === top ? root : node);
+      graph.querySelector("button").focus();
+    }));
+  }
+  show(root);
+  return [chosen, graph];
 }
 
 function causeOf({ findings, trials, profile, stacks }) {
@@ -43,13 +60,13 @@ function causeOf({ findings, trials, profile, stacks }) {
   return [
     html("h3", {}, "Cause"),
     html("ul", { class: "findings" }, findings.map(({ level, what, size, note }) =>
-      html("li", {}, `${level}: `, html("code", {}, what), ` ${size} `, html("span", { class: "quiet" }, note)))),
+      html("li", {}, `${level}: `, what && html("code", {}, what), ` ${size} `, html("span", { class: "quiet" }, note)))),
     root.after > 0 && [
       html("h3", {}, "Where the target's time goes"),
-      html("p", { class: "quiet small" }, "Each function lies below its caller. Red has grown, and green has shrunk."),
-      html("div", { class: "flame" }, flame(root, root, root)),
+      html("p", { class: "quiet small" }, "Each function lies below its caller. Red has grown, and green has shrunk. Choose one to widen it, and again to go back."),
+      flameGraph(root),
     ],
-    profile.length > 0 && textTable(["Function or operator", "Where, or shapes", "Own time", "How"], profile),
+    profile.length > 0 && textTable(["Function or operator", "Where, or shapes", "Its own", "How"], profile),
     trials.length > 0 && [html("h3", {}, "The search"), textTable(["Level", "Compared", "Change", "Rounds"], trials)],
   ];
 }

@@ -25,8 +25,8 @@ def operators(calls: Calls, loops: int, *, on_device: bool) -> list[dict[str, An
     for event in events:
         name = "" if event.name == _MARK else event.name
         shapes = ", ".join("×".join(map(str, each)) for each in event.input_shapes or () if each)
-        blank = {"name": name, "location": shapes, "calls": 0, "seconds": 0, "overhead": 0}
-        entry = found.setdefault((name, shapes), blank)
+        blank = {"name": name, "kind": "operator", "file": shapes}
+        entry = found.setdefault((name, shapes), blank | {"calls": 0, "seconds": 0, "overhead": 0})
         entry["calls"] += 1 / loops
         if on_device:
             old = "self_cuda_time_total"  # its name before torch 2.4

@@ -1,0 +1,54 @@
+"""Words the command that gives a project another version of a package, for its own kind of file."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from abreast.model.locks import Pin
+from abreast.store.run import Run
+from abreast.system.files import slug
+
+
+def command_for(run: Run, target: str, pin: Pin, version: str) -> str:
+    """Return a command for the folder in which the run was started."""
+    wanted = run.sets[slug(target)]
+    files = [Path(wanted.repositories[str(each.source)]) for each in wanted.files]
+    for file in files:
+        if words := _for_file(file, Path(os.path.relpath(file, run.request.workdir)), pin, version):
+            return shlex.join(words)
+    if pin.from_conda:
+        return shlex.join(["mamba", "install", f"{pin.name}=={version}"])
+    return shlex.join(["pip", "install", f"{pin.name}=={version}"])
+
+
+def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | None:
+    text = file.read_text("utf-8", "replace") if file.is_file() else ""
+    spec, folders = f"{pin.name}=={version}", [] if shown.parent == Path() else [shown.parent]
+    projects = [f"--project={each}" for each in folders]
+    if file.suffix in (".yml", ".yaml"):
+        return _editing(shown, text, pin.name, version)
+    if pin.from_conda:
+        return None
+    if file.name == "uv.lock":
+        return ["uv", "lock", *projects, "--upgrade-package", spec]
+    if file.name == "poetry.lock":
+        return ["poetry", *(f"--directory={each}" for each in folders), "add", "--lock", spec]
+    if file.name == "pyproject.toml":
+        return ["uv", "add", *projects, "--frozen", spec]
+    # pip-compile and uv write their own command at the top of what they make.
+    if made := re.search(r"(?m)^#\s+((uv pip compile|pip-compile)\b[\w ./=,-]*)$", text[:2000]):
+        return [*made[1].split(), "--upgrade-package", spec]
+    if file.suffix == ".txt" and "--hash" not in text:
+        return _editing(shown, text, pin.name, version) or ["sed", "-i", f"$a {spec}", str(shown)]
+    return None
+
+
+def _editing(shown: Path, text: str, name: str, version: str) -> list[str] | None:
+    """Return the words that rewrite the package's line, if the file has one."""
+    spellings = "[-_.]".join(re.split("[-_.]", name))
+    # After the name come any extras, the version, and a marker or a comment.
+    line = rf"^([- ]*){spellings}(\[.*\])?\s*([=<>!~][^#;]*[^#; ])?(\s*[#;].*)?\s*$"
+    if not any(re.match(line, each, re.IGNORECASE) for each in text.splitlines()):
+        return None
+    return ["sed", "-i", "-E", rf"s/{line}/\1{name}\2=={version}\4/I", str(shown)]

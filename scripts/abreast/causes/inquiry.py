@@ -1,0 +1,208 @@
+"""All that `why` learns of one case, round by round, and what it then says."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from time import monotonic
+
+import numpy as np
+
+from abreast.causes import native
+from abreast.causes.difference import Difference
+from abreast.causes.leads import Lead, Leads
+from abreast.causes.profiles import Spent, spent_in
+from abreast.causes.subjects import Subject
+from abreast.engine import slow_start
+from abreast.engine.calibration import Schedules, size_turns
+from abreast.engine.turns import log_ratios
+from abreast.engine.visit import VisitPlan, visit
+from abreast.engine.worker import Worker
+from abreast.model.enums import Clock, ProfileKind
+from abreast.model.findings import log_ratio
+from abreast.model.measures import Measure
+from abreast.model.profiles import Profile
+from abreast.stats.profiles import is_clear
+from abreast.stats.verdict import MIN_ROUNDS, typical
+from abreast.system import formatting
+
+MOST_ROUNDS = 8
+_PASSES = 3  # of a round's profiles, if they are short
+_PASS_SECONDS = {"traced": 0.02, "sampled": 0.06}
+_LONG_PASS = 0.15
+_STALLING_CALLS, _STALLING_SECONDS = 50, 0.1  # a profile has so many calls, if they fit in that
+_RETAINING_CALLS = 20
+_EXPLAINED = 0.6  # of the slowdown, from which more rounds are not worth their time
+_NATIVE_SECONDS = 5e-6  # the least that a call must have grown by, for a kernel to be behind it
+
+
+class Inquiry:
+    def __init__(self, subject: Subject, *, starts_slowly: bool, own_code: bool) -> None:
+        self.subject, self._starts_slowly, self._own_code = subject, starts_slowly, own_code
+        self._rounds: list[tuple[Spent, Spent]] = []
+        self._schedules: Schedules = {}
+        self._how = str(subject.measure) if subject.is_memory else ""
+        self._native: native.Native | None = None
+        self._refusal, self._has_extensions = "", False
+        self._leads: list[Lead] = []
+        self.found: Difference | None = None
+        self.is_open = True
+
+    def profiles_in(self, worker: Worker) -> tuple[list[Profile], float]:
+        """Profile one side. Also return its amount, for where the sides cannot take turns."""
+        case, measure = self.subject.case, self.subject.measure
+        if measure is Measure.FIRST_CALL:
+            worker.prepare(case)
+            profiles = [worker.profile("sampled", 1)]
+            whole = profiles[0].amount
+        elif self.subject.is_memory:
+            worker.setup(case, tried=True)
+            whole = worker.weigh(retained=measure is Measure.RETAINED_MEMORY).get(measure, 0)
+            profiles = [worker.profile(self._how, _RETAINING_CALLS)]
+        else:
+            profiles = list(self._time_profiles(worker))
+            whole = float(np.median([each.amount for each in profiles]))
+        worker.teardown()
+        return profiles, whole
+
+    def choose_how(self, workers: Sequence[Worker]) -> None:
+        """Choose one profiler for both sides: the sampler, if either has threads or children."""
+        for worker in workers if not self._how and self.subject.measure is Measure.TIME else ():
+            worker.setup(self.subject.case, tried=True)
+            seconds = self.subject.values[worker.set != self.subject.row.baseline]
+            loops = math.ceil(_PASS_SECONDS["traced"] / seconds)
+            nature = {"helpers": True} if worker.launched else worker.explain("nature", loops)
+            self._how = "sampled" if nature["helpers"] else self._how
+            self._has_extensions |= nature.get("extensions", False)
+            worker.teardown()
+        self._how = self._how or "traced"
+
+    def _time_profiles(self, worker: Worker) -> Iterator[Profile]:
+        seconds = self.subject.values[worker.set != self.subject.row.baseline]
+        if first := worker.setup(self.subject.case, tried=True):
+            if self._starts_slowly:
+                slow_start.wait(worker)
+            if first.elapsed < _LONG_PASS:  # with its untimed work, which a test's can dwarf
+                seconds = size_turns([worker])[worker.set].call_seconds
+        loops = math.ceil(_PASS_SECONDS[self._how] / seconds)
+        if not self.subject.suite.traits.stateless:
+            loops = max(loops, min(_STALLING_CALLS, int(_STALLING_SECONDS / seconds)))
+        for _ in range(1 if loops * seconds > _LONG_PASS else _PASSES):
+            yield worker.profile(self._how, loops)
+
+    def ratio_in_turns(self, workers: Sequence[Worker]) -> float:
+        """Time the case as the run did: by its typical call, or by total time if that is nearer."""
+        row, stretch = self.subject.row, not self.subject.suite.traits.stateless
+        plan = VisitPlan(self._schedules, wait=self._starts_slowly, stretch=stretch)
+        task = self.subject.task(row.target, row.threshold)
+        made = visit(workers, task, row.baseline, plan, monotonic)
+        self._schedules, old, new = made.schedules, made.turns[row.baseline], made.turns[row.target]
+        clock = row.clock if row.clock in old.spent else Clock.WALL
+        total = log_ratio(*(float(each.overall(clock).mean()) for each in (old, new)))
+        found, expected = typical(log_ratios(old, new, clock)), math.log(row.ratio or 1)
+        return math.exp(total if found < expected / 2 < total and self.subject.is_worse else found)
+
+    def add(self, sides: Sequence[tuple[list[Profile], float]], ratio: float | None) -> None:
+        wholes = [whole for _, whole in sides]
+        if self.subject.measure is Measure.TIME:  # on the scale of the run
+            seconds = self.subject.values[0]
+            wholes = [seconds, seconds * (ratio or wholes[1] / wholes[0])]
+        old, new = (
+            spent_in(profiles, whole, is_time=not self.subject.is_memory)
+            for (profiles, _), whole in zip(sides, wholes, strict=True)
+        )
+        self._rounds.append((old, new))
+        self.found = Difference(self._rounds)
+        if len(self._rounds) >= MIN_ROUNDS:
+            self._leads = self._find_leads(self.found) if self._came_again(self.found) else []
+            is_explained = _explained(self._leads) >= _EXPLAINED
+            is_hopeless = not self._is_large(self.found) or (
+                self.subject.is_memory and self._came_again(self.found)
+            )
+            self.is_open = len(self._rounds) < MOST_ROUNDS and not (is_explained or is_hopeless)
+
+    def _is_large(self, found: Difference) -> bool:
+        """Say whether it has grown by its threshold, or by half of that if the run is sure."""
+        before, after = found.whole.means("")
+        least = (before + self.subject.measure.padding()) * self.subject.threshold
+        return after - before > least / (1 + self.subject.is_worse)
+
+    def _came_again(self, found: Difference) -> bool:
+        return self._is_large(found) and is_clear(found.whole.steps(""), 1)
+
+    def _find_leads(self, found: Difference) -> list[Lead]:
+        leads = Leads(found, of_lines=self.subject.is_memory, own_code=self._own_code)
+        return [*leads.functions(), *leads.operators()]
+
+    @property
+    def wants_native(self) -> bool:
+        """Whether its cause may lie below Python, since nothing is just called more often."""
+        if (
+            self.is_open
+            or self._how != "traced"
+            or not (self.found and self._came_again(self.found))
+        ):
+            return False
+        is_told = not self._has_extensions or any(each.is_in_python for each in self._leads[:1])
+        is_on_cpu = (
+            self.subject.row.device == "cpu" and not self.subject.suite.traits.ordinary_tests
+        )
+        return is_on_cpu and not is_told and self.found.whole.growth("") > _NATIVE_SECONDS
+
+    def sample_native(self, workers: Sequence[Worker]) -> None:
+        assert self.found
+        seconds = self.found.whole.means("")
+        for worker in workers:
+            worker.setup(self.subject.case, tried=True)
+        try:
+            loops = [math.ceil(_PASS_SECONDS["traced"] / each) for each in seconds]
+            self._native = native.Native(native.sample(workers, loops), seconds)
+        except native.Refused as error:
+            self._refusal = str(error)
+        for worker in workers:
+            worker.teardown()
+
+    @property
+    def below_python(self) -> Difference | None:
+        """The native samples, if they have found anything."""
+        return self._native.found if self._native and any(self._native.leads()) else None
+
+    def leads(self) -> list[Lead]:
+        """Return what there is to say, with what a person would look at first in front."""
+        assert self.found
+        before, after = self.found.whole.means("")
+        if len(self._rounds) < MIN_ROUNDS:
+            rounds = formatting.count(len(self._rounds), "round")
+            return [
+                Lead("unknown", "", note=f"the budget had room for {rounds}, and not {MIN_ROUNDS}")
+            ]
+        if not self._came_again(self.found):
+            values = self.subject.measure.values(before, after)
+            return [
+                Lead(
+                    "unknown", "", note=f"no growth stood clear of noise in fresh rounds: {values}"
+                )
+            ]
+        natives = list(self._native.leads()) if self._native else []
+        operators = [each for each in self._leads if each.kind == ProfileKind.OPERATOR]
+        others = [each for each in self._leads if each not in operators]
+        if operators and not any(each.is_in_python for each in others[:1]):
+            leads = [*operators, *natives, *others]
+        else:
+            leads = [*others, *operators, *natives]
+        if (rest := 1 - _explained(leads)) >= 0.1:
+            unseen = "only Python's and NumPy's memory is traced" * self.subject.is_memory
+            leads.append(Lead("unexplained", "", share=rest, note=unseen))
+        if self._refusal:
+            leads.append(Lead(ProfileKind.NATIVE, "", note=f"not sampled: {self._refusal}"))
+        return [replace(each, share=each.share and min(1, each.share)) for each in leads]
+
+
+def _explained(leads: Sequence[Lead]) -> float:
+    """Return the share that is named. Operators and symbols lie within the functions."""
+    shares: Mapping[str, float] = {
+        kinds: sum(
+            each.share or 0 for each in leads if each.kind in kinds and each.name != "page faults"
+        )
+        for kinds in ("function import", "operator", "native")
+    }
+    return max(shares.values())

@@ -1,0 +1,174 @@
+"""Names the code that carries a slowdown, or nothing. docs/causes.md gives the reasoning."""
+
+import difflib
+import inspect
+import linecache
+import tokenize
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from abreast.causes.difference import Amounts, Difference, label_of
+from abreast.causes.profiles import Name, Stack
+from abreast.model.enums import ProfileKind
+from abreast.model.profiles import Entry
+from abreast.report.causes import how_it_changed
+from abreast.stats.profiles import is_clear
+from abreast.worker.profiling import WHOLE_CALL
+from abreast.worker.sampling import APART
+
+_LEAST_SHARE = 0.2  # of the slowdown, to be named
+_TESTED_SHARE = 0.05  # what has less of it on either side cannot carry it, and so is not tested
+_NEW = 0.02  # of its amount in the target, below which the baseline's counts as none
+_MOST_LEADS, _LONGEST_CHAIN = 3, 6
+
+
+@dataclass(frozen=True)
+class Lead:
+    kind: str
+    name: str
+    location: str = ""
+    share: float | None = None  # of the slowdown
+    note: str = ""
+    is_in_python: bool = False  # whether an edit or more calls explain it, and not a slower kernel
+
+
+class Leads:
+    """Finds the leads. With `of_lines` frames are lines, and with `own_code` edits go first."""
+
+    def __init__(self, found: Difference, *, of_lines: bool, own_code: bool) -> None:
+        self._found, self._of_lines, self._own_code = found, of_lines, own_code
+        self._whole = found.whole.growth("")
+        tested = [
+            (amounts, name)
+            for amounts in (found.inclusive, found.beside)
+            for name in amounts.keys
+            if max(amounts.means(name)) >= _TESTED_SHARE * self._whole
+        ]
+        self._tests = len(tested)
+        self._carriers = {name for amounts, name in tested if self._carries(amounts, name)}
+        self._edited_line = cache(self._first_edited_line)
+        self._is_addition = cache(self._is_an_addition)
+        code = filter(self._is_code, self._carriers)
+        self._suspects = {name for name in code if of_lines or not self._is_more(name)}
+        if own_code and not of_lines:
+            edited = {name for name in self._suspects if self._edited_line(name)}
+            self._suspects = edited or self._suspects
+
+    def _carries(self, amounts: Amounts[Name], name: Name) -> bool:
+        is_large = amounts.growth(name) >= _LEAST_SHARE * self._whole
+        return is_large and is_clear(amounts.steps(name), self._tests)
+
+    def operators(self) -> list[Lead]:
+        """Return the operators that have grown, and the page faults if those have."""
+        found, leads = self._found, []
+        for name in sorted(self._carriers & {*found.beside.keys}, key=found.beside.growth)[::-1]:
+            share, note = found.beside.growth(name) / self._whole, self._how(found.beside, name)
+            leads.append(Lead(name.kind, name.name, name.file, share, note))
+        return leads[:_MOST_LEADS]
+
+    def functions(self) -> list[Lead]:
+        owned = self._found.by(self._owner)
+        names = [name for name in owned.keys if self._carries(owned, name)]
+        names.sort(key=owned.growth, reverse=True)
+        return [self._lead(name, owned.growth(name)) for name in names[:_MOST_LEADS]]
+
+    def _is_code(self, name: Name) -> bool:
+        """Say whether it is something that a person could change."""
+        entry = self._found.entries[name]
+        return name.kind is ProfileKind.IMPORT or bool(entry.line and not entry.standard)
+
+    def _is_more(self, name: Name) -> bool:
+        """Say whether it is new, or more calls explain most of its growth."""
+        amounts = (
+            self._found.inclusive if any(self._found.inclusive.means(name)) else self._found.beside
+        )
+        (before, after), (were, are) = amounts.means(name), self._found.calls.means(name)
+        if not are:  # they are not counted
+            return before < _NEW * after
+        return not were or (are > were and (are / were - 1) * before > (after - before) / 2)
+
+    def _owner(self, stack: Stack) -> Iterator[Name]:
+        """Yield the frame to which a stack's amount is charged, which is the deepest suspect."""
+        owner = None
+        for name in stack:
+            if self._is_addition(name) or (not owner and self._is_new_entrance(name)):
+                yield name
+                return
+            owner = name if name in self._suspects else owner
+        if (owner := owner or stack[-1]).name != WHOLE_CALL:
+            yield owner
+
+    def _is_new_entrance(self, name: Name) -> bool:
+        return not self._of_lines and self._is_code(name) and self._is_more(name)
+
+    def _is_an_addition(self, name: Name) -> bool:
+        """Say whether it is a new import, or new text that has had no amount in the baseline.
+
+        With counted calls, a new function is its caller's doing. A sampler cannot tell it from an
+        old one that was too quick to be seen.
+        """
+        entry = self._found.entries[name]
+        if not self._is_code(name) or entry.calls or not self._is_more(name):
+            return False
+        if name.kind is ProfileKind.IMPORT:
+            return True
+        own = "\n".join([entry.name] if self._of_lines else _source(entry))
+        files = (linecache.getlines(f"{each}/{name.file}") for each in self._found.old_folders)
+        return not any(own in "\n".join(map(str.strip, lines)) for lines in files if lines)
+
+    def _lead(self, name: Name, growth: float) -> Lead:
+        entry, line, path = self._found.entries[name], self._edited_line(name), self._path_to(name)
+        notes, is_in_python = ["edited"] * bool(line), True
+        if name.kind is ProfileKind.IMPORT:
+            chain = [each.name for each in path if each.kind is name.kind][-_LONGEST_CHAIN:]
+            notes += ["new" * self._is_more(name), " → ".join(chain) * (len(chain) > 1)]
+        elif self._of_lines:
+            above = [self._found.entries[each].location for each in path[:-1] if each.file]
+            notes += [f"below {each}" for each in above[-1:]]
+        else:
+            callee = self._main_callee(name, growth)
+            how = self._how(self._found.inclusive, callee or name)
+            notes += [f"in {path[0].name}" * (path[0].name in APART)]
+            notes += [": ".join(filter(None, (callee and label_of(callee), how)))]
+            is_edit = bool(line) and (self._own_code or not callee)
+            is_in_python = is_edit or bool(callee and self._is_more(callee))
+        location = f"{entry.file}:{line}" if line else entry.location
+        note = "; ".join(filter(None, notes))
+        return Lead(name.kind, name.name, location, growth / self._whole, note, is_in_python)
+
+    def _path_to(self, name: Name) -> Stack:
+        paths = self._found.by(lambda s: [s[: s.index(name) + 1]] if name in s else [])
+        return max(paths.keys, key=paths.growth)
+
+    def _main_callee(self, name: Name, growth: float) -> Name | None:
+        """Return what a function spends most of its growth on, if that is one thing."""
+
+        def below(stack: Stack) -> Stack:
+            own = name in self._owner(stack)
+            return stack[len(stack) - stack[::-1].index(name) :][:1] if own else ()
+
+        callees = self._found.by(below)
+        callee = max(callees.keys, key=callees.growth, default=None)
+        return callee if callee and callees.growth(callee) >= growth / 2 else None
+
+    def _how(self, amounts: Amounts[Name], name: Name) -> str:
+        return how_it_changed(amounts.means(name), self._found.calls.means(name))
+
+    def _first_edited_line(self, name: Name) -> int | None:
+        if self._of_lines or name not in self._found.before:
+            return None
+        entry = self._found.entries[name]
+        old, new = _source(self._found.before[name]), _source(entry)
+        parts = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        edits = (start for what, _, _, start, _ in parts if what != "equal")
+        return next((entry.line + min(each, len(new) - 1) for each in edits if old and new), None)
+
+
+def _source(entry: Entry) -> list[str]:
+    lines = linecache.getlines(entry.path) if entry.line else []
+    with suppress(tokenize.TokenError, SyntaxError):
+        block = lines if entry.name == "<module>" else inspect.getblock(lines[entry.line - 1 :])
+        return [line.strip() for line in block]
+    return []

@@ -1,0 +1,1 @@
+"""What `abreast reproduce` writes for the maintainers of a guilty package."""

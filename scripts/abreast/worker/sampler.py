@@ -1,0 +1,115 @@
+"""Notes what each thread of a Python process is doing, about every millisecond.
+
+Child processes run this text too, so it imports only what Python has loaded itself. sampling.py
+reads what it writes, which is one file for each process, with a tab between a line's fields:
+
+    frame   NUMBER KIND NAME FILE LINE PATH IS_STANDARD
+    sample  FROM TO, and for each thread: ID CPU_SECONDS WAITS_FOR_OTHERS FRAME_NUMBERS
+"""
+# ruff: noqa: PTH120
+
+import _thread
+import os
+import sys
+import time
+
+_PAUSE, _PAUSE_WHILE_OFF, _SWITCH_SECONDS = 0.0005, 0.004, 0.0001
+_STANDARD = os.path.dirname(os.__file__)
+_WORKER = os.path.dirname(__file__)
+CLOCK, _SLEEP = time.monotonic, time.sleep
+
+
+def is_standard(path: str) -> bool:
+    return path.startswith((_STANDARD, "<frozen")) and "-packages" not in path[len(_STANDARD) :]
+
+
+def place_of(path: str) -> str:
+    """Return a file's path below the innermost folder on sys.path, which is alike on both sides."""
+    folders = (os.path.join(each or os.getcwd(), "") for each in map(str, sys.path))  # noqa: PTH118, PTH109
+    inner = (path[len(folder) :] for folder in folders if path.startswith(folder))
+    return min(inner, key=len, default=os.path.basename(path))  # noqa: PTH119
+
+
+class Sampler:
+    """Samples in a thread of its own, whenever the folder holds a file `on`."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder, self._numbers, self._lines = folder, dict[object, str](), list[str]()
+        self.file = f"{folder}/{os.getpid()}-{CLOCK()}"
+        self._is_wanted, self._running = True, _thread.allocate_lock()
+        self._running.acquire()
+        _thread.start_new_thread(self._run, ())
+
+    def stop(self) -> None:
+        self._is_wanted = False
+        self._running.acquire()
+
+    def _run(self) -> None:
+        try:
+            while self._is_wanted:
+                if os.access(f"{self._folder}/on", os.F_OK):
+                    self._sample_while_on()
+                _SLEEP(_PAUSE_WHILE_OFF)
+        except OSError:  # the folder has gone, or the program has closed all files
+            pass
+        finally:
+            self._running.release()
+
+    def _sample_while_on(self) -> None:
+        usual, last, worked = sys.getswitchinterval(), CLOCK(), dict[int, float]()
+        sys.setswitchinterval(_SWITCH_SECONDS)  # or this thread would wait 5 ms for its turn
+        while os.access(f"{self._folder}/on", os.F_OK):
+            _SLEEP(_PAUSE)
+            now, before, worked, fields = CLOCK(), worked, {}, []
+            frames = sys._current_frames()
+            del frames[_thread.get_ident()]
+            for thread in frames:  # at once, while none of them can have ended
+                worked[thread] = time.clock_gettime(time.pthread_getcpuclockid(thread))
+            for thread, frame in frames.items():
+                # One that was not there before has just started, unless this is the first look.
+                seconds = worked[thread] - before.get(thread, 0 if before else worked[thread])
+                fields += [thread, seconds, int(_waits_for_others(frame)), self._stack(frame)]
+            del frames, frame
+            self._lines.append("\t".join(map(str, ("sample", last, now, *fields))))
+            self._write()
+            last = now
+        sys.setswitchinterval(usual)
+
+    def _write(self) -> None:
+        """Keep no file open, since the program may close it, and get its number for another."""
+        file = os.open(self.file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        os.write(file, "\n".join([*self._lines, ""]).encode(errors="replace"))
+        os.close(file)
+        self._lines.clear()
+
+    def _stack(self, frame) -> str:  # type: ignore[no-untyped-def]
+        """Return the frames' numbers from the innermost on, as far as Abreast's own code."""
+        numbers = []
+        while frame and not (path := (code := frame.f_code).co_filename).startswith(_WORKER):
+            if code.co_name == "_find_and_load":
+                name = frame.f_locals.get("name")
+                numbers.append(self._numbers.get(name) or self._add(name, "import", name, "", 0))
+            elif not ("<frozen importlib" in path or path.endswith("_abreast_imports.py")):
+                name = getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")
+                key = path, code.co_firstlineno, name
+                numbers.append(self._numbers.get(key) or self._add(key, "function", name, *key[:2]))
+            frame = frame.f_back
+        return " ".join(numbers)
+
+    def _add(self, key: object, kind: str, name: object, path: str, line: int) -> str:
+        number = self._numbers[key] = str(len(self._numbers))
+        fields = ("frame", number, kind, name, place_of(path), line, path, int(is_standard(path)))
+        self._lines.append("\t".join(" ".join(str(each).split()) for each in fields))
+        return number
+
+
+def _waits_for_others(frame) -> bool:  # type: ignore[no-untyped-def]
+    """Say whether an idle thread waits for another, and not for the clock or the disk."""
+    code = frame.f_code
+    if code.co_name == "wait" and code.co_filename.endswith("threading.py"):
+        return frame.f_locals.get("timeout") is None
+    return is_standard(code.co_filename) or code.co_filename.startswith(_WORKER)
+
+
+def follow_forks(folder: str) -> None:
+    os.register_at_fork(after_in_child=lambda: Sampler(folder))

@@ -1,0 +1,156 @@
+"""What `why` makes of made-up profiles: which code it names, and when it names none."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from abreast.causes import native
+from abreast.causes.difference import Difference
+from abreast.causes.leads import Leads
+from abreast.causes.profiles import spent_in
+from abreast.model.enums import ProfileKind
+from abreast.model.profiles import Entry, Profile
+from abreast.report.causes import how_it_changed
+from helpers import write
+
+COLUMNS = dict.fromkeys(("run", "suite", "benchmark", "case", "device", "params"), "")
+COLUMNS |= {"threads": 1, "clock": "wall", "machine": "", "baseline": "a", "target": "b"}
+
+
+def traced(seconds, *functions):
+    return spent_in([Profile(seconds, functions, garbage=Entry("gc"))], seconds, is_time=True)
+
+
+def spent(stacks, calls=None, rng=None, path=""):
+    """`stacks` maps "outer inner" to its seconds. A capital starts a module, and `_` a built-in."""
+    names = list(dict.fromkeys(" ".join(stacks).split()))
+
+    def entry(name):
+        if name[0].isupper():
+            return Entry(name, kind=ProfileKind.IMPORT)
+        where = {} if name[0] == "_" else {"file": "lib.py", "line": 1 + 3 * (name == "inner")}
+        return Entry(name, calls.get(name, 1) if calls is not None else 0, path=path, **where)
+
+    own = [
+        (tuple(map(names.index, stack.split())), seconds * (rng.gauss(1, 0.05) if rng else 1))
+        for stack, seconds in stacks.items()
+    ]
+    whole = sum(seconds for _, seconds in own)
+    return spent_in([Profile(whole, tuple(map(entry, names)), tuple(own))], whole, is_time=True)
+
+
+def leads(old, new, *, own_code=False):
+    found = Leads(Difference([(old, new)] * 4), of_lines=False, own_code=own_code).functions()
+    return [(each.name, round(each.share, 2), each.note) for each in found]
+
+
+def test_the_profilers_overhead_is_not_blamed():
+    old = traced(10, Entry("sort", 1, 10))
+    # Its thousand calls take 1, and the profiler adds half as much again as it had reckoned.
+    new = traced(31, Entry("sort", 1, 30), Entry("tiny", 1000, 1 + 60, overhead=40))
+    found = {row.name: row.growth for row in Difference([(old, new)]).rows(COLUMNS)}
+    assert found == pytest.approx({"sort": 20, "tiny": 1})
+
+
+def test_functions_are_matched_although_they_have_moved():
+    same = Entry("g", 1, 1, file="b.py")
+    old = traced(3, Entry("A.f", 1, 1, file="core.py"), Entry("g", 2, 1, file="a.py"), same)
+    new = traced(44, Entry("A.f", 1, 3, file="_core.py"), Entry("g", 80, 40, file="a.py"), same)
+    said = [
+        (
+            r.name,
+            how_it_changed(
+                (r.baseline_seconds, r.target_seconds), (r.baseline_calls, r.target_calls)
+            ),
+        )
+        for r in Difference([(old, new)]).rows(COLUMNS)
+    ]
+    assert said == [
+        ("A.f", "each call takes 3× as long"),
+        ("g", "called 40× as often (2 → 80)"),
+        ("g", "each call takes 1.00× as long"),
+    ]
+
+
+def test_the_deepest_function_that_carries_it_leads_and_its_built_in_is_the_detail():
+    old = spent({"top other": 50, "top outer inner _sum": 10}, {})
+    new = spent({"top other": 50, "top outer inner _sum": 40}, {"_sum": 4})
+    assert leads(old, new) == [("inner", 1, "_sum: called 4× as often (1 → 4)")]
+
+
+def test_a_function_that_is_only_called_more_often_leaves_the_lead_to_its_caller():
+    old = spent({"outer inner _sum": 10}, {})
+    new = spent({"outer inner _sum": 400}, {"inner": 40, "_sum": 40})
+    assert leads(old, new) == [("outer", 1, "inner: called 40× as often (1 → 40)")]
+
+
+def test_a_slowdown_that_is_spread_over_many_callees_is_their_callers():
+    old, new = (spent({f"top outer f{n}": each for n in range(10)}, {}) for each in (1, 2))
+    assert [(name, share) for name, share, _ in leads(old, new)] == [("outer", 1)]
+
+
+def test_among_ones_own_code_the_edited_function_leads_with_its_line(tmp_path):
+    code = "def outer():\n    pass\n    inner({})\ndef inner(n):\n    return sum(range(n))\n"
+    old, new = (
+        spent({"outer inner": n}, {}, path=str(write(tmp_path / f"{n}.py", code.format(n))))
+        for n in (1, 3)
+    )
+    assert [name for name, *_ in leads(old, new)] == ["inner"]
+    [lead] = Leads(Difference([(old, new)] * 4), of_lines=False, own_code=True).functions()
+    assert (lead.name, lead.location, lead.is_edited) == ("outer", "lib.py:3", True)
+
+
+def test_a_new_import_leads_with_the_chain_that_pulls_it_in():
+    old = spent({"App Core": 10})
+    new = spent({"App Core": 10, "App Core Rich Markup": 20, "App Core Rich Table": 20})
+    assert leads(old, new) == [("Rich", 1, "new; App → Core → Rich")]
+
+
+def test_noise_in_a_large_function_is_not_named_beside_a_small_true_cause():
+    named = Counter()
+    for rng in map(random.Random, range(100)):
+        noisy = {f"top big{n}": 40 for n in range(5)}
+        rounds = [[spent(noisy | {"top true": n}, {}, rng) for n in (1, 6)] for _ in range(6)]
+        found = Difference(rounds)
+        if found.whole.growth("") > 1:
+            named.update(e.name for e in Leads(found, of_lines=False, own_code=False).functions())
+    assert named["true"] > 90
+    assert named.total() - named["true"] <= 2
+
+
+def samples(**counts):
+    frames = {
+        "vector": ["Sleef_sinhf16_u10 (libtorch_cpu.so)"],
+        "scalar": ["loop (libtorch_cpu.so)", "sinhf (libm.so.6)"],
+        "renamed": ["Sleef_sinhf16_u11 (libtorch_cpu.so)"],
+        "stripped": ["0x7f00 (libfast.so)"],
+        "other": ["mm (libmkl.so.2)"],
+    }
+    above = [
+        "forward (model.py)",
+        "at::_ops::sinh::call (libtorch_cpu.so)",
+        "wrap (libtorch_cpu.so)",
+    ]
+    return Counter({native.stack_of([*above, *frames[name]]): n for name, n in counts.items()})
+
+
+@pytest.mark.parametrize(
+    ("new", "said"),
+    [
+        (
+            {"scalar": 400},
+            [("sinhf", "libm.so.6", "in the place of Sleef_sinhf16_u10 (libtorch_cpu.so)")],
+        ),
+        ({"stripped": 400}, [("(no symbols)", "libfast.so", "the library is stripped")]),
+        ({"renamed": 100, "other": 300}, [("mm", "libmkl.so.2", "")]),
+    ],
+)
+def test_a_native_symbol_is_named_with_its_library_unless_it_was_only_renamed(new, said):
+    found = native.Native([samples(vector=400), samples(**new)], [1, 4])
+    named = [(each.name, each.location, each.note) for each in found.leads()]
+    assert [each[:2] for each in named] == [each[:2] for each in said]
+    assert said[0][2] in named[0][2]
+    stacks = list(found.found.stack_rows(COLUMNS))
+    assert sum(each.target_seconds for each in stacks) == pytest.approx(4)
+    assert all(each.stack.startswith("forward (model.py)\naten::sinh\n") for each in stacks)
