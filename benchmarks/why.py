@@ -72,9 +72,11 @@ def first_causes(folder: Path, sets: list[dict[str, object]], *flags: str) -> di
     (folder / "config.yaml").write_text(json.dumps({"sets": sets, "devices": ["cpu"]}))
     abreast(folder, "run", "--configfile=config.yaml", "--threshold=15%", *flags)
     began = time.monotonic()
-    print(abreast(folder, "why", "--filter=."), file=sys.stderr)
+    abreast(folder, "why", "--filter=.")
     found = read_by_pair(folder / "results/latest", LeadRow)
     print(f"`why` took {time.monotonic() - began:.0f} s for {len(found)} cases.")
+    for (key, _), own in found.items():
+        print(f"  {key.case}: {own[0].kind} {own[0].name} {own[0].note}", flush=True)
     return {key.case: own[0].name for (key, _), own in found.items()}
 
 

@@ -14,6 +14,7 @@ from abreast.causes.profiles import Spent, spent_in
 from abreast.causes.subjects import Subject
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, size_turns
+from abreast.engine.schedule import LONG_CALL_SECONDS, STRETCH_CALLS
 from abreast.engine.turns import log_ratios
 from abreast.engine.visit import VisitPlan, visit
 from abreast.engine.worker import Worker
@@ -27,9 +28,9 @@ from abreast.system import formatting
 
 MOST_ROUNDS = 8
 _PASSES = 3  # of a round's profiles, if they are short
-_PASS_SECONDS = {"traced": 0.02, "sampled": 0.06}
-_LONG_PASS = 0.15
-_STALLING_CALLS, _STALLING_SECONDS = 50, 0.1  # a profile has so many calls, if they fit in that
+_PASS_SECONDS = {"traced": 0.02, "sampled": 0.15}
+_LONG_PASS = 0.1
+_VISIT_LENGTH = 0.3  # against that of a run's, since only a large change has a cause to name
 _RETAINING_CALLS = 20
 _EXPLAINED = 0.6  # of the slowdown, from which more rounds are not worth their time
 _NATIVE_SECONDS = 5e-6  # the least that a call must have grown by, for a kernel to be behind it
@@ -84,15 +85,24 @@ class Inquiry:
             if first.elapsed < _LONG_PASS:  # with its untimed work, which a test's can dwarf
                 seconds = size_turns([worker])[worker.set].call_seconds
         loops = math.ceil(_PASS_SECONDS[self._how] / seconds)
-        if not self.subject.suite.traits.stateless:
-            loops = max(loops, min(_STALLING_CALLS, int(_STALLING_SECONDS / seconds)))
+        if seconds < LONG_CALL_SECONDS and not self.subject.suite.traits.stateless:
+            loops = max(loops, STRETCH_CALLS)  # so that a periodic stall is in it
         for _ in range(1 if loops * seconds > _LONG_PASS else _PASSES):
-            yield worker.profile(self._how, loops)
+            yield self._what_counts(worker.profile(self._how, loops))
+
+    def _what_counts(self, profile: Profile) -> Profile:
+        """Leave the interpreter's start out of an import's profile, as it is out of its time."""
+        if self.subject.case.command or not self.subject.suite.traits.launched:
+            return profile
+        own = (s for s in profile.stacks if profile.functions[s[0][0]].kind is ProfileKind.IMPORT)
+        return replace(profile, stacks=tuple(own))
 
     def ratio_in_turns(self, workers: Sequence[Worker]) -> float:
         """Time the case as the run did: by its typical call, or by total time if that is nearer."""
         row, stretch = self.subject.row, not self.subject.suite.traits.stateless
-        plan = VisitPlan(self._schedules, wait=self._starts_slowly, stretch=stretch)
+        plan = VisitPlan(
+            self._schedules, wait=self._starts_slowly, stretch=stretch, length=_VISIT_LENGTH
+        )
         task = self.subject.task(row.target, row.threshold)
         made = visit(workers, task, row.baseline, plan, monotonic)
         self._schedules, old, new = made.schedules, made.turns[row.baseline], made.turns[row.target]
@@ -176,7 +186,7 @@ class Inquiry:
                 Lead("unknown", "", note=f"the budget had room for {rounds}, and not {MIN_ROUNDS}")
             ]
         if not self._came_again(self.found):
-            values = self.subject.measure.values(before, after)
+            values = f"{self.subject.measure.label} {self.subject.measure.values(before, after)}"
             return [
                 Lead(
                     "unknown", "", note=f"no growth stood clear of noise in fresh rounds: {values}"

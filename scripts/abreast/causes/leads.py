@@ -49,6 +49,7 @@ class Leads:
         self._tests = len(tested)
         self._carriers = {name for amounts, name in tested if self._carries(amounts, name)}
         self._edited_line = cache(self._first_edited_line)
+        self._old_texts = cache(self._texts_in_the_baseline)
         self._is_addition = cache(self._is_an_addition)
         code = filter(self._is_code, self._carriers)
         self._suspects = {name for name in code if of_lines or not self._is_more(name)}
@@ -81,6 +82,8 @@ class Leads:
 
     def _is_more(self, name: Name) -> bool:
         """Say whether it is new, or more calls explain most of its growth."""
+        if name.kind is ProfileKind.IMPORT:
+            return name not in self._found.before
         amounts = (
             self._found.inclusive if any(self._found.inclusive.means(name)) else self._found.beside
         )
@@ -93,15 +96,25 @@ class Leads:
         """Yield the frame to which a stack's amount is charged, which is the deepest suspect."""
         owner = None
         for name in stack:
-            if self._is_addition(name) or (not owner and self._is_new_entrance(name)):
-                yield name
+            if self._is_addition(name) and (self._of_lines or not self._old_texts(name)):
+                yield name  # all below a new import, file or line follows from it
                 return
-            owner = name if name in self._suspects else owner
-        if (owner := owner or stack[-1]).name != WHOLE_CALL:
+            is_first = (
+                not owner and not self._of_lines and self._is_code(name) and self._is_more(name)
+            )
+            if name in self._suspects or self._is_addition(name) or is_first:
+                owner = name
+        if not owner:  # as when the timed call is a built-in, or a part of Python
+            entries = self._found.entries
+            owner = next((n for n in stack[::-1] if n.file or not entries[n].standard), None)
+        if owner and owner.name != WHOLE_CALL:
             yield owner
 
-    def _is_new_entrance(self, name: Name) -> bool:
-        return not self._of_lines and self._is_code(name) and self._is_more(name)
+    def _texts_in_the_baseline(self, name: Name) -> list[str]:
+        paths = (f"{each}/{name.file}" for each in self._found.old_folders if name.file)
+        return [
+            "\n".join(map(str.strip, lines)) for lines in map(linecache.getlines, paths) if lines
+        ]
 
     def _is_an_addition(self, name: Name) -> bool:
         """Say whether it is a new import, or new text that has had no amount in the baseline.
@@ -115,8 +128,7 @@ class Leads:
         if name.kind is ProfileKind.IMPORT:
             return True
         own = "\n".join([entry.name] if self._of_lines else _source(entry))
-        files = (linecache.getlines(f"{each}/{name.file}") for each in self._found.old_folders)
-        return not any(own in "\n".join(map(str.strip, lines)) for lines in files if lines)
+        return bool(own) and not any(own in text for text in self._old_texts(name))
 
     def _lead(self, name: Name, growth: float) -> Lead:
         entry, line, path = self._found.entries[name], self._edited_line(name), self._path_to(name)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 
 from abreast.causes.candidates import Builder
@@ -127,8 +128,8 @@ def _without_a_profile(subject: Subject, launches: Mapping[str, Launch]) -> Lead
 
 def _started(pool: WorkerPool, names: Sequence[str]) -> list[Worker]:
     workers = pool.workers(names)
-    for worker in workers:
-        worker.watch_children()
+    with ThreadPoolExecutor() as threads:  # side by side, while no case holds them to one core
+        list(threads.map(Worker.watch_children, workers))
     return workers
 
 

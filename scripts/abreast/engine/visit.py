@@ -104,7 +104,7 @@ def _launch(workers: Sequence[Worker], plan: VisitPlan) -> Visit:
     if not (schedules := plan.schedules):  # the first launches may fill caches on the disk
         seconds = max(worker.turn(1, warm=False).elapsed for worker in workers)
         schedules = {worker.set: Schedule(seconds, 1, launched=True) for worker in workers}
-    pairs = schedules[workers[0].set].pairs
+    pairs = math.ceil(plan.length * schedules[workers[0].set].pairs)
     at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
     return Visit(at_once or take_turns(workers, schedules, pairs), schedules, False, False, 0)
 

@@ -32,6 +32,7 @@ _LONGEST_WATCH = 60
 class Explainer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._family, self._started = runtime, Family(), 0
+        runtime.operators(partial(call_between, int, None, None), 1)  # which is slow to start
         sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, _: object) -> None:

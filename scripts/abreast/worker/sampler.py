@@ -4,7 +4,7 @@ Child processes run this text too, so it imports only what Python has loaded its
 reads what it writes, which is one file for each process, with a tab between a line's fields:
 
     frame   NUMBER KIND NAME FILE LINE PATH IS_STANDARD
-    sample  FROM TO, and for each thread: ID CPU_SECONDS WAITS_FOR_OTHERS FRAME_NUMBERS
+    sample  FROM TO, and for each thread: ID CPU_SECONDS REASON_TO_WAIT FRAME_NUMBERS
 """
 # ruff: noqa: PTH120
 
@@ -37,6 +37,7 @@ class Sampler:
         self._folder, self._numbers, self._lines = folder, dict[object, str](), list[str]()
         self.file = f"{folder}/{os.getpid()}-{CLOCK()}"
         self._is_wanted, self._running = True, _thread.allocate_lock()
+        self._modules = 0
         self._running.acquire()
         _thread.start_new_thread(self._run, ())
 
@@ -68,12 +69,20 @@ class Sampler:
             for thread, frame in frames.items():
                 # One that was not there before has just started, unless this is the first look.
                 seconds = worked[thread] - before.get(thread, 0 if before else worked[thread])
-                fields += [thread, seconds, int(_waits_for_others(frame)), self._stack(frame)]
+                fields += [thread, seconds, _reason_to_wait(frame), self._stack(frame)]
             del frames, frame
+            self._note_imports()
             self._lines.append("\t".join(map(str, ("sample", last, now, *fields))))
             self._write()
             last = now
         sys.setswitchinterval(usual)
+
+    def _note_imports(self) -> None:
+        """Note each module, so that one which is imported between two samples is not new later."""
+        if len(sys.modules) != self._modules:
+            self._modules = len(sys.modules)
+            for name in {*sys.modules} - {*self._numbers}:
+                self._add(name, "import", name, "", 0)
 
     def _write(self) -> None:
         """Keep no file open, since the program may close it, and get its number for another."""
@@ -98,17 +107,26 @@ class Sampler:
 
     def _add(self, key: object, kind: str, name: object, path: str, line: int) -> str:
         number = self._numbers[key] = str(len(self._numbers))
-        fields = ("frame", number, kind, name, place_of(path), line, path, int(is_standard(path)))
+        fields = (
+            "frame",
+            number,
+            kind,
+            name,
+            path and place_of(path),
+            line,
+            path,
+            int(is_standard(path)),
+        )
         self._lines.append("\t".join(" ".join(str(each).split()) for each in fields))
         return number
 
 
-def _waits_for_others(frame) -> bool:  # type: ignore[no-untyped-def]
-    """Say whether an idle thread waits for another, and not for the clock or the disk."""
+def _reason_to_wait(frame) -> int:  # type: ignore[no-untyped-def]
+    """Say what an idle thread waits for: 0 another, 1 that or the clock, 2 its own call."""
     code = frame.f_code
     if code.co_name == "wait" and code.co_filename.endswith("threading.py"):
-        return frame.f_locals.get("timeout") is None
-    return is_standard(code.co_filename) or code.co_filename.startswith(_WORKER)
+        return int(frame.f_locals.get("timeout") is not None)
+    return 0 if is_standard(code.co_filename) or code.co_filename.startswith(_WORKER) else 2
 
 
 def follow_forks(folder: str) -> None:

@@ -9,7 +9,8 @@ import threading
 import time
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ class Thread(NamedTuple):
 
     name: tuple[str, str]  # of its process's file, and its own id
     rate: float  # at which it used a core
-    waits_for_others: bool
+    reason_to_wait: int
     stack: tuple[Frame, ...]
 
 
@@ -85,7 +86,8 @@ class Family:
         finally:
             switch.unlink()
             own.stop()
-        files = {file.name: _samples(file) for file in self._folder.iterdir()}
+        seen = set[Frame]()
+        files = {file.name: _samples(file, seen) for file in self._folder.iterdir()}
         main = (Path(own.file).name, str(threading.get_ident()))
         if launched:  # then this process only waits, and watches the others' memory
             files.pop(main[0], None)
@@ -100,12 +102,14 @@ class Family:
                 found[_rooted(thread, main, launched)] += share * step / loops  # type: ignore[assignment]
             if not threads:
                 found[(Frame("outside Python"),)] += step / loops  # type: ignore[assignment]
-        return as_profile(seconds / loops, found)
+        return as_profile(seconds / loops, found, (f for f in seen if f.kind == "import"))
 
 
-def as_profile(amount: float, stacks: dict[tuple[Frame, ...], Any]) -> dict[str, Any]:
+def as_profile(
+    amount: float, stacks: dict[tuple[Frame, ...], Any], others: Iterable[Frame] = ()
+) -> dict[str, Any]:
     """Return the reply to `profile`, from the amount of each stack in one call."""
-    places = {f: n for n, f in enumerate(dict.fromkeys(f for stack in stacks for f in stack))}
+    places = {frame: n for n, frame in enumerate(dict.fromkeys(chain(*stacks, others)))}
     return {
         "amount": amount,
         "folders": list(map(str, sys.path)),
@@ -114,8 +118,8 @@ def as_profile(amount: float, stacks: dict[tuple[Frame, ...], Any]) -> dict[str,
     }
 
 
-def _samples(file: Path) -> list[Sample]:
-    """Take the samples out of a process's file. Its frames stay, since it may live on."""
+def _samples(file: Path, seen: set[Frame]) -> list[Sample]:
+    """Take the samples out of a process's file, and note its frames, which stay in it."""
     frames, samples, kept = {}, [], []
     for line in file.read_text(encoding="utf-8").split("\n")[:-1]:
         kind, *fields = line.split("\t")
@@ -128,8 +132,9 @@ def _samples(file: Path) -> list[Sample]:
         for thread, seconds, waits, stack in zip(*[iter(fields[2:])] * 4):
             known = tuple(frames[each] for each in reversed(stack.split()) if each in frames)
             rate = min(1, max(0, float(seconds)) / (end - start))
-            threads.append(Thread((file.name, thread), rate, waits == "1", known))
+            threads.append(Thread((file.name, thread), rate, int(waits), known))
         samples.append(Sample(end, start, threads))
+    seen.update(frames.values())
     if Path("/proc", file.name.partition("-")[0]).exists():
         file.write_text("".join(kept), encoding="utf-8")
     else:
@@ -157,15 +162,14 @@ def _responsible(
 ) -> list[tuple[Thread, float]]:
     """Share an instant among the threads that work, or else among those that the others wait for.
 
-    A thread that waits for its own reasons is likelier to be that, if the case has started it.
+    That is likeliest one that waits for a reason of its own, and that the case has started.
     """
     if (busy := sum(each.rate for each in threads)) > _BUSY:
         return [(each, each.rate / busy) for each in threads if each.rate]
 
-    def rank(thread: Thread) -> tuple[bool, ...]:
-        if thread.waits_for_others:
-            return False, thread.name == main
-        return True, thread.name not in earlier, thread.name == main
+    def rank(thread: Thread) -> tuple[int, ...]:
+        is_started = bool(thread.reason_to_wait) and thread.name not in earlier
+        return thread.reason_to_wait, is_started, thread.name == main
 
     best = max(map(rank, threads), default=())
     waiting = [each for each in threads if rank(each) == best]

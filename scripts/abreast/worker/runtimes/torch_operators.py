@@ -12,8 +12,8 @@ from ..clocks import perf_counter
 from .python import Calls
 
 _MARK = "abreast: timed"
-_MOST_EVENTS = 2000  # since torch takes far longer to list an event than to record it
-_CALIBRATION_CALLS = 300
+_MOST_EVENTS = 300  # since torch takes far longer to list an event than to record it
+_CALIBRATION_CALLS = 200
 
 
 def operators(calls: Calls, loops: int, *, on_device: bool) -> list[dict[str, Any]]:
