@@ -13,7 +13,7 @@ from sets import PACKAGES, environment, launch
 
 pytestmark = pytest.mark.slow
 SUITE = ROOT / "suites/operators"
-# The target's erf crashes in one dtype, and its erfc refuses one.
+# The target's sin crashes in one dtype, and its cos refuses one.
 SPOILT = """
 import os, torch
 
@@ -23,8 +23,8 @@ def spoil(name, act, real):
     function.__name__ = name
     setattr(torch, name, function)
 
-spoil("erf", os.abort, torch.erf)
-spoil("erfc", lambda: torch.zeros(2).view(3), torch.erfc)
+spoil("sin", os.abort, torch.sin)
+spoil("cos", lambda: torch.zeros(2).view(3), torch.cos)
 """
 
 
@@ -107,7 +107,7 @@ def compared(tmp_path_factory):
         {"name": "new", "packages": PACKAGES["torch"], "variables": spoilt},
     ]
     write(folder / "config/config.yaml", yaml.safe_dump({"sets": sets}))
-    wanted = r"^(sinh\[dtype=(float32|int)|(erfc?|qr|linalg\.polar|rand)\[dtype=float(16|64))"
+    wanted = r"^(sinh\[dtype=(float32|int)|(sin|cos|qr|linalg\.polar|rand)\[dtype=float(16|64))"
     words = ("--suite=operators", "--preset=sweep", "--device=cpu", "--filter", wanted)
     done = abreast("run", *words, cwd=folder)
     found = rows(run := (folder / "results/latest").resolve(), "comparison")
@@ -135,7 +135,7 @@ def test_a_function_of_one_release_is_new_or_gone_but_a_refused_dtype_is_lost(co
     done, _, found = compared
     states = [
         (found[name]["verdict"], found[name]["doubt"])
-        for name in ("linalg.polar[float64]", "qr[float64]", "erfc[float64]")
+        for name in ("linalg.polar[float64]", "qr[float64]", "cos[float64]")
     ]
     assert states == [("skipped", None), ("skipped", None), ("skipped", "lost")]
     assert re.search(r"\nNew\n.*linalg.polar.*\n\nGone\n.*qr", done.stdout)
@@ -143,8 +143,8 @@ def test_a_function_of_one_release_is_new_or_gone_but_a_refused_dtype_is_lost(co
 
 def test_a_crash_costs_only_its_own_case_and_other_results_are_told(compared):
     done, run, found = compared
-    assert [name for name, row in found.items() if row["verdict"] == "failed"] == ["erf[float64]"]
-    assert (done.returncode, found["erf[float16]"]["paired"]) == (3, True)
+    assert [name for name, row in found.items() if row["verdict"] == "failed"] == ["sin[float64]"]
+    assert (done.returncode, found["sin[float16]"]["paired"]) == (3, True)
     assert "float64 has no case in this set: Aborted" in (run / "logs/discover.log").read_text()
     differing = [name for name, row in found.items() if "outputs differ" in (row["note"] or "")]
     assert differing == ["rand[float16]"]

@@ -25,9 +25,9 @@ def bench_unrelated():
 
 @pytest.fixture(scope="module")
 def bumped(tmp_path_factory):
-    """A bump, in which `lib` is slow from 1.2 until 2.0, and `user` needs the slow `tied`."""
+    """A bump, in which `lib` is slow from 1.2 until 1.9, and `user` needs the slow `tied`."""
     folder = tmp_path_factory.mktemp("bump")
-    for version, work in (("1.0", 1), ("1.1", 1), ("1.2", 3), ("1.3", 3), ("2.0", 1)):
+    for version, work in (("1.0", 1), ("1.1", 1), ("1.2", 3), ("1.3", 3), ("1.9", 1)):
         wheel(folder / "index", "lib", version, code=library(work)["lib.py"])
     for version in (1, 2):
         wheel(folder / "index", "tied", version, code=library(2 * version - 1)["lib.py"])
@@ -51,11 +51,12 @@ def bumped(tmp_path_factory):
 
 
 def test_the_hold_and_the_newest_release_are_timed_and_a_constraint_is_named(bumped):
+    """The main index has a `lib` with higher versions, which is somebody else's."""
     folder, printed = bumped
     found = {(r["package"], r["kind"]): r for r in rows(folder / "results/latest", "remedies")}
     assert {key: (row["case"], row["version"], row["works"]) for key, row in found.items()} == {
         ("lib", "hold"): ("work", "1.1", True),
-        ("lib", "upgrade"): ("work", "2.0", True),
+        ("lib", "upgrade"): ("work", "1.9", True),
         ("tied", "hold"): ("tied", "1", False),
     }
     hold = found["lib", "hold"]

@@ -225,7 +225,7 @@ def test_a_run_with_causes_is_pushed_fetched_and_exported_and_the_history_has_th
 @pytest.mark.parametrize("how", [{}, {"viewport": {"width": 360, "height": 700}}])
 def test_an_opened_case_has_the_search_and_the_flame_graph(explained, open_page, how):
     page = open_page(explained[0] / "report.html", **how)
-    page.locator("p a[data-open]", has_text="short").click()
+    page.locator("#rows a", has_text="short").click()
     case = page.locator("#case")
     expect(case.locator(".findings")).to_contain_text("$LIBRARY core → _core")
     expect(case.locator("table", has_text="Compared")).to_contain_text("old → new")

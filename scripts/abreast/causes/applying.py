@@ -46,6 +46,8 @@ def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | No
 
 def _editing(shown: Path, text: str, name: str, version: str) -> list[str] | None:
     """Return the words that rewrite the package's line, if the file has one."""
+    if re.search(rf"(?m)^{re.escape(name)}==[\w.]+$", text):
+        return ["sed", "-i", f"s/^{name}==.*/{name}=={version}/", str(shown)]
     spellings = "[-_.]".join(re.split("[-_.]", name))
     # After the name come any extras, the version, and a marker or a comment.
     line = rf"^([- ]*){spellings}(\[.*\])?\s*([=<>!~][^#;]*[^#; ])?(\s*[#;].*)?\s*$"

@@ -114,8 +114,8 @@ class Inquiry:
     def add(self, sides: Sequence[tuple[list[Profile], float]], ratio: float | None) -> None:
         wholes = [whole for _, whole in sides]
         if self.subject.measure is Measure.TIME:  # on the scale of the run
-            seconds = self.subject.values[0]
-            wholes = [seconds, seconds * (ratio or wholes[1] / wholes[0])]
+            seconds = self.subject.values[1]
+            wholes = [seconds / (ratio or wholes[1] / wholes[0]), seconds]
         old, new = (
             spent_in(profiles, whole, is_time=not self.subject.is_memory)
             for (profiles, _), whole in zip(sides, wholes, strict=True)
@@ -124,7 +124,7 @@ class Inquiry:
         self.found = Difference(self._rounds)
         if len(self._rounds) >= MIN_ROUNDS:
             self._leads = self._find_leads(self.found) if self._came_again(self.found) else []
-            is_explained = _explained(self._leads) >= _EXPLAINED
+            is_explained = _explained([e for e in self._leads if e.is_deepest]) >= _EXPLAINED
             is_hopeless = not self._is_large(self.found) or (
                 self.subject.is_memory and self._came_again(self.found)
             )

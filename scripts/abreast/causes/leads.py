@@ -32,6 +32,7 @@ class Lead:
     share: float | None = None  # of the slowdown
     note: str = ""
     is_in_python: bool = False  # whether an edit or more calls explain it, and not a slower kernel
+    is_deepest: bool = True  # if not, more rounds may show a callee to carry it
 
 
 class Leads:
@@ -132,7 +133,7 @@ class Leads:
 
     def _lead(self, name: Name, growth: float) -> Lead:
         entry, line, path = self._found.entries[name], self._edited_line(name), self._path_to(name)
-        notes, is_in_python = ["edited"] * bool(line), True
+        notes, is_in_python, is_deepest = ["edited"] * bool(line), True, True
         if name.kind is ProfileKind.IMPORT:
             chain = [each.name for each in path if each.kind is name.kind][-_LONGEST_CHAIN:]
             notes += ["new" * self._is_more(name), " → ".join(chain) * (len(chain) > 1)]
@@ -146,9 +147,12 @@ class Leads:
             notes += [": ".join(filter(None, (callee and label_of(callee), how)))]
             is_edit = bool(line) and (self._own_code or not callee)
             is_in_python = is_edit or bool(callee and self._is_more(callee))
+            is_deepest = is_in_python or not (callee and self._is_code(callee))
         location = f"{entry.file}:{line}" if line else entry.location
         note = "; ".join(filter(None, notes))
-        return Lead(name.kind, name.name, location, growth / self._whole, note, is_in_python)
+        return Lead(
+            name.kind, name.name, location, growth / self._whole, note, is_in_python, is_deepest
+        )
 
     def _path_to(self, name: Name) -> Stack:
         paths = self._found.by(lambda s: [s[: s.index(name) + 1]] if name in s else [])

@@ -76,7 +76,11 @@ def newest(builder: Builder, lead: Lead) -> str | None:
 def _releases(builder: Builder, lead: Lead) -> tuple[Callable[[str], Any], list[str]]:
     if lead.new.from_conda:
         return rattler.Version, builder.mamba.versions(lead.new.name)
-    return Version, builder.pip_layer(lead.after).pip.versions(lead.new.name)
+    pip = builder.pip_layer(lead.after).pip
+    main = set(map(Version, pip.main_versions(lead.new.name)))
+    # If the main index lacks the target's version, what it has by that name is not to be run.
+    strangers = set() if Version(Version(lead.new.version).public) in main else main
+    return Version, [each for each in pip.versions(lead.new.name) if Version(each) not in strangers]
 
 
 def _between(builder: Builder, lead: Lead) -> list[str]:

@@ -90,8 +90,18 @@ class Pip:
         flags = (
             "=".join(each.split(maxsplit=1)) for each in self.options if each.startswith(places)
         )
+        return self._versions(name, list(flags), {})
+
+    def main_versions(self, name: str) -> list[str]:
+        """List the releases of the main index alone, which may be a stranger's of the same name."""
+        with tempfile.TemporaryDirectory(prefix="abreast-") as empty, suppress(SetError):
+            others = dict.fromkeys(("PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"), Path(empty).as_uri())
+            return self._versions(name, [], others)
+        return []
+
+    def _versions(self, name: str, flags: Sequence[str], more: Mapping[str, str]) -> list[str]:
         command = [str(self.python), "-m", "pip", "index", "versions", *flags, name]
-        listed = output_of(command, self.python.parent, self._variables)
+        listed = output_of(command, self.python.parent, self._variables | dict(more))
         return listed.partition("Available versions: ")[2].partition("\n")[0].split(", ")
 
     def solve(

@@ -41,6 +41,7 @@ def issue_for(run: Run, subject: Subject, printed: str, *, works: bool) -> str:
     since = f" since {releases[-1].package} {releases[-1].after}" if releases else ""
     change, machine = formatting.change(row.ratio or 1), run.machines[0]
     differing = differences(run.config, [locks[row.baseline], locks[row.target]])
+    own = {pin.name for lock in locks.values() for pin in lock.packages if pin.commit}
     return Template((TEMPLATES / "issue.md.in").read_text()).substitute(
         title=f"{code_span(row.case)} is {change}{' slower' * ('%' in change)}{since}",
         case=row.case.replace("`", "'"),
@@ -51,7 +52,7 @@ def issue_for(run: Run, subject: Subject, printed: str, *, works: bool) -> str:
         packages="\n".join(
             f"| {' | '.join(map(code_span, [each.name, *each.shortest]))} |"
             for each in differing[:_MOST_PACKAGES]
-            if not any("/" in text for text in each.shortest)
+            if each.name not in own
         ),
         machine=", ".join(filter(None, (machine.cpu, machine.system, *machine.gpus))),
         outcome="Here it printed:" if works else "**It did not show the slowdown here.**",
