@@ -24,7 +24,7 @@ from run import neighbours
 SUITES = Path(__file__).resolve().with_name("planted_causes")
 _IMPORTS = {
     **{"jinja2": "doctest", "mpmath": "http.server", "fsspec": "xmlrpc.server"},
-    **{"markupsafe": "pydoc", "typing_extensions": "unittest"},
+    **{"filelock": "pydoc", "typing_extensions": "unittest"},
 }
 _EXTRA = 0.5
 # Each with the seconds of one pass, roughly.

@@ -20,7 +20,8 @@ def calls_of(name: str) -> Counter[CodeType]:
 
     def note(frame: Any, event: str, _: object) -> None:
         code = frame.f_code
-        is_plain = code.co_name.isidentifier() and not code.co_flags & inspect.CO_GENERATOR
+        flags = code.co_flags & (inspect.CO_GENERATOR | inspect.CO_NEWLOCALS)  # a class has neither
+        is_plain = code.co_name.isidentifier() and flags == inspect.CO_NEWLOCALS
         if event == "call" and is_plain and code.co_filename.startswith(networkx.__path__[0]):
             found[code] += 1
 
