@@ -98,7 +98,7 @@ def test_among_ones_own_code_the_edited_function_leads_with_its_line(tmp_path):
     )
     assert [name for name, *_ in leads(old, new)] == ["inner"]
     [lead] = Leads(Difference([(old, new)] * 4), of_lines=False, own_code=True).functions()
-    assert (lead.name, lead.location, lead.is_edited) == ("outer", "lib.py:3", True)
+    assert (lead.name, lead.location, lead.is_in_python) == ("outer", "lib.py:3", True)
 
 
 def test_a_new_import_leads_with_the_chain_that_pulls_it_in():
