@@ -1,6 +1,8 @@
 """What the tests share: running the real commands, and reading what they leave."""
 
 import os
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -75,6 +77,12 @@ def interruptible(*words):
 
 def snakemake(*words, cwd, **how):
     return call(BIN / "snakemake", "--snakefile", ROOT / "Snakefile", *words, cwd=cwd, **how)
+
+
+def readme_commands():
+    """The words of each line in the README's shell blocks."""
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())
+    return [shlex.split(line) for block in blocks for line in block.splitlines()]
 
 
 def rows(run, table):

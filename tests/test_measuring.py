@@ -33,7 +33,9 @@ def spawn(python, tmp_path):
     """Starts a worker of `source`, in which WORK is the set's name."""
 
     def spawn(source, threads, name, place=None, **more):
-        code = write(tmp_path / f"suite{threading.get_ident()}.py", source)
+        # Written once, since the other set's worker may be reading it.
+        if not (code := tmp_path / f"suite{threading.get_ident()}{hash(source):x}.py").exists():
+            write(code, source)
         variables = variables_for(python, {"WORK": name})
         return Worker(
             Launch(
@@ -88,7 +90,7 @@ def paired(spawn):
         ("os.kill(os.getpid(), 9)", "failed", "SIGKILL (Killed), as when memory runs out"),
         ("raise OSError(open('/proc/self/oom_score_adj').read())", "failed", "OSError: 1000"),
         ("while True: os.write(int(sys.argv[-1]), bytes(1 << 20))", "failed", "longer than 10 MB"),
-        ("os.write(int(sys.argv[-1]), b'[]\\n')", "failed", "wrote to the conductor's pipe"),
+        ("os.write(int(sys.argv[-1]), b'[]\\n')", "failed", "wrote to a pipe that belongs to"),
         ("return input", "failed", "EOFError"),
         ("return lambda: (yield)", "failed", "its body never runs"),
         ("return 5", "failed", "must return or yield the function to time"),

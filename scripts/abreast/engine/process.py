@@ -6,7 +6,6 @@ import select
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -93,7 +92,9 @@ class Process:
         with suppress(ValueError, RecursionError):
             if isinstance(reply := json.loads(line), dict) and "status" in reply:
                 return reply
-        raise ProcessDied(f"the benchmark wrote to the conductor's pipe: {bytes(line[:80])!r}")
+        raise ProcessDied(
+            f"the benchmark wrote to a pipe that belongs to Abreast: {bytes(line[:80])!r}"
+        )
 
     def pause(self) -> None:
         self._signal(signal.SIGSTOP)
@@ -121,11 +122,10 @@ class Process:
 
     def pin(self, cores: Sequence[int]) -> None:
         """Confine each thread that exists now, and so those that they start."""
-        if sys.platform == "linux":
-            with suppress(FileNotFoundError):
-                for thread in self._threads():
-                    with suppress(ProcessLookupError):
-                        os.sched_setaffinity(int(thread), cores)
+        with suppress(FileNotFoundError):
+            for thread in self._threads():
+                with suppress(ProcessLookupError):
+                    os.sched_setaffinity(int(thread), cores)
 
     def _threads(self) -> list[str]:
         return os.listdir(f"/proc/{self.pid}/task")  # noqa: PTH208  (a Path would triple the time)
@@ -160,14 +160,14 @@ class Process:
         return bool(chunk)
 
     def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):  # the second is macOS's word for it
+        with suppress(ProcessLookupError):
             os.killpg(self._child.pid, number)
 
     def _death(self) -> ProcessDied:
         try:
             code = self._child.wait(5)
         except subprocess.TimeoutExpired:
-            return ProcessDied("the process closed its pipe to the conductor")
+            return ProcessDied("the process closed the pipe on which it answers Abreast")
         if code >= 0:
             return ProcessDied(f"the process exited with status {code}")
         return ProcessDied(f"the process was {killed_by(-code)}")

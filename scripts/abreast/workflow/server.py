@@ -28,7 +28,7 @@ from abreast.workflow.jobs import Hidden, run_job
 
 # From the launcher to Snakemake: the server's address.
 SERVER_VARIABLE = "ABREAST_SERVER"
-_STAGES = (
+STAGES = (
     *("workflow.stages", "workflow.environment_jobs", "workflow.measure_job", "workflow.pair_job"),
     *("tables.aggregate", "report.write", "workflow.finishing", "workflow.discover_job"),
 )
@@ -37,9 +37,6 @@ _STAGES = (
 @contextmanager
 def serving(run_folder: Path) -> Iterator[dict[str, str]]:
     """Run a server for as long as the block lasts, and yield the variables that lead to it."""
-    if sys.platform != "linux":  # which alone has sockets that leave no file behind
-        yield {}
-        return
 
     def prepare() -> None:
         die_with_parent(signal.SIGKILL)
@@ -79,7 +76,7 @@ def _import_stages(run_folder: Path) -> None:
                 import_module("abreast.report.plots")
             finally:
                 sys.meta_path.remove(hidden)
-            for name in _STAGES:
+            for name in STAGES:
                 import_module(f"abreast.{name}")
             import_module("abreast.store.run").Run.open(run_folder)  # builds the validators
     gc.freeze()
