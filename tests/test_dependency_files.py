@@ -26,10 +26,10 @@ PINS = {
     "constraints.txt": "six==%s",
     "requirements-cpu.txt": "six==%s \\\n --hash=sha256:0",
     "deploy/environment.yml": "dependencies: [six=%s]",
-    "pdm.lock": LOCK % "six",
-    "pixi.lock": "packages: [{conda: channel/noarch/six-%s-py_0.conda}]",
-    "conda-lock.yml": "package: [{name: six, version: %s, platform: linux-64}]",
-    "Pipfile.lock": json.dumps({"default": {"six": {"version": "==%s"}}}),
+    "deploy/pdm.lock": LOCK % "six",
+    "deploy/pixi.lock": "packages: [{conda: channel/noarch/six-%s-py_0.conda}]",
+    "deploy/conda-lock.yml": "package: [{name: six, version: %s, platform: linux-64}]",
+    "deploy/Pipfile.lock": json.dumps({"default": {"six": {"version": "==%s"}}}),
 }
 
 

@@ -45,6 +45,9 @@ def test_the_command_for_a_plain_file_rewrites_only_that_package(here, name, bef
     ("name", "text", "words"),
     [
         ("uv.lock", "", "uv lock --upgrade-package my-lib==2.0"),
+        ("pdm.lock", "", "pdm add --no-sync my-lib==2.0"),
+        ("app/Pipfile.lock", "", "env --chdir=app pipenv upgrade my-lib==2.0"),
+        ("pixi.lock", "", "pixi add --pypi my-lib==2.0"),
         ("app/poetry.lock", "", "poetry --directory=app add --lock my-lib==2.0"),
         (
             "requirements.txt",

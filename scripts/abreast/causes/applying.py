@@ -26,6 +26,16 @@ def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | No
     text = file.read_text("utf-8", "replace") if file.is_file() else ""
     spec, folders = f"{pin.name}=={version}", [] if shown.parent == Path() else [shown.parent]
     projects = [f"--project={each}" for each in folders]
+    if file.name == "pixi.lock":
+        manifests = (f"--manifest-path={each}" for each in folders)
+        return ["pixi", "add", *manifests, *["--pypi"] * (not pin.from_conda), spec]
+    if "conda-lock" in file.name:  # its source is edited, and only that package is locked anew
+        source, its = (each.with_name("environment.yml") for each in (file, shown))
+        edit = source.is_file() and _editing(
+            its, source.read_text("utf-8", "replace"), pin.name, version
+        )
+        relock = ["conda-lock", "lock", f"--lockfile={shown}", f"--update={pin.name}"]
+        return ["sh", "-c", f"{shlex.join(edit)} && {shlex.join(relock)}"] if edit else None
     if file.suffix in (".yml", ".yaml"):
         return _editing(shown, text, pin.name, version)
     if pin.from_conda:
@@ -34,6 +44,11 @@ def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | No
         return ["uv", "lock", *projects, "--upgrade-package", spec]
     if file.name == "poetry.lock":
         return ["poetry", *(f"--directory={each}" for each in folders), "add", "--lock", spec]
+    if file.name == "pdm.lock":
+        return ["pdm", "add", *projects, "--no-sync", spec]
+    if file.name == "Pipfile.lock":
+        places = [word for each in folders for word in ("env", f"--chdir={each}")]
+        return [*places, "pipenv", "upgrade", spec]
     if file.name == "pyproject.toml":
         return ["uv", "add", *projects, "--frozen", spec]
     # pip-compile and uv write their own command at the top of what they make.

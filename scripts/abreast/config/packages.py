@@ -22,12 +22,13 @@ _COMMIT = re.compile(r"[0-9a-f]{7,64}", re.IGNORECASE)
 WORKTREE = "worktree:"
 # The files that say what a project needs. Of several, the first is the most exact.
 PROJECT_FILES = (
-    *("uv.lock", "poetry.lock", "pylock.toml", "environment.yml", "environment.yaml"),
-    *("requirements.txt", "pyproject.toml"),
+    *("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "pixi.lock"),
+    *("conda-lock.yml", "environment.yml", "environment.yaml", "requirements.txt"),
+    "pyproject.toml",
 )
 _PROJECT_FILE = re.compile(
-    r"(.*/)?(uv\.lock|poetry\.lock|pyproject\.toml|pylock(\.[^./]+)?\.toml|environment[^/]*\.ya?ml"
-    r"|[^/]*requirements[^/]*(/[^/]+)?\.txt)"
+    r"(.*/)?((uv|poetry|pdm|Pipfile|pixi)\.lock|pyproject\.toml|pylock(\.[^./]+)?\.toml"
+    r"|([^/]*conda-lock|environment[^/]*)\.ya?ml|[^/]*requirements[^/]*(/[^/]+)?\.txt)"
 )
 _SSH = re.compile(r"\w[\w.-]*@\w[\w.-]*:")
 
@@ -102,6 +103,14 @@ def parse_package(text: str) -> Package:
     if constraint and not _CONSTRAINT.fullmatch(constraint):
         raise _bad_version(text)
     return Package("conda", _CONDA_NAMES.get(name, name), constraint)
+
+
+def in_words(source: str) -> str:
+    """Word a package's source for a message. `worktree:.` and `.` mean nothing to a newcomer."""
+    path = source.removeprefix(WORKTREE)
+    if path != source:
+        return "your working tree" + f" in {path}" * (path != ".")
+    return "your project" if path == "." else source
 
 
 def is_project_file(text: str) -> bool:

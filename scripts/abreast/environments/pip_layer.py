@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 
-from abreast.config.packages import Package
+from abreast.config.packages import Package, in_words
 from abreast.config.sets import Set
 from abreast.environments.below import Below, held_by
 from abreast.environments.cache import Cache
@@ -133,7 +133,7 @@ class PipLayer(Layer):
             if pin.name not in asked and (below := self._below.held.get(pin.name))
         ]
         said += [
-            f"{pin.source} is no installable package, so its folder is on the import path"
+            f"{in_words(str(pin.source))} is no installable package, so it is on the import path"
             for pin in pins
             if pin.version == APPLICATION
         ]
@@ -200,11 +200,10 @@ class PipLayer(Layer):
         """Return what the files lock. That is installed as it is, whatever it says it needs."""
         pins = [pin for each in self._needs.values() for pin in each.pins]
         for member, each in self._needs.items():
-            if each.locked:
+            for hashed in (True, False) if each.locked else ():  # pip wants all hashed, or none
+                some = [line for line in each.lines if ("--hash" in line) == hashed]
                 with member.reading():
-                    pins += self._ask_pip(
-                        each.lines, [], each.lines, "--no-deps", "--ignore-installed"
-                    )
+                    pins += self._ask_pip(some, [], some, "--no-deps", "--ignore-installed")
         self._below.refuse_replacing([pin.name for pin in set(pins)])
         return pins
 

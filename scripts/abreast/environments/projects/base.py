@@ -27,7 +27,7 @@ class Needs:
     lines: Sequence[str] = ()  # requirements, as in pip's files
     constraints: Sequence[str] = ()
     options: Sequence[str] = ()  # the lines that say where and how pip is to look
-    locked: bool = False  # whether the lines are all that is needed, each with its hash
+    locked: bool = False  # whether the lines are all that is needed, each at one version
     pins: Sequence[Pin] = ()  # what is locked down to the file to download
     folders: Sequence[Path] = ()  # local projects
     extras: Mapping[Path, set[str]] = field(default_factory=dict)  # of those projects
@@ -91,7 +91,7 @@ class ProjectFile:
         wanted = (*(self.wanted.extras or USUAL_EXTRAS), *self.wanted.test_extras)
         found = [[name for name in own if canonicalize_name(name) in wanted] for own in offered]
         taken = sorted({canonicalize_name(name) for own in found for name in own})
-        self.remarks += [f"gives its {name} dependencies too" for name in taken]
+        self.remarks += [f'also gives the group "{name}"' for name in taken]
         self.offered |= {canonicalize_name(name) for own in offered for name in own}
         return found
 

@@ -1,7 +1,4 @@
-"""Lists what a dependency file says about each package, to tell what has changed in it.
-
-Nothing is installed from these lists, so they also cover the locks that no set can hold.
-"""
+"""Lists what a dependency file says about each package, to tell what has changed in it."""
 
 import json
 import re
@@ -18,7 +15,7 @@ from abreast.environments.projects.requirements import split_lines
 from abreast.system.errors import UsageError
 from abreast.system.text import decoded
 
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # which keeps the version 1.10 as it is
+TEXT_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # it keeps the version 1.10 as it is
 
 
 @dataclass(frozen=True, order=True)
@@ -62,13 +59,13 @@ def _entries(name: str, text: str) -> Iterable[Entry]:
     if name == "Pipfile.lock":
         return (_locked({"name": k} | v) for k, v in json.loads(text)["default"].items())
     if name == "pixi.lock":
-        return map(_of_pixi, yaml.load(text, _LOADER)["packages"])
+        return map(_of_pixi, yaml.load(text, TEXT_LOADER)["packages"])
     if name.endswith(("-lock.yml", "-lock.yaml")):
-        packages = yaml.load(text, _LOADER)["package"]
+        packages = yaml.load(text, TEXT_LOADER)["package"]
         own = (each for each in packages if each.get("platform", "linux").startswith("linux"))
         return (_locked(each) for each in own if each.get("category", "main") == "main")
     if name.endswith((".yml", ".yaml")):
-        return _of_conda(yaml.load(text, _LOADER)["dependencies"])
+        return _of_conda(yaml.load(text, TEXT_LOADER)["dependencies"])
     lock = tomllib.loads(text)
     return map(_locked, lock.get("package", lock.get("packages", ())))
 

@@ -22,6 +22,11 @@ INSIDE = " > "  # in a pin's source, between a file and a local project that it 
 _KINDS = {
     "uv.lock": "uv_lock",
     "poetry.lock": "poetry_lock",
+    "pdm.lock": "pdm_lock",
+    "Pipfile.lock": "pipfile_lock",
+    "pixi.lock": "pixi_lock",
+    "conda-lock.yml": "conda_lock",
+    "conda-lock.yaml": "conda_lock",
     "pyproject.toml": "pyproject",
     ".toml": "pylock",
     ".txt": "requirements",

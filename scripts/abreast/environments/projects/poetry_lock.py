@@ -1,16 +1,13 @@
 """poetry.lock, which Poetry exports as requirements with hashes."""
 
 import re
-import sys
 from pathlib import Path
 
 from abreast.environments.programs import output_of
 from abreast.environments.projects.base import Needs, ProjectFile, read_toml
-from abreast.environments.projects.requirements import needs_of, split_lines
-from abreast.environments.uv import tool
+from abreast.environments.projects.exporting import kept_export, locked_needs, program_of
+from abreast.environments.projects.requirements import split_lines
 from abreast.model.locks import SetError
-from abreast.suites.code import file_hash
-from abreast.system.files import digest, write_text
 
 _POETRY = ("poetry==2.5.3", "poetry-plugin-export==1.10.1")
 _SETTINGS = {"POETRY_VIRTUALENVS_CREATE": "false", "POETRY_KEYRING_ENABLED": "false"}
@@ -42,15 +39,11 @@ class PoetryLock(ProjectFile):
         )
         words = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
 
-        def export(folder: Path) -> None:
-            poetry = tool(self.cache, Path(sys.executable), *_POETRY) / "bin" / "poetry"
-            command = [str(poetry), "export", "--no-interaction", "--no-cache", *words]
-            write_text(folder / "requirements.txt", output_of(command, self.path.parent, _SETTINGS))
+        def export() -> str:
+            command = (program_of(self, _POETRY), "export", "--no-interaction", "--no-cache")
+            return output_of([*command, *words], self.path.parent, _SETTINGS)
 
-        # Poetry takes seconds to start.
-        key = digest([self.path, words, _POETRY, *map(file_hash, self.inputs())], 16)
-        folder = self.cache.once(f"wheels/{key}", "an export of poetry.lock", export)
-        return needs_of(split_lines((folder / "requirements.txt").read_text("utf-8")), self.path)
+        return locked_needs(self, split_lines(kept_export(self, [words, _POETRY], export)))
 
 
 KIND = PoetryLock

@@ -80,7 +80,9 @@ def needs_of(lines: list[str], file: Path) -> Needs:
             )
         else:
             wanted.append(f"{path.as_uri()} {local[2]}")
-    hashed = bool(wanted) and all("--hash" in line for line in wanted)
+    # In an export with hashes, a repository has its commit in the place of one.
+    releases = [line for line in wanted if "git+" not in line]
+    hashed = bool(releases) and all("--hash" in line for line in releases)
     return Needs(wanted, constraints, options, hashed, folders=[*folders], extras=folders)
 
 

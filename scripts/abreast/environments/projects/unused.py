@@ -35,11 +35,8 @@ _FILES = re.compile(
     r"|[^/]*(requirements|constraints)[^/]*(/.+)?\.txt)"
     r"|pyproject\.toml|\.python-version"
 )
+_MANIFESTS = ("pyproject.toml", "Pipfile", "pixi.toml")
 _LOCKS = re.compile(r"(.*/)?((uv|poetry|pdm)\.lock|pylock[^/]*\.toml)")
-_EXPORTS = {
-    "pdm.lock": "pdm export -f pylock -o pylock.toml",
-    "Pipfile.lock": "pipenv requirements > requirements.txt",
-}
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Side:
         for member in self.members:
             with member.reading() as own:
                 for file in own.inputs():
-                    if own.follows_pyproject or file.name != "pyproject.toml":
+                    if own.follows_pyproject or file.name not in _MANIFESTS:
                         name = file.name if is_project_file(file.name) else "requirements.txt"
                         found |= entries_of(name, read_bytes(file, MOST_BYTES))
         return found | {replace(each, marker="") for each in found}
@@ -193,8 +190,6 @@ def _refusal(path: str, packages: set[str], baseline: Side, target: Side) -> Ref
         remedy = "Name each set's Python, as python@3.12."
     elif name.endswith(".txt"):
         remedy = f"Include it with `-c` in each side's requirements.txt, or name the pins, {pins}."
-    elif name in _EXPORTS:
-        remedy = f"Commit the file of `{_EXPORTS[name]}` on each side, or name the pins, {pins}."
     else:
         remedy = (
             "Install each side's environment, and give their folders to --baseline and --target."

@@ -10,8 +10,10 @@ from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from abreast.environments.activation import variables_for
 from abreast.environments.programs import output_of
 from abreast.environments.projects.base import Needs, pyproject_in
+from abreast.environments.projects.exporting import kept_export
 from abreast.environments.projects.pylock import Pylock
 from abreast.environments.projects.pyproject import Pyproject, declared, optional_in
 from abreast.environments.projects.sources import Source, Sources
@@ -30,9 +32,14 @@ class UvLock(Pylock, Pyproject):
             )
         extras, groups = self.extras_and_groups()
         words = [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in groups)]
-        words += ["--frozen", "--offline", "--no-config", "--no-cache", "--no-default-groups"]
+        words += ["--frozen", "--no-config", "--no-cache", "--no-default-groups"]
         words += ["--no-emit-project", "--format=pylock.toml", f"--python={python}"]
-        exported = output_of([uv_program(), "export", *words], self.project)
+        command = [uv_program(), "export", *words]
+        try:
+            exported = output_of([*command, "--offline"], self.project)
+        except SetError:  # uv downloads a file that the lock has no hash for
+            online = variables_for(python, {"UV_SYSTEM_CERTS": "1"}, downloads=True)
+            exported = kept_export(self, words, lambda: output_of(command, self.project, online))
         needs, markers = self.select(tomllib.loads(exported), python, [], [])
         self._markers = markers
         # `uv lock --check` may build or download, and minds another index for the same files.
