@@ -1,5 +1,7 @@
 """asv's suites, in real workers."""
 
+from dataclasses import replace
+
 import pytest
 
 from abreast.cli.main import main
@@ -204,3 +206,17 @@ def test_list_says_what_keeps_it_from_an_asv_suite(served, here, capsys, config,
     write(here / "asv.conf.json", config)
     assert main(["list", "--suite", "asv.conf.json"]) == 2
     assert said in capsys.readouterr().err
+
+
+def test_a_setup_cache_has_its_own_time_limit(served):
+    suite = served(
+        core="""
+        import time
+        def setup_cache(): time.sleep(1.3)
+        setup_cache.timeout = 60
+        def time_a(): ...
+        """
+    )
+    cases = suite.cases()
+    suite.launch, suite.cases = replace(suite.launch, timeout=1), lambda: cases
+    assert results_of(suite.outcomes()) == {"core.time_a": "ok"}

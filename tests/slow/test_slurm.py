@@ -136,13 +136,14 @@ def test_a_job_that_the_scheduler_refuses_is_told_with_the_cause(python, tmp_pat
     assert re.search("refused a job: .*sbatch: error: Memory", done.stderr)
 
 
-@pytest.mark.parametrize("listed", ["", "PREEMPTED"])
-def test_a_job_that_slurm_has_forgotten_or_preempted_is_not_waited_for(
+@pytest.mark.parametrize("listed", ["", "PREEMPTED", "CANCELLED by 1000"])
+def test_a_job_that_slurm_has_forgotten_preempted_or_cancelled_is_not_waited_for(
     listed, tmp_path, monkeypatch
 ):
-    """The real executor, with a `sacct` that has no accounting, and a stand-in for `squeue`."""
+    """The real executor, with stand-ins for `squeue` and for `sacct`, which may not answer."""
+    cancelled = listed.startswith("CANCELLED")
     tools = {
-        "sacct": "exit 1",
+        "sacct": f"echo '1|{listed}'" if cancelled else "exit 1",
         "scontrol": "exit 1",
         "squeue": f"echo '3|RUNNING'; echo '{listed and '1|' + listed}'",
     }
@@ -172,6 +173,6 @@ def test_a_job_that_slurm_has_forgotten_or_preempted_is_not_waited_for(
     async def still_active():
         return [job async for job in plugin.Executor.check_active_jobs(executor, jobs)]
 
-    assert [asyncio.run(still_active()) for _ in range(3)] == [jobs, jobs, jobs[2:]]
+    assert [asyncio.run(still_active()) for _ in range(3)] == [jobs[cancelled:]] * 2 + [jobs[2:]]
     assert executor.report_job_error.call_args.args == (jobs[0],)
     assert executor.report_job_success.call_args.args == (jobs[1],)

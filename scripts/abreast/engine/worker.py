@@ -194,6 +194,8 @@ class Worker:
         self._log()
         self._doing, self._idle, self._first_seconds = case.name, False, 0
         self._limit = self._left = max(self._launch.timeout, _CALLS_A_VISIT * (case.timeout or 0))
+        if (case.setup_timeout or 0) > self._limit:
+            self._limit = self._left = self._limit + (case.setup_timeout or 0)
         self.asynchronous = self._always_asynchronous
         self._pin()
         other = {"suite": str(code)} if code and code != self._launch.code else {}

@@ -45,6 +45,7 @@ class Case:
     threshold: float | None = None  # if it has one of its own
     chosen_for: str = ""  # of a test: the changed code that it runs, and its share of the time
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
+    setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
 
     @cached_property
     def name(self) -> str:

@@ -58,7 +58,7 @@ _SUITE = _Layout(
         "title group tags devices threshold clock unstable check memory_only shares lacked_by",
         plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params timeout command threshold chosen_for unnamed"),
+    cases=_Layout("benchmark params timeout command threshold chosen_for unnamed setup_timeout"),
 )
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "

@@ -28,6 +28,7 @@ class Found:
     required: set[str] = field(default_factory=set)
     params: list[Axes] = field(default_factory=lambda: [{}])
     timeout: float | None = None
+    setup_timeout: float | None = None
     memory_only: bool = False
     shares: str | None = None
     # Of a built-in suite that lists its own cases.
@@ -112,7 +113,8 @@ def _matched(suite: Suite, answers: Sequence[Discovery]) -> list[Found]:
 
 def _cases(benchmarks: Sequence[Found]) -> Iterator[Case]:
     for each in benchmarks:
-        yield from (Case(each.name, params, each.timeout) for params in crossings(each.params))
+        for params in crossings(each.params):
+            yield Case(each.name, params, each.timeout, setup_timeout=each.setup_timeout)
 
 
 def _listed(suite: Suite, code: Path, answers: Sequence[Discovery]) -> Suite:

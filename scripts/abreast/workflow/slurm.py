@@ -1,7 +1,8 @@
 """Keeps Snakemake's SLURM executor from waiting for ever.
 
 It forgets its jobs when `sacct` does not answer, as without accounting. It also counts a job as
-running if the reply lacks it, or if it was preempted and not put back in the queue.
+running if the reply lacks it, if it was preempted and not put back in the queue, or if its state
+is more than a word, as in `CANCELLED by 1000`.
 """
 
 from collections import Counter
@@ -27,7 +28,7 @@ def guard_executor() -> None:
 
         async def states_of_all(command: str, logger: object) -> tuple[dict[str, str], float]:
             states, seconds = await query(command, logger)
-            states = states or {}
+            states = {n: state.partition(" ")[0] for n, state in (states or {}).items()}
             if unknown := [n for n in jobs if states.get(n, "PREEMPTED") == "PREEMPTED"]:
                 queued, _ = await query(plugin.query_job_status_squeue(executor.run_uuid), logger)
                 for number in unknown if queued is not None else ():  # or SLURM itself is down

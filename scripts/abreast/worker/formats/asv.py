@@ -75,9 +75,8 @@ class Asv:
             {
                 "name": name,
                 "params": [asv_axes(each.param_names, each.params)],
-                "timeout": max(each.timeout, each.setup_cache_timeout or 0)
-                if each.timeout
-                else None,
+                "timeout": each.timeout,
+                "setup_timeout": each.setup_cache_timeout,
                 "memory_only": each.type == "peakmemory",
                 "shares": self._cache_name(each),
             }
