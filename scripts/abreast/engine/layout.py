@@ -7,7 +7,6 @@ sides share that luck, most of it cancels. It is drawn anew each round, so that 
 import ctypes
 import random
 import resource
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +15,7 @@ _ADDR_NO_RANDOMIZE, _QUERY = 0x40000, 0xFFFFFFFF
 # Linux puts mappings below the stack's limit, but never nearer to the stack than this.
 _LEAST_GAP = 128 << 20
 _MOST_PAGES = 16_384
-_personality = ctypes.CDLL(None).personality if sys.platform == "linux" else None
+_personality = ctypes.CDLL(None).personality
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Layout:
         Where that is refused, as containers often do, the kernel's own randomness stays.
         """
         soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-        if _personality and soft != resource.RLIM_INFINITY:
+        if soft != resource.RLIM_INFINITY:
             with suppress(ValueError, OSError):
                 limit = max(soft, _LEAST_GAP) + self.pages * resource.getpagesize()
                 resource.setrlimit(resource.RLIMIT_STACK, (limit, hard))

@@ -5,7 +5,6 @@ import platform
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -69,7 +68,6 @@ def present_devices() -> list[str]:
         "cpu": True,
         "cuda": os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1") and _nvidia_gpus(),
         "xpu": _intel_gpus(),
-        "mps": (platform.system(), platform.machine()) == ("Darwin", "arm64"),
     }
     return [device for device, present in found.items() if present]
 
@@ -87,9 +85,7 @@ def visible_cards(device: str, variables: Mapping[str, str] | None = None) -> li
 
 
 def allowed_cores() -> list[int]:
-    if sys.platform == "linux":
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
+    return sorted(os.sched_getaffinity(0))
 
 
 def _cpu_model() -> str:

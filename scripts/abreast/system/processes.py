@@ -2,12 +2,11 @@
 
 import ctypes
 import signal
-import sys
 
 # All processes of a run inherit one value of this, by which its leftovers are known.
 FAMILY_VARIABLE = "ABREAST_FAMILY"
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
+_prctl = ctypes.CDLL(None).prctl
 
 
 def die_with_parent(number: int) -> None:

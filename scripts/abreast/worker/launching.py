@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import signal
-import sys
 import tempfile
 from collections.abc import Sequence
 from typing import IO
@@ -53,13 +52,10 @@ def _run(words: Sequence[str], output: int) -> tuple[int, Launched]:
         pid = os.posix_spawnp(
             words[0], list(words), variables, file_actions=streams, setsigdef=_IGNORED_BY_PYTHON
         )
-        if sys.platform == "linux":  # it stays a zombie, whose waiting can still be read
-            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-            seconds = perf_counter() - began
-            family.look()
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)  # a zombie's waiting can still be read
+        seconds = perf_counter() - began
+        family.look()
         _, status, usage = os.wait4(pid, 0)
-        if sys.platform != "linux":
-            return os.waitstatus_to_exitcode(status), Launched(perf_counter() - began, None)
     # Only a wait that none of the case's own threads and processes can have caused is left out.
     worked = process_time() - worked - family.own_seconds + usage.ru_utime + usage.ru_stime
     waits = (queued - (worked - own) for own, queued in family.times.values())

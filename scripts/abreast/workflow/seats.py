@@ -1,7 +1,6 @@
 """Gives each of a machine's GPU jobs a card and cores of its own, which Snakemake only counts."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,8 +36,7 @@ def seated(work: Path, device: str, seats: Sequence[Seat]) -> Iterator[Path | No
             with lock_file(work / f"{device}-{number}.lock") as seat:
                 if try_lock(seat):
                     os.environ.update(card)
-                    if sys.platform == "linux":
-                        os.sched_setaffinity(0, cores)
+                    os.sched_setaffinity(0, cores)
                     yield work / device
                     return
         time.sleep(_WAIT_SECONDS)
