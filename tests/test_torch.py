@@ -70,7 +70,7 @@ def test_every_quick_case_runs_and_is_plotted(torch_python, tmp_path):
     on_cpu = {"training", "nn", "arrays", "models"}
     assert {(row["runtime"], row["suite"], row["status"]) for row in rows(run, "summary")} == {
         ("torch", "queues", "skipped"),
-        *(("torch", suite, "ok") for suite in on_cpu),
+        *(("torch", suite, "ok") for suite in (*on_cpu, "operators")),
     }
     assert {plot.name.split(".")[0] for plot in run.glob("plots/*.png")} == on_cpu
 

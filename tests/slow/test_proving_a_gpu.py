@@ -35,7 +35,8 @@ def test_the_script_needs_nothing_but_torch_and_numpy(tmp_path):
 
 def test_its_list_of_cases_is_that_of_the_quick_preset():
     """Reading a suite.yaml takes libraries that it does without."""
-    cases = {s.name: [[c.benchmark, c.params] for c in s.cases] for s in load_suites([], "quick")}
+    suites = (each for each in load_suites([], "quick") if not each.dynamic)
+    cases = {s.name: [[c.benchmark, c.params] for c in s.cases] for s in suites}
     assert json.loads((ROOT / "benchmarks/gpu/quick_cases.json").read_text()) == cases, json.dumps(
         cases
     )

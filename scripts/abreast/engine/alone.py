@@ -38,8 +38,10 @@ def measure_in(
     threads: int,
     *,
     brief: bool,
+    may_start_slowly: bool = True,
 ) -> tuple[list[Outcome], list[Sample]]:
     """Measure the cases in the pool's worker. `brief` if rounds follow, whose times will count."""
+    waits = may_start_slowly and not brief
     outcomes, samples = [], []
     for case in cases:
         try:
@@ -47,7 +49,7 @@ def measure_in(
             began = time.monotonic()
             first, setting_up = worker.setup(case), time.monotonic() - began
             if first:
-                outcome, turns = _loop(worker, case, threads, first, setting_up, brief)
+                outcome, turns = _loop(worker, case, threads, first, setting_up, brief, waits)
             else:
                 outcome, turns = _launch(worker, case, threads, setting_up, brief)
             worker.is_throttled()  # for the job's warning, since these times decide nothing
@@ -63,10 +65,16 @@ def measure_in(
 
 
 def _loop(
-    worker: Worker, case: Case, threads: int, first: Turn, setting_up: float, brief: bool
+    worker: Worker,
+    case: Case,
+    threads: int,
+    first: Turn,
+    setting_up: float,
+    brief: bool,
+    waits: bool,
 ) -> tuple[Outcome, list[Turn]]:
     described = worker.describe()  # before calibration, so that both sides have made as many calls
-    if not brief:
+    if waits:
         slow_start.wait(worker)
     turns = [worker.turn(1, warm=False)]
     paired = size_turns([worker], {worker.set: turns[0].elapsed})[worker.set]

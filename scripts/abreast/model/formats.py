@@ -31,6 +31,10 @@ class Traits:
     # Whether its cases were not written to be timed, so that one which is unfit is left out.
     ordinary_tests: bool = False
 
+    def may_start_slowly(self, device: str) -> bool:
+        """Say whether its cases must be checked for a slow start, which takes a while for each."""
+        return device != "cpu" or not (self.stateless or self.ordinary_tests)
+
 
 _NATIVE = Traits(per_runtime=True)
 BUILT_IN = replace(_NATIVE, bundled=True, shares_process=True, stateless=True)

@@ -1,7 +1,6 @@
 """The `measure` rule's job, from the run's files to its own."""
 
 import resource
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -18,8 +17,6 @@ from abreast.store.jobs import table_of_samples, write_job
 from abreast.store.run import Run
 from abreast.system.machine import this_machine
 from abreast.workflow.launching import Launcher
-
-_RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def measure(
@@ -39,7 +36,14 @@ def measure(
             else:
                 cases.append(case)
         with WorkerPool(partial(launcher.spawn, suite.name, threads)) as pool:
-            found, taken = measure_in(pool, name, cases, threads, brief=bool(config.targets))
+            found, taken = measure_in(
+                pool,
+                name,
+                cases,
+                threads,
+                brief=bool(config.targets),
+                may_start_slowly=suite.traits.may_start_slowly(device),
+            )
         outcomes += found
         samples += () if earlier else taken  # the run has those already
         start_seconds = pool.start_seconds
@@ -50,7 +54,7 @@ def measure(
         *(suite.name, device, this_machine(config.machine), outcomes),
         cards=watch.cards,
         warnings=watch.warnings(suite.name),
-        worker_bytes=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * _RUSAGE_UNIT,
+        worker_bytes=resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024,
         start_seconds=start_seconds,
     )
     own = table_of_samples(run.name, suite, Stage.ALONE, samples, findings)

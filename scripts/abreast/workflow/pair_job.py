@@ -162,7 +162,6 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
     for key, sides in working.items():
         suite, case = cases[key.suite, key.case]
         benchmark = suite.benchmarks[case.benchmark]
-        is_known = suite.traits.stateless or suite.traits.ordinary_tests
         measures = [Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure)
         # All but the time would be that of the whole test, and so would the CPU time of a call.
         is_part = INSIDE in case.params
@@ -174,7 +173,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
-                may_start_slowly=not is_known or key.device != "cpu",
+                may_start_slowly=suite.traits.may_start_slowly(key.device),
                 is_expendable=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
                 may_overlap=not is_part and _may_overlap(suite.traits, sides.values()),
