@@ -17,15 +17,17 @@ from abreast.commands.output import status_of
 from abreast.config.accepting import is_accepted
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
+from abreast.environments.programs import run_program
 from abreast.model.causes import CauseRow, DoubtRow
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, FailureKind, Level, Status, Verdict
 from abreast.model.findings import Failure
-from abreast.model.locks import Lock, Pin
+from abreast.model.locks import Lock, Pin, SetError
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.report import markdown, plots, screen
-from abreast.report.answer import make_answer
+from abreast.report.answer import make_answer, read_answer
 from abreast.report.logs import LogFinder
+from abreast.report.palette import palette_of
 from abreast.store.causes import replace_rows
 from abreast.store.doubts import lost_and_new
 from abreast.store.schemas import COMPARISON, SUMMARY
@@ -33,6 +35,7 @@ from abreast.suites.source import find_source
 from abreast.system import formatting
 from abreast.workflow.planning import plan_run
 from helpers import write
+from made_up import made_up_run, write_suite
 
 HOSTILE = "<script>x</script> | `` [a](b) **c** @d [red]e[/red] $f_g$"
 
@@ -280,7 +283,9 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
         compared("unchanged", "same", 1.0),
     ]
     answer = make_answer(plan_of(), MEASURED, comparison)
-    first = "2 cases are undecided, and may be slower. At worst wide is +14%."
+    first = (
+        "2 cases are undecided, and may be slower. The case wide could still be up to 14% slower."
+    )
     assert answer.headline == f"{first} The geometric mean is -1.4%."
     shown = on_screen(answer, tmp_path)
     parts = ("possibly slower", "up to +14%", "up to +6%", ": not slower", "probably faster")
@@ -291,7 +296,8 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
     assert [status_of(answer, gate) for gate in gates] == [0, 1, 1]
     safe = make_answer(plan_of(), MEASURED, comparison[::3])
     assert (
-        safe.headline == "No case is slower, though 1 got no verdict. At worst unchanged is +2.0%."
+        safe.headline == "No case is slower, though 1 got no verdict. "
+        "The case unchanged could still be up to 2.0% slower."
     )
     assert [status_of(safe, gate) for gate in gates] == [0, 0, 1]
 
@@ -299,7 +305,7 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
 def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
     blind = compared("blind", "inconclusive", 0.5, low=None, high=None, paired=False)
     answer = make_answer(plan_of(), MEASURED, [blind, *[compared("a", "same", 1.0)] * 3])
-    assert answer.headline.startswith("Not tested: 1 case had too little timing")
+    assert answer.headline.startswith("Not tested: 1 case got too few rounds")
     assert "geometric" not in answer.headline
     assert "2.0× faster (unpaired)" in on_screen(answer, tmp_path)
     assert [status_of(answer, gate) for gate in (None, "slower", "possibly-slower")] == [0, 3, 3]
@@ -416,7 +422,8 @@ def test_a_doubt_that_meets_no_gate_still_keeps_the_first_line_from_sounding_lik
     replace_rows(tmp_path, DoubtRow, (), [DoubtRow(**columns, doubt=Doubt.OUTPUTS)])
     answer = make_answer(run, MEASURED, [row])
     for first in everywhere(answer, tmp_path):
-        assert first == "In doubt: 1 case gave other outputs in the target. At worst x is +2.0%."
+        bound = "The case x could still be up to 2.0% slower."
+        assert first == f"In doubt: 1 case gave other outputs in the target. {bound}"
     unfolded = markdown.render(answer, "run").partition("<details>")[0]
     assert all(each in unfolded for each in ("they differ", Doubt.OUTPUTS.remedy))
     assert status_of(answer, "inconclusive") == 0
@@ -526,3 +533,52 @@ def test_a_failure_gets_its_own_part_of_the_logs(tmp_path):
     write(run.log("measure", "new", "s", "cpu"), "\n".join(["--- new, a", *lines]))
     shown = [line for line in excerpt("a", "no good").split("\n") if line != "noise"]
     assert shown == ["first", "[81 lines left out]", lines[101], "[141 lines left out]", "last"]
+
+
+def test_a_long_error_keeps_its_last_line_wherever_it_is_shown(tmp_path):
+    error = "\n".join(["it does not build:", *["compiling " * 9] * 30, "fatal: no zlib.h"])
+    suite = write_suite(tmp_path / "s", {"a": None})
+    answer = read_answer(made_up_run(tmp_path, ["old", "new"], [suite], {("new", "a"): error}))
+    console = Console(record=True, file=io.StringIO())
+    screen.show(answer, console)
+    for text in (console.export_text(), markdown.render(answer, "run")):
+        assert ("it does not build:" in text, "fatal: no zlib.h" in text) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "ERROR: it failed\n" + "compiling\n" * 500 + "fatal: no zlib.h",
+        "compiling\n" * 500 + "fatal: no zlib.h\n  [end of output]\nERROR: Failed building wheel",
+    ],
+)
+def test_a_failed_build_ends_in_its_cause(tmp_path, output):
+    with pytest.raises(SetError, match=r"fatal: no zlib\.h$"):
+        run_program(["/bin/sh", "-c", 'echo "$0"; exit 1', output], tmp_path, {}, "ERROR: ")
+
+
+def test_the_title_names_what_differs_between_the_sets(tmp_path):
+    suite = write_suite(tmp_path / "s", {"a": None})
+    run = made_up_run(tmp_path, ["baseline", "target"], [suite], {})
+    own = (("python", "torch@2.10"), ("python", "worktree:."))
+    sets = tuple(replace(each, packages=p) for each, p in zip(run.config.sets, own, strict=True))
+    run = replace(run, request=replace(run.request, config=replace(run.config, sets=sets)))
+    assert read_answer(run).title == "your working tree against torch@2.10"
+
+
+@pytest.mark.parametrize("largest", [1.2, 1.9, 8, 3000])
+def test_no_labels_of_a_plot_overlap(tmp_path, largest):
+    kinds = ["bfloat16", "complex64", "float16", "float32", "float64", "int32", "uint8", "boolean"]
+    drawn = {k: {"params": {"x": kinds}, "plot": {"kind": k, "x": "x"}} for k in ("bars", "lines")}
+    suite = write_suite(tmp_path / "s", drawn | {"plain": None, "other": None})
+    fates = {("new", "plain"): largest, ("new", "other"): 1 / largest}
+    run = made_up_run(tmp_path, ["old", "new"], [suite], fates)
+    times, ratios = (pd.read_parquet(run.table(name)) for name in ("summary", "comparison"))
+    figure = plots.draw(run.catalog.suites[0], times, ratios, palette_of(run.config), "")
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        low, high = axes.get_xlim()
+        shown = [t for t in axes.get_xticklabels() if low <= t.get_position()[0] <= high]
+        boxes = [each.get_window_extent() for each in shown if each.get_text()]
+        assert len(boxes) > 1
+        assert not [(a, b) for a, b in pairwise(boxes) if a.overlaps(b)], shown

@@ -6,6 +6,7 @@ import math
 import shutil
 from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -152,3 +153,21 @@ def test_a_table_with_the_wrong_columns_is_named_as_damaged(results, capsys, har
         out, err = capsys.readouterr()
         assert f"{file} cannot be read, as it is damaged" in err
         assert "verdict" not in out
+
+
+def test_the_profile_and_the_causes_of_format_2_open_without_their_later_columns(here, capsys):
+    run = shutil.copytree(ROOT / "tests/stored/format-2/2026-12-29/measured", here / "run")
+    first = pq.read_table(run / "comparison.parquet").slice(0, 1)
+    key = first.select(first.column_names[: first.column_names.index("paired")])
+    amounts = {f"{s}_{what}": 1.0 for s in ("baseline", "target") for what in ("seconds", "calls")}
+    found = {"level": "package", "package": "six", "before": "1", "after": "2"}
+    found |= {"ratio": 2.0, "low": 1.9, "high": 2.1, "status": "found", "detail": ""}
+    profile = {"kind": "function", "name": "slow_part", "location": "a.py:1", **amounts}
+    for name, columns in (("profile", profile), ("causes", found)):
+        table = key
+        for column, value in columns.items():
+            table = table.append_column(column, pa.array([value]))
+        pq.write_table(table, run / f"{name}.parquet")
+    assert main(["report", str(run)]) == 0
+    assert "six 1 → 2" in capsys.readouterr().out
+    assert "slow_part" in (run / "report.html").read_text()

@@ -4,10 +4,19 @@ import os
 import re
 import shutil
 from dataclasses import replace
+from io import BytesIO
 
+import numpy as np
 import pytest
+from in_browser import OVERLAPS, PHONE, SPLIT_WORDS
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
+from abreast.history.update import update
+from abreast.model.causes import CauseRow, MeasureRow, ProfileRow
+from abreast.model.enums import Verdict
+from abreast.store.causes import replace_rows
+from abreast.store.results import Results
 from abreast.store.tables import read_comparison, read_summary, write_rows
 from abreast.workflow.stages import run_stage
 from helpers import BIN, WORK_SUITE, abreast, call, rows, write_config
@@ -15,7 +24,6 @@ from made_up import made_up_run, thousand_cases, write_suite
 
 pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)> & <b>#?%"
-PHONE = {"viewport": {"width": 360, "height": 700}}
 
 
 @pytest.fixture
@@ -62,7 +70,7 @@ def test_the_first_screen_has_the_counts_and_the_worst_change(visit, mixed, how)
     assert page.locator(".counts a").all_inner_texts() == [
         "6 slower",
         "2 faster",
-        "6 same",
+        "6 same within 3%",
         "2 failed",
     ]
     expect(page.locator(".headline")).to_contain_text("6 cases are slower. The worst is mm[n=2]")
@@ -359,3 +367,121 @@ def test_the_map_has_the_worst_case_of_each_cell_and_the_worst_lines_first(visit
     page.locator("#map td.slower a").first.click()
     expect(page.locator("#case-name")).to_have_text("op7[dtype=f8,layout=s]")
     assert [file.name for file in run.plots.glob("*.png")] == ["ops.cpu.1.map.png"]
+
+
+@pytest.fixture(scope="module")
+def explained(tmp_path_factory):
+    """Seven slower cases of long names. The worst has a profile, and a search that failed."""
+    folder = tmp_path_factory.mktemp("explained")
+    names = [f"test_strip_ansi_stops_at_the_final_byte_of_sequence_{n}" for n in range(30)]
+    fates = {("new", name): 60 / (n + 1) for n, name in enumerate(names[:7])}
+    fates |= {("new", names[8]): 1.17, ("new", names[9]): 0.02}
+    suite = write_suite(folder / "s", dict.fromkeys(names))
+    run = made_up_run(folder / "results", ["old", "new"], [suite], fates, threshold=0.25)
+    row = read_comparison(run)[0]
+    key = row.shared_columns() | {"baseline": "old", "target": "new"}
+    name, place = "SequenceStripper.strip_every_escape", "click/_compat/_internal/sequences.py:317"
+    seconds = {"baseline_seconds": 1, "target_seconds": 9, "baseline_calls": 1, "target_calls": 9}
+    search = {"package": "click", "before": "8.1", "after": "8.2", "ratio": 60, "detail": "no tag"}
+    worse = {"verdict": Verdict.WORSE, "baseline_value": 1e7, "target_value": 1e9}
+    for kind, own in {
+        ProfileRow: [ProfileRow(**key, kind="function", name=name, location=place, **seconds)],
+        CauseRow: [CauseRow(**key, level="commit", status="range", **search)],
+        MeasureRow: [
+            MeasureRow(**key, measure=m, **worse) for m in ("peak_memory", "retained_memory")
+        ],
+    }.items():
+        replace_rows(run.folder, kind, (), own)
+    update(Results.holding(drawn(run)))
+    return run
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_every_count_is_that_of_the_rows_which_it_leads_to(visit, explained, how):
+    page = visit(explained, **how)
+    links = page.locator("[data-verdict]")
+    assert {"1 worse", "See all 7 cases"} <= set(links.all_inner_texts())
+    for link in links.all():
+        link.click()
+        assert len(listed(page)) == int(re.search(r"\d+", link.inner_text())[0])
+    page.select_option("[name=verdict]", "same")
+    expect(page.locator("#rows tr", has_text="+17%")).to_contain_text("same within 25%")
+
+
+def test_a_search_that_failed_does_not_look_like_a_finding(visit, explained):
+    page = visit(explained)
+    page.locator(".worst a").first.click()
+    for line in page.locator(".findings li").all():
+        expect(line).to_have_text("commit: not found no tag; it lies within click 8.1 → 8.2")
+        assert (line.locator("code").count(), line.get_attribute("class")) == (0, "quiet")
+    assert page.locator(".findings li").count() == 2
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_links_land_at_their_place_and_back_returns_from_each(visit, explained, how):
+    page = visit(explained, **how)
+    for link, place in (("7 slower", "#cases"), ("Machine", "#machine")):
+        page.get_by_role("link", name=link, exact=True).click()
+        expect(page.locator(place)).to_be_in_viewport()
+        page.go_back()
+        expect(page.locator(".headline")).to_be_in_viewport()
+        assert len(listed(page)) == 30
+    page.select_option("[name=verdict]", "faster")
+    page.locator("#rows a").click()
+    page.get_by_role("button", name="Close").click()
+    expect(page).to_have_url(re.compile("#verdict=faster$"))
+    page.go_back()
+    expect(page.locator("#rows a")).to_have_count(30)
+    for address, place in (("#verdict=same", "#cases"), ("#sets", "#sets")):
+        page = visit(explained, address, **how)
+        page.evaluate(
+            "Promise.all([...document.images].map((each) => (each.loading = '', each.decode())))"
+        )
+        expect(page.locator(place)).to_be_in_viewport()
+        expect(page.locator(".headline")).not_to_be_in_viewport()
+
+
+@pytest.mark.parametrize("how", [{"viewport": {"width": 1000, "height": 400}}, PHONE])
+def test_the_focus_is_never_hidden(visit, explained, how):
+    page = visit(explained, **how)
+    shows = """() => {
+      const focused = document.activeElement, box = focused.getClientRects()[0];
+      const middle = Math.min(box.y + box.height / 2, innerHeight - 2);
+      const top = document.elementFromPoint(box.x + 4, middle);
+      return focused.contains(top) && getComputedStyle(focused).outlineStyle != "none";
+    }"""
+    page.locator("#rows a").last.focus()
+    for _ in range(29):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(shows)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Copy").focus()
+    for _ in range(4):
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(shows)
+
+
+@pytest.mark.parametrize("how", [{}, {"viewport": {"width": 800, "height": 700}}, PHONE])
+def test_no_word_is_split_and_no_label_overlaps(visit, explained, how):
+    page = visit(explained, **how)
+    page.locator(".worst a").first.click()
+    expect(page.locator(".wordy")).to_contain_text("SequenceStripper")
+    assert page.evaluate(SPLIT_WORDS) == []
+    assert page.evaluate(OVERLAPS, "svg text, #axis span") == []
+    assert page.locator(".wordy").evaluate("table => table.scrollWidth <= table.clientWidth")
+
+
+def test_the_plots_are_dark_on_a_dark_screen(visit, explained):
+    def brightness(scheme):
+        shot = visit(explained, color_scheme=scheme).locator("figure img").screenshot()
+        return np.median(imread(BytesIO(shot))[..., :3])
+
+    assert (brightness("light") > 0.9, brightness("dark") < 0.2) == (True, True)
+
+
+def test_a_report_links_to_the_history_unless_it_was_moved(visit, open_page, explained):
+    for folder in (explained.folder, explained.folder.parents[1] / "latest"):
+        page = open_page(folder / "report.html")
+        page.get_by_role("link", name="History").click()
+        expect(page).to_have_title("History · Abreast")
+    assert visit(explained).get_by_role("link", name="History").count() == 0

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from abreast.model.locks import SetError
 from abreast.system.credentials import Secrets, redact, without_addresses
+from abreast.system.text import cut
 
 _CAUSE_CHARACTERS = 2000
 
@@ -35,8 +36,12 @@ def run_program(
     print(said := Secrets(variables).hide(redact(done.stdout)), flush=True)
     if done.returncode:
         said = without_addresses(said).strip()
-        start = said.find(cause_at) if cause_at and cause_at in said else -_CAUSE_CHARACTERS
-        cause = said[start:][:_CAUSE_CHARACTERS]
+        # pip follows a failed build's own output with advice, and with an error that has no cause.
+        of_build, ended, _ = said.rpartition("[end of output]")
+        if ended or not (cause_at and cause_at in said):
+            cause = (of_build.rstrip() or said)[-_CAUSE_CHARACTERS:]
+        else:
+            cause = cut(said[said.find(cause_at) :], _CAUSE_CHARACTERS)
         raise SetError(cause or f"{Path(command[0]).name} ended with status {done.returncode}")
 
 

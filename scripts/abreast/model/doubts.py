@@ -43,7 +43,7 @@ _WORDS = {
         "use that result in the benchmark, as with list(), or give --accept",
     ),
     Doubt.UNBOUNDED: (
-        "had too little timing to rule out a large slowdown",
+        "got too few rounds to rule out a large slowdown",
         "give the run a larger --budget",
     ),
     Doubt.NOT_REPRODUCED: (

@@ -4,11 +4,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from abreast.model.causes import CauseRow, LeadRow
 from abreast.model.enums import Stage, Verdict
 from abreast.model.rows import ComparisonRow
 from abreast.report.measures import POSSIBLY_WORSE, Shown
-from abreast.store.causes import read_by_pair
+from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_summary
 
@@ -20,16 +19,19 @@ class Advice:
 
 
 def advice_for(
-    run: Run, rows: Sequence[ComparisonRow], shown: Mapping[str, Sequence[Shown]]
+    run: Run,
+    rows: Sequence[ComparisonRow],
+    shown: Mapping[str, Sequence[Shown]],
+    explained: Explained,
 ) -> Advice | None:
     name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
     slower |= {each.timed.pair for each in shown[Verdict.WORSE]}
     if slower and not run.request.imported:
         in_python = all(each.language == "python" for each in run.config.sets)
-        if in_python and not slower & read_by_pair(run.folder, LeadRow).keys():
+        if in_python and not slower & explained.leads.keys():
             return Advice("To see which functions grew", f"abreast why {name}")
-        if not slower & read_by_pair(run.folder, CauseRow).keys():
+        if not slower & explained.causes.keys():
             return Advice("To find the package, release and commit", f"abreast bisect {name}")
     unsettled = bool(shown[POSSIBLY_WORSE])
     unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)
@@ -51,6 +53,6 @@ def what_it_lacks(run: Run) -> str | None:
         "it has no record of its rounds, as those of the first release": not run.rounds.exists(),
         "its samples have been pruned": not run.table("samples").exists(),
         "it has lost its benchmarks": not all(run.kept(s).exists() for s in run.catalog.suites),
-        f"{', '.join(inexact)} holds code that no lock lists, which may have changed": inexact,
+        f"{', '.join(inexact)} holds unlisted code, as of an editable install": inexact,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)

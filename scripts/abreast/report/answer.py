@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from abreast.config.accepting import is_accepted
+from abreast.config.packages import in_words
 from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
-from abreast.model.causes import CauseRow, LeadRow, ProfileRow, RemedyRow
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Clock, Status, Verdict
 from abreast.model.keys import Pair
@@ -29,16 +29,17 @@ from abreast.report.headline import (
 )
 from abreast.report.measures import POSSIBLY_WORSE, Shown, measures_to_show
 from abreast.report.reproduction import reproduction
-from abreast.store.causes import read_by_pair
+from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
-from abreast.system.text import printable
+from abreast.system.text import cut, printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
+_LONGEST_SIDE = 60  # characters, in the title
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Answer:
     names: tuple[str, ...]
     title: str
     counts: dict[str, int]
+    members: dict[str, set[Pair]]  # the comparisons of each verdict and of each section
     lines: dict[str, list[Line]]  # by section, with the largest changes first
     failures: list[Absence]
     skips: list[Absence]
@@ -87,6 +89,7 @@ class Answer:
     summary: Sequence[SummaryRow]
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
+    explained: Explained
     advice: Advice | None
 
     @property
@@ -128,24 +131,30 @@ def make_answer(
 ) -> Answer:
     config, locks = run.config, [lock for lock in locks if not lock.error]
     summary, comparison = _without_impossible(run, summary, comparison)
-    gate = gate_of(run, summary, comparison)
+    explained = Explained.read(run.folder)
+    gate = gate_of(run, summary, comparison, explained.causes)
     comparison = [_with_notes(row, gate, run.catalog.chosen_for(row)) for row in comparison]
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
     lines: dict[str, list[Line]]
+    members: dict[str, set[Pair]] = {}
     shown = measures_to_show(comparison, gate)
     if config.targets:
-        title = f"{', '.join(config.targets)} against {config.baseline}"
-        found = Counter(row.verdict for row in comparison)
-        found.update({word: len(shown[word]) for word in (Verdict.WORSE, Verdict.BETTER)})
-        counts = {word: found[word] for word in Verdict if found[word] or word in _ALWAYS_COUNTED}
+        title, sections = _title(run), _sections(comparison, gate)
+        for word, rows in sections.items():
+            members[word] = {row.pair for row in (*rows, *(s.timed for s in shown.get(word, ())))}
+        for row in comparison:
+            members.setdefault(row.verdict, set()).add(row.pair)
+        counts = {
+            w: len(members.get(w, ())) for w in Verdict if members.get(w) or w in _ALWAYS_COUNTED
+        }
         lines = {
             word: [
                 *_lines_of(run, word, rows),
                 *(_line(run, s) for s in shown.get(word, ())),
             ]
-            for word, rows in _sections(comparison, gate).items()
+            for word, rows in sections.items()
         }
     else:
         title = config.baseline
@@ -159,6 +168,7 @@ def make_answer(
         names=tuple(_name_of(run, row) for row in named),
         title=title,
         counts=counts,
+        members=members,
         lines={word: each for word, each in lines.items() if each},
         failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
         skips=_absences(run, _plain_skips(by_status[Status.SKIPPED], comparison, gate)),
@@ -171,8 +181,9 @@ def make_answer(
         differences=differences(config, locks),
         summary=summary,
         comparison=comparison,
-        causes=dict(_explanations(run, comparison)),
-        advice=advice_for(run, comparison, shown),
+        causes=dict(_explanations(run, comparison, explained)),
+        explained=explained,
+        advice=advice_for(run, comparison, shown, explained),
     )
 
 
@@ -250,18 +261,32 @@ def _name_of(run: Run, row: ComparisonRow) -> str:
 
 
 def _explanations(
-    run: Run, comparison: Sequence[ComparisonRow]
+    run: Run, comparison: Sequence[ComparisonRow], explained: Explained
 ) -> Iterator[tuple[Pair, Explanation]]:
-    causes, leads = read_by_pair(run.folder, CauseRow), read_by_pair(run.folder, LeadRow)
-    remedies = read_by_pair(run.folder, RemedyRow)
-    pairs = {*causes, *leads, *read_by_pair(run.folder, ProfileRow)}
-    for row in sorted(
-        (r for r in comparison if r.pair in pairs), key=lambda row: -(row.ratio or 1)
-    ):
-        pair = row.pair
-        found = [*findings_of(causes.get(pair, ())), *of_leads(leads.get(pair, ()))]
-        found += of_remedies(remedies.get(pair, ()))
-        yield pair, Explanation(line_of(run, row), found)
+    pairs = {*explained.causes, *explained.leads, *explained.profiles}
+    for row in sorted((r for r in comparison if r.pair in pairs), key=lambda r: -(r.ratio or 1)):
+        found = (
+            *findings_of(explained.causes.get(row.pair, ())),
+            *of_leads(explained.leads.get(row.pair, ())),
+            *of_remedies(explained.remedies.get(row.pair, ())),
+        )
+        yield row.pair, Explanation(line_of(run, row), list(found))
+
+
+def _title(run: Run) -> str:
+    """Say what was compared. `target` and `baseline` are only the flags' names for the sets."""
+    config = run.config
+    for flag, _, revision in (word.partition("=") for word in run.request.flags or ()):
+        if flag == "--against":
+            return f"Your working tree against {revision}"
+    if (config.baseline, *config.targets) != ("baseline", "target"):
+        return f"{', '.join(config.targets)} against {config.baseline}"
+    old, new = ([str(s.interpreter)] if s.interpreter else s.packages for s in config.sets)
+    sides = ([each for each in own if each not in other] for own, other in ((new, old), (old, new)))
+    named = (cut(", ".join(map(in_words, each)), _LONGEST_SIDE) for each in sides)
+    return " against ".join(
+        own or name for own, name in zip(named, ("target", "baseline"), strict=True)
+    )
 
 
 def heading_of(section: str) -> str:

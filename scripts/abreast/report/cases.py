@@ -5,23 +5,22 @@ import math
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from abreast.config.runtimes import runtimes
-from abreast.model.causes import MeasureRow
-from abreast.model.enums import Clock, Stage, Status
+from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.model.suites import spell
-from abreast.report.answer import line_of, where_of
+from abreast.report.answer import Answer, line_of, where_of
 from abreast.report.logs import LogFinder
 from abreast.report.measures import Shown
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
-from abreast.store.causes import read_by_pair
 from abreast.store.run import Run
 from abreast.store.tables import read_rounds
 from abreast.suites.source import find_foreign_source, find_source, read_source
@@ -32,28 +31,28 @@ Data = dict[str, Any]
 _MOST_SAMPLES = 300  # of one side: a chart has no room for more
 _MOST_ON_A_PAGE = 1_000_000
 _MOST_LOGS = 200
+_FINE = 0.03  # up to this threshold, `same` needs no explaining
 _NAME_SETS = ("--baseline", "--target", "--deps-list", "--against")
 
 
 class CaseViews:
     def __init__(
-        self, run: Run, summary: Sequence[SummaryRow], traces: Mapping[SampleKey, Trace]
+        self, run: Run, answer: Answer, traces: Mapping[SampleKey, Trace], logs: LogFinder
     ) -> None:
-        self._run, self._traces = run, traces
-        self._measures = read_by_pair(run.folder, MeasureRow)
+        self._run, self._answer, self._traces = run, answer, traces
         self._summary: dict[CaseKey, dict[str, list[SummaryRow]]] = {}
-        for row in summary:
+        for row in answer.summary:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
         self._rounds = read_rounds(run)
         self._files: dict[str, str] = {}
         self._logs: dict[str, int] = {}  # many cases may share one
-        self._log_of = LogFinder(run).log_of
+        self._log_of = logs.log_of
         self._source = cache(self._find_source)
         sides = sum(map(len, self._summary.values()))
         self._most_samples = min(_MOST_SAMPLES, _MOST_ON_A_PAGE // sides + 1)
 
-    def data(self, comparison: Sequence[ComparisonRow]) -> Data:
-        config = self._run.config
+    def data(self) -> Data:
+        config, comparison = self._run.config, self._answer.comparison
         numbers = {slot: number for number, slot in enumerate(self._summary)}
         alone: list[ComparisonRow | SummaryRow] = (
             [] if config.targets else [sets[config.baseline][0] for sets in self._summary.values()]
@@ -71,8 +70,12 @@ class CaseViews:
         line, own = line_of(self._run, row), vars(row)
         if isinstance(row, ComparisonRow):
             name, verdict, seconds = row.target, str(row.verdict), row.target_seconds
+            labels = [word for word, pairs in self._answer.members.items() if row.pair in pairs]
+            if row.verdict is Verdict.SAME and row.threshold > _FINE:
+                line = replace(line, standing=f"{line.standing} within {100 * row.threshold:g}%")
         else:
             name, verdict, seconds = row.set, row.status.replace("ok", "measured"), row.median
+            labels = [verdict]
         sides = (self._run.config.baseline, name)
         timed = self._summary[row.key]  # an import's baseline may have timed another case
         used = {runtime for side in sides if side in timed and (runtime := timed[side][0].runtime)}
@@ -83,6 +86,7 @@ class CaseViews:
             "id": line.id,
             "set": name,
             "verdict": verdict,
+            "labels": labels,
             "standing": line.standing or verdict,
             "mayBeSlower": isinstance(row, ComparisonRow) and row.possibly_slower,
             "tags": sorted({*self._run.catalog.benchmark(row).tags} - runtimes().keys() | used),
@@ -98,7 +102,7 @@ class CaseViews:
 
     def _measures_of(self, timed: ComparisonRow) -> list[tuple[str, str, str, str, bool]]:
         """Return each one's name, values, change and verdict, and whether it is news."""
-        shown = (Shown(timed, row) for row in self._measures.get(timed.pair, ()))
+        shown = (Shown(timed, row) for row in self._answer.gate.measures.get(timed.pair, ()))
         return [
             (each.row.measure.label, each.values, each.change, each.row.verdict, bool(each.section))
             for each in shown

@@ -20,6 +20,7 @@ class Finding:
     what: str
     size: str = ""
     note: str = ""
+    found: bool = True  # or else it says why a search has named nothing
 
 
 def findings_of(causes: Sequence[CauseRow]) -> Iterator[Finding]:
@@ -28,12 +29,16 @@ def findings_of(causes: Sequence[CauseRow]) -> Iterator[Finding]:
         row = (rows := list(group))[0]
         moves = [move for each in rows if (move := _move(each))]
         what = formatting.listed(moves, _MOST_PACKAGES)
-        if row.status is not CauseStatus.FOUND:
-            nothing = "unknown" if row.status is CauseStatus.RANGE else row.status
-            what = f"within {what}" if what else nothing
         size = formatting.change(row.ratio, row.low, row.high) if row.ratio else ""
         of = "" if row.measure is Measure.TIME else row.measure.label
-        yield Finding(row.level, what, size, " ".join(filter(None, (of, row.detail))))
+        note = " ".join(filter(None, (of, row.detail)))
+        if row.status is CauseStatus.FOUND:
+            yield Finding(row.level, what, size, note)
+        elif row.status is CauseStatus.RANGE:
+            note = "; ".join(filter(None, (note, what and f"it lies within {what}")))
+            yield Finding(row.level, "not found", note=note, found=False)
+        else:
+            yield Finding(row.level, row.status, size, note, found=False)
 
 
 def narrowest(causes: Sequence[CauseRow]) -> str:
@@ -77,7 +82,7 @@ def how_it_changed(amounts: Sequence[float], calls: Sequence[float]) -> str:
     """Word the baseline's and the target's calls and time, if the calls were counted."""
     counts = " → ".join(f"{n:,.0f}" if n >= 100 else f"{n:.2g}" for n in calls)
     if not all(calls):
-        return f"calls: {counts}, so it is {'new' if calls[1] else 'gone'}" * any(calls)
+        return f"{'newly' if calls[1] else 'no longer'} called ({counts} calls)" * any(calls)
     often = calls[1] / calls[0]
     each = amounts[0] and amounts[1] / amounts[0] / often
     said = []

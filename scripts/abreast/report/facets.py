@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from abreast.model.suites import spell, spell_params
 from abreast.report.layout import Facet
 from abreast.report.palette import Palette
-from abreast.report.ticks import change_tick, set_ticks, tick, time_axis
+from abreast.report.ticks import change_tick, set_ticks, tick, time_axis, turn_if_crowded
 from abreast.system.text import printable
 
 _ONE_SCREEN = 25  # cases
+_MOST_TICKS = 6  # beside long names, with labels such as "250× slower"
 _WIDE = 20  # the largest ratio against the least
 _MARKERS = "osD^vPX"
 _DASHES = ("", (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
@@ -120,6 +121,7 @@ def draw_groups(axes: Axes, x: str, times: pd.DataFrame, clock: str, palette: Pa
         rows.assign(x=labels), x="x", y="median", hue="set", palette=dict(palette), saturation=1,
         errorbar=None, legend=False, ax=axes,
     )  # fmt: skip
+    turn_if_crowded(axes, list(dict.fromkeys(labels)))
     time_axis(axes, "y", rows["median"])
     if axes.get_yscale() == "log":  # or the shortest bar would have next to no height
         axes.set_ylim(bottom=rows["median"].min() / 10)
@@ -176,6 +178,9 @@ def _ratio_bars(
         axes.plot(shown[cut], places[cut], marker, color="0.2", markersize=4)
     if reach > 2:
         axes.set_xscale("log", base=2)
+        axes.locator_params(axis="x", numticks=_MOST_TICKS)
+    else:
+        axes.locator_params(axis="x", nbins=_MOST_TICKS)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: change_tick(value)))
     hollow = "" if paired.all() else "; a hollow bar is unpaired"
     axes.set_xlabel(f"time against {_baseline(rows, 50)} (left is faster{hollow})")

@@ -1,6 +1,6 @@
 """Sorts a run's comparisons by what they mean for the gate. The exit status and all reports ask."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from abreast.config.accepting import is_accepted
@@ -53,12 +53,16 @@ class Gate:
             yield from ((row, each) for each in own if whole or each.measure is Measure.FIRST_CALL)
 
 
-def gate_of(run: Run, summary: Sequence[SummaryRow], rows: Sequence[ComparisonRow]) -> Gate:
+def gate_of(
+    run: Run,
+    summary: Sequence[SummaryRow],
+    rows: Sequence[ComparisonRow],
+    causes: Mapping[Pair, Sequence[CauseRow]],
+) -> Gate:
     accepted = frozenset(row.pair for row in rows if is_accepted(row.case, run.config.accept))
     doubts = {
         pair: [r.doubt for r in own] for pair, own in read_by_pair(run.folder, DoubtRow).items()
     }
-    causes = read_by_pair(run.folder, CauseRow)
     for row in rows:
         statuses = (
             cause.status for cause in causes.get(row.pair, ()) if cause.measure is Measure.TIME

@@ -139,7 +139,8 @@ def _bound(timed: Sequence[ComparisonRow], *, is_sure: bool) -> tuple[str, Compa
     above = [row for row in timed if worst_case(row) > 1]
     if not (worst := max(above, key=worst_case, default=None)) or not worst.high:
         return " ".join(said), None
-    return " ".join([*said, f"At worst {{}} is {formatting.change(worst.high)}."]), worst
+    size = formatting.change(worst.high).removeprefix("+").removesuffix(" slower")
+    return " ".join([*said, f"The case {{}} could still be up to {size} slower."]), worst
 
 
 def _means(timed: Sequence[ComparisonRow]) -> str:

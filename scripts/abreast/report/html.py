@@ -1,6 +1,7 @@
 """report.html: one file that needs no network."""
 
 import base64
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,7 +29,8 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
     first = sorted(answer.comparison, key=lambda row: row.verdict == Verdict.SAME)[:_MOST_CHARTS]
     charted = {(row.key, row.target) for row in first}
     traces = read_traces(run, lambda each: each.set == baseline or (each.key, each.set) in charted)
-    data = CaseViews(run, answer.summary, traces).data(answer.comparison)
+    data = CaseViews(run, answer, traces, logs := LogFinder(run)).data()
+    data["run"] = run.name
     data["causes"] = cause_views(run, answer)
     noise = noise_of(traces, baseline)
     moments = noise.moments[:: len(noise.moments) // _MOST_MOMENTS + 1] if noise else []
@@ -40,10 +42,15 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
         answer=answer,
         data=data,
         noise=noise,
-        logs=list(map(LogFinder(run).log_of, (f.example for f in answer.failures[:_MOST_LOGS]))),
+        logs=[logs.log_of(each.example) for each in answer.failures[:_MOST_LOGS]],
         palette=palette_of(run.config),
-        plots=[(caption, base64.b64encode(image).decode()) for caption, image in plots],
+        plots=[(caption, base64.b64encode(png).decode(), *_size_of(png)) for caption, png in plots],
         count=formatting.count,
         heading_of=heading_of,
         remedies=remedies_of(answer),
     )
+
+
+def _size_of(png: bytes) -> tuple[int, ...]:
+    """Read an image's width and height. Without them, the page would shift as it loads."""
+    return struct.unpack(">II", png[16:24])

@@ -19,7 +19,7 @@ from abreast.report.answer import (
 from abreast.report.headline import NOT_SLOWER, POSSIBLY_SLOWER
 from abreast.report.measures import OF_MEASURES, POSSIBLY_WORSE
 from abreast.system import formatting
-from abreast.system.text import printable
+from abreast.system.text import cut, one_line, printable
 
 # GitHub takes 65,536 characters, and a workflow adds a line or two.
 COMMENT_LIMIT = 65_000
@@ -117,14 +117,11 @@ def _table(word: str, lines: Sequence[Line]) -> _Section:
 
 def _explanation(explained: Explanation) -> str:
     line = explained.line
-    items = (
-        " ".join(
-            filter(
-                None, ("-", f"{each.level}:", code_span(each.what), each.size, code_span(each.note))
-            )
-        )
-        for each in explained.findings
-    )
+    items = []
+    for each in explained.findings:
+        what = code_span(each.what) if each.found else f"*{each.what}*"
+        parts = ("-", f"{each.level}:", what, each.size, code_span(each.note))
+        items.append(" ".join(filter(None, parts)))
     return (
         f"{code_span(line.where)} {code_span(line.case)} {line.change}\n\n"
         + "\n".join(items)
@@ -148,16 +145,14 @@ def _absence(absence: Absence) -> str:
     shown, hidden = absence.cases[:5], len(absence.cases) - 5
     cases = ", ".join(map(code_span, shown))
     cases += f" and {formatting.count(hidden, 'more case')}" if hidden > 0 else ""
-    cause = absence.cause[:1000]
+    cause = cut(absence.cause, 1000)
     fence = _backticks(cause, 3)
     return f"\nIn {code_span(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"
 
 
 def code_span(text: str) -> str:
     """Return the text as a code span, inside which nothing is markup, a link or a mention."""
-    text = " ".join(printable(text).split())
-    if len(text) > _LONGEST_CELL:
-        text = text[:_LONGEST_CELL] + "…"
+    text = one_line(printable(text), _LONGEST_CELL)
     fence, pad = _backticks(text, 1), " " if "`" in text else ""
     return f"{fence}{pad}{text}{pad}{fence}" if text else ""
 

@@ -2,11 +2,15 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from abreast.config.packages import in_words
 
 _SHARED = Path(__file__).parent / "templates"
 _SHARED_SCRIPTS = ("dom", "chart", "filters")
@@ -28,6 +32,11 @@ def render_page(template: Path, scripts: Sequence[str], **context: object) -> st
     )
 
 
+def _breakable(name: str) -> Markup:
+    """Let a long name break after its punctuation, and so not within a word. So does dom.js."""
+    return Markup("<wbr>").join(re.split(r"(?<=[,\[/=])|(?<=[._:])(?=[A-Za-z])", name))
+
+
 @cache
 def _templates(folder: Path) -> Environment:
     templates = Environment(
@@ -37,5 +46,6 @@ def _templates(folder: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters |= {"breakable": _breakable, "in_words": in_words}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates

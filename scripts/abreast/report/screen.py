@@ -14,14 +14,14 @@ from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of
 from abreast.report.headline import POSSIBLY_SLOWER
 from abreast.report.measures import POSSIBLY_WORSE
 from abreast.system import formatting
-from abreast.system.text import printable, shortened
+from abreast.system.text import cut, one_line, printable, shortened
 
 _STYLES = {"slower": "bold red", "faster": "bold green", POSSIBLY_SLOWER: "bold yellow"}
 _STYLES |= {"worse": "bold red", "better": "bold green", POSSIBLY_WORSE: "bold yellow"}
 _STYLES |= dict.fromkeys(FAILS_THE_GATE, "bold red")
 _MOST_OTHERS = 5  # of the entries in a section that holds no change
 _MOST_FAILURES = _MOST_CAUSES = 10
-_CAUSE_LINES, _LONGEST_NOTE = 6, 600
+_FIRST_LINES, _LAST_LINES, _LONGEST_NOTE = 3, 4, 600
 _WIDEST = 50  # a longer name pushes only its own line to the right
 
 
@@ -92,7 +92,7 @@ def _aligned(lines: Sequence[Line], *, bounds: bool) -> Iterator[Text]:
             (f"  {line.where:{where}}", "dim"),
             f"  {line.case:{case}}  {line.times:>{times}}  {line.change}".rstrip(),
             f"  {line.standing}" if bounds else "",
-            (f"  {' '.join(line.note.split())[:_LONGEST_NOTE]}" if line.note else "", "dim"),
+            (f"  {one_line(line.note, _LONGEST_NOTE)}" if line.note else "", "dim"),
         )
 
 
@@ -101,8 +101,10 @@ def _absences(absences: Sequence[Absence]) -> Iterator[Text]:
         first, *others = absence.cases
         rest = f" and {formatting.count(len(others), 'more case')}" if others else ""
         yield Text(f"  {first}{rest}, in {' and '.join(absence.sets)}")
-        for line in absence.cause.splitlines()[:_CAUSE_LINES]:
-            yield Text(f"      {line[:300]}", "dim")
+        lines = absence.cause.splitlines()
+        if lines[_FIRST_LINES + _LAST_LINES + 1 :]:
+            lines[_FIRST_LINES:-_LAST_LINES] = ["…"]
+        yield from (Text(f"      {cut(line, 300)}", "dim") for line in lines)
     yield from _more(len(absences) - _MOST_FAILURES)
 
 

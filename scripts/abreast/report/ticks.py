@@ -1,6 +1,6 @@
 """The plots' scales, and labels on them that do not run into each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -36,6 +36,13 @@ def set_ticks(axes: Axes, labels: Mapping[float, str]) -> None:
         if middle - len(label) / 2 >= free:
             kept[place], free = label, middle + len(label) / 2 + 1
     axes.set_xticks(list(kept), list(kept.values()))
+
+
+def turn_if_crowded(axes: Axes, labels: Sequence[str]) -> None:
+    """Turn the labels of evenly spaced bars upright, if they would touch. None can be left out."""
+    widest = max(len(line) for label in labels for line in label.split("\n"))
+    if (widest + 1) * len(labels) > _CHARACTERS:
+        axes.tick_params(axis="x", labelrotation=90)
 
 
 def tick(value: object) -> str:

@@ -1,7 +1,7 @@
 """Reads and writes a run's measures and doubts, and the rows that `why` and `bisect` add to it."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -63,6 +63,25 @@ def read_by_pair(folder: Path, kind: type[R]) -> dict[Pair, list[R]]:
     for row in read_rows(file, schema, kind):
         found.setdefault((row.key, row.target), []).append(row)
     return found
+
+
+@dataclass(frozen=True)
+class Explained:
+    """What `why` and `bisect` have found in a run, by pair."""
+
+    causes: dict[Pair, list[CauseRow]]
+    leads: dict[Pair, list[LeadRow]]
+    remedies: dict[Pair, list[RemedyRow]]
+    profiles: dict[Pair, list[ProfileRow]]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Explained":
+        return cls(
+            read_by_pair(folder, CauseRow),
+            read_by_pair(folder, LeadRow),
+            read_by_pair(folder, RemedyRow),
+            read_by_pair(folder, ProfileRow),
+        )
 
 
 def replace_rows(folder: Path, kind: type[R], pairs: Collection[Pair], rows: Iterable[R]) -> None:

@@ -27,3 +27,13 @@ def decoded(data: bytes) -> str:
         return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def one_line(text: object, most: int) -> str:
+    """Put a text on one line, and cut it in the middle: an error's cause is often at its end."""
+    return cut(" ".join(str(text).split()), most)
+
+
+def cut(text: str, most: int) -> str:
+    """Shorten a text to that many characters, of which two thirds are from its end."""
+    return text if len(text) <= most else f"{text[: most // 3]} … {text[most // 3 + 3 - most :]}"

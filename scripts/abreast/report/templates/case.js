@@ -60,10 +60,10 @@ function showCase(row) {
   const paired = row.ratio && Object.keys(row.rounds).length > 0;
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
-    html("p", { class: "quiet" }, `${slot.title} · ${row.where}`),
-    html("p", { class: "outcome" }, html("b", { class: row.verdict }, [...new Set([row.verdict, row.standing])].join(", ")), " · ", row.change, " ", html("span", { class: "quiet" }, row.times)),
-    row.note && html("p", { class: "caution" }, row.note),
-    row.measures.length > 0 && plainTable(
+    html("p", { class: "quiet" }, breakable(`${slot.title} · ${row.where}`)),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.standing.startsWith(row.verdict) ? row.standing : `${row.verdict}, ${row.standing}`), " · ", row.change, " ", html("span", { class: "quiet" }, row.times)),
+    row.note && html("p", { class: "caution" }, breakable(row.note)),
+    row.measures.length > 0 && textTable(
       ["Measure", "Values", "Change", "Verdict"],
       row.measures.map(([name, values, change, verdict]) => [name, values, change, html("span", { class: verdict }, verdict)]),
     ),
@@ -86,6 +86,7 @@ function showCase(row) {
   ));
   if (!dialog.open) dialog.showModal();
   if (isAnother) dialog.scrollTop = 0;
+  dialog.style.scrollPaddingTop = `${dialog.firstElementChild.offsetHeight + 8}px`; // its header would hide the focus
   if (sampled.length) samplesChart(samples, sampled.map((side) => ({ set: side.set, samples: side.samples[row.clock] })));
   if (paired) roundsChart(rounds, row);
 }

@@ -7,7 +7,7 @@ function textTable(heads, lines) {
   return html("div", { class: "scroll wordy", tabindex: 0 },
     html("table", {},
       html("thead", {}, html("tr", {}, heads.map((head) => html("th", {}, head)))),
-      html("tbody", {}, lines.map((line) => html("tr", {}, line.map((cell) => html("td", {}, cell))))),
+      html("tbody", {}, lines.map((line) => html("tr", {}, line.map((cell, n) => html("td", { "data-head": heads[n] }, cell instanceof Node ? cell : breakable(cell)))))),
     ),
   );
 }
@@ -59,14 +59,14 @@ function causeOf({ findings, trials, profile, stacks }) {
   const root = treeOf(stacks);
   return [
     html("h3", {}, "Cause"),
-    html("ul", { class: "findings" }, findings.map(({ level, what, size, note }) =>
-      html("li", {}, `${level}: `, what && html("code", {}, what), ` ${size} `, html("span", { class: "quiet" }, note)))),
+    html("ul", { class: "findings" }, findings.map(({ level, what, size, note, found }) =>
+      html("li", found ? {} : { class: "quiet" }, `${level}: `, what && html(found ? "code" : "i", {}, breakable(what)), ` ${size} `, html("span", { class: "quiet" }, breakable(note))))),
     root.after > 0 && [
       html("h3", {}, "Where the target's time goes"),
       html("p", { class: "quiet small" }, "Each function lies below its caller. Red has grown, and green has shrunk. Choose one to widen it, and again to go back."),
       flameGraph(root),
     ],
-    profile.length > 0 && textTable(["Function or operator", "Where, or shapes", "Its own", "How"], profile),
+    profile.length > 0 && textTable(["Function or operator", "Place or shapes", "Without its callees", "Change"], profile),
     trials.length > 0 && [html("h3", {}, "The search"), textTable(["Level", "Compared", "Change", "Rounds"], trials)],
   ];
 }

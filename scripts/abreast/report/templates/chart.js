@@ -2,7 +2,8 @@
 // A small chart: marks on a log axis, drawn at the width that they are shown at.
 
 const HEIGHT = 170;
-const MARGIN = { left: 76, right: 10, top: 8, bottom: 22 };
+const LETTER = 8; // pixels, at most
+const MARGIN = { left: 84, right: 10, top: 8, bottom: 22 };
 
 function logTicks(low, high) {
   const ticks = [];
@@ -28,18 +29,31 @@ function chart(holder, { name, values, format, labels, marks }) {
   const x = (share) => MARGIN.left + share * across;
   const y = (value) =>
     MARGIN.top + ((HEIGHT - MARGIN.top - MARGIN.bottom) * Math.log(high / value)) / Math.log(high / low);
-  const longest = Math.max(...labels.map(([, text]) => String(text).length));
-  const every = Math.ceil((labels.length * (longest * 7 + 10)) / across);
+  // Each label stays inside the chart, and gives way to the one before it. A tick marks its place.
+  let free = 0;
+  const shown = labels.flatMap(([at, text]) => {
+    const half = String(text).length * LETTER / 2;
+    const middle = Math.min(x(at), width - half);
+    if (middle - half < free) return [];
+    free = middle + half + LETTER;
+    return [
+      svg("line", { class: "tick", x1: x(at), x2: x(at), y1: HEIGHT - MARGIN.bottom, y2: HEIGHT - MARGIN.bottom + 5 }),
+      svg("text", { class: "label", x: middle, y: HEIGHT - 4, "text-anchor": "middle" }, text),
+    ];
+  });
+  const ticks = [];
+  for (const tick of logTicks(low, high)) {
+    const last = ticks.at(-1);
+    if (!last || (y(last) - y(tick) > 2 * LETTER && format(last) !== format(tick))) ticks.push(tick);
+  }
   holder.replaceChildren(
     svg("svg", { width, height: HEIGHT, role: "img", "aria-label": name },
-      logTicks(low, high).map((tick) => [
+      ticks.map((tick) => [
         svg("line", { class: "grid", x1: x(0), x2: x(1), y1: y(tick), y2: y(tick) }),
         svg("text", { x: x(0) - 6, y: y(tick) + 4, "text-anchor": "end" }, format(tick)),
       ]),
       marks(x, y),
-      labels
-        .filter((_, place) => place % every === 0)
-        .map(([at, text]) => svg("text", { x: x(at), y: HEIGHT - 5, "text-anchor": "middle" }, text)),
+      shown,
     ),
   );
 }

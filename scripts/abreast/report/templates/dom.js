@@ -26,10 +26,9 @@ function setName(set) {
   return [html("i", { class: "swatch", style: `background: ${colourOf(set)}` }), set];
 }
 
-/** A long name may break after a comma or its bracket, and not just anywhere. */
-function caseName(slot) {
-  return html("code", {}, slot.case.split(/(?<=[,[])/).map((part) => [part, html("wbr")]));
-}
+/** A long name may break after its punctuation, and so not within a word. */
+const breakable = (name) => String(name ?? "").split(/(?<=[,[/=])|(?<=[._:])(?=[A-Za-z])/).map((part, n) => [n > 0 && html("wbr"), part]);
+const caseName = (slot) => html("code", {}, breakable(slot.case));
 
 /** The address holds the filters, the order and the open case. */
 const state = {
@@ -42,11 +41,30 @@ const state = {
     }
     return `#${params}`;
   },
+  /** Changes the view in place, as for each letter that is typed. */
   set(changes) {
-    history.replaceState(null, "", this.with(changes));
+    history.replaceState(history.state, "", this.with(changes));
+    dispatchEvent(new Event("hashchange"));
+  },
+  /** Goes to another view, from which Back returns to this one and to this place on the page. */
+  go(address, about = null) {
+    history.pushState(about, "", address);
     dispatchEvent(new Event("hashchange"));
   },
 };
+
+function jumpTo(element) {
+  element.scrollIntoView();
+  element.focus({ preventScroll: true });
+}
+
+/** With a key held, a link opens elsewhere, and its address must do all the work. */
+const isPlain = (click) => !(click.ctrlKey || click.metaKey || click.shiftKey);
+
+/** Back restores the place on the page right after `popstate`, so the view must be drawn by then. */
+function onNewAddress(show) {
+  for (const name of ["popstate", "hashchange"]) addEventListener(name, show);
+}
 
 /** As formatting.py words a change. */
 function percent(ratio) {

@@ -34,9 +34,13 @@ function showFilters(rows, filters, orders = {}) {
 
 const noFilters = () => Object.fromEntries([...form.querySelectorAll("[name]")].map(({ name }) => [name, ""]));
 
-form.oninput = ({ target }) => state.set({ [target.name]: target.value });
+form.oninput = ({ target }) => {
+  const change = { [target.name]: target.value };
+  if (target.name === "regex" && state.get("regex")) state.set(change);
+  else state.go(state.with(change));
+};
 form.onsubmit = (event) => event.preventDefault();
 form.onreset = (event) => {
   event.preventDefault();
-  state.set(noFilters());
+  state.go(state.with(noFilters()));
 };

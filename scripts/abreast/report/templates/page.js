@@ -6,7 +6,7 @@ const FILTERS = {
   tag: (row) => row.tags,
   device: (row) => [slotOf(row).device],
   set: (row) => [row.set],
-  verdict: verdictsOf,
+  verdict: (row) => row.labels,
 };
 let drawnFor = null;
 
@@ -18,7 +18,7 @@ function show() {
     const rows = matching(DATA.rows, FILTERS, (row) => slotOf(row).case);
     const [some, all] = [rows, DATA.rows].map((each) => each.length.toLocaleString("en"));
     byId("matches").textContent = rows.length ? `${some} of ${all}` : "No case matches.";
-    showFilters(DATA.rows, FILTERS, { verdict: (a, b) => VERDICTS.indexOf(a) - VERDICTS.indexOf(b) });
+    showFilters(DATA.rows, FILTERS, { verdict: (a, b) => rankOf(a) - rankOf(b) });
     showTable(rows);
     showMap(rows);
     if (byId("overview")) showOverview(rows);
@@ -41,17 +41,36 @@ byId("more").onclick = () => {
   state.set({ all: "1" });
   byId("rows").children[FIRST_ROWS].querySelector("a").focus();
 };
-byId("case").onclose = () => state.get("case") && !byId("case").open && state.set({ case: "" });
+/** A case that was opened here is a step in the history, which closing it takes back. */
+byId("case").onclose = () => {
+  if (!state.get("case") || byId("case").open) return;
+  if (history.state?.opened) history.back();
+  else state.set({ case: "" });
+};
 byId("case").addEventListener("click", ({ target }) => target === byId("case") && target.close()); // the backdrop
 document.addEventListener("click", (event) => {
-  const { sort, goto, verdict, open } = event.target.closest("a, button")?.dataset ?? {};
+  const { sort, goto, verdict, open } = (isPlain(event) && event.target.closest("a, button")?.dataset) || {};
   if (sort) state.set({ sort: (state.get("sort") || "verdict") === sort ? `-${sort}` : sort });
-  if (verdict) state.set({ ...noFilters(), verdict });
-  if (open) location.hash = state.with({ case: open }); // so that Back closes it
-  if (goto) byId(goto).scrollIntoView();
-  if (goto) byId(goto).focus();
+  if (open) state.go(state.with({ case: open }), { opened: true });
+  if (goto) state.go(state.with(verdict ? { ...noFilters(), verdict } : {}));
+  if (goto) jumpTo(byId(goto));
   if (goto || open) event.preventDefault(); // which would drop the filters from the address
 });
-addEventListener("hashchange", show);
-onNewWidth(drawCharts);
+
+/** The history lies beside the days of a results folder, so a page that was moved has none. */
+function linkToHistory() {
+  const ends = { [`/${DATA.run}/report.html`]: "../..", "/latest/report.html": ".." };
+  const end = Object.keys(ends).find((each) => location.pathname.endsWith(encodeURI(each)));
+  if (end) document.querySelector("nav").append(html("a", { href: `${ends[end]}/history/index.html` }, "History"));
+}
+
+onNewAddress(show);
+onNewWidth(() => {
+  drawnFor = null;
+  drawCharts();
+});
+linkToHistory();
 drawCharts();
+// A link with filters is about the table. After Back or a reload, the browser knows the place.
+const isFresh = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+if (isFresh && !state.get("case") && Object.keys(noFilters()).some(state.get)) jumpTo(byId("cases"));

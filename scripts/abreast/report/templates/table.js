@@ -8,7 +8,7 @@ const ORDERS = {
   time: (row) => row.seconds,
   change: logRatio,
   // Those that may be slower come right after the slower and worse ones, with the worst case first.
-  verdict: (row) => Math.min(row.mayBeSlower ? 1 + 1 / (2 + (row.high ?? 1e9)) : Infinity, ...verdictsOf(row).map((each) => VERDICTS.indexOf(each))),
+  verdict: (row) => Math.min(row.mayBeSlower ? 1 + 1 / (2 + (row.high ?? 1e9)) : Infinity, ...row.labels.map(rankOf)),
 };
 
 /** `order` is a column, with "-" in front for the largest first. Rows without a value come last. */
@@ -35,14 +35,15 @@ function forestScale(rows) {
   return (ratio) => Math.min(100, Math.max(0, 50 + (45 * stretch(ratio)) / reach));
 }
 
-function forestAxis(place) {
+function forestAxis(place, width) {
+  const half = (ratio) => (100 * (percent(ratio).length * LETTER / 2)) / width; // of its label
   const ticks = [1];
   for (const side of [[1.05, 1.1, 1.25, 2, 5, 20, 100], [0.95, 0.9, 0.75, 0.5, 0.2, 0.05, 0.01]]) {
-    let last = 50;
+    let last = 1;
     for (const ratio of side) {
-      if (Math.abs(place(ratio) - last) >= 17 && Math.abs(place(ratio) - 50) <= 42) {
+      if (Math.abs(place(ratio) - place(last)) >= Math.max(17, half(ratio) + half(last)) && Math.abs(place(ratio) - 50) <= 42) {
         ticks.push(ratio);
-        last = place(ratio);
+        last = ratio;
       }
     }
   }
@@ -65,7 +66,7 @@ function tableRow(row, place) {
   return html("tr", {},
     html("td", { class: "name" },
       caseLink(row, caseName(slotOf(row))),
-      html("div", { class: "quiet small" }, row.where, row.note && [" · ", html("span", {}, row.note)]),
+      html("div", { class: "quiet small" }, row.where, row.note && [" · ", html("span", {}, breakable(row.note))]),
       newsOf(row).map(([name, values, , verdict]) => html("div", { class: `small ${verdict}` }, `${verdict}: ${name} ${values}`)),
     ),
     html("td", { class: "number" }, row.times),
@@ -80,7 +81,7 @@ function showTable(rows) {
   const shown = sorted(rows, order).slice(0, state.get("all") ? Infinity : FIRST_ROWS);
   const place = forestScale(rows);
   byId("rows").replaceChildren(...shown.map((row) => tableRow(row, place)));
-  byId("axis")?.replaceChildren(...forestAxis(place));
+  byId("axis")?.replaceChildren(...forestAxis(place, byId("axis").clientWidth));
   byId("more").hidden = shown.length === rows.length;
   byId("more").textContent = `Show all ${rows.length.toLocaleString("en")}`;
   for (const button of document.querySelectorAll("[data-sort]")) {
