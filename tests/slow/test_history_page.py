@@ -3,12 +3,16 @@
 import json
 
 import pytest
+from in_browser import OVERLAPS, PHONE, SPLIT_WORDS
 from playwright.sync_api import expect
 
 from abreast.cli.main import main
 from abreast.history.update import update
+from abreast.model.causes import CauseRow
 from abreast.model.locks import Pin
+from abreast.store.causes import replace_rows
 from abreast.store.results import Results
+from abreast.store.tables import read_comparison
 from foreign import cupy_csv, record
 from helpers import write
 from made_up import made_up_run, write_suite
@@ -139,3 +143,95 @@ def test_a_steps_marker_leads_to_its_case_and_back_returns_to_the_place(
     page.go_back()
     expect(marker).to_be_in_viewport()
     assert (page.locator("#cards section").count(), place > 500) == (3, True)
+
+
+@pytest.fixture(scope="module")
+def odd_file(tmp_path_factory):
+    """`a` is slower from the 6th, as `bisect` has found. `b` follows the machine, and `c` stops."""
+    folder = tmp_path_factory.mktemp("odd")
+    suite = write_suite(folder / "s", dict.fromkeys("abc"))
+    template = made_up_run(folder / "template", ["old", "new"], [suite], {})
+    for day in (*range(12), 60):
+
+        def slowness(name, case, day=day):
+            late = {"a": 2 if name == "new" else 1, "b": 1.5, "c": None if day == 60 else 1}
+            return late[case] if day >= 5 else 1
+
+        run = made_up_day(template, day, slowness, pinned=False)
+        if day == 5:
+            key = read_comparison(run)[0].shared_columns() | {"baseline": "old", "target": "new"}
+            found = {"level": "package", "status": "found", "package": "six", "after": "2"}
+            replace_rows(run.folder, CauseRow, (), [CauseRow(**key, **found, before="1")])
+    made_up_day(template, 5, slowness, pinned=False, hour=1)
+    return update(Results(folder / "days")).page
+
+
+def test_what_bisect_found_is_the_cause_and_the_filter_keeps_it(open_page, odd_file):
+    event = open_page(odd_file, "#cause=packages").locator(".event")
+    expect(event).to_contain_text("cause: packages")
+    expect(event).to_contain_text("bisect found six 1 → 2")
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_every_change_leads_to_itself_and_to_a_chart_that_marks_it(
+    open_page, page_file, odd_file, how
+):
+    for file, address in ((page_file, ""), (odd_file, ""), (odd_file, "#cause=machine")):
+        page = open_page(file, address, **how)
+        links = page.locator(".event li a")
+        assert links.count() > 0
+        for place in range(links.count()):
+            when = links.nth(place).evaluate("a => a.closest('.event').querySelector('a').text")
+            links.nth(place).click()
+            expect(page.locator("#changes")).to_contain_text(when)
+            mark = page.locator("#cards section").first.locator(".step, .fresh", has_text=when)
+            expect(mark.first).to_be_in_viewport()
+            page.go_back()
+            expect(page).to_have_url(file.as_uri() + address)
+
+
+def test_two_runs_of_one_day_are_told_apart(open_page, odd_file):
+    page = open_page(odd_file)
+    expect(page.locator(".event h3 a").last).to_have_text("2025-01-06 01:00")
+    page.locator("#days .several").click()
+    for run in ("daily-01 01:00", "daily-03 03:00"):
+        expect(page.locator("#runs tr", has_text=f"2025-01-06/{run}")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_a_date_stands_under_its_run_and_a_day_under_its_weekday(open_page, page_file, how):
+    page = open_page(page_file, "#view=cases&regex=load", **how)
+    chart = page.locator("#cards svg").first
+    labels = chart.locator(".label").all_text_contents()
+    assert (labels[0], labels[-1]) == ("2025-01-01", "2025-01-20")
+    for label, tick in zip(labels, chart.locator(".tick").all(), strict=True):
+        assert tick.get_attribute("x1") == chart.locator("circle", has_text=label).get_attribute(
+            "cx"
+        )
+    assert page.evaluate(OVERLAPS, "svg text") == page.evaluate(SPLIT_WORDS) == []
+    days = page.locator("#days .day")
+    assert [text.rstrip("!?") for text in days.all_inner_texts()] == [str(n) for n in range(1, 21)]
+    wednesday = page.locator(".month span", has_text="W")
+    assert days.first.bounding_box()["x"] == wednesday.bounding_box()["x"]
+
+
+def test_a_period_without_times_does_not_read_as_one_without_changes(open_page, odd_file):
+    changes = open_page(odd_file, "#days=30&regex=c").locator("#changes")
+    expect(changes).to_contain_text("Nothing was measured in this period")
+    changes = open_page(odd_file, "#regex=c").locator("#changes")
+    expect(changes).to_have_text("No change was found in 12 runs, from 2025-01-01 to 2025-01-12.")
+
+
+def test_on_a_phone_the_filters_are_folded_and_back_keeps_them(open_page, page_file):
+    page = open_page(page_file, **PHONE)
+    assert page.locator("#filters").bounding_box()["height"] < 120
+    page.get_by_text("Filters").click()
+    page.select_option("[name=suite]", "io")
+    page.select_option("[name=cause]", "benchmark")
+    page.locator(".event h3 a").click()
+    page.go_back()
+    expect(page.locator("#choices summary")).to_have_text("Filters (2 set)")
+    assert (page.input_value("[name=cause]"), page.locator(".event").count()) == ("benchmark", 1)
+    page.go_back()
+    expect(page.locator(".event")).to_have_count(2)
+    assert [page.input_value(f"[name={name}]") for name in ("suite", "cause")] == ["io", ""]

@@ -42,15 +42,18 @@ class Causes:
         `baseline` is the other side, if what changed is a ratio.
         """
         found = list(self._findings(series, before, after, ratio, baseline))
-        said = [*self._found_by_bisect(series, after, ratio), *(text for _, text in found)]
-        return found[0][0] if found else "unknown", "; ".join(said)
+        bisected = list(islice(self._found_by_bisect(series, after, ratio), 1))
+        cause = next((kind for kind, _ in (*found, *bisected)), "unknown")
+        return cause, "; ".join(text for _, text in (*bisected, *found))
 
-    def _found_by_bisect(self, series: Series, runs: Array, ratio: float) -> list[str]:
-        """Return what `abreast bisect` found in the first of these runs that it has searched."""
-        pair = series.name.key, series.name.set
-        rows = (self._bisected(int(run)).get(pair, ()) for run in runs if ratio > 1)
-        known = (narrowest([r for r in own if r.measure is series.name.measure]) for own in rows)
-        return [f"bisect found {each}" for each in islice(filter(None, known), 1)]
+    def _found_by_bisect(
+        self, series: Series, runs: Array, ratio: float
+    ) -> Iterator[tuple[str, str]]:
+        """Yield the kind of cause that `abreast bisect` found in each of these runs, and it."""
+        for run in runs if ratio > 1 else ():
+            rows = self._bisected(int(run)).get((series.name.key, series.name.set), ())
+            if known := narrowest([row for row in rows if row.measure is series.name.measure]):
+                yield "variables" if known.startswith("$") else "packages", f"bisect found {known}"
 
     def _read_causes(self, run: int) -> dict[Pair, list[CauseRow]]:
         try:
@@ -84,7 +87,7 @@ class Causes:
         for each in sides:
             were, are = (entry.variables.get(each.name.set, {}) for entry in (old, new))
             if moved := sorted(key for key in were | are if were.get(key) != are.get(key)):
-                yield "unknown", f"{each.name.set} has other values of {', '.join(moved)}"
+                yield "variables", f"{each.name.set} has other values of {', '.join(moved)}"
 
     def _read_packages(self, name: str, *runs: str) -> str:
         try:

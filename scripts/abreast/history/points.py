@@ -1,7 +1,7 @@
 """What the history takes from one run: an entry for the run, and a point for each case and set."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
@@ -15,7 +15,7 @@ from abreast.history.measures import Measures
 from abreast.model.enums import Stage, Status, Verdict
 from abreast.model.findings import LEAST_SECONDS
 from abreast.model.measures import Measure
-from abreast.model.rows import leading
+from abreast.model.rows import ComparisonRow, leading
 from abreast.store.run import RECORD, Run
 from abreast.store.schemas import HISTORY
 from abreast.store.tables import read_comparison, read_summary
@@ -72,9 +72,10 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
     try:
         run = Run.open(folder)
         request = run.request
+        comparison = read_comparison(run) if run.finished else ()
         # A rerun holds old packages, and would be a false step among the day's.
         if run.finished and not request.repeats:
-            rows = list(_points(run, entry.name))
+            rows = list(_points(run, entry.name, comparison))
     except (UsageError, OSError, ValueError) as error:
         cause = explain(error) if isinstance(error, UsageError | OSError) else f"{folder}: {error}"
         return replace(entry, note=cause), POINTS.empty_table()
@@ -86,7 +87,7 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
         note = f"repeats {request.repeats}, and is in no series"
     elif not rows:
         state, note = "failed", "nothing was measured"
-    elif not (failed or request.imported) and (undecided := none_decided(run)):
+    elif not (failed or request.imported) and (undecided := none_decided(comparison)):
         state, note = "undecided", undecided
     entry = replace(
         entry,
@@ -103,15 +104,15 @@ def read_run(folder: Path) -> tuple[Entry, pa.Table]:
     return entry, pa.Table.from_pylist(rows, POINTS)
 
 
-def none_decided(run: Run) -> str | None:
+def none_decided(comparison: Iterable[ComparisonRow]) -> str | None:
     """Say so if the run compared cases and decided none, since it then has no news to give."""
-    verdicts = Counter(row.verdict for row in read_comparison(run))
+    verdicts = Counter(row.verdict for row in comparison)
     if verdicts[Verdict.INCONCLUSIVE] and not any(each.is_decided for each in verdicts):
         return f"nothing was decided: {count(verdicts[Verdict.INCONCLUSIVE], 'case')} inconclusive"
     return None
 
 
-def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
+def _points(run: Run, name: str, comparison: Iterable[ComparisonRow]) -> Iterator[dict[str, Any]]:
     """Yield the run's rows of POINTS, which go straight into an Arrow table."""
     day, imported = date.fromisoformat(name[:10]), run.request.imported
     locks = {each: lock.key for each, lock in run.read_locks().items() if not lock.error}
@@ -120,7 +121,7 @@ def _points(run: Run, name: str) -> Iterator[dict[str, Any]]:
     hash_of = cache(lambda suite, runtime, *what: code(suite, runtime).hash_of(*what))
     summary = read_summary(run)
     clocks = {(row.key, row.set, row.clock): row for row in summary}
-    paired = {(row.key, row.target): row for row in read_comparison(run) if row.paired}
+    paired = {(row.key, row.target): row for row in comparison if row.paired}
     measures = Measures(run)
     for first in leading(summary):
         if first.status == Status.SKIPPED or first.stage == Stage.STORED:

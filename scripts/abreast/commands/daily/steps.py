@@ -6,7 +6,6 @@ from datetime import UTC, datetime, time
 from functools import partial
 from pathlib import Path
 
-from abreast.commands.causes import find_causes
 from abreast.commands.daily import news, retention
 from abreast.commands.daily.crontab import crontab_line
 from abreast.commands.daily.resuming import PREFIX, interrupted_run, is_todays, sole_call
@@ -91,6 +90,7 @@ class _Call:
         self._results, self._settings = Results(flags.results), flags.history
         self._began = datetime.now(UTC)
         self._finished: list[Run] = []
+        self._undecided = ""  # names the runs that have decided no case
 
     def measure(self, planned: Run) -> int:
         if not (earlier := interrupted_run(planned)):
@@ -113,12 +113,18 @@ class _Call:
             return FAILED
         run = seal(run)  # even if a job was lost, since nobody is there to resume it
         self._finished.append(run)
-        if status_of(read_answer(run), self._fail_on) == DONE:
+        if said := none_decided((answer := read_answer(run)).comparison):
+            self._undecided += f"{run.name}: {said}.\n\n"
+        if status_of(answer, self._fail_on) == DONE:
             return DONE
         return show_answer(run, self._fail_on)
 
     def find_causes(self, inquiry: Inquiry) -> int:
-        runs = (run for run in self._finished if inquiry.words and run.config.targets)
+        if not inquiry.words:
+            return DONE
+        from abreast.commands.causes import find_causes
+
+        runs = (run for run in self._finished if run.config.targets)
         return max(
             (find_causes(run, self._flags, inquiry, quiet=True) for run in runs), default=DONE
         )
@@ -127,9 +133,8 @@ class _Call:
         history = rebuild(self._results, self._settings.get("threshold", DEFAULT_FLOOR), quiet=True)
         found = news.News(self._folder / "told.json", history, [run.name for run in self._finished])
         status = tell_unreadable(found.unreadable)
-        idle = [f"{run.name}: {said}.\n\n" for run in self._finished if (said := none_decided(run))]
-        if found.changes or idle:
-            text = f"{''.join(idle)}{describe(found.changes)}History: {history.page}\n"
+        if found.changes or self._undecided:
+            text = f"{self._undecided}{describe(found.changes)}History: {history.page}\n"
             report = self._finished[-1].report("html")
             places = {"ABREAST_HISTORY": str(history.page), "ABREAST_REPORT": str(report)}
             command, told = self._settings.get("on_change"), False

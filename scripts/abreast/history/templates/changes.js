@@ -7,7 +7,7 @@ function changeLine({ series: number, ratio, verdict, values }) {
   const series = DATA.series[number];
   const word = verdict ?? (values ? ["worse", "better"] : ["slower", "faster"])[ratio > 1 ? 0 : 1];
   const regex = `^${series.case.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")}$`;
-  const href = state.with({ view: "cases", suite: series.suite, device: series.device, regex, cause: "" });
+  const href = state.with({ view: "cases", suite: series.suite, device: series.device, regex, first: String(number) });
   return html("li", {},
     html("b", { class: word }, values ? word : [percent(ratio), word === "same" && ", same"]),
     html("span", {}, html("a", { href, "data-goto": "charts" }, caseName(series)), " ", values && `${values} `, html("span", { class: "quiet small" }, whereOf(series))),
@@ -22,7 +22,7 @@ function eventOf(event) {
   more.addEventListener("toggle", () => more.append(lines(rest)), { once: true });
   return html("article", { class: "event" },
     html("h3", {},
-      html("a", { href: reportOf(run, DATA.series[event.cases[0].series]), title: run.name }, run.day), " ", setName(event.set),
+      html("a", { href: reportOf(run, DATA.series[event.cases[0].series]), title: run.name }, whenOf(run)), " ", setName(event.set),
       event.against && html("span", { class: "tag new" }, `new verdicts against ${event.against}`),
       html("span", { class: "tag" }, `cause: ${event.cause}`),
     ),

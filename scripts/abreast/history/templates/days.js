@@ -2,14 +2,17 @@
 // The calendar, and the list of runs.
 
 const STATES = ["unreadable", "failed", "unfinished", "undecided", "ok"]; // a day shows its worst
-const SIGNS = { failed: "×", unfinished: "?", unreadable: "?", undecided: "~" };
+const SIGNS = { failed: "!", unfinished: "?", unreadable: "?", undecided: "~" };
 const describe = (run) => [run.state === "ok" ? "measured" : run.state, run.note].filter(Boolean).join(": ");
 
+/** A day with one run leads to its report, and one with several to their lines in the list of runs. */
 function dayCell(day, runs) {
-  if (!runs) return html("i", { class: "day missing", title: `${day}: no run` });
+  const number = Number(day.slice(8));
+  if (!runs) return html("i", { class: "day missing", title: `${day}: no run` }, number);
   const run = STATES.flatMap((each) => runs.filter((one) => one.state === each).reverse())[0];
   const title = runs.map((each) => `${each.name}: ${describe(each)}`).join("\n");
-  return html("a", { class: `day ${run.state}`, href: reportOf(run), title, "aria-label": title }, SIGNS[run.state]);
+  const leads = runs[1] ? { href: state.with({}), "data-goto": `day-${day}` } : { href: reportOf(run) };
+  return html("a", { class: `day ${run.state} ${runs[1] ? "several" : ""}`, title, "aria-label": title, ...leads }, number, SIGNS[run.state]);
 }
 
 function showDays(runs) {
@@ -23,14 +26,15 @@ function showDays(runs) {
   // Years may lie between an import and the first run.
   const empty = (month) => month && !month.days.some((day) => days.has(day));
   byId("days").replaceChildren(...months.flatMap((month, n) => {
-    if (empty(month) && empty(months[n - 1])) return empty(months[n - 2]) ? [] : html("p", { class: "quiet small" }, "⋮ no runs");
+    if (empty(month) && empty(months[n - 1])) return empty(months[n - 2]) ? [] : html("p", { class: "quiet small" }, "… no runs");
     const cells = month.days.map((day) => dayCell(day, days.get(day)));
-    cells[0].style.gridColumn = Number(month.days[0].slice(8)) + 1;
-    return html("div", { class: "month" }, html("span", { class: "quiet" }, month.name), cells);
+    cells[0].style.gridColumn = new Date(month.days[0]).getUTCDay() || 7;
+    const heads = [..."MTWTFSS"].map((letter) => html("span", { class: "quiet", "aria-hidden": "true" }, letter));
+    return html("div", { class: "month" }, html("b", {}, month.name), heads, cells);
   }));
   byId("runs").replaceChildren(...[...runs].reverse().map((run) =>
-    html("tr", {},
-      html("td", {}, html("a", { href: reportOf(run) }, run.name)),
+    html("tr", days.get(run.day).at(-1) === run ? { id: `day-${run.day}`, tabindex: -1 } : {},
+      html("td", {}, html("a", { href: reportOf(run) }, breakable(run.name)), " ", html("span", { class: "quiet" }, run.time.slice(0, 5))),
       html("td", { class: "quiet" }, [...new Set(run.machines)].join(", ")),
       html("td", { class: run.state === "ok" ? "" : "failed" }, describe(run)),
     ),

@@ -18,7 +18,21 @@ function firstOf(name, items) {
   return items.slice(0, limitOf(name));
 }
 
+/** Says why no change is listed. Only runs that measured these cases can show that none changed. */
+function nothingToShow(series, hasMoods) {
+  if (DATA.series.length && !series.length) return "No case matches.";
+  const valued = series.flatMap((each) => pointsOf(each).filter((point) => point.value && inPeriod(point.run)));
+  const runs = [...new Set(valued.map((point) => point.run))].sort((one, other) => one.at - other.at);
+  if (!runs.length) return "Nothing was measured in this period, so nothing is known about it.";
+  const which = state.get("cause") ? " with this cause" : hasMoods ? " other than the machine's" : "";
+  return `No change${which} was found in ${counted(runs.length, "run")}, from ${runs[0].day} to ${runs.at(-1).day}.`;
+}
+
+let drawnFor = null;
+
 function show() {
+  if (drawnFor === location.hash + innerWidth) return; // or the focus would be lost
+  drawnFor = location.hash + innerWidth;
   const series = matching(DATA.series, FILTERS, (each) => each.case);
   const machine = state.get("machine");
   const runs = DATA.runs.filter((run) => run.at && inPeriod(run) && (!machine || run.machines.includes(machine)));
@@ -28,14 +42,15 @@ function show() {
   const events = firstOf("changes", found.filter((event) => !moods.includes(event))).map(eventOf);
   const steps = counted(moods.flatMap((event) => event.cases).length, "step");
   byId("moods").hidden = !moods.length;
-  byId("moods").replaceChildren("Left out: ", html("a", { href: state.with({ cause: "machine" }) }, `${steps} in times that came from the machine`), ".");
-  const none = series.length || !DATA.series.length ? "No change was found." : "No case matches.";
+  byId("moods").replaceChildren("Left out: ", html("a", { href: state.with({ cause: "machine" }), "data-goto": "news" }, `${steps} in times that came from the machine`), ".");
   showFilters(DATA.series, FILTERS);
   form.elements.days.value = state.get("days");
+  const chosen = [...form.querySelectorAll("select")].filter((select) => select.value).length;
+  byId("choices").firstElementChild.textContent = chosen ? `Filters (${chosen} set)` : "Filters";
   showSpan(runs);
-  byId("changes").replaceChildren(...(events.length ? events : [html("p", {}, none)]));
+  byId("changes").replaceChildren(...(events.length ? events : [html("p", {}, nothingToShow(series, moods.length > 0))]));
   showDays(runs);
-  const view = (name, text) => html("a", { href: state.with({ view: name }), ...(byCase === Boolean(name) && { "aria-current": "true" }) }, text);
+  const view = (name, text) => html("a", { href: state.with({ view: name }), "data-goto": "charts", ...(byCase === Boolean(name) && { "aria-current": "true" }) }, text);
   byId("views").replaceChildren(view("", "By group"), " · ", view("cases", "By case"));
   const recent = series.filter((each) => inPeriod(DATA.runs[DATA.timelines[each.timeline].at(-1)]));
   showCards(firstOf("cards", cardsOf(recent, byCase)), byCase);
@@ -48,9 +63,16 @@ for (const name of Object.keys(FIRST)) {
     Object.assign(byId(name).children[shown], { tabIndex: -1 }).focus();
   };
 }
-document.addEventListener("click", ({ target }) => {
-  if (target.closest("[data-goto]")) setTimeout(() => byId("charts").focus());
+document.addEventListener("click", (event) => {
+  const link = isPlain(event) && event.target.closest("a[data-goto]");
+  if (!link) return;
+  event.preventDefault();
+  state.go(link.getAttribute("href"));
+  if (link.dataset.goto.startsWith("day-")) byId("all-runs").open = true;
+  jumpTo(byId(link.dataset.goto));
 });
-addEventListener("hashchange", show);
+onNewAddress(show);
 onNewWidth(show);
+byId("choices").open = matchMedia("(min-width: 48.01rem)").matches;
 show();
+if (state.get("first") && performance.getEntriesByType("navigation")[0]?.type === "navigate") jumpTo(byId("charts"));

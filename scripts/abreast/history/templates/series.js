@@ -40,6 +40,12 @@ function whereOf(series) {
   return [series.suite, series.device, threads, MANY_MACHINES && `machine ${series.machine}`].filter(Boolean).join(", ");
 }
 
+/** A run's date, with its time or its whole name if another run shares that. */
+function whenOf(run) {
+  const ways = [(each) => each.day, (each) => `${each.day} ${each.time.slice(0, 5)}`, (each) => each.name];
+  return ways.find((way) => !DATA.runs.some((other) => other !== run && way(other) === way(run)))(run);
+}
+
 /** `keyOf` gives a list. The groups keep the order of their first members. */
 function grouped(items, keyOf) {
   const groups = new Map();

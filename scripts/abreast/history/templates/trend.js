@@ -32,11 +32,12 @@ function linePaths(series, points, place) {
   return paths;
 }
 
-function stepMark({ ratio, values, event }, x, y) {
+/** A new verdict's mark is hollow, since it has not yet lasted. */
+function stepMark({ ratio, values, verdict, event }, x, y) {
   const tip = ratio > 1 ? -1 : 1;
-  const title = `${DATA.runs[event.run].day}: ${values || percent(ratio)}, ${event.cause}. ${event.detail}`;
+  const title = `${whenOf(DATA.runs[event.run])}: ${values || percent(ratio)}, ${event.cause}. ${event.detail}`;
   const d = `M${x},${y + 7 * tip}l6.5,${-12 * tip}h-13z`;
-  return svg("path", { class: `step ${ratio > 1 ? "slower" : "faster"}`, d }, svg("title", {}, title));
+  return svg("path", { class: `${verdict ? "fresh" : "step"} ${ratio > 1 ? "slower" : "faster"}`, d }, svg("title", {}, title));
 }
 
 /** In a group, times are shown against each series' first ones, or the largest case would flatten all. */
@@ -55,13 +56,14 @@ function trendChart(holder, all, { name, inGroup }) {
   const runs = DATA.runs.filter((run) => inPeriod(run) && run.machines.includes(all[0].machine));
   const [first, span] = [runs[0].at, runs.at(-1).at - runs[0].at];
   const share = (run) => (span ? 0.02 + (0.96 * (run.at - first)) / span : 0.5);
-  const label = (at) => (span > 2 * DAY || !span ? dayOf(at) : timeOfDay(at / 1000).slice(0, 5));
+  const label = (run) => (span > 2 * DAY || !span ? run.day : `${run.day.slice(5)} ${run.time.slice(0, 5)}`);
+  const middle = runs.find((run) => share(run) > 0.4 && share(run) < 0.6 && holder.clientWidth > 400);
   const format = relative ? percent : (value) => amountOf(all[0], value);
   chart(holder, {
     name,
     values: [...values, ...(relative ? [0.95, 1.05] : [values[0] * 0.95, values[0] * 1.05])],
     format,
-    labels: (span ? [0.12, 0.5, 0.88] : [0.5]).map((part) => [0.02 + 0.96 * part, label(first + part * span)]),
+    labels: [runs[0], middle, runs.at(-1)].filter(Boolean).map((run) => [share(run), label(run)]),
     marks(x, y) {
       const across = (point) => x(share(point.run));
       const upright = (point) => ({ x1: across(point), x2: across(point), y1: MARGIN.top, y2: HEIGHT - MARGIN.bottom });
@@ -94,7 +96,7 @@ function trendChart(holder, all, { name, inGroup }) {
         }),
         lines.map(({ series, points }) =>
           series.changes.map((change) => {
-            const point = !change.verdict && points.find(({ place }) => place === change.place);
+            const point = points.find(({ place }) => place === change.place);
             return point && svg("a", { href: reportOf(point.run, series) }, stepMark(change, across(point), y(point.value)));
           }),
         ),
@@ -103,10 +105,11 @@ function trendChart(holder, all, { name, inGroup }) {
   });
 }
 
-/** Each card is a list of series that share a chart. Those that changed last come first. */
+/** Each card is a list of series that share a chart. First comes the one that a link names, and then those that changed last. */
 function cardsOf(series, byCase) {
   const keyOf = (each) => [...slotKey(each), each.measure, ...(byCase || !isTime(each) ? [each.case] : [each.group, each.set]), each.baseline];
-  const latest = (card) => Math.max(-1, ...card.map((each) => each.changes[0]?.event.run ?? -1));
+  const named = DATA.series[state.get("first")];
+  const latest = (card) => card.includes(named) ? Number.MAX_SAFE_INTEGER : Math.max(-1, ...card.map((each) => each.changes[0]?.event.run ?? -1));
   return grouped(series, keyOf)
     .map((card) => [latest(card), card])
     .sort(([one, [a]], [other, [b]]) => other - one || !a.baseline - !b.baseline || NATURALLY.compare(a.suite + a.case, b.suite + b.case))
@@ -118,10 +121,10 @@ function showCards(cards, allByCase) {
   const holders = cards.map(() => html("div"));
   byId("cards").replaceChildren(...cards.map((card, n) => {
     const [[first], byCase] = [card, isOfOne(card)];
-    const its = state.with({ view: "cases", suite: first.suite, group: first.group, device: first.device });
+    const its = state.with({ view: "cases", suite: first.suite, group: first.group, device: first.device, first: String(DATA.series.indexOf(first)) });
     const what = !isTime(first) ? first.measure : first.baseline ? `time against ${first.baseline}` : byCase ? "time per call" : "time against the first runs";
     return html("section", {},
-      html("h3", {}, byCase ? caseName(first) : html("a", { href: its }, first.group, ` (${counted(card.length, "case")})`)),
+      html("h3", {}, byCase ? caseName(first) : html("a", { href: its, "data-goto": "charts" }, first.group, ` (${counted(card.length, "case")})`)),
       html("p", { class: "legend small quiet" },
         [...new Set(card.map((series) => series.set))].map((set) => html("span", {}, setName(set))),
         html("span", {}, `${whereOf(first)}: ${what}${statisticOf(DATA.timelines[first.timeline].map((run) => DATA.runs[run]), first)}`),
