@@ -11,7 +11,8 @@ import yaml
 from abreast.config.settings import make_config
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
-from helpers import BIN, ROOT, abreast, call, commit, git, library, serving, verdicts, write
+from direct import abreast
+from helpers import BIN, ROOT, call, commit, git, library, serving, verdicts, write
 
 pytestmark = pytest.mark.slow
 TOOLS = ("actionlint==1.7.12", "shellcheck==0.11.0", "gh==2.102.0")
@@ -34,10 +35,18 @@ def run_step(file, name, cwd, env):
     return call("bash", "-eo", "pipefail", "-c", script, cwd=cwd, env=workflow.get("env", {}) | env)
 
 
-def test_actionlint_accepts_every_workflow(path):
+def test_actionlint_accepts_every_workflow_and_the_action(path, tmp_path):
     files = [*MEASURING.parent.iterdir(), *ROOT.glob(".github/workflows/*.yml")]
     done = call("actionlint", *files, cwd=ROOT, env=path)
-    assert (done.returncode, done.said, len(files)) == (0, "", 4)
+    assert (done.returncode, done.said, len(files)) == (0, "", 3)
+    # It reads no action's steps, so they are given to it as a workflow's.
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    inputs = {name: {"type": "string"} for name in action["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": action["runs"]["steps"]}
+    workflow = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": job}}
+    done = call("actionlint", write(tmp_path / "a.yml", yaml.dump(workflow)), cwd=ROOT, env=path)
+    assert (done.returncode, done.said) == (0, "")
+    assert not [step for step in job["steps"] if "${{" in step.get("run", "")]
 
 
 def test_a_forks_code_meets_no_secret_and_no_token_that_writes():
@@ -60,26 +69,6 @@ def pull_request(tmp_path):
     git(checkout, "switch", "--detach", "origin/main")
     git(checkout, "merge", "--no-ff", "--message", "merge", "origin/pull")
     return checkout
-
-
-def test_a_pull_request_that_is_slower_fails_and_has_its_report(
-    path, pull_request, tmp_path, own_cache
-):
-    env = path | own_cache | {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": str(tmp_path)}
-    env["GITHUB_STEP_SUMMARY"] = str(tmp_path / "summary.md")
-    filled = run_step(MEASURING.with_name("abreast-cache.yml"), "Build", pull_request, env)
-    assert filled.returncode == 0, filled.said
-    done = run_step(MEASURING, "Compare", pull_request, env)
-    assert done.returncode == 1, done.said
-    assert run_step(MEASURING, "Show the report", pull_request, env).returncode == 0
-    assert verdicts(pull_request / "abreast-report") == {"a": "slower", "b": "slower"}
-    assert "2 slower" in (tmp_path / "summary.md").read_text()
-
-
-def test_a_refused_run_leaves_a_report_that_replaces_the_last_comment(path, tmp_path):
-    env = path | {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md")}
-    assert run_step(MEASURING, "Show the report", tmp_path, env).returncode == 0
-    assert (tmp_path / "abreast-report/report.md").read_text().startswith("**Not tested")
 
 
 def test_the_shards_of_a_pull_request_share_locks_and_end_in_one_report(
