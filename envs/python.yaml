@@ -1,4 +1,4 @@
-# Plain Python. docs/development.md describes the keys of these files.
+# Plain Python. scripts/abreast/config/runtimes.py describes the keys of these files.
 marks: []
 dependencies:
   - python>=3.9

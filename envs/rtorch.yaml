@@ -7,6 +7,7 @@ dependencies:
   - r-torch
   - r-jpeg # training's `images` decodes JPEGs
 # Its libraries are in no registry. The user's own R library is kept out, as in the worker.
+variables_from: rtorch
 prepare:
   - --vanilla
   - -e

@@ -1,3 +1,6 @@
+import re
+import sys
+
 import pytest
 
 from abreast.cli import arguments
@@ -5,7 +8,7 @@ from abreast.cli.dispatch import flags_of
 from abreast.cli.main import main
 from abreast.config.settings import make_config
 from abreast.config.sources import COMMAND_LINE, Source
-from helpers import ROOT, write
+from helpers import ROOT, call, write
 
 SETS = "sets: [{name: a, packages: [python]}, {name: b, packages: [python]}]\n"
 LAUGHS = "a0: &a0 [ha]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 20}]\n" for n in range(20))
@@ -209,3 +212,15 @@ def test_each_example_config_names_sets_and_cases(here, capsys, file):
     assert main(["list", "--configfile", str(file)]) == 0
     assert capsys.readouterr().out
     assert config_of("--configfile", file).targets
+
+
+def test_the_help_leads_with_the_three_commands_that_most_people_need(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    assert re.findall(r"(?m)^  abreast (\w+)", capsys.readouterr().out) == ["run", "why", "bisect"]
+
+
+def test_another_system_gets_one_sentence(tmp_path):
+    code = "import sys; sys.platform = 'darwin'; import abreast.cli.main"
+    done = call(sys.executable, "-c", code, cwd=tmp_path)
+    assert (done.returncode, done.said.count("\n"), "only on Linux" in done.said) == (2, 1, True)

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,7 @@ from abreast.causes.profiles import spent_in
 from abreast.model.enums import ProfileKind
 from abreast.model.profiles import Entry, Profile
 from abreast.report.causes import how_it_changed
-from helpers import write
+from helpers import wait_for, write
 
 COLUMNS = dict.fromkeys(("run", "suite", "benchmark", "case", "device", "params"), "")
 COLUMNS |= {"threads": 1, "clock": "wall", "machine": "", "baseline": "a", "target": "b"}
@@ -154,3 +155,12 @@ def test_a_native_symbol_is_named_with_its_library_unless_it_was_only_renamed(ne
     stacks = list(found.found.stack_rows(COLUMNS))
     assert sum(each.target_seconds for each in stacks) == pytest.approx(4)
     assert all(each.stack.startswith("forward (model.py)\naten::sinh\n") for each in stacks)
+
+
+def test_where_native_sampling_is_refused_the_reason_is_given(tmp_path, monkeypatch):
+    refusing = write(tmp_path / "py-spy", "#!/bin/sh\necho 'Permission denied' >&2; exit 1")
+    refusing.chmod(0o755)
+    monkeypatch.setattr(native, "PY_SPY", refusing)
+    worker = SimpleNamespace(pid=1, explain=lambda *_, until: wait_for(until.exists))
+    with pytest.raises(native.Refused, match="Permission denied"):
+        native.sample([worker], [1])

@@ -22,6 +22,7 @@ from abreast.stats.search import least_step, size_of
 from abreast.store.causes import replace_of_measure
 from abreast.system.errors import UsageError
 from abreast.system.git import GitError
+from abreast.system.text import one_line
 
 # Another case has the same cause if that gives this part of its log ratio.
 _EXPLAINED = 0.75
@@ -115,7 +116,7 @@ class Bisection:
             causes.extend(search())
         except _OBSTACLES as error:
             self._out_of_time |= isinstance(error, OutOfTime)
-            causes.append(replace(otherwise, detail=" ".join(str(error).split())[:500]))
+            causes.append(replace(otherwise, detail=one_line(error, 500)))
         for cause in causes:
             yield cause
             for lead in cause.leads:

@@ -22,7 +22,7 @@ from abreast.model.enums import CauseStatus, Level, Verdict
 from abreast.model.findings import Judgement
 from abreast.stats.search import Step, size_of
 from abreast.system import formatting
-from abreast.system.git import ask, commit_of, git
+from abreast.system.git import ask, commit_of, git, subject_in
 from abreast.system.machine import allowed_cores
 
 # A rough rule for compiling, by the size of the libraries that come of it.
@@ -101,7 +101,9 @@ class _Search:
     ) -> Iterator[Cause]:
         """Search the first parents. `given` has the two ends, if `ends` is their comparison."""
         if not (later := self._first_parents(old, new)):
-            raise Stop("the target's code is older than the baseline's, so no commit added this")
+            raise Stop(
+                "the target's code is older than the baseline's, so no commit added the slowdown"
+            )
         # Where the old one lies on a side branch, the new one's line starts before it.
         commits = list(dict.fromkeys([old, *self._parents(later[0])[:1], *later]))
         line = self._line(commits, given)
@@ -110,16 +112,16 @@ class _Search:
             if ends.verdict is Verdict.FAILED:
                 raise Stop(f"its tags could not be built and run: {ends.note}")
             if ends.verdict is not Verdict.SLOWER:
-                raise Stop("built from their tags, the two releases do not differ in this way")
+                raise Stop("built from their tags, the two releases do not show the slowdown")
         if not (steps := line.search(ends)):
-            raise Stop("no one commit carries enough of it to be told from the others")
+            raise Stop("no single commit explains enough of the slowdown")
         for step in steps:
             yield from self._causes(commits, line, step)
 
     def _causes(self, commits: Sequence[str], line: Line, step: Step) -> Iterator[Cause]:
         before, after = commits[step.before], commits[step.after]
         move, sides = Move(self._source.name, before, after), (line[step.before], line[step.after])
-        subject = git(self._history, "log", "-1", "--no-show-signature", "--format=%s", after)
+        subject = subject_in(self._history, after)
         said = "; ".join(filter(None, (subject, moved_along(name_of(move.name), *sides))))
         cause = Cause(Level.COMMIT, CauseStatus.FOUND, [move], *sides, step.found, said)
         parents = self._parents(after)

@@ -189,7 +189,9 @@ class Inquiry:
             values = f"{self.subject.measure.label} {self.subject.measure.values(before, after)}"
             return [
                 Lead(
-                    "unknown", "", note=f"no growth stood clear of noise in fresh rounds: {values}"
+                    "unknown",
+                    "",
+                    note=f"when it was measured again, the growth was within the noise: {values}",
                 )
             ]
         natives = list(self._native.leads()) if self._native else []

@@ -12,6 +12,7 @@ from abreast.model.findings import Judgement
 from abreast.model.locks import Pin, SetError
 from abreast.stats.search import Step, find_slowdowns, least_step, size_of
 from abreast.system import formatting
+from abreast.system.text import one_line
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Line:
                 sides.append(self[place])
             except SetError as error:
                 self._trials.step_over(self._subject, self._level, self._labels[place], error)
-                return Judgement(Verdict.FAILED, 0, note=str(error)[:300])
+                return Judgement(Verdict.FAILED, 0, note=one_line(error, 300))
         remark = f", about {formatting.count(steps_left, 'step')} left" if steps_left else ""
         found = self._trials.run(self._level, sides[0], sides[1], {self._subject: least}, remark)
         return found[self._subject]

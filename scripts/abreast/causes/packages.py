@@ -32,7 +32,7 @@ class PackageSearch:
         self._trials.tell(f"Packages: {changes}, in {formatting.count(len(groups), 'group')}")
         line = self._line(frozenset(), groups)
         if not (steps := line.search(ends)):
-            raise Stop(f"none of the {changes} carries enough of it to be told from the others")
+            raise Stop(f"no single one of the {changes} explains enough of the slowdown")
         guilty = [_union(groups[step.before : step.after]) for step in steps]
         for step, own in zip(steps, guilty, strict=True):
             if step.after - step.before > 1:
@@ -71,7 +71,8 @@ class PackageSearch:
         sides = mixer.mix(rest, f"the old {label}"), mixer.mix(made, "the new")
         details = (
             len(parts) > 1 and "they are slow only together",
-            len(own) > len(parts) and "no solve can part " + ("some" if parts[1:] else "them"),
+            len(own) > len(parts)
+            and f"{'some' if parts[1:] else 'these'} can only be upgraded together",
             rest and f"measured with the target's {self._label(rest)} on both sides",
         )
         detail = "; ".join(each for each in details if each) or None
@@ -92,7 +93,8 @@ class PackageSearch:
     def _line(self, given: Names, groups: Sequence[Names]) -> Line:
         """Line up the environments that start with the `given` changes, and add each group."""
         first = f"the new {self._label(given)}" if given else "the baseline"
-        labels = [first, *(f"up to {self._label(group)}" for group in groups)]
+        added = (_union(groups[: place + 1]) for place in range(len(groups)))
+        labels = [first, *(f"with the new {self._label(names)}" for names in added)]
 
         def make(place: int) -> Candidate:
             return self._mixer.mix(given | _union(groups[:place]), labels[place])

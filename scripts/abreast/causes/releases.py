@@ -41,7 +41,7 @@ def release_causes(
 
     line = Line(trials, subject, Level.RELEASE, versions, make)
     if not (steps := line.search(ends)):
-        raise Stop("no one release carries enough of it to be told from the others")
+        raise Stop("no single release explains enough of the slowdown")
     for step in steps:
         sides = line[step.before], line[step.after]
         pins, name = [by_name(side.lock.packages) for side in sides], name_of(new.name)

@@ -18,6 +18,7 @@ from abreast.model.findings import Judgement
 from abreast.model.locks import SetError
 from abreast.stats.search import size_of
 from abreast.store.causes import replace_of_measure
+from abreast.system.text import one_line
 
 _LEFT = 1 / 4  # of a slowdown's log ratio, that an undecided trial must rule out
 
@@ -44,7 +45,7 @@ def try_remedies(
                 moved_along(name_of(name), new, made),
             )
         except SetError as error:
-            found, detail = {}, " ".join(str(error).split())[:300]
+            found, detail = {}, one_line(error, 300)
         for each, own in rows.items():
             judged = found.get(each, Judgement(Verdict.FAILED, 0))
             works = _works(each, judged)

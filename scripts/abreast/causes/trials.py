@@ -20,6 +20,7 @@ from abreast.model.locks import SetError
 from abreast.store.causes import read_by_pair, replace_rows
 from abreast.system import formatting
 from abreast.system.files import digest
+from abreast.system.text import one_line
 
 _BEFORE, _AFTER = "before", "after"
 _AS_OF_TIME = {Verdict.WORSE: Verdict.SLOWER, Verdict.BETTER: Verdict.FASTER}
@@ -173,6 +174,4 @@ def _judgement(subject: Subject, compared: Comparison) -> Judgement:
 
 
 def _failed(cause: object) -> Judgement:
-    said = " ".join(str(cause).split())
-    short = said if len(said) < 300 else f"{said[:120]} … {said[-180:]}"
-    return Judgement(Verdict.FAILED, 0, note=short)
+    return Judgement(Verdict.FAILED, 0, note=one_line(cause, 300))

@@ -117,7 +117,7 @@ def batches(subjects: Sequence[Subject]) -> Iterator[list[Subject]]:
 def _without_a_profile(subject: Subject, launches: Mapping[str, Launch]) -> Lead | None:
     """Return what there is to say of a case that cannot be profiled, or needs no profile."""
     if function := subject.case.params.get(INSIDE):
-        return Lead(ProfileKind.FUNCTION, function, note="the case is the time in it alone")
+        return Lead(ProfileKind.FUNCTION, function, note="this case times that function alone")
     for launch in launches.values():
         if runtimes()[launch.runtime].language != "python":
             return Lead("unknown", "", note=f"Abreast has no profiler for {launch.runtime}")

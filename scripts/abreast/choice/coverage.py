@@ -8,6 +8,7 @@ from abreast.choice.picking import INSIDE_THRESHOLD, Aim, Picked, is_timed
 from abreast.choice.trials import Trial, Trouble
 from abreast.model.suites import Case
 from abreast.system.formatting import count, listed
+from abreast.system.text import one_line
 from abreast.worker.inside import INSIDE
 
 _MOST_NAMED = 8
@@ -67,7 +68,7 @@ def left_out(trials: Sequence[Trial], modules: Mapping[str, str]) -> Iterator[st
     if parts := [f"{found[each]:,} as {why}" for each, why in _WHY.items() if found[each]]:
         yield f"Tests left out: {', '.join(parts)}."
     for name, error in list(modules.items())[:1]:
-        cause = " ".join(error.split())[:200].rstrip(".")
+        cause = one_line(error, 200).rstrip(".")
         yield f"{count(len(modules), 'module')} of tests cannot run here, such as {name}: {cause}."
 
 

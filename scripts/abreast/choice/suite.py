@@ -136,7 +136,9 @@ def _cases_of(picked: Picked) -> list[Case]:
             cases[trial.case.name] = replace(
                 trial.case,
                 threshold=min(each[1] for each in own),
-                chosen_for=listed([f"{share:.0%} in {each.name}" for share, _, each in own], 2),
+                chosen_for=listed(
+                    [f"{share:.0%} of its time is in {each.name}" for share, _, each in own], 2
+                ),
             )
     parts = (
         Case(t.benchmark, t.params | {INSIDE: aim.name}, threshold=INSIDE_THRESHOLD)

@@ -14,7 +14,14 @@ from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
 from abreast.system.credentials import PASSWORD_VARIABLE, redact
 from abreast.system.errors import UsageError, unknown_flag
 
-_DESCRIPTION = "Did a change make my code slower or take more memory, where, and how sure is that?"
+_DESCRIPTION = """\
+Abreast says whether a change made your code slower or take more memory, and what caused that.
+Most people need these three commands, in their project's checkout:
+
+  abreast run --against main --fail-on worse   compare your work with main, and fail if it is worse
+  abreast why                                  name the function that got slower
+  abreast bisect                               find the package, release and commit that did it
+"""
 _EPILOG = (
     "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or "
     ".,uv.lock, or "
@@ -41,15 +48,16 @@ class _Parser(argparse.ArgumentParser):
 def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     """Return Abreast's own flags, and the words that are left for Snakemake."""
     parser = _Parser(prog="abreast", allow_abbrev=False, description=_DESCRIPTION)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     usual = (_places, _sets, _cases, _judging, _verbose, _gate, _pushing, _remote)
     planning, inquiring = (*usual, _run), (_stored, _places, _inquiry)
     for name, summary, groups in (
-        ("run", "compare sets, and print the answer", (*planning, _explaining)),
-        ("continue", "add rounds to a run's undecided cases", (_stored, _places, _more, _gate)),
+        ("run", "compare two versions of your code or its dependencies", (*planning, _explaining)),
         ("why", "name the code that made cases slower or worse", inquiring),
         ("bisect", "find the package, release and commit that made cases slower", inquiring),
+        ("continue", "time a run's undecided cases for longer", (_stored, _places, _more, _gate)),
         (
             "reproduce",
             "write a script and a report for the maintainers of what got slower",
@@ -149,7 +157,7 @@ def _cases(parser: _Parser) -> None:
 
 def _judging(parser: _Parser) -> None:
     parser.add("--threshold", "FRACTION", "the least change that matters; default: 3%%")
-    parser.add("--budget", "TIME", "for the paired stage, as 3m; default: a few seconds a case")
+    parser.add("--budget", "TIME", "the time for comparing, as 3m; default: a few seconds a case")
     parser.add("--lanes", "N", "how many groups of workers time at once; default: auto")
 
 

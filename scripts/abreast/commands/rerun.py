@@ -105,4 +105,4 @@ def _lacks_of_set(wanted: Set, lock: Lock | None) -> Iterator[str]:
         if moved:
             yield f"{what} that has changed since ({', '.join(moved)})"
         if not lock.exact:
-            yield f"{what} with code that no lock lists"
+            yield f"{what} with unlisted code such as an editable install"

@@ -124,7 +124,8 @@ def _refuse_old_verdict(run: Run, cache: Path, fail_on: str | None) -> None:
     inexact = (name for name, lock in run.read_locks().items() if not (lock.exact or lock.error))
     if fail_on and not changes:
         changes = [
-            f"{name} holds code that no lock lists, and may have changed" for name in inexact
+            f"{name} holds unlisted code such as an editable install, and may have changed"
+            for name in inexact
         ]
     if changes:
         raise UsageError(

@@ -113,7 +113,7 @@ def _fork_point(project: Path, revision: str) -> str:
         )
     raise UsageError(
         f"--against: HEAD and {revision} have no commit in common. "
-        f"To compare them anyway: --baseline .#{revision} --target {WORKTREE}."
+        f"To compare them anyway: --baseline .#{revision} --target ."
     )
 
 

@@ -31,12 +31,13 @@ LANGUAGES = {
 @dataclass(frozen=True)
 class Runtime:
     name: str
-    marks: list[str]
-    dependencies: list[str]
+    marks: list[str]  # the packages that give a set this runtime
+    dependencies: list[str]  # added to each such set that is built
     language: str = "python"
     devices: list[str] = field(default_factory=lambda: ["cpu"])
-    builds: dict[str, str] = field(default_factory=dict)
-    prepare: list[str] = field(default_factory=list)
+    builds: dict[str, str] = field(default_factory=dict)  # conda's specs for `cpu` and `cuda`
+    prepare: list[str] = field(default_factory=list)  # its interpreter's arguments after a build
+    variables_from: str | None = None  # a module of environments/, with `library_variables`
 
     @property
     def packages(self) -> list[Package]:

@@ -2,7 +2,6 @@
 
 import os
 import random
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -188,13 +187,15 @@ class _Engine:
         return bool(self._errors)
 
     def _run_lane(self, cores: Sequence[int]) -> None:
-        if len(self._lanes) > 1 and sys.platform == "linux":
+        if len(self._lanes) > 1:
             os.sched_setaffinity(0, cores)  # so that its workers' imports stay out of other lanes
         with self._lock:
             while not self._errors and not self._ending:
                 self._undecided = sum(case.alarms_left for case in self._cases)
                 for case in (plan := self._plan()).hopeless:
-                    case.stop(f"more than {case.rounds} rounds were unlikely to settle it")
+                    case.stop(
+                        f"it was given up after {case.rounds} rounds, as too noisy to settle soon"
+                    )
                 self._tell_of_rounds(plan)
                 groups: dict[tuple[bool, int], dict[Evidence, bool]] = {}
                 for case, assured in plan.visits.items():

@@ -288,13 +288,9 @@ class Evidence:
     def stop(self, why: str) -> None:
         """Give the open targets no more rounds."""
         for own in map(self._targets.__getitem__, self.open):
-            least = own.judgement.detectable
-            reach = f"a change of {math.ceil(100 * least)}%" if least else "no change"
             own.stopped = why
             if own.needs_timing:
-                notes = filter(
-                    None, (f"{why}; {reach} could have been detected", own.judgement.note)
-                )
+                notes = filter(None, (why, own.judgement.note))
                 own.judgement = replace(own.judgement, note="; ".join(notes))
 
     def withdraw(self, targets: Iterable[str]) -> None:

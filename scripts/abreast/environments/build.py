@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 from abreast.config.runtimes import LANGUAGES, runtimes
@@ -15,7 +16,6 @@ from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.pip_layer import PipLayer
 from abreast.environments.programs import run_program
-from abreast.environments.rtorch import library_variables
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
 
 _PREPARE_SECONDS = 3600
@@ -31,8 +31,9 @@ def build(wanted: Set, lock: Lock, mamba: Mamba, *, cuda: bool = False) -> Envir
     try:
         environment = _layered(wanted, lock, mamba, LANGUAGES[runtime.language].programs[0])
         environment = replace(environment, variables=lock.variables | environment.variables)
-        if runtime.name == "rtorch":
-            more = library_variables(wanted, lock, mamba.cache, cuda=cuda)
+        if runtime.variables_from:
+            module = import_module(f"{__package__}.{runtime.variables_from}")
+            more = module.library_variables(wanted, lock, mamba.cache, cuda=cuda)
             environment = replace(environment, variables=environment.variables | more)
         if runtime.prepare:
             with mamba.cache.lock:

@@ -13,7 +13,7 @@ from abreast.environments.worktree import snapshot, snapshots_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
 from abreast.system.files import write_text
-from abreast.system.git import GitError, ask, commit_of, git, is_mirror, mirror, top_of
+from abreast.system.git import GitError, ask, commit_of, git, is_mirror, mirror, subject_in, top_of
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
 _SUBMODULE = re.compile(r"160000 commit (\w+)\t(.+)")
@@ -132,8 +132,9 @@ def history_of(address: str, cache: Path, revision: str = "the history") -> Iter
 
 
 def subject_of(address: str, commit: str, cache: Path) -> str:
-    with history_of(address, cache, commit) as history:
-        return ask(history, "log", "-1", "--no-show-signature", "--format=%s", commit)[:200]
+    with _readable(split_address(address)[0], cache, commit) as repository:
+        subject = subject_in(repository, commit)
+        return subject or ("" if commit_of(repository, commit) else "Working tree")
 
 
 def _borrow(repository: Path, folder: Path, snapshots: Path) -> None:

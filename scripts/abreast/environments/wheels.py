@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from abreast.config.packages import WORKTREE, in_words
 from abreast.environments.cache import Cache
 from abreast.environments.leftovers import clear_leftovers
 from abreast.environments.pip import Pip, requirement_of
@@ -28,7 +29,7 @@ class Wheels:
 
         `beside` is installed for the build. Of the `held` pins, a build that needs torch gets that.
         """
-        top, inner = split_address(address)
+        (top, inner), named = split_address(address), in_words(source)
         torch = [requirement_of(replace(pin, sha256=None)) for pin in held if pin.name == "torch"]
         if beside or not (torch and _builds_with_torch(Path(address))):
             torch = []
@@ -38,16 +39,17 @@ class Wheels:
             with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
                 check_out(top, commit, files := Path(scratch, "source"), self.cache.folder)
                 if not (files / inner).is_dir():
-                    raise SetError(f"{source} does not exist at {commit[:10]}")
+                    raise SetError(f"{named} does not exist at {commit[:10]}")
                 clear_leftovers(files)
                 try:
                     self._build(files / inner, folder, beside, torch)
                 except SetError as error:
-                    raise SetError(f"{source} at {commit[:10]} does not build: {error}") from None
+                    at = "" if source.startswith(WORKTREE) else f" at {commit[:10]}"
+                    raise SetError(f"{named}{at} does not build: {error}") from None
 
         further = (each for each in (inner.strip("."), torch, dict(self.variables)) if each)
         key = digest([self.pip.python.parents[1].name, commit, beside, *further], 16)
-        folder = self.cache.once(f"wheels/{key}", f"{source}#{commit[:10]}", build)
+        folder = self.cache.once(f"wheels/{key}", f"{named}, commit {commit[:10]}", build)
         return next(folder.glob("*.whl"), None)
 
     def _build(self, source: Path, folder: Path, beside: Sequence[str], torch: list[str]) -> None:

@@ -82,7 +82,6 @@ class Judgement:
     high: float | None = None
     by_total: bool = False  # the ratio is that of all time spent, not of typical calls
     note: str | None = None
-    detectable: float | None = None  # the least change that these rounds would likely have shown
 
 
 @dataclass(frozen=True)

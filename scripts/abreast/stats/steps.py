@@ -1,4 +1,4 @@
-"""Finds the lasting steps in a series of times or ratios. docs/history.md gives the reasoning."""
+"""Finds the lasting steps in a series of times or ratios. docs/method.md gives the reasoning."""
 
 import math
 from collections.abc import Iterator

@@ -25,8 +25,6 @@ _LOOKS, _LATE_ROUND = 8, 12
 # `same` needs total time, which is noisier than a median, within this many thresholds.
 _TOTAL_LEEWAY = 3
 _TRIMMED_PART = 5  # of a case's totals, one in this many is left out at each end
-# A change this many standard errors past the critical one is found four times in five.
-_POWER = 0.84
 _WILD = 4  # times as far from the others as the next round is
 _NEVER = 100_000  # rounds
 
@@ -197,15 +195,11 @@ def _judge(
         note = None if sure else "typical calls agree, but total time may not: some calls stall"
     if sure:
         return Judgement(verdict, rounds, shown.ratio, *shown.interval, disagree, note)
-    least = max(critical * calls.error, math.log1p(threshold)) + _POWER * calls.error
-    detectable = math.expm1(least) if least < math.log(100) else None
     # The gate reads this interval, so it must not end below a slowdown in total time.
     shown = overall if disagree and overall.mean > calls.mean else calls
     low, high = shown.interval
     high = max(high, total_high) if total_high > highest_pass(threshold) else high
-    return Judgement(
-        Verdict.INCONCLUSIVE, rounds, shown.ratio, low, high, shown is overall, note, detectable
-    )
+    return Judgement(Verdict.INCONCLUSIVE, rounds, shown.ratio, low, high, shown is overall, note)
 
 
 def standard_error(found: Judgement) -> float:

@@ -132,3 +132,8 @@ def remove_mirror(folder: Path) -> None:
         else:
             child.unlink()
     folder.rmdir()
+
+
+def subject_in(repository: Path, commit: str) -> str:
+    """Return the first line of a commit's message, or nothing if the repository lacks it."""
+    return ask(repository, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")[:200]

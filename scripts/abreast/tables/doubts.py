@@ -64,7 +64,7 @@ def _skipped_work(
     if len(first) == 1:
         note += f" in {min(first)}"
     elif max(first.values()) > _DEARER * min(first.values()):
-        note += f" and is dearer in {max(first, key=first.__getitem__)}"
+        note += f" and takes longer in {max(first, key=first.__getitem__)}"
     yield note
 
 

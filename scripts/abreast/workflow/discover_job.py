@@ -25,6 +25,7 @@ from abreast.system.errors import UsageError
 from abreast.system.files import save, validated
 from abreast.system.formatting import count
 from abreast.system.machine import allowed_cores
+from abreast.system.text import one_line
 from abreast.workflow.events import Refusal
 from abreast.workflow.launching import launch_of
 from abreast.workflow.planning import catalog_of
@@ -56,7 +57,7 @@ def _with_cases(run: Run) -> Run:
             errors = dict(each for own in found.values() for each in broken_everywhere(own).items())
             broken.update(errors)
             remarks += [
-                f"No set can import {name or suite.name}: {' '.join(error.split())[:300]}"
+                f"No set can import {name or suite.name}: {one_line(error, 300)}"
                 for name, error in errors.items()
             ]
         # Shards must deal from one order, and parameters may come from a hash table.

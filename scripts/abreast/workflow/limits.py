@@ -1,4 +1,4 @@
-"""The time and memory that a timing job asks of a cluster. docs/clusters.md gives the rules."""
+"""The time and memory that a timing job asks of a cluster."""
 
 import math
 from contextlib import suppress

@@ -110,7 +110,7 @@ def _is_outdated(run: Run, lock: Lock) -> bool:
         with suppress(SetError, OSError):  # what is out of reach for now has not changed
             changes = list(changes_of_set(run, lock, run.config.cache))
         if not (changes or lock.exact):
-            changes = ["it holds code that no lock lists, which may have changed"]
+            changes = ["it holds unlisted code such as an editable install, which may have changed"]
     if changes:
         say(run.folder, f"{lock.set} is measured anew, since {' and '.join(changes)}.", Kind.NOTE)
     return bool(lock.error or changes)

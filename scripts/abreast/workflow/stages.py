@@ -9,18 +9,30 @@ from abreast.system.errors import UsageError, explain
 from abreast.workflow.events import WAITING, complain, say
 
 ALLOWED_WHEN_SEALED = ("plot", "report", "finish")
+_DOINGS = {
+    "resolve": "choosing the packages' versions",
+    "discover": "looking for cases",
+    "merge": "gathering the samples",
+    "aggregate": "writing the tables",
+    "plot": "drawing the plots",
+    "report": "writing the report",
+    "finish": "updating the history",
+}
 
 
 def label(run: Run, stage: str, arguments: Sequence[str]) -> str:
+    """Say what a job does, for the line of progress."""
     match stage, arguments:
         case "environment", [set_slug, _]:
-            return f"{stage} {run.sets[set_slug].name}"
+            return f"preparing the environment of {run.sets[set_slug].name}"
         case "measure", [set_slug, suite_slug, device]:
-            return f"measure {run.suites[suite_slug].name} on {device} in {run.sets[set_slug].name}"
+            return f"trying {run.suites[suite_slug].name} on {device} in {run.sets[set_slug].name}"
         case "pair", [group, device, _]:
             names = [suite.name for suite in run.groups[group]]
-            return f"pair {names[0] if len(names) == 1 else f'{len(names)} suites'} on {device}"
-    return stage
+            return (
+                f"comparing {names[0] if len(names) == 1 else f'{len(names)} suites'} on {device}"
+            )
+    return _DOINGS.get(stage, stage)
 
 
 def salvage(run: Run) -> None:

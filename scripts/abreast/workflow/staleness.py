@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from abreast.config.packages import in_words
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.existing import changes_since
@@ -61,7 +62,8 @@ def changes_of_set(run: Run, lock: Lock, cache_folder: Path) -> Iterator[str]:
             if package.revision and wanted.name == run.config.baseline and not run.finished:
                 continue  # what the targets are judged against stays as the run found it
             moved_on = f"#{package.revision} has moved" if package.revision else " has been edited"
-            yield f"{package.source}{moved_on}"
+            source = str(package.source)
+            yield (source if package.revision else in_words(source)) + moved_on
 
 
 def _locked_at(run: Run, wanted: Set) -> float:
