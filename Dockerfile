@@ -1,4 +1,4 @@
-# docs/history.md says how to run it.
+# docs/daily.md says how to run it.
 FROM python:3.13-slim
 RUN apt-get update && apt-get install -y --no-install-recommends git && rm -rf /var/lib/apt/lists/*
 COPY . /opt/abreast

@@ -1,4 +1,4 @@
-# What `abreast daily` reads when it is given no config. See docs/history.md.
+# What `abreast daily` reads when it is given no config. See docs/daily.md.
 sets:
   # Pinned, so it keeps its lock from day to day, and every day's ratio is against the same thing.
   - name: pinned

@@ -8,7 +8,7 @@ import pytest
 
 from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
-from helpers import ROOT, call, rows, verdicts, write_config
+from helpers import BIN, ROOT, call, readme_commands, rows, verdicts, write_config
 
 pytestmark = pytest.mark.slow
 MAMBAS = ("mamba", "micromamba")
@@ -35,7 +35,7 @@ def installed(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     succeed(sys.executable, "-m", "venv", folder, cwd=folder)
     succeed(folder / "bin/pip", "wheel", "--no-deps", repository, cwd=folder)
-    succeed(folder / "bin/pip", "install", *folder.glob("*.whl"), cwd=folder)
+    succeed(BIN / "uv", "pip", "install", "--python", folder, *folder.glob("*.whl"), cwd=folder)
     return folder / "bin"
 
 
@@ -58,11 +58,13 @@ def test_a_wheel_installs_mamba_and_builds_a_set_on_a_machine_without_it(install
     assert "quantile" in succeed(installed / "abreast", "list", cwd=tmp_path).stdout
 
 
-def test_an_install_from_a_git_url_compares_two_sets(installed, repository, python, tmp_path):
-    succeed(installed / "pip", "uninstall", "--yes", "abreast", cwd=tmp_path)
-    succeed(installed / "pip", "install", f"git+{repository.as_uri()}", cwd=tmp_path)
+def test_uvx_runs_it_from_a_git_url(repository, python, tmp_path):
     write_config(tmp_path, python)
-    succeed(installed / "abreast", "run", "--configfile", "config.yaml", cwd=tmp_path)
+    [words] = (words[1:] for words in readme_commands() if words[0] == "uvx")
+    uvx = [BIN / "uvx", "--python", sys.executable]
+    uvx += [word.replace("URL", repository.as_uri()) for word in words]
+    assert "abreast why" in succeed(*uvx, cwd=tmp_path).stdout
+    succeed(*uvx[:-1], "run", "--configfile", "config.yaml", cwd=tmp_path)
     assert verdicts(tmp_path / "results/latest") == {"work": "slower"}
 
 
