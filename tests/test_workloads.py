@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from abreast.environments.activation import variables_for
-from helpers import abreast, rows, write, write_config
+from direct import abreast
+from helpers import rows, write, write_config
 from serving import Served, results_of
 from simulation import Machine, Noise, work
 from simulation import Worker as Simulated
@@ -166,7 +167,7 @@ def doubtful(tmp_path_factory, python):
     ("case", "words"),
     [
         ("lazy", ["the call returns a lazy generator in new"]),
-        ("cached", ["later calls skip work of the first", "is dearer in new"]),
+        ("cached", ["later calls skip work of the first", "takes longer in new"]),
         ("spoiled", ["later calls skip work of the first"]),
         ("grows", ["its time drifts"]),
     ],
@@ -192,5 +193,5 @@ def test_a_budget_that_is_too_small_names_one_that_would_do(here, python):
     suite = "import time\ndef bench_model():\n    time.sleep(0.3)\n    return int"
     write_config(here, python, suite, budget="0.5s")
     done = abreast("run", "--configfile", "config.yaml", cwd=here)
-    before, _, after = done.said.partition("merge")
+    before, _, after = done.said.partition("gathering the samples")
     assert all("Give --budget 1m, or none." in each for each in (before, after)), done.said

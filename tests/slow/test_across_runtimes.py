@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 from abreast.model.suites import Case
-from helpers import ROOT, abreast, rows, write
+from direct import abreast
+from helpers import ROOT, rows, write
 from sets import PACKAGES, environment, measure
 
 pytestmark = pytest.mark.slow

@@ -5,7 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from helpers import ROOT, abreast, commit, library, rows, verdicts, write, write_config
+import helpers
+from direct import abreast
+from helpers import ROOT, commit, library, rows, verdicts, write, write_config
 
 pytestmark = pytest.mark.slow
 CONFIG = ("--configfile", "config.yaml")
@@ -38,7 +40,7 @@ def test_each_measure_gets_its_verdict_in_the_answer_the_page_and_the_history(
     here, python, open_page
 ):
     write_config(here, python, SUITE, threshold="10%")
-    done = abreast("run", *CONFIG, "--fail-on=worse", cwd=here)
+    done = helpers.abreast("run", *CONFIG, "--fail-on=worse", cwd=here)
     assert done.returncode == 1, done.said
     run = here / "results/latest"
     assert changed(run) == {

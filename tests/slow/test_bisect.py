@@ -8,8 +8,8 @@ import venv
 import pytest
 import yaml
 
+from direct import abreast
 from helpers import (
-    abreast,
     call,
     commit,
     git,
@@ -151,7 +151,7 @@ def test_among_thirty_packages_one_is_guilty_and_two_are_slow_only_together(here
         ("two", "part05", "found"),
         ("two", "part24", "found"),
     }
-    assert "no solve can part them" in done.stdout
+    assert "these can only be upgraded together" in done.stdout
     assert "they are slow only together" in done.stdout
 
 

@@ -124,4 +124,4 @@ def test_a_card_that_allows_one_context_gets_one_process_at_a_time_and_intervals
     assert all("exclusive-process mode" in text for text in (done.stderr, done.stdout))
     [row] = rows(tmp_path / "results/latest", "comparison")
     assert (row["verdict"], 1.25 < row["low"] < row["ratio"] < row["high"]) == ("slower", True)
-    assert all(part in done.stdout for part in ("$WORK 1 → 3", "function  sum"))
+    assert all(part in done.stdout for part in ("$WORK 1 → 3", "sum: each call takes"))

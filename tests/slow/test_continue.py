@@ -6,7 +6,9 @@ import venv
 
 import pytest
 
-from helpers import ROOT, WORK_SUITE, abreast, rows, snapshot, verdicts, write, write_config
+import helpers
+from direct import abreast
+from helpers import ROOT, WORK_SUITE, rows, snapshot, verdicts, write, write_config
 
 pytestmark = pytest.mark.slow
 CONFIG = ("--configfile", "config.yaml")
@@ -55,7 +57,7 @@ def test_rounds_are_added_to_the_undecided_cases_and_the_history_counts_one_run(
         ("unsteady", "new"),
         ("unsteady", "third"),
     }
-    done = abreast("continue", "--budget=60s", "--threshold=12%", "--filter=unst", cwd=here)
+    done = helpers.abreast("continue", "--budget=60s", "--threshold=12%", "--filter=unst", cwd=here)
     assert (done.returncode, "will take about" in done.stderr) == (3, True), done.said
     second = (here / "results/latest").resolve()
     after = by_pair(second)

@@ -11,9 +11,10 @@ import psutil
 import pytest
 import yaml
 
+import helpers
+from direct import abreast
 from helpers import (
     WORK_SUITE,
-    abreast,
     call,
     commit,
     git,
@@ -129,7 +130,7 @@ def test_a_rerun_names_what_it_cannot_restore_and_what_came_out_otherwise(tmp_pa
 def test_one_call_at_a_time_and_the_next_takes_over_from_a_killed_one(python, tmp_path):
     write_config(tmp_path, python, HELD, works=(1,))
     with running(tmp_path, command="daily") as process:
-        second = abreast(*DAILY, cwd=tmp_path)
+        second = helpers.abreast(*DAILY, cwd=tmp_path)
         assert (second.returncode, "still running" in second.stderr) == (2, True)
         worker, *strays = held_processes(tmp_path)
         # All of Abreast's own at once, so that none is left to clean up.
@@ -147,7 +148,7 @@ def test_one_call_at_a_time_and_the_next_takes_over_from_a_killed_one(python, tm
     write(run / "run.json", json.dumps(plan))
     run.parent.rename(tmp_path / "results" / name[:10])
     write(tmp_path / "go", "")
-    done = abreast(*DAILY, cwd=tmp_path)
+    done = helpers.abreast(*DAILY, cwd=tmp_path)
     assert (done.returncode, done.said) == (0, "")
     assert all(map(is_gone, strays))
     assert list(tmp_path.glob("results/2*/*")) == [tmp_path / "results" / name]
@@ -157,7 +158,7 @@ def test_one_call_at_a_time_and_the_next_takes_over_from_a_killed_one(python, tm
 def test_a_lost_job_is_told_and_the_rest_of_the_day_counts(python, tmp_path):
     killer = "if os.environ['WORK'] == '3':\n    os.kill(os.getppid(), 9)\n"
     write_config(tmp_path, python, WORK_SUITE + killer)
-    done = abreast(*DAILY, cwd=tmp_path)
+    done = helpers.abreast(*DAILY, cwd=tmp_path)
     assert done.returncode == 3
     assert "the job measure new mine cpu was killed by SIGKILL" in done.stderr
     found = {row["set"]: row["seconds"] for row in rows(tmp_path / "results/history", "history")}
@@ -166,7 +167,7 @@ def test_a_lost_job_is_told_and_the_rest_of_the_day_counts(python, tmp_path):
 
 def test_news_that_the_command_cannot_take_is_printed(python, tmp_path):
     write_config(tmp_path, python, history={"on_change": ["sh", "-c", "exit 7"]})
-    done = abreast(*DAILY, cwd=tmp_path)
+    done = helpers.abreast(*DAILY, cwd=tmp_path)
     assert done.returncode == 3
     assert "history.on_change ended with status 7" in done.stderr
     assert "new verdicts against old" in done.stdout

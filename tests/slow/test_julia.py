@@ -16,7 +16,8 @@ from abreast.environments.julia_layer import JuliaLayer
 from abreast.model.findings import CaseError
 from abreast.model.locks import Pin, SetError
 from abreast.model.suites import Case
-from helpers import abreast, call, commit, git, rows, serving, snapshot, verdicts, write
+from direct import abreast
+from helpers import call, commit, git, rows, serving, snapshot, verdicts, write
 from sets import PACKAGES, environment, launch
 
 pytestmark = pytest.mark.slow

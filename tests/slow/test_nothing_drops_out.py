@@ -10,7 +10,8 @@ import pytest
 
 from abreast.suites.discovery import Discovery
 from abreast.system.files import validated
-from helpers import abreast, commit, git, verdicts, wait_for, write, write_config
+from direct import abreast
+from helpers import commit, git, verdicts, wait_for, write, write_config
 from serving import Served, results_of
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,9 @@ from collections import Counter
 import pytest
 import yaml
 
-from helpers import ROOT, abreast, rows, write
+import helpers
+from direct import abreast
+from helpers import ROOT, rows, write
 from sets import PACKAGES, environment, launch
 
 pytestmark = pytest.mark.slow
@@ -109,7 +111,7 @@ def compared(tmp_path_factory):
     write(folder / "config/config.yaml", yaml.safe_dump({"sets": sets}))
     wanted = r"^(sinh\[dtype=(float32|int)|(sin|cos|qr|linalg\.polar|rand)\[dtype=float(16|64))"
     words = ("--suite=operators", "--preset=sweep", "--device=cpu", "--filter", wanted)
-    done = abreast("run", *words, cwd=folder)
+    done = helpers.abreast("run", *words, cwd=folder)
     found = rows(run := (folder / "results/latest").resolve(), "comparison")
     return (
         done,

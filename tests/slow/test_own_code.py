@@ -23,7 +23,8 @@ from abreast.model.locks import Lock, Pin
 from abreast.system.errors import Refused
 from abreast.workflow.planning import plan_run
 from abreast.workflow.workplace import Workplace
-from helpers import abreast, call, commit, git, write
+from direct import abreast
+from helpers import call, commit, git, write
 from helpers import snapshot as state_of
 
 pytestmark = pytest.mark.slow

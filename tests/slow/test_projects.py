@@ -17,7 +17,8 @@ from abreast.environments.mamba import Mamba
 from abreast.environments.projects.uv_lock import UvLock
 from abreast.environments.resolve import resolve
 from abreast.model.locks import SetError
-from helpers import BIN, abreast, call, commit, git, library, rows, snapshot, verdicts, wheel, write
+from direct import abreast
+from helpers import BIN, call, commit, git, library, rows, snapshot, verdicts, wheel, write
 
 pytestmark = pytest.mark.slow
 PYTHON = "python@3.13"
@@ -86,7 +87,7 @@ def test_edits_that_are_not_committed_are_caught_and_the_checkout_stays_as_it_wa
 
     def forget_builds():
         for marker in cache.glob("*/*/.abreast-complete"):
-            if "worktree:" in marker.read_text() or "lib " in marker.read_text():
+            if "working tree" in marker.read_text() or "lib " in marker.read_text():
                 shutil.rmtree(marker.parent)
 
     forget_builds()

@@ -10,7 +10,8 @@ from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.suites import Case
-from helpers import abreast, call, commit, rows, verdicts, write
+from direct import abreast
+from helpers import call, commit, rows, verdicts, write
 from sets import measure
 
 pytestmark = pytest.mark.slow

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+import helpers
+from direct import abreast
 from helpers import (
     BIN,
-    abreast,
     call,
     commit,
     git,
@@ -53,7 +54,7 @@ def test_a_branch_that_does_more_work_is_slower_until_a_new_commit_mends_it(tmp_
     words += ("--baseline", f"{PYTHON},./my lib#main", "--target", f"{PYTHON},./my lib#feature")
     run, before = tmp_path / "results/latest", snapshot(repository)
 
-    done = abreast(*words, cwd=tmp_path, env=env)
+    done = helpers.abreast(*words, cwd=tmp_path, env=env)
     assert done.returncode == 1, done.said
     assert verdicts(run) == {"work": "slower"}
     assert snapshot(repository) == before
@@ -219,14 +220,16 @@ def test_resuming_solves_the_set_that_failed_and_keeps_the_others_lock(tmp_path,
     write(tmp_path / "mine.py", SUITE + killer)
     armed = write(tmp_path / "armed", "")
     sets = ("--baseline", f"{PYTHON},./lib#main", "--target", f"{PYTHON},./lib#late")
-    done = abreast("run", *sets, "--suite", "mine.py", "--run", "x", cwd=tmp_path, env=own_cache)
+    done = helpers.abreast(
+        "run", *sets, "--suite", "mine.py", "--run", "x", cwd=tmp_path, env=own_cache
+    )
     assert done.returncode == 3, done.said
     assert 'no branch, tag or commit "late"' in done.stdout
 
     armed.unlink()
     commit(tmp_path / "lib", library(3))
     git(tmp_path / "lib", "branch", "late")
-    done = abreast("run", "--run", "x", cwd=tmp_path, env=own_cache)
+    done = helpers.abreast("run", "--run", "x", cwd=tmp_path, env=own_cache)
     assert done.returncode == 0, done.said
     run = tmp_path / "results/latest"
     assert (pins(run, "baseline")["lib"]["commit"], verdicts(run)) == (first, {"work": "slower"})
@@ -236,13 +239,15 @@ def test_resuming_solves_the_set_that_failed_and_keeps_the_others_lock(tmp_path,
 def test_resuming_mends_a_damaged_environment_and_repeats_no_job(tmp_path, own_cache):
     write(tmp_path / "mine.py", "import six\ndef bench_a():\n    return int")
     words = ("run", "--run", "r", "--suite", "mine.py", "--deps-list", f"{PYTHON},pip:six@1.15")
-    assert abreast(*words, "--until", "measure", cwd=tmp_path, env=own_cache).returncode == 0
+    assert (
+        helpers.abreast(*words, "--until", "measure", cwd=tmp_path, env=own_cache).returncode == 0
+    )
     [six] = Path(own_cache["XDG_CACHE_HOME"]).glob("*/environments/*/lib/*/*/six-1.15.0.dist-info")
     six.with_name("six.py").unlink()
-    done = abreast(*words, cwd=tmp_path, env=own_cache)
+    done = helpers.abreast(*words, cwd=tmp_path, env=own_cache)
     assert (done.returncode, "six.py is gone" in done.stderr) == (0, True), done.said
     assert six.with_name("six.py").exists()
-    assert "measure mine" not in done.stderr
+    assert "trying mine" not in done.stderr
 
 
 def test_packages_of_a_nightly_index_are_the_newest_that_fit_together(tmp_path, own_cache):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from abreast.stats.steps import find_steps
-from helpers import ROOT, abreast, rows, snapshot
+from direct import abreast
+from helpers import ROOT, rows, snapshot
 
 DATA = ROOT.parent / "shared/data"
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not DATA.is_dir(), reason="no shared data")]

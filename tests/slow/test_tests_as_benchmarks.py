@@ -5,7 +5,9 @@ from textwrap import dedent
 
 import pytest
 
-from helpers import abreast, commit, git, library, rows, write
+import helpers
+from direct import abreast
+from helpers import commit, git, library, rows, write
 
 pytestmark = pytest.mark.slow
 PROJECT = f"""{dedent(library(1)["pyproject.toml"])}
@@ -112,7 +114,7 @@ def test_a_slower_function_is_found_through_its_test_and_named(gate):
     assert done.rows[CASE]["ratio"] == pytest.approx(2, rel=0.2)
     assert done.rows[CASE]["threshold"] == 0.1
     for words in (
-        "% in src/lib/work.py:total)",
+        "% of its time is in src/lib/work.py:total)",
         "Tests timed 1 of 2 changed functions. The tests' threshold is 10%.",
         "no test reaches them: src/lib/work.py:unused.",
         "1 as failing in the baseline, 1 as mostly sleeping or waiting",
@@ -131,7 +133,7 @@ def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
     part = CASE.replace("total", "large") + "[time in=src/lib/work.py:Small.parts.part]"
     assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [part]
     assert done.rows[part]["ratio"] == pytest.approx(2, rel=0.25)
-    assert "the case is the time in it alone" in done.said
+    assert "this case times that function alone" in done.said
     assert "Tests timed 1 of 1 changed function." in done.said
     assert "threshold is 10%, and 50% for the time in one function." in done.said
 
@@ -170,7 +172,9 @@ def test_an_application_is_timed_on_each_sides_own_code(here, own_cache, code, t
     app = write(here / code / "app.py", WORK)
     commit(here, {f"{tests}/test_app.py": test, "requirements-test.txt": "six"})
     write(app, WORK.replace("20_000", "60_000"))
-    done = abreast("run", "--against", "main", "--fail-on", "worse", cwd=here, env=own_cache)
+    done = helpers.abreast(
+        "run", "--against", "main", "--fail-on", "worse", cwd=here, env=own_cache
+    )
     assert done.returncode == 1, done.said
     [row] = rows(here / "results/latest", "comparison")
     assert row["case"] == f"{tests}.test_app.test_total"

@@ -5,7 +5,8 @@ import re
 import pytest
 import yaml
 
-from helpers import abreast, call, library, rows, snapshot, wheel, write
+from direct import abreast
+from helpers import call, library, rows, snapshot, wheel, write
 
 pytestmark = pytest.mark.slow
 SECRET = {"MY_TOKEN": "t0ken-of-the-user"}
