@@ -258,17 +258,10 @@ def test_a_job_gets_its_share_of_what_earlier_jobs_left():
     assert job_share(120, [130], cases=10, cases_to_come=10) == 0
 
 
-def test_what_an_inconclusive_case_could_have_detected_is_usually_found():
-    def judged(ratio, seed):
-        machine = Machine(Noise(offset=0.08), seed)
-        return machine.pair([work(ratio=ratio)], budget=25)[1][0]
-
-    found = []
-    for seed in range(40):
-        if claim := re.search(r"a change of (\d+)% could", judged(1, seed).note or ""):
-            found.append(judged(1 + int(claim[1]) / 100, 1000 + seed).verdict == "slower")
-    assert len(found) > 30
-    assert 0.7 <= sum(found) / len(found) < 1
+def test_an_inconclusive_cases_note_gives_no_second_bound_beside_its_interval():
+    [found] = Machine(Noise(offset=0.08), 0).pair([work()], budget=25)[1]
+    assert (found.verdict, found.low < found.high) == ("inconclusive", True)
+    assert re.fullmatch(r"it was given up after \d+ rounds, [a-z ]+", found.note)
 
 
 @pytest.mark.parametrize("seconds", [20e-6, 2e-3, 0.05])

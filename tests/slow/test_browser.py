@@ -465,10 +465,11 @@ def test_the_focus_is_never_hidden(visit, explained, how):
 def test_no_word_is_split_and_no_label_overlaps(visit, explained, how):
     page = visit(explained, **how)
     page.locator(".worst a").first.click()
-    expect(page.locator(".wordy")).to_contain_text("SequenceStripper")
+    expect(page.locator(".wordy").last).to_contain_text("SequenceStripper")
     assert page.evaluate(SPLIT_WORDS) == []
     assert page.evaluate(OVERLAPS, "svg text, #axis span") == []
-    assert page.locator(".wordy").evaluate("table => table.scrollWidth <= table.clientWidth")
+    for table in page.locator(".wordy").all():
+        assert table.evaluate("table => table.scrollWidth <= table.clientWidth")
 
 
 def test_the_plots_are_dark_on_a_dark_screen(visit, explained):

@@ -53,6 +53,6 @@ def what_it_lacks(run: Run) -> str | None:
         "it has no record of its rounds, as those of the first release": not run.rounds.exists(),
         "its samples have been pruned": not run.table("samples").exists(),
         "it has lost its benchmarks": not all(run.kept(s).exists() for s in run.catalog.suites),
-        f"{', '.join(inexact)} holds unlisted code, as of an editable install": inexact,
+        f"{', '.join(inexact)} holds unlisted code such as an editable install": inexact,
     }
     return next((reason for reason, holds in reasons.items() if holds), None)

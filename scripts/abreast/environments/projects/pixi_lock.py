@@ -29,7 +29,7 @@ class PixiLock(CondaBasedLock):
     def _environments(self) -> dict[str, Any]:
         import rattler
 
-        read_bytes(self.path, MOST_BYTES)
+        read_bytes(self.path, MOST_BYTES)  # which refuses a larger file
         try:
             return dict(rattler.LockFile.from_path(self.path).environments())
         except Exception as error:  # rattler's errors share no narrower base
