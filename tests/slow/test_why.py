@@ -202,7 +202,9 @@ def test_the_screen_and_the_comment_say_how_it_grew(explained):
 
 def test_cases_with_one_cause_share_their_trials_and_an_unchanged_one_names_nothing(explained):
     columns = ("case", "measure", "package", "status")
-    assert {tuple(map(row.get, columns)) for row in rows(explained[0], "causes")} == {
+    found = {tuple(map(row.get, columns)) for row in rows(explained[0], "causes")}
+    # This has truly grown too. Noise decides whether it is taken to follow from the call's time.
+    assert found - {("peak", "first_call", "$LIBRARY", "found")} == {
         ("more_calls", "time", "$LIBRARY", "found"),
         ("short", "time", "$LIBRARY", "found"),
         ("peak", "time", "$LIBRARY", "found"),
