@@ -51,6 +51,7 @@ def test_the_published_ratios_are_reproduced_and_drawn(benchtorch):
         assert [found[case.format(batch)] for batch in (32, 2048)] == pytest.approx(
             ratios, abs=1e-6
         )
+    assert abreast("report", run, cwd=run.parents[2]).returncode == 0  # as it is not the newest
     assert len(list(run.glob("plots/benchtorch.*.png"))) == 2
 
 
