@@ -9,7 +9,7 @@ from pathlib import Path
 
 from abreast.config.packages import Package
 from abreast.environments.cache import Cache
-from abreast.environments.worktree import snapshot, snapshots_of
+from abreast.environments.worktree import SUBJECT, snapshot, snapshots_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
 from abreast.system.files import write_text
@@ -134,7 +134,7 @@ def history_of(address: str, cache: Path, revision: str = "the history") -> Iter
 def subject_of(address: str, commit: str, cache: Path) -> str:
     with _readable(split_address(address)[0], cache, commit) as repository:
         subject = subject_in(repository, commit)
-        return subject or ("" if commit_of(repository, commit) else "Working tree")
+        return subject or ("" if commit_of(repository, commit) else SUBJECT)
 
 
 def _borrow(repository: Path, folder: Path, snapshots: Path) -> None:

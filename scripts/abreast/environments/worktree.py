@@ -15,6 +15,7 @@ from abreast.model.locks import SetError
 from abreast.store.results import holds_runs, is_run
 from abreast.system.git import GitError, ask, commit_of, git, mirror, mirror_of
 
+SUBJECT = "Working tree"  # of each such commit
 # The first two would write into the user's .git, and so would git-lfs.
 _SETTINGS = (
     *(("core.splitIndex", "false"), ("core.untrackedCache", "false"), ("core.safecrlf", "false")),
@@ -90,7 +91,7 @@ def _snapshot(top: Path, cache: Cache) -> str:
                 return head
             time = git(top, "log", "-1", "--no-show-signature", "--format=%ct") if head else 0
             who, parent = f"Abreast <> {time} +0000", head and f"parent {head}\n"
-            text = f"tree {tree}\n{parent}author {who}\ncommitter {who}\n\nWorking tree\n"
+            text = f"tree {tree}\n{parent}author {who}\ncommitter {who}\n\n{SUBJECT}\n"
             return run("hash-object", "-t", "commit", "--literally", "-w", "--stdin", stdin=text)
     except GitError as error:
         raise SetError(f"git cannot read the working tree of {top}: {error}") from None

@@ -276,9 +276,8 @@ def _explanations(
 def _title(run: Run) -> str:
     """Say what was compared. `target` and `baseline` are only the flags' names for the sets."""
     config = run.config
-    for flag, _, revision in (word.partition("=") for word in run.request.flags or ()):
-        if flag == "--against":
-            return f"Your working tree against {revision}"
+    if run.request.against is not None:
+        return f"Your working tree against {run.request.against}"
     if (config.baseline, *config.targets) != ("baseline", "target"):
         return f"{', '.join(config.targets)} against {config.baseline}"
     old, new = ([str(s.interpreter)] if s.interpreter else s.packages for s in config.sets)

@@ -46,6 +46,12 @@ class Request:
     shell: dict[str, str] = field(default_factory=dict)  # by set: a hash of the shell's values
 
     @property
+    def against(self) -> str | None:
+        """The revision that `--against` named, if that flag made the sets."""
+        pairs = (word.partition("=") for word in self.flags or ())
+        return next((value for flag, _, value in pairs if flag == "--against"), None)
+
+    @property
     def results_flag(self) -> list[str]:
         """The flag by which a command in the working directory finds the run, if it needs one."""
         usual = self.config.results == self.workdir / "results"

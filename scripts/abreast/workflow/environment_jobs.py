@@ -27,9 +27,8 @@ def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
     locks = resolve(run.config, run.read_locks(), mamba, cuda=cuda)
     if not (request.repeats or request.continues):  # whose files may have moved on since
         # `setup`, `check` and `list` store no flags, and have a use for one tree on both sides.
-        for flag, _, revision in (word.partition("=") for word in request.flags or ()):
-            if flag == "--against":
-                refuse_the_same_tree(run.config, locks, revision, mamba.cache)
+        if request.against is not None:
+            refuse_the_same_tree(run.config, locks, request.against, mamba.cache)
         refuse_what_is_untested(run.config, locks, mamba.cache, request.workdir)
         refuse_one_checkout_twice(run.config.sets, locks, run.config.baseline)
         refuse_left_out_modules(run.config.sets, locks, mamba)

@@ -75,4 +75,4 @@ onNewAddress(show);
 onNewWidth(show);
 byId("choices").open = matchMedia("(min-width: 48.01rem)").matches;
 show();
-if (state.get("first") && performance.getEntriesByType("navigation")[0]?.type === "navigate") jumpTo(byId("charts"));
+if (state.get("first") && isFresh()) jumpTo(byId("charts"));

@@ -53,6 +53,9 @@ const state = {
   },
 };
 
+/** Only a fresh visit may jump. After Back or a reload, the browser knows the place. */
+const isFresh = () => performance.getEntriesByType("navigation")[0]?.type === "navigate";
+
 function jumpTo(element) {
   element.scrollIntoView();
   element.focus({ preventScroll: true });

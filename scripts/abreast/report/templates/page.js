@@ -71,6 +71,5 @@ onNewWidth(() => {
 });
 linkToHistory();
 drawCharts();
-// A link with filters is about the table. After Back or a reload, the browser knows the place.
-const isFresh = performance.getEntriesByType("navigation")[0]?.type === "navigate";
-if (isFresh && !state.get("case") && Object.keys(noFilters()).some(state.get)) jumpTo(byId("cases"));
+// A link with filters is about the table.
+if (isFresh() && !state.get("case") && Object.keys(noFilters()).some(state.get)) jumpTo(byId("cases"));
