@@ -462,6 +462,22 @@ def test_the_sets_of_a_round_share_a_layout_which_no_other_round_has(paired, tmp
         assert len({line.split(",")[1] for line in seen}) > 1
 
 
+def test_a_passing_object_has_another_place_in_its_pool_from_process_to_process(spawn, tmp_path):
+    source = """
+    def bench_work(large=10**6):
+        seen = [0]
+        yield lambda: seen.__setitem__(0, id(large + 1))
+        print(seen[0] % 4096, file=open("seen", "a"))
+    """
+    for _ in range(20):
+        with WorkerPool(partial(spawn, source, 1)) as pool:
+            [worker] = pool.workers(["1"])
+            worker.setup(Case("work", {}))
+            Worker.take_turns([worker], {"1": [1]}, 5)
+            worker.teardown()
+    assert len(set((tmp_path / "seen").read_text().split())) >= 8
+
+
 def test_lanes_time_at_once_on_their_own_cores_but_never_one_case(paired, tmp_path):
     source = """
     import os, time

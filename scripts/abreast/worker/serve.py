@@ -30,7 +30,7 @@ from .doubts import (
 )
 from .dropped import dropped_by
 from .formats.native import Native
-from .heap import shift_heap
+from .heap import shift_heap, shift_pools
 from .lazy import FEW, lazy_kind
 from .neighbours import Neighbours
 from .outputs import summarise
@@ -137,6 +137,7 @@ class Session:
         self._keeps_all = self._asynchronous or case.launches
         self._send({"status": "ok", "asynchronous": self._asynchronous, "launched": case.launches})
         for action, request in self._read(until="teardown"):
+            shift_pools()
             self._send({"status": "ok", **getattr(self, action)(**request)})
         del self.case
 
