@@ -19,6 +19,8 @@ import psutil
 import pyarrow.parquet as pq
 import yaml
 
+from abreast.system.capacity import cores_to_pin
+
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 
@@ -47,6 +49,17 @@ def write_config(folder, python, suite=WORK_SUITE, works=(1, 3), **settings):
     ]
     config = {"sets": sets, "suites": ["mine.py"], "devices": ["cpu"], **settings}
     return write(folder / "config.yaml", yaml.safe_dump(config))
+
+
+@contextmanager
+def cpu_hog():
+    """Keep the core busy on which a worker of one thread runs."""
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        os.sched_setaffinity(hog.pid, cores_to_pin()[-1:])
+        try:
+            yield
+        finally:
+            hog.kill()
 
 
 def call(*words, cwd, env=None, timeout=600):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from contextlib import ExitStack
 from functools import partial
 from itertools import pairwise, product
 from statistics import median
@@ -22,7 +21,7 @@ from abreast.environments.activation import variables_for
 from abreast.model.findings import CaseError
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
-from helpers import WORK_SUITE, is_gone, wait_for, write
+from helpers import WORK_SUITE, cpu_hog, is_gone, wait_for, write
 from simulation import samples_of
 
 HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
@@ -263,9 +262,7 @@ def test_time_that_another_process_took_is_left_out_of_the_total_but_sleep_is_no
             time.sleep(0.05)
         return call
     """
-    hog = "import os; os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\nwhile True: pass"
-    with WorkerPool(partial(spawn, source, 1)) as pool, ExitStack() as stack:
-        stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", hog])).kill)
+    with WorkerPool(partial(spawn, source, 1)) as pool, cpu_hog():
         [worker] = pool.workers(["1"])
         worker.setup(Case("busy", {}))
         turn = worker.turn(4, warm=False)

@@ -1,24 +1,25 @@
 """Long calls that only compute run at once on one core, and all others take turns."""
 
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.overlap import are_whole
 from abreast.engine.pool import WorkerPool
 from abreast.engine.schedule import Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import log_ratios
 from abreast.engine.visit import VisitPlan, visit
-from abreast.engine.worker import Launch, Place, Worker
+from abreast.engine.worker import CallAtOnce, Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.enums import Format
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
-from helpers import write
+from helpers import cpu_hog, write
 from serving import Served
 
 pytestmark = pytest.mark.slow
@@ -106,8 +107,25 @@ def test_calls_whose_cpu_time_is_not_all_take_turns(spawn, name):
     assert not turns_of(spawn, name)["old"].overlapped
 
 
-def test_a_call_that_watches_the_clock_keeps_its_time(spawn):
-    assert turns_of(spawn, "watches_the_clock")["old"].per_call().min() >= 0.04
+@pytest.mark.parametrize("load", [nullcontext, cpu_hog])
+def test_a_call_that_watches_the_clock_keeps_its_time(spawn, load):
+    with load():
+        assert turns_of(spawn, "watches_the_clock")["old"].per_call().min() >= 0.04
+
+
+@pytest.mark.parametrize(
+    ("alone", "cpu", "wall", "whole"),
+    [
+        pytest.param(0.1, 0.1, 0.2, True, id="computes"),
+        pytest.param(0.2, 0.1, 0.3, True, id="computes under load"),
+        pytest.param(0.1, 0.05, 0.1, False, id="watches"),
+        pytest.param(0.104, 0.035, 0.108, False, id="watches under load"),
+        pytest.param(0.2, 0.1, 0.2, False, id="does either, as the load has ended"),
+    ],
+)
+def test_a_call_must_show_that_it_has_done_its_work(alone, cpu, wall, whole):
+    calls = dict.fromkeys(SCHEDULES, CallAtOnce(cpu, cpu, wall))
+    assert are_whole(calls, dict.fromkeys(SCHEDULES, alone)) is whole
 
 
 def test_calls_that_fail_at_once_get_their_verdict_in_turns(spawn):

@@ -11,7 +11,7 @@ import numpy as np
 
 from abreast.engine.schedule import Schedule
 from abreast.engine.turns import Turns
-from abreast.engine.worker import Worker
+from abreast.engine.worker import CallAtOnce, Worker
 from abreast.model.enums import Clock
 
 _LEAST_SECONDS = 0.03  # about ten of the kernel's slices
@@ -32,8 +32,7 @@ def overlapped_turns(
     for _ in range(laps):
         starts.append(time.time())
         calls.append(workers[0].call_at_once(workers))
-        is_whole = all(spent > _LEAST_PART * alone[n] for n, (_, spent) in calls[-1].items())
-        if not (is_whole and all(worker.only_computes for worker in workers)):
+        if not (are_whole(calls[-1], alone) and all(worker.only_computes for worker in workers)):
             return None
     columns = {name: np.array([each[name] for each in calls]) for name in calls[0]}
     return {
@@ -42,3 +41,17 @@ def overlapped_turns(
         )
         for name, own in columns.items()
     }
+
+
+def are_whole(calls: Mapping[str, CallAtOnce], alone: Mapping[str, float]) -> bool:
+    """Say whether calls at once have done all the work that took them those wall times alone.
+
+    Under load a call gets less of the CPU than its wall time, so that cannot always tell. One that
+    does its work then ends later by the other's time, and one that watches the clock ends on time.
+    """
+    shared = max(_LEAST_SECONDS, min(call.seconds for call in calls.values()))
+    return all(
+        call.with_untimed_work > _LEAST_PART * alone[name]
+        or call.wall > alone[name] + _LEAST_PART * shared
+        for name, call in calls.items()
+    )

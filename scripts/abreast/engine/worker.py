@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,13 +93,19 @@ class Place:
     layout: Layout = field(default_factory=lambda: Layout.drawn(random.Random()))
 
 
+class CallAtOnce(NamedTuple):
+    seconds: float  # of the CPU
+    with_untimed_work: float
+    wall: float
+
+
 class Worker:
     """Any method may raise CaseError, after which only `close` may be called."""
 
     def __init__(self, launch: Launch, place: Place | None = None) -> None:
         self.set, self.asynchronous = launch.set, launch.device != "cpu"
         self.launched = False  # whether each call of its case is a fresh process
-        self.seconds_alone = 0.0  # of its last call by itself, less what other processes took
+        self.seconds_alone = 0.0  # of its last call by itself, on the wall clock
         self._only_computed = False  # whether its last calls neither waited nor wrote
         self._launch, self._place = launch, place or Place()
         if launch.threads > (cores := len(self._place.cores)):
@@ -229,7 +235,7 @@ class Worker:
         started_at = time.time()
         self._left = self._limit if self.launched else self._left  # the limit is for each launch
         reply = self._ask(do="turn", loops=loops, warm=warm)
-        self.seconds_alone = reply["overall"][Clock.WALL]
+        self.seconds_alone = reply["seconds"][Clock.WALL]
         self._only_computed = self.launched or bool(reply.get("only_computed"))
         faults = None if self.asynchronous else reply.get("faults")
         return Turn(started_at, loops, reply["seconds"], reply["overall"], reply["elapsed"], faults)
@@ -274,8 +280,8 @@ class Worker:
         return is_plain and self._only_computed and not self._process.has_helpers
 
     @staticmethod
-    def call_at_once(workers: Sequence["Worker"]) -> dict[str, tuple[float, float]]:
-        """Let each make one call, and return its CPU time, without and with its untimed work."""
+    def call_at_once(workers: Sequence["Worker"]) -> dict[str, CallAtOnce]:
+        """Let each make one call, and return its times."""
         for worker in workers:
             worker._make_room(1)
             worker._process.send({"do": "overlap"})
@@ -283,7 +289,10 @@ class Worker:
         for worker, reply in replies.items():
             worker._left -= reply["elapsed"][0]
             worker._only_computed = bool(reply["only_computed"])
-        return {w.set: (reply["seconds"], reply["elapsed"][0]) for w, reply in replies.items()}
+        return {
+            worker.set: CallAtOnce(reply["seconds"], reply["elapsed"][0], reply["wall"])
+            for worker, reply in replies.items()
+        }
 
     def _make_room(self, laps: int) -> None:
         """Give a case that has had time for its first call the time for that many laps."""

@@ -176,16 +176,18 @@ class Session:
         """Make one call while other workers make theirs on the same core, and give its CPU time."""
         if self.case.launches:
             seconds, _, only_computed = launch_once(self.case, self.runtime)
-            return {"elapsed": [seconds], "seconds": seconds, "only_computed": only_computed}
+            times = {"elapsed": [seconds], "seconds": seconds, "wall": seconds}
+            return times | {"only_computed": only_computed}
         counts, began = self.neighbours.waits_and_writes(), thread_time()
         if self.case.before:
             self.runtime.wait(self.case.before())
         calling = thread_time()
-        time_calls(replace(self.case, before=None, timed=None), self.runtime, 1)
+        timed = time_calls(replace(self.case, before=None, timed=None), self.runtime, 1)
         ended = thread_time()
         return {
             "elapsed": [ended - began],
             "seconds": ended - calling,
+            "wall": timed["wall"],
             "only_computed": counts and counts == self.neighbours.waits_and_writes(),
         }
 
