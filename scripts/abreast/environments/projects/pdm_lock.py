@@ -46,17 +46,19 @@ class PdmLock(ProjectFile):
                 raise SetError(f"PDM finds it stale or broken. Run `pdm lock`. {error}") from None
             return output_of([pdm, "export", "--no-hashes", *words], self.project, settings)
 
+    @cached_property
+    def _hashes(self) -> dict[tuple[str, str], list[str]]:
+        """The hashes by name and version. A package stands once more for each set of extras."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for package in self._lock.get("package", ()):
+            own = found.setdefault((canonicalize_name(package["name"]), package.get("version")), [])
+            own += [file["hash"] for file in package.get("files", ()) if file["hash"] not in own]
+        return found
+
     def _with_hashes(self, line: str) -> str:
         """Add a release's hashes. PDM exports none at all if a folder or a commit has none."""
         pinned = re.match(r"([\w.-]+)(?:\[.*?\])?==([^\s;]+)", line)
-        hashes = {
-            file["hash"]: None
-            for package in self._lock.get("package", ())
-            if pinned
-            and canonicalize_name(package["name"]) == canonicalize_name(pinned[1])
-            and package.get("version") == pinned[2]
-            for file in package.get("files", ())
-        }
+        hashes = self._hashes.get((canonicalize_name(pinned[1]), pinned[2]), []) if pinned else []
         return " ".join([line, *(f"--hash={each}" for each in hashes)])
 
 
