@@ -58,6 +58,14 @@ def test_a_wheel_installs_mamba_and_builds_a_set_on_a_machine_without_it(install
     assert "quantile" in succeed(installed / "abreast", "list", cwd=tmp_path).stdout
 
 
+def test_pip_installs_it_from_a_git_url(installed, repository, python, tmp_path):
+    succeed(installed / "pip", "uninstall", "--yes", "abreast", cwd=tmp_path)
+    succeed(installed / "pip", "install", f"git+{repository.as_uri()}", cwd=tmp_path)
+    write_config(tmp_path, python)
+    succeed(installed / "abreast", "run", "--configfile", "config.yaml", cwd=tmp_path)
+    assert verdicts(tmp_path / "results/latest") == {"work": "slower"}
+
+
 def test_uvx_runs_it_from_a_git_url(repository, python, tmp_path):
     write_config(tmp_path, python)
     [words] = (words[1:] for words in readme_commands() if words[0] == "uvx")
