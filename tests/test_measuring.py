@@ -324,6 +324,33 @@ def test_a_crash_that_comes_only_once_is_still_a_failure(paired):
     assert found == []
 
 
+@pytest.mark.parametrize(
+    ("side", "fails", "failed"),
+    [
+        pytest.param("2", "earlier == 0", [], id="once in the target"),
+        # Two set-ups follow each error, to see whether it comes again.
+        pytest.param("2", "earlier % 3 == 0", ["2"], id="in each round of the target"),
+        pytest.param("1", "earlier == 0", ["1"], id="once in the baseline"),
+    ],
+)
+def test_a_test_is_not_dropped_for_an_error_that_only_the_target_had(spawn, side, fails, failed):
+    source = f"""
+    import os
+
+    def bench_work():
+        with open(work := os.environ["WORK"], "a") as file:
+            earlier = file.tell()
+            file.write("x")
+        assert not (work == "{side}" and {fails})
+        return lambda: sum(range(20_000 * int(work))) > 0
+    """
+    task = Task(CaseKey("", "work", "cpu", 1), Case("work", {}), ["2"], 0.1, may_be_disturbed=True)
+    compared = compare([task], partial(spawn, source), EngineSettings("1"))
+    assert [outcome.set for _, outcome in compared.failures] == failed
+    found = [each.judgement.verdict for each in compared.evidence[0].comparisons()]
+    assert found == ([] if failed else ["slower"])
+
+
 def test_each_target_is_judged_against_the_baseline(paired):
     _, found = paired(WORK_SUITE, "2", "4")
     assert [(each.target, each.judgement.verdict) for each in found] == [

@@ -131,6 +131,16 @@ def test_an_unstable_benchmark_is_shown_but_never_gates():
     assert (answer.counts["slower"], answer.gate.rows) == (1, [])
 
 
+@pytest.mark.parametrize("status", ["ok", "skipped"])
+def test_the_first_line_takes_back_what_a_test_that_was_left_out_was_to_time(status):
+    plan, claim = plan_of(), "Tests timed 2 of 2 changed functions."
+    suites = (replace(plan.catalog.suites[0], coverage=claim),)
+    plan = replace(plan, catalog=replace(plan.catalog, suites=suites))
+    summary = [*MEASURED, *(summarised("b", set=name, status=status) for name in ("old", "new"))]
+    opening = make_answer(plan, summary, [compared("a", "same", 1)]).opening
+    assert opening.endswith(claim if status == "ok" else "failed or skipped 1 chosen test.")
+
+
 def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
     comparison = [compared(f"unchanged_{n}_{'é' * 40}", "same", 1.0) for n in range(3000)]
     comparison += [compared(f"slow_{n}", "slower", 1.2) for n in range(100)]

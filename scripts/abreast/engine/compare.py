@@ -4,6 +4,7 @@ import os
 import random
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ Spawn = Callable[[int, str, Place], Worker]  # from a thread count, a set and a 
 
 # A throttled card gets this pause for each visit in a row that it has spoilt, up to that many.
 _COOLING_SECONDS, _MOST_THROTTLED = 0.25, 8
+# A case that others disturb in both sets fails first in either, and seldom so often in one.
+_MOST_ONE_OFFS = 6
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ class _Engine:
 
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []
-        clash = None
+        clash, one_offs = None, Counter[Evidence]()
         for case in (case for case in self._cases if case.task.earlier or case.task.readings):
             case.judge(self._comparisons(case), self._in_run)
         self._replay()
@@ -116,8 +119,10 @@ class _Engine:
             fault, shown = Fault.OF_THE_CASE, error
             if not self._runs_apart(case):
                 fault, shown = blame(spawn, task, sets, error, len(self._lanes), case.may_overlap)
-            if fault is Fault.ONE_OFF and task.is_expendable:
-                error.set = sets[0]  # in which a test that fails is left out
+            if fault is Fault.ONE_OFF and task.may_be_disturbed and error.set != sets[0]:
+                one_offs[case] += 1
+                if one_offs[case] < _MOST_ONE_OFFS:
+                    continue
             if fault in (Fault.OF_THE_CASE, Fault.ONE_OFF):
                 failures.append((task, error.outcome(task.key.case, task.key.threads)))
                 case.withdraw(

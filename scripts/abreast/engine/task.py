@@ -25,7 +25,7 @@ class Task:
     may_start_slowly: bool = True  # if not, drift or a change has it checked, unless `stateless`
     stateless: bool = False  # if so, it needs no long stretch of calls, and its set-up is quick
     may_overlap: bool = False  # whether there is room for the calls of all sets at once
-    is_expendable: bool = False  # if so, an error that other cases have caused only drops it
+    may_be_disturbed: bool = False  # by other cases, so that one error does not convict a target
     shares: str | None = None  # names files that other cases use too
     # By set, where workers serve many suites.
     code: Mapping[str, Path] = field(default_factory=dict)

@@ -162,7 +162,7 @@ def make_answer(
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
     opening, named = headline(comparison, gate, shown)
-    covered = [suite.coverage for suite in run.catalog.suites if suite.coverage]
+    covered = _coverage(run, by_status[Status.SKIPPED])
     return Answer(
         opening=" ".join([opening, *covered]) if config.targets else "",
         names=tuple(_name_of(run, row) for row in named),
@@ -185,6 +185,17 @@ def make_answer(
         explained=explained,
         advice=advice_for(run, comparison, shown, explained),
     )
+
+
+def _coverage(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:
+    """Yield how much of the change was timed. The suites' sentences date from before the rounds."""
+    for suite in (each for each in run.catalog.suites if each.coverage):
+        yield suite.coverage
+        if lost := {
+            r.case for r in skipped if (r.suite, r.set) == (suite.name, run.config.baseline)
+        }:
+            tests = formatting.count(len(lost), "chosen test")
+            yield f"It may be less, since the baseline then failed or skipped {tests}."
 
 
 def _with_notes(row: ComparisonRow, gate: Gate, chosen_for: str) -> ComparisonRow:

@@ -174,7 +174,7 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
                 may_start_slowly=suite.traits.may_start_slowly(key.device),
-                is_expendable=suite.traits.ordinary_tests,
+                may_be_disturbed=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
                 may_overlap=not is_part and _may_overlap(suite.traits, sides.values()),
                 shares=benchmark.shares,
