@@ -502,6 +502,24 @@ def test_a_passing_object_has_another_place_in_its_pool_from_process_to_process(
     assert len(set((tmp_path / "seen").read_text().split())) >= 8
 
 
+def test_a_profile_keeps_like_functions_of_two_files_apart(spawn, tmp_path):
+    for name in ("one", "two"):
+        write(tmp_path / f"{name}.py", "def work():\n    return sum(range(100))")
+    source = """
+    import one, two
+    def bench_work():
+        return lambda: (one.work(), two.work(), two.work())
+    """
+    with WorkerPool(partial(spawn, source, 1)) as pool:
+        [worker] = pool.workers(["1"])
+        worker.watch_children()
+        worker.setup(Case("work", {}))
+        functions = worker.profile("traced", 3).functions
+    assert {f.file: f.calls for f in functions if f.name == "work"} == {"one.py": 1, "two.py": 2}
+    [caller] = (each for each in functions if each.name.endswith("<lambda>"))
+    assert sorted(functions[place].file for place, _ in caller.callees) == ["one.py", "two.py"]
+
+
 def test_lanes_time_at_once_on_their_own_cores_but_never_one_case(paired, tmp_path):
     source = """
     import os, time

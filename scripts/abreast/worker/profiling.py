@@ -110,10 +110,11 @@ def _stats(calls: Calls, loops: int) -> list[Any]:
 
 def _functions(calls: Calls, loops: int) -> list[dict[str, Any]]:
     stats, costs = _stats(calls, loops), _overheads()
-    places = {each.code: place for place, each in enumerate(stats)}
+    # By identity, since the code of two functions is equal if only their files or classes differ.
+    places = {id(each.code): place for place, each in enumerate(stats)}
     found = []
     for each in stats:
-        callees = [callee for callee in each.calls or () if callee.code in places]
+        callees = [callee for callee in each.calls or () if id(callee.code) in places]
         overhead = each.callcount * costs[isinstance(each.code, str)][0]
         overhead += sum(c.callcount * costs[isinstance(c.code, str)][1] for c in callees)
         found.append(
@@ -121,24 +122,32 @@ def _functions(calls: Calls, loops: int) -> list[dict[str, Any]]:
                 **_entry("", each.callcount, each.inlinetime, loops),
                 **_named(each.code),
                 "overhead": overhead / loops,
-                "callees": [(places[c.code], c.totaltime / loops) for c in callees],
+                "callees": [(places[id(c.code)], c.totaltime / loops) for c in callees],
                 "total": each.totaltime / loops,
             }
         )
     return found
 
 
-@lru_cache(None)
 def _named(code: Any) -> dict[str, Any]:
     if isinstance(code, str):
-        for pattern, plain in _NATIVE:
-            code = re.sub(pattern, plain, code)
-        return {"name": code}
+        return {"name": _plain_name(code)}
     if code.co_filename == __file__:
         return {"name": WHOLE_CALL}
-    name, path = getattr(code, "co_qualname", code.co_name), code.co_filename
-    where = {"file": place_of(path), "line": code.co_firstlineno, "path": path}
-    return {"name": name.replace(".<locals>", ""), **where, "standard": is_standard(path)}
+    name = getattr(code, "co_qualname", code.co_name).replace(".<locals>", "")
+    return {"name": name, "line": code.co_firstlineno, **_file_at(code.co_filename)}
+
+
+@lru_cache(None)
+def _plain_name(native: str) -> str:
+    for pattern, plain in _NATIVE:
+        native = re.sub(pattern, plain, native)
+    return native
+
+
+@lru_cache(None)
+def _file_at(path: str) -> dict[str, Any]:
+    return {"file": place_of(path), "path": path, "standard": is_standard(path)}
 
 
 @lru_cache(None)
