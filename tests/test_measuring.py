@@ -449,7 +449,7 @@ def test_a_worker_with_threads_is_stopped_while_another_takes_its_turn(spawn):
         for worker in workers:
             worker.setup(Case("work", {}))
         Worker.take_turns(workers, {"1": [8], "2": [1]}, 4)
-        used = [sum(child.cpu_times()[:2]) for child in psutil.Process().children()]
+        used = [sum(psutil.Process(each._process.pid).cpu_times()[:2]) for each in workers]
     assert max(used) < 0.45  # of the 0.64 s for which the other one slept
 
 
