@@ -10,6 +10,7 @@ import pytest
 from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.overlap import are_whole
 from abreast.engine.pool import WorkerPool
+from abreast.engine.process import Process
 from abreast.engine.schedule import Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import log_ratios
@@ -138,7 +139,8 @@ def test_calls_that_fail_at_once_get_their_verdict_in_turns(spawn):
 
 
 @pytest.mark.parametrize(("waits", "overlapped"), [(0, True), (0.1, False)])
-def test_imports_run_at_once_unless_they_wait(here, python, waits, overlapped):
+def test_imports_run_at_once_unless_they_wait(here, python, monkeypatch, waits, overlapped):
+    monkeypatch.setattr(Process, "has_helpers", True)  # as before a launch's watcher is quite gone
     code = "import os, time\nwhile time.thread_time() < 0.2 * int(os.environ['WORK']): pass\n"
     write(here / "module.py", code + f"time.sleep({waits})")
 

@@ -277,7 +277,8 @@ class Worker:
     def only_computes(self) -> bool:
         """Whether its CPU time is all of its time, as far as its last calls show."""
         is_plain = not self.asynchronous and self._launch.threads == 1
-        return is_plain and self._only_computed and not self._process.has_helpers
+        # A launch answers for itself, and the thread that watched it may outlast its join.
+        return is_plain and self._only_computed and (self.launched or not self._process.has_helpers)
 
     @staticmethod
     def call_at_once(workers: Sequence["Worker"]) -> dict[str, CallAtOnce]:
