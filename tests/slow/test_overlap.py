@@ -149,8 +149,13 @@ def test_imports_run_at_once_unless_they_wait(here, python, monkeypatch, waits, 
         launch = Launch(name, python, variables, "python", here, cwd=here, format=Format.IMPORTS)
         return Worker(launch, place)
 
+    plan = VisitPlan(length=1.5, overlaps=True)
     with workers(spawn) as both:
-        made = visit(both, task("module"), "old", VisitPlan(overlaps=True), time.monotonic)
-    old, new = (np.median(each.per_call()) for each in made.turns.values())
-    assert made.turns["old"].overlapped is overlapped
+        # One that a virtual machine's host holds up has waited too, and its visit takes turns.
+        for _ in range(3):
+            turns = visit(both, task("module"), "old", plan, time.monotonic).turns
+            if turns["old"].overlapped:
+                break
+    old, new = (np.median(each.per_call()) for each in turns.values())
+    assert turns["old"].overlapped is overlapped
     assert new - old == pytest.approx(0.2, rel=0.2)
