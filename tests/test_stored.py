@@ -171,3 +171,23 @@ def test_the_profile_and_the_causes_of_format_2_open_without_their_later_columns
     assert main(["report", str(run)]) == 0
     assert "six 1 → 2" in capsys.readouterr().out
     assert "slow_part" in (run / "report.html").read_text()
+
+
+@pytest.fixture
+def of_tests(here):
+    """The results of format 3 with a run of ordinary tests, and one with its causes."""
+    return shutil.copytree(ROOT / "tests/stored/format-3-tests", here / "results")
+
+
+def test_runs_of_format_3_open_whole_with_their_tests_and_causes(of_tests, capsys):
+    for name in ("tests", "causes"):
+        assert main(["report", name]) == 0
+        said = " ".join(capsys.readouterr().out.split())
+        assert "% of its time is in shop/core.py:work)" in said
+        [run] = of_tests.glob(f"2*/{name}")
+        assert "assert work() == 12_497_500" in (run / "report.html").read_text()
+        replace(Run.open(run), folder=of_tests / "copy").save()
+        new, old = (json.loads((e / "run.json").read_text()) for e in (of_tests / "copy", run))
+        assert holds(new, old)
+    assert "Repeat the work" in said
+    assert "work (shop/core.py:2) 100% of the slowdown" in said
