@@ -1,6 +1,5 @@
 """Made-up days for the history: copies of one run, each with its own times, locks and date."""
 
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
@@ -37,7 +36,7 @@ def made_up_day(
     request = replace(template.request, config=replace(config, sets=sets), **facts)
     days = Results(template.folder.parents[2] / "days")
     run = days.new_run(f"daily-{hour:02}", request, template.catalog, result)
-    shutil.copytree(template.folder / "suites", run.folder / "suites")
+    run.take_suites_of(template)
     for each in sets:
         libraries = (Pin(f"library{number}", "1", "a") for number in range(100))
         own = (pins or {}).get(each.name, Pin("numpy", "2", "a"))

@@ -1,11 +1,13 @@
 """What the tests share: running the real commands, and reading what they leave."""
 
+import io
 import os
 import re
 import shlex
 import signal
 import subprocess
 import sys
+import tarfile
 import textwrap
 import threading
 import time
@@ -96,6 +98,14 @@ def readme_commands():
     """The words of each line in the README's shell blocks."""
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())
     return [shlex.split(line) for block in blocks for line in block.splitlines()]
+
+
+def edit_kept(run, name, text):
+    """Change a file in a run's copy of its suites."""
+    with tarfile.open(run / "suites.tar", "a") as archive:
+        member = tarfile.TarInfo(f"suites/{name}")
+        member.size = len(data := text.encode())
+        archive.addfile(member, io.BytesIO(data))
 
 
 def rows(run, table):

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from abreast.suites.code import code_hash, files_hash
-from abreast.suites.ignored import is_ignored
+from abreast.suites.ignored import is_ignored, refuse_without_code
 from abreast.suites.keeping import copy_files, with_files
 from abreast.suites.loading import load_suites
 from abreast.system.errors import UsageError
@@ -114,7 +115,6 @@ def test_a_fetched_run_is_not_repeated_without_the_code_that_was_kept_from_it(he
     commit(here, {".gitignore": "helper.py"})
     needed = {"mine.py": f"import helper{BENCHMARK}", "helper.py": ""}
     copy_files(kept("mine.py", needed), suites := here / "run/suites")
-    write(here / "run/run.json", "")
     (suites / "mine/helper.py").unlink()
     with pytest.raises(UsageError, match=r"git ignores mine/helper\.py, so it was not pushed"):
-        copy_files({Path("mine/mine.py"): suites / "mine/mine.py"}, here / "again")
+        refuse_without_code(SimpleNamespace(kept_suites=suites, folder=suites.parent))

@@ -12,7 +12,7 @@ import yaml
 
 import helpers
 from direct import abreast
-from helpers import WORK_SUITE, rows, verdicts, write, write_config
+from helpers import WORK_SUITE, call, rows, verdicts, write, write_config
 
 KEY = "run suite benchmark case device threads clock"
 COLUMNS = {
@@ -58,13 +58,14 @@ def test_progress_names_stage_round_and_cases_but_not_snakemakes_jobs(slowed):
 def test_a_finished_run_holds_the_documented_files(slowed):
     _, run, _ = slowed
     assert {path.name for path in run.iterdir()} == {
-        *("run.json", "locks", "suites", "logs", "plots", "report.md", "report.html"),
+        *("run.json", "locks", "suites.tar", "logs", "plots", "report.md", "report.html"),
+        ".gitignore",
         *("samples.parquet", "summary.parquet", "comparison.parquet", "rounds.parquet"),
         *("measures.parquet", "readings.parquet"),
         *("doubts.parquet", "result-baseline.json", "result-target.json"),
     }
-    assert (run / "suites/mine.py").read_text() == WORK_SUITE
-    assert json.loads((run / "run.json").read_text())["format_version"] == 3
+    assert call("tar", "-xOf", "suites.tar", "suites/mine.py", cwd=run).stdout == WORK_SUITE
+    assert json.loads((run / "run.json").read_text())["format_version"] == 4
     assert json.loads((run / "result-target.json").read_text()) == [
         row for row in rows(run, "summary") if row["set"] == "new"
     ]

@@ -14,6 +14,7 @@ from abreast.cli.main import main
 from abreast.history.ledger import read_ledger
 from abreast.history.update import update
 from abreast.report.traces import read_traces, round_ratios
+from abreast.store.formats import FORMAT_VERSION
 from abreast.store.results import Results
 from abreast.store.run import Run
 from helpers import ROOT, rows, snapshot, write
@@ -55,7 +56,7 @@ def test_runs_of_format_2_open_whole_and_get_their_doubts(here, capsys, name, st
 
     replace(Run.open(run), folder=results / "copy").save()
     new, old = (json.loads((each / "run.json").read_text()) for each in (results / "copy", run))
-    assert holds(new, old | {"format_version": 3})
+    assert holds(new, old | {"format_version": FORMAT_VERSION})
     before = sorted(rows(results / "history", "history"), key=str)
     update(Results(results))
     assert sorted(rows(results / "history", "history"), key=str) == before != []
@@ -71,7 +72,7 @@ def test_a_run_of_format_3_opens_whole_with_its_measures_and_commands(here, caps
 
     replace(Run.open(run), folder=results / "copy").save()
     new, old = (json.loads((each / "run.json").read_text()) for each in (results / "copy", run))
-    assert holds(new, old)
+    assert holds(new, old | {"format_version": FORMAT_VERSION})
     before = [sorted(rows(results / "history", name), key=str) for name in ("history", "measures")]
     update(Results(results))
     assert [
@@ -104,7 +105,8 @@ def test_an_older_record_loses_nothing_when_it_is_migrated(results):
         old = json.loads((results / name / "run.json").read_text())
         replace(Run.open(results / name), folder=results / "copy").save()
         assert holds(
-            json.loads((results / "copy/run.json").read_text()), old | {"format_version": 3}
+            json.loads((results / "copy/run.json").read_text()),
+            old | {"format_version": FORMAT_VERSION},
         )
 
 
@@ -188,6 +190,6 @@ def test_runs_of_format_3_open_whole_with_their_tests_and_causes(of_tests, capsy
         assert "assert work() == 12_497_500" in (run / "report.html").read_text()
         replace(Run.open(run), folder=of_tests / "copy").save()
         new, old = (json.loads((e / "run.json").read_text()) for e in (of_tests / "copy", run))
-        assert holds(new, old)
+        assert holds(new, old | {"format_version": FORMAT_VERSION})
     assert "Repeat the work" in said
     assert "work (shop/core.py:2) 100% of the slowdown" in said

@@ -58,7 +58,7 @@ def test_one_line_installs_gates_and_annotates_the_guilty_line(tmp_path, own_cac
     assert (done.status, done.outputs["status"]) == (1, "1"), done.log
     report = Path(done.given["actions/upload-artifact"]["path"])
     assert verdicts(report) == {"a": "slower", "b": "slower"}
-    assert ((report / "report.html").exists(), (report / "suites").exists()) == (True, False)
+    assert ((report / "report.html").exists(), any(report.glob("suites*"))) == (True, False)
     assert "2 cases are slower, of which 1 is accepted" in done.summary
     assert "Your working tree against origin/main" in done.summary
     assert re.search("(?s)- commit: .*- function: `work", done.summary), done.summary

@@ -17,6 +17,7 @@ from helpers import (
     WORK_SUITE,
     call,
     commit,
+    edit_kept,
     git,
     is_gone,
     library,
@@ -107,7 +108,7 @@ def test_a_rerun_names_what_it_cannot_restore_and_what_came_out_otherwise(tmp_pa
     [packages] = tmp_path.glob("env/lib/*/site-packages")
     write(packages / "late-2.0.dist-info/METADATA", "Name: late\nVersion: 2.0\n")
     original = tmp_path / "results/latest"
-    write(original / "suites/mine.py", WORK_SUITE + "# edited")
+    edit_kept(original, "mine.py", WORK_SUITE + "# edited")
     plan = json.loads((original / "run.json").read_text())
     plan["timed_on"][0]["cpus"] = 128
     write(original / "run.json", json.dumps(plan))

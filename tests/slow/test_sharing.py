@@ -18,6 +18,7 @@ from helpers import (
     BIN,
     WORK_SUITE,
     commit,
+    edit_kept,
     git,
     rows,
     serving,
@@ -109,7 +110,7 @@ def test_shards_that_do_not_belong_together_are_refused(shards, tmp_path, differ
         edit(shards[1] / "locks/new.json", lambda lock: lock["packages"][0].update(version="9"))
         said = "its set new has python"
     elif difference == "code":
-        write(shards[1] / "suites/mine.py", "# other")
+        edit_kept(shards[1], "mine.py", "# other")
         said = "differs in its suites' code"
     elif difference == "threshold":
         edit(shards[1] / "run.json", lambda plan: plan["config"].update(threshold=0.5))
@@ -271,7 +272,7 @@ def test_a_baselines_earlier_time_is_shown_only_if_all_of_it_matches(shards, tmp
     elif other == "variables":
         edit(new / "run.json", lambda plan: plan["config"]["sets"][0]["variables"].update(A="1"))
     elif other == "code":
-        write(new / "suites/mine.py", SUITE + "# changed")
+        edit_kept(new, "mine.py", SUITE + "# changed")
     elif other == "editable":
         for run in (stored, new):
             edit(run / "locks/old.json", lambda lock: lock["packages"][0].update(build="editable"))

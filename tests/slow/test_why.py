@@ -259,7 +259,7 @@ def test_bad_usage_is_named(explained, words, said):
 
 
 def test_a_run_that_has_lost_its_benchmarks_is_refused(explained, here):
-    shutil.copytree(explained[0], here / "copy", ignore=shutil.ignore_patterns("suites"))
+    shutil.copytree(explained[0], here / "copy", ignore=shutil.ignore_patterns("suites.tar"))
     done = abreast("bisect", "copy", cwd=here)
     assert (done.returncode, "has lost its benchmarks" in done.stderr) == (2, True), done.said
 

@@ -20,6 +20,7 @@ from abreast.config.sources import Source
 from abreast.report.annotations import annotations
 from abreast.report.answer import read_answer
 from abreast.report.markdown import code_span
+from abreast.store.archive import ARCHIVE
 from abreast.store.results import Results
 from abreast.store.run import Run
 from abreast.system.errors import UsageError
@@ -42,7 +43,7 @@ def main() -> int:
             _find_causes(run, seconds)
     if run:
         # Without its copy of the suites, which may hold files that git ignores.
-        shutil.copytree(run.folder, report, ignore=shutil.ignore_patterns("suites", "work", ".*"))
+        shutil.copytree(run.folder, report, ignore=shutil.ignore_patterns(ARCHIVE, "work", ".*"))
         workspace = Path(os.environ["GITHUB_WORKSPACE"]).resolve()
         print(*annotations(run, read_answer(run), workspace), sep="\n")
     else:  # or the comment would go on showing the answer to an earlier push

@@ -40,8 +40,8 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
     if not (subjects := subjects_of(run, inquiry.filter)):
         say(f"No case of run {run.name} is slower or worse. --filter chooses others.")
         return DONE
-    for gone in (kept for each in subjects if not (kept := run.kept(each.suite)).exists()):
-        raise UsageError(f"run {run.name} has lost its benchmarks: {gone} is gone")
+    for gone in (each.suite.name for each in subjects if not run.kept(each.suite).exists()):
+        raise UsageError(f"run {run.name} has lost its benchmarks: its copy of {gone} is gone")
     if (cpu := this_machine().cpu) not in (each.cpu for each in run.machines):
         tell(f"The run was timed on another CPU than this {cpu}, so the answer may differ.")
     status = DONE

@@ -17,6 +17,7 @@ from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON
 from abreast.store.tables import read_comparison, table_of
 from abreast.suites.code import code_hash
+from abreast.suites.ignored import refuse_without_code
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
 from abreast.system.machine import this_machine
@@ -32,6 +33,7 @@ def rerun(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | Non
         tell(remark)
 
     def prepare(draft: Run) -> None:
+        draft.take_suites_of(original)
         built = {each.name for each in run.config.sets if not each.interpreter}
         locks = original.read_locks().values()
         draft.write_locks(lock for lock in locks if lock.set in built and not lock.error)
@@ -46,11 +48,10 @@ def _plan(original: Run, results: Results, cache: Path) -> Run:
         raise UsageError(f"run {original.name} was imported, and has no code or locks to repeat")
     if not original.finished:
         raise UsageError(f"run {original.name} is unfinished. Resume it first.")
-    suites = tuple(
-        replace(each, source=original.kept(each), dynamic=False) for each in original.catalog.suites
-    )
-    for gone in (suite.source for suite in suites if not suite.source.exists()):
-        raise UsageError(f"run {original.name} cannot be repeated: {gone} is gone")
+    suites = tuple(replace(each, dynamic=False) for each in original.catalog.suites)
+    for gone in (suite.name for suite in suites if not original.kept(suite).exists()):
+        raise UsageError(f"run {original.name} cannot be repeated: its copy of {gone} is gone")
+    refuse_without_code(original)
     machine, run_id = this_machine(), f"rerun-{new_id()}"
     # The config's name for a machine would be a false one for other hardware.
     same = (machine.cpu, machine.cpus) == (request.machine.cpu, request.machine.cpus)
@@ -81,7 +82,7 @@ def _lacks(original: Run) -> Iterator[str]:
             None,
             code_hash(original.kept(suite)),
         ):
-            yield f"the code of {suite.name}: {original.kept(suite)} has been changed since"
+            yield f"the code of {suite.name}: its copy has been changed since"
     if version != __version__:
         yield f"Abreast itself ({version} → {__version__})"
     for name, folder in original.config.data.items():

@@ -65,6 +65,7 @@ def fetch(results: Results, options: RemoteOptions, cache: Path) -> int:
         tell(f"abreast: fetching from {remote.name} failed: {error}")
         return FAILED
     if transfer.moved:
+        results.hide_runs()
         take_in(results, [results.folder / name for name in transfer.moved])
     return _told(transfer, "Fetched", "from", remote)
 

@@ -14,7 +14,7 @@ from abreast.history.ledger import read_ledger
 from abreast.history.points import Entry
 from abreast.history.series import series_of
 from abreast.model.measures import Measure
-from abreast.store.results import Results
+from abreast.store.results import Results, hide_from_git
 from abreast.store.schemas import CHANGES, HISTORY, HISTORY_OF_MEASURES
 from abreast.system.files import remove_scraps, write_text
 from abreast.system.parquet import write_table
@@ -37,6 +37,7 @@ def update(results: Results, floor: float | None = None) -> History:
     folder = results.history
     with FileLock(folder / ".lock"):
         remove_scraps(folder)
+        hide_from_git(folder)
         ledger = read_ledger(results, floor)
         series = series_of(ledger)
         found = find_changes(results.folder, ledger, series)

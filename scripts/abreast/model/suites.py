@@ -72,6 +72,11 @@ class Suite:
     def traits(self) -> Traits:
         return BUILT_IN if self.built_in else TRAITS[self.format]
 
+    @property
+    def origin(self) -> Path:
+        """The file or folder that a run's copy of the suite stands for."""
+        return (self.source, *self.source.parents)[len(Path(self.entry).parts)]
+
     def keys(self, device: str, threads: Iterable[int]) -> Iterator[tuple[CaseKey, Case]]:
         for case, count in product(self.cases, threads):
             yield CaseKey(self.name, case.name, device, count), case

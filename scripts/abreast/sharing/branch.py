@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from abreast.sharing.remote import Remote
+from abreast.store.archive import ARCHIVE, SUITES
+from abreast.store.results import IGNORE_FILE
 from abreast.store.run import Run
 from abreast.suites.ignored import ignored_in
 from abreast.system.files import write_text
@@ -17,8 +19,11 @@ from abreast.system.git import GitError, git, mirror
 
 _RECORD = re.compile(r"\d+ blob (\w+)\t(\d{4}-\d\d-\d\d/\w[\w.-]*)/run\.json")
 _TRIES = 20
-# Bytecode and caches may hold what an ignored file does.
-_NEVER_PUSHED = (":!.snakemake", ":!work/caches", ":(exclude,glob)**/__pycache__/**")
+# Bytecode and caches may hold what an ignored file does. The suites go as loose files, less those.
+_NEVER_PUSHED = (
+    *(f":!{name}" for name in (".snakemake", "work/caches", "work/.*", ARCHIVE, IGNORE_FILE)),
+    ":(exclude,glob)**/__pycache__/**",
+)
 _TIP = "refs/abreast/tip"
 # Files go in and out byte for byte, and a link on the branch never becomes one here.
 _AS_IS = "* -text -filter -ident -working-tree-encoding\n"
@@ -69,6 +74,7 @@ class Branch:
                 folder.mkdir()
                 self._git("read-tree", f"{tip}:{name}")
                 self._git("--work-tree", folder, "checkout-index", "--all")
+                (folder / ARCHIVE).unlink(missing_ok=True)  # no push has one, and it may hold links
                 folder.rename(results / name)
             transfer.moved.append(name)
         return transfer
@@ -108,14 +114,18 @@ class Branch:
             [n for n in folders if n in there and there[n] != self._record(folders[n])],
         )
 
+    def _add(self, folder: Path, *paths: str) -> None:
+        add = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+        self._git("--work-tree", folder, *add, stdin="\0".join([*paths, *_NEVER_PUSHED]))
+
     def _commit(self, runs: Sequence[Run], tip: str | None) -> str:
         trees = {}
         for run in runs:
             self._git("read-tree", "--empty")
-            ignored = (f":(exclude,literal)suites/{name}" for name in ignored_in(run))
-            paths = "\0".join([".", *_NEVER_PUSHED, *ignored])
-            add = ("add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-            self._git("--work-tree", run.folder, *add, stdin=paths)
+            self._add(run.folder, ".", f":!{SUITES}")
+            if (suites := run.kept_suites).is_dir():
+                ignored = (f":(exclude,literal){SUITES}/{name}" for name in ignored_in(run))
+                self._add(suites.parent, SUITES, *ignored)
             trees[run.name] = self._git("write-tree")
         self._git("read-tree", tip or "--empty")
         for name, tree in trees.items():

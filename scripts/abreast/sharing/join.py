@@ -75,7 +75,7 @@ def _failure(shard: Run | None, label: str) -> Failure | None:
 
 
 def _copy_files(run: Run, shards: Mapping[int, Run]) -> None:
-    shutil.copytree(next(iter(shards.values())).folder / "suites", run.folder / "suites", True)
+    run.take_suites_of(next(iter(shards.values())))
     run.logs.mkdir()
     for number, shard in shards.items():
         carry_over(shard.folder, run.folder, run.name)

@@ -60,7 +60,7 @@ def write_earlier(
     reopened: Collection[Pair],
 ) -> None:
     """Give a new run all that it takes from the original, with these rows for its verdicts."""
-    shutil.copytree(original.folder / "suites", draft.folder / "suites", dirs_exist_ok=True)
+    draft.take_suites_of(original)
     draft.write_locks(original.read_locks().values())
     carry_over(original.folder, draft.folder, draft.name)
     renamed = (replace(row, run=draft.name) for row in rows)

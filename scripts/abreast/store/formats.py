@@ -16,7 +16,7 @@ from abreast.store.records import Catalog, Request, Result
 from abreast.system.errors import Damaged, UsageError
 from abreast.system.files import load, save, validated
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 Document = dict[str, Any]
 T = TypeVar("T")
 
@@ -149,4 +149,5 @@ def _add_failures(document: Document, folder: Path) -> Document:
 _MIGRATIONS: dict[int, Callable[[Document, Path], Document]] = {
     1: _add_failures,
     2: lambda document, _: document,  # the new keys have defaults; store/doubts.py adds the rest
+    3: lambda document, _: document,  # likewise; store/archive.py reads its loose `suites`
 }

@@ -11,12 +11,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock
+
+from abreast.store.archive import pack
 from abreast.store.records import Catalog, Request, Result, now
 from abreast.store.run import RECORD, Run
 from abreast.system.errors import UsageError
-from abreast.system.files import missing_parents, remove_if_empty, replacing
+from abreast.system.files import missing_parents, remove_if_empty, replacing, write_text
 
 LATEST = "latest"
+IGNORE_FILE = ".gitignore"
 
 
 def new_id() -> str:
@@ -34,6 +38,13 @@ def holds_runs(folder: Path) -> bool:
 def runs_below(folder: Path) -> set[Path]:
     """Find runs at any depth, as in the downloaded artifacts of CI jobs."""
     return {record.parent for record in folder.rglob(RECORD)}
+
+
+def hide_from_git(folder: Path, *names: str) -> None:
+    """Have git ignore these entries of a folder, or all. A file of the user's stays as it is."""
+    if not os.path.lexists(file := folder / IGNORE_FILE):
+        patterns = [f"/{name}" for name in (IGNORE_FILE, *names)] if names else ["*"]
+        write_text(file, "\n".join(["# Written by Abreast.", *patterns, ""]))
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,8 @@ class Results:
             draft.folder.mkdir(parents=True)
             yield draft
             draft.save()
+            pack(draft.folder, for_jobs=not run.finished)
+            hide_from_git(draft.folder)
             run.folder.parent.mkdir(exist_ok=True)
             draft.folder.rename(run.folder)
         except OSError as error:
@@ -118,6 +131,17 @@ class Results:
         finally:
             shutil.rmtree(draft.folder, ignore_errors=True)
             remove_if_empty(made)
+        self.hide_runs()
+
+    def hide_runs(self) -> None:
+        """Hide the runs that were fetched, or that an earlier release left, as new ones are."""
+        for run in _readable(f for f in self.folders() if not (f / IGNORE_FILE).exists()):
+            # A run that is in use, or that is someone else's, is left as it is.
+            with suppress(OSError):
+                if run.claim.exists():
+                    FileLock(run.claim).acquire(blocking=False).lock.release()
+                pack(run.folder)
+                hide_from_git(run.folder)
 
     def offer_as_latest(self, folders: Iterable[Path], tell: Callable[[str], None]) -> None:
         """Move `latest` to whichever finished last, of these runs and the one that it leads to."""
@@ -131,6 +155,7 @@ class Results:
         if link.exists() and not link.is_symlink():
             aside = link.rename(link.with_name(f"{LATEST}-{new_id()}"))
             tell(f"{link} was not a link, and has been renamed to {aside.name}")
+        hide_from_git(self.folder, LATEST)  # and no more, since the folder may be the user's too
         with replacing(link) as scratch:
             scratch.symlink_to(Path(*run.folder.parts[-2:]))
 

@@ -1,5 +1,6 @@
 """A run: its records, which run.json keeps, and where each of its files lies."""
 
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.model.locks import Lock
 from abreast.model.suites import Suite
+from abreast.store.archive import unpacked
 from abreast.store.formats import read_lock, read_record, write_lock, write_record
 from abreast.store.records import Catalog, Discovered, Request, Result
 from abreast.system.errors import UsageError
@@ -193,9 +195,18 @@ class Run:
             labels = {config.baseline: "baseline", config.targets[0]: "target"}
         return {name: self.folder / f"result-{label}.json" for name, label in labels.items()}
 
+    @property
+    def kept_suites(self) -> Path:
+        """The folder that holds the run's copy of all its suites. It is only to be read."""
+        return unpacked(self.folder)
+
+    def take_suites_of(self, other: "Run") -> None:
+        """Give a run that is being created the other's copy of the suites."""
+        shutil.copytree(other.kept_suites, self.kept_suites, symlinks=True)
+
     def kept(self, suite: Suite) -> Path:
         """The file or folder that holds the run's copy of the suite, with all that it needs."""
-        return self.folder / "suites" / (slug(suite.name) if suite.entry else suite.source.name)
+        return self.kept_suites / (slug(suite.name) if suite.entry else suite.source.name)
 
     def code(self, suite: Suite) -> Path:
         """The run's own copy of the suite, which is the one that is timed."""
@@ -203,7 +214,7 @@ class Run:
 
     def cache_of(self, set_slug: str) -> Path:
         """Where a set's workers keep what they compile, from round to round."""
-        return self.work / "caches" / set_slug
+        return self.work / ".caches" / set_slug
 
     def lock(self, set_slug: str) -> Path:
         return lock_in(self.folder, set_slug)

@@ -9,7 +9,7 @@ from abreast.model.suites import Suite
 from abreast.store.records import Catalog, Request, Result
 from abreast.store.results import Results
 from abreast.store.run import Run
-from abreast.suites.code import code_files, files_hash
+from abreast.suites.code import files_hash
 from abreast.suites.keeping import Files, copy_files, with_files
 from abreast.suites.loading import suites_of
 from abreast.suites.needs import with_needs
@@ -91,12 +91,10 @@ def _measuring(config: Config) -> Config:
 def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:
     """Make the run's folder, with its own copy of the suites and what `prepare` adds."""
     files: Files = {}
-    for suite in () if run.request.continues else run.catalog.of_all_shards:
-        if run.request.repeats:  # then the source is the original run's copy
-            files |= {f.relative_to(suite.source.parent): f for f in code_files(suite.source)}
-        else:
-            files |= with_files(suite, run.config.results)[1]
+    # A run that continues or repeats another takes that one's copy.
+    for suite in () if run.request.continues or run.request.repeats else run.catalog.of_all_shards:
+        files |= with_files(suite, run.config.results)[1]
     with Results.holding(run).creating(run) as draft:
-        copy_files(files, draft.folder / "suites")
+        copy_files(files, draft.kept_suites)
         draft.logs.mkdir()
         prepare(draft)

@@ -75,7 +75,7 @@ class Workplace:
         self._homes = [*homes, *(home / "src" for home in homes)]
         self._spared = [*suites, own[0] / "environments", _WORKER]
         self._stores = [run.work, *config.data.values(), Path("~/.cache").expanduser()]
-        self._suites = (run.folder / "suites").resolve()
+        self._suites = run.kept_suites.resolve()
         self._checkout: Path | None = None
         self._copy: Path | None = None
         self.project: Path | None = None  # its folder in the copy
