@@ -15,7 +15,7 @@ from abreast.environments.projects.pyproject import Pyproject
 from abreast.environments.projects.requirements import needs_of
 from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
 from abreast.environments.repositories import find_commit
-from abreast.model.locks import Lock, Pin
+from abreast.model.locks import Lock, Pin, SetError
 from abreast.system.errors import Refused
 from helpers import commit, git, write
 
@@ -201,6 +201,17 @@ def test_what_is_no_dependency_of_condas_is_refused(here, entry):
 @pytest.mark.parametrize("line", ["-e .[a, b]", "lib[a,b] @ file:.", "-e file:.#egg=lib[a,b]"])
 def test_a_local_project_keeps_its_extras(here, line):
     assert needs_of([line], here / "requirements.txt").extras == {here: {"a", "b"}}
+
+
+@pytest.mark.parametrize("line", ["-e core", "--editable=core[a]", "-e libs/core", "-e ./core"])
+def test_an_editable_is_a_folder_here_or_above_and_never_a_name_for_an_index(here, line):
+    commit(here, {"member/requirements.txt": line})
+    file = here / "member/requirements.txt"
+    with pytest.raises(SetError, match=r"requirements\.txt has the line .* no such folder"):
+        needs_of([line], file)
+    folder = here / ("libs/core" if "libs" in line else "core")
+    write(folder / "setup.py", "")
+    assert (needs_of([line], file).folders, needs_of([line], file).lines) == ([folder], [])
 
 
 def test_a_variable_in_a_requirements_file_is_refused(here):

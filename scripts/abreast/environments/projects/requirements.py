@@ -11,6 +11,7 @@ from abreast.config.reading import read_bytes
 from abreast.environments.projects.base import MOST_BYTES, Needs, ProjectFile
 from abreast.model.locks import SetError
 from abreast.system.errors import Refused
+from abreast.system.git import top_of
 from abreast.system.text import decoded
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[ =]*(.*)")
@@ -71,12 +72,17 @@ def needs_of(lines: list[str], file: Path) -> Needs:
             continue
         elif constrains:
             constraints.append(value)
-        elif not (local := _LOCAL.fullmatch(value)):
+        elif not (local := _LOCAL.fullmatch(_as_path(value) if flag == "--editable" else value)):
             wanted.append(value)
-        elif (path := absolute(file.parent / os.path.expanduser(unquote(local[1])))).is_dir():  # noqa: PTH111
+        elif (path := _located(unquote(local[1]), origin)).is_dir():
             extras = re.search(r"\[(.*?)\]", value.partition(";")[0])
             folders.setdefault(path, set()).update(
                 re.findall(r"[\w.-]+", extras[1] if extras else "")
+            )
+        elif flag == "--editable":
+            raise SetError(
+                f'{origin.name} has the line "{line}", but there is no such folder beside it or '
+                "above it in the repository. If it is a submodule, check it out."
             )
         else:
             wanted.append(f"{path.as_uri()} {local[2]}")
@@ -84,6 +90,24 @@ def needs_of(lines: list[str], file: Path) -> Needs:
     releases = [line for line in wanted if "git+" not in line]
     hashed = bool(releases) and all("--hash" in line for line in releases)
     return Needs(wanted, constraints, options, hashed, folders=[*folders], extras=folders)
+
+
+def _as_path(editable: str) -> str:
+    """Spell what follows `-e` as a path, unless it is an address. It is never a name."""
+    return editable if ":" in editable or editable[0] in "./~" else f"./{editable}"
+
+
+def _located(text: str, file: Path) -> Path:
+    """Find a local project or archive, which pip looks for in the folder where it is called.
+
+    That may be the file's own, or any above it in the repository.
+    """
+    top = top_of(file) or file.parent
+    folders = (each for each in file.parents if each.is_relative_to(top))
+    paths = [absolute(each / os.path.expanduser(text)) for each in folders]  # noqa: PTH111
+    signs = ("", "pyproject.toml", "setup.py")
+    installable = (path for path in paths if any((path / sign).is_file() for sign in signs))
+    return next(installable, None) or next(filter(Path.is_dir, paths), paths[0])
 
 
 def _option(line: str) -> tuple[str, str]:
