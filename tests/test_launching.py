@@ -12,11 +12,11 @@ from abreast.cli.main import main
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
-from abreast.environments.own_commands import in_own_copy, own_search_path
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
 from abreast.model.measures import Measure
 from abreast.model.suites import Case
+from abreast.trees.commands import in_own_copy, own_search_path
 from abreast.worker import formats
 from helpers import call, commit, write, write_config
 
@@ -137,19 +137,15 @@ def test_another_environments_programs_are_out_of_reach_and_python_is_the_sets(h
 def test_a_command_runs_the_copys_files_and_no_program_that_both_sets_share(here):
     checkout, copy = here / "project", here / "copy"
     commit(checkout, {"old.py": "edited", ".gitignore": "build"})
-    write(checkout / "scratch/new.py", "new")
     write(checkout / "build/tool", "")
-    write(copy / "old.py", "old")
-    (copy / "build").symlink_to(checkout / "build")
 
     def own(*words):
-        return in_own_copy(words, checkout, copy, copy)
+        return in_own_copy(words, checkout, copy, checkout)
 
     assert own("cat", f"{checkout}/old.py", f"{checkout}-2") == [
         *("cat", f"{copy}/old.py", f"{checkout}-2")
     ]
-    own("sh", "-c", "python old.py build/tool && python scratch/new.py")
-    assert [(copy / name).read_text() for name in ("old.py", "scratch/new.py")] == ["old", "new"]
+    assert own("sh", "-c", "python old.py build/tool")[2] == "python old.py build/tool"
     for words in (["build/tool"], ["sh", "-c", f"true && A=1 {checkout}/build/tool -v"]):
         with pytest.raises(SetError, match="git ignores build/tool"):
             own(*words)

@@ -74,6 +74,7 @@ properties:
       description: the name of a module, such as torch.nn
       type: string
       pattern: '^(?!\d)\w+(\.\w+)*\Z'
+  share: {<<: *texts, default: []}
   pytest_args: *text
   enable: {<<: *texts, default: []}
   disable: {<<: *texts, default: []}

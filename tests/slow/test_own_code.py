@@ -10,9 +10,6 @@ from pathlib import Path
 import pytest
 
 from abreast.config.sets import Set
-from abreast.config.settings import make_config
-from abreast.config.sources import Source
-from abreast.environments.activation import variables_for
 from abreast.environments.cache import Cache
 from abreast.environments.existing import installed, refuse_one_checkout_twice
 from abreast.environments.left_out import left_out_modules
@@ -21,11 +18,10 @@ from abreast.environments.repositories import check_out
 from abreast.environments.worktree import snapshot
 from abreast.model.locks import Lock, Pin
 from abreast.system.errors import Refused
-from abreast.workflow.planning import plan_run
-from abreast.workflow.workplace import Workplace
 from direct import abreast
 from helpers import call, commit, git, write
 from helpers import snapshot as state_of
+from trees import Side
 
 pytestmark = pytest.mark.slow
 ALLOW = ("-c", "protocol.file.allow=always")
@@ -199,15 +195,12 @@ def side(here, monkeypatch):
     def side(*, holds_project, variables=(), files=()):
         own = {"lib.py": "WHOSE = 'set'", "sibling.py": "WHOSE = 'set'", **dict(files)}
         python = environment(project / "env", own)
-        settings = {"sets": [{"name": "a", "packages": [".#HEAD"]}], "cache": str(here / "cache")}
-        settings |= {"suites": ["benchmarks/bench.py"], "devices": ["cpu"]}
-        run = plan_run(make_config([Source.of(settings, "test")]), shard=(1, 1))
         pins = (Pin("lib", "1", "git", commit=head, source="."),) * holds_project
-        place = Workplace(run, run.config.sets[0], Lock("a", packages=pins))
-        given = place.variables(variables_for(python, dict(variables)), here / "compiled")
+        made = Side(python, pins, here / "cache", dict(variables), suites=["benchmarks/bench.py"])
 
         def printed(*words):
-            done = call(python, *words, cwd=place.folder, env=given)
+            with made.launch.settle(made.launch) as own:
+                done = call(python, *words, cwd=own.cwd, env=own.variables)
             assert (done.returncode, done.stderr) == (0, "")
             return done.stdout.strip()
 
@@ -294,7 +287,7 @@ def test_against_gives_each_side_its_own_wheel_in_the_worker_and_its_children(he
         code = [sys.executable, "-c", "import lib.made; print(lib.WHOSE, end='')"]
         others = (None, {"PYTHONPATH": os.environ["CHECKOUT"]})
         said = [subprocess.check_output(code, env=env, text=True) for env in others]
-        with open("ignored/said", "a") as file:
+        with open(os.environ["CHECKOUT"] + "/ignored/said", "a") as file:
             print(lib.WHOSE, *said, open("settings").read(), file=file)
         return int
     """

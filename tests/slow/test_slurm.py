@@ -49,11 +49,14 @@ def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_pat
         assert ("gpu" in job.get("TresPerJob", "")) == job["Comment"].endswith("cuda")
 
 
-def test_a_command_is_launched_on_the_node(python, tmp_path):
+def test_a_command_is_launched_on_the_node_in_its_sides_own_tree(python, tmp_path):
     write_config(tmp_path, python)
     command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm", *OFTEN]
-    done, jobs = on_slurm(*command, "--fail-on=worse", "--command", "sleep 0.0$WORK", cwd=tmp_path)
+    text = "sleep 0.0$WORK; rm mine.py; echo >config.yaml"
+    done, jobs = on_slurm(*command, "--fail-on=worse", "--command", text, cwd=tmp_path)
     assert (done.returncode, len(jobs)) == (1, 3), done.said
+    assert (tmp_path / "mine.py").exists()
+    assert "sets" in (tmp_path / "config.yaml").read_text()
 
 
 def test_a_job_that_is_cancelled_or_times_out_is_retried_and_then_a_failure(python, tmp_path):

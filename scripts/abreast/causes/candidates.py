@@ -81,6 +81,13 @@ class Builder:
         run = replace(self.run, request=replace(self.run.request, config=self._config))
         device, compiled = subject.row.device, self._scratch / candidate.key
         launch = launch_in(
-            run, subject.suite, device, wanted, candidate.lock, environment, compiled
+            run,
+            subject.suite,
+            device,
+            wanted,
+            candidate.lock,
+            environment,
+            compiled,
+            self.mamba.cache,
         )
         return replace(launch, threads=subject.row.threads)

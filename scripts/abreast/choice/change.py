@@ -11,7 +11,7 @@ from pathlib import Path
 from abreast.config.packages import PROJECT_FILES
 from abreast.config.sets import Set
 from abreast.environments.differences import differing
-from abreast.environments.own_copy import LocalProject, local_projects
+from abreast.environments.local import LocalProject, local_projects
 from abreast.environments.repositories import history_of
 from abreast.model.locks import Lock
 from abreast.system.git import ask, git
@@ -64,7 +64,7 @@ def _add_project(
     trees = (git(history, "ls-tree", "-rz", each, "--", inner) for each in (base, commit))
     for entry in "\0".join(trees).split("\0"):
         facts, _, path = entry.partition("\t")
-        if path.endswith(".py"):
+        if path.endswith(".py") and not is_test(project.top / path):
             change.paths[facts.split()[2]] = path
     names = git(history, "diff", "--name-only", "--no-renames", "-z", base, commit, "--", inner)
     for path in filter(None, names.split("\0")):

@@ -21,6 +21,7 @@ from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of
 from abreast.config.flags import Flags, Inquiry
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
+from abreast.environments.upkeep import discard_trees
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
 from abreast.report.answer import read_answer
@@ -112,4 +113,7 @@ def claimed(run: Run, cache: Path) -> Iterator[Builder]:
             raise UsageError(f"another call is looking for the causes of run {run.name}")
         # With the same solutions, a search that resumes meets the same candidates.
         own = Cache(cache, claim, tell, solutions_last=SOLUTIONS_LAST)
-        yield Builder(run, Mamba(own), Path(scratch))
+        try:
+            yield Builder(run, Mamba(own), Path(scratch))
+        finally:
+            discard_trees(own)

@@ -10,6 +10,8 @@ from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tel
 from abreast.commands.share import fetch, push_runs
 from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import Config
+from abreast.environments.cache import Cache
+from abreast.environments.upkeep import discard_trees
 from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
@@ -156,6 +158,7 @@ def drive(
         ending = snakemake.launch(
             run, options, variables, targets=targets, on_tables=on_tables, quiet=quiet
         )
+        discard_trees(Cache(run.config.cache, run.claim))
     for fault in ending.faults:
         tell(fault)
     idle = not (ending.worked or ending.signal or ending.faults) and ending.status >= 0

@@ -3,13 +3,15 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from abreast.commands.output import DONE, FAILED, between_timings, tell
 from abreast.commands.run import raise_refusal, show_log_or_refuse
 from abreast.config.flags import Flags
+from abreast.environments.cache import Cache
+from abreast.environments.upkeep import discard_trees
 from abreast.model.enums import Status
 from abreast.model.locks import Environment
 from abreast.model.suites import Suite
@@ -106,9 +108,10 @@ def _passing_run(
     flags: Flags, options: SnakemakeOptions, target: str
 ) -> Iterator[tuple[Run, Ending]]:
     """Take a run as far as one rule, in a folder that goes again. Only the cache is to change."""
-    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch, ExitStack() as ending_with:
         config = replace(flags.config(), results=Path(scratch), run=target)
         start(run := plan_run(config, shard=flags.shard or (1, 1)))
+        ending_with.callback(discard_trees, Cache(config.cache, run.claim))
         ending = snakemake.launch(run, options, {}, targets=[target])
         for fault in ending.faults:
             tell(fault)

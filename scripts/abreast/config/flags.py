@@ -129,6 +129,7 @@ class Flags:
             "--extra": self.settings.get("extras", ()),
             "--env": self.variables,
             "--build-env": self.build_variables,
+            "--share": self.settings.get("share", ()),
             "--suite": self.settings.get("suites", ()),
             "--command": [
                 each if isinstance(each, str) else shlex.join(each)

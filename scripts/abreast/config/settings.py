@@ -49,6 +49,7 @@ class Config:
     imports: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
     threshold_is_given: bool = False  # if not, a suite may have one that suits it better
+    share: tuple[Path, ...] = ()  # the paths that all sides use themselves, and may write to
 
     @property
     def steady_baseline(self) -> bool:
@@ -95,6 +96,8 @@ def make_config(sources: Sequence[Source]) -> Config:
     for name, folder in settings["data"].items():
         if not absolute(folder).is_dir():
             raise UsageError(f'{at("data")}.{name}: "{folder}" is not a folder')
+    for path in (each for each in settings["share"] if not os.path.exists(absolute(each))):  # noqa: PTH110
+        raise UsageError(f'{at("share")}: there is no file or folder "{path}". Make it first.')
     with located(at("accept") if "accept" in origins else "accept"):
         accept = checked_patterns(settings["accept"])
     commands = [c if isinstance(c, str) else tuple(c) for c in settings.get("commands", ())]
@@ -134,6 +137,7 @@ def make_config(sources: Sequence[Source]) -> Config:
         imports=tuple(settings.get("imports", ())),
         pytest_args=tuple(pytest_args),
         threshold_is_given="threshold" in origins,
+        share=tuple(map(absolute, settings["share"])),
     )
 
 

@@ -3,17 +3,18 @@
 import json
 import os
 import select
-import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from abreast.engine.layout import Layout
+from abreast.system.files import scratch_folder
 from abreast.system.processes import die_with_parent, killed_by
+from abreast.worker.restoring import remove
 
 _CHUNK = 1 << 16
 _LOG_BYTES = 16_000  # of what one case prints in one process, half from its start and end each
@@ -28,13 +29,22 @@ class Process:
     """It is stopped between a reply and the next request, so that it cannot disturb another."""
 
     def __init__(
-        self, command: Sequence[str], variables: Mapping[str, str], cwd: Path, layout: Layout
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        cwd: Path,
+        layout: Layout,
+        confine: Callable[[Path], None] | None = None,
     ) -> None:
+        """`confine` is called in the new process, with a scratch folder that lasts as long."""
+
         def prepare() -> None:
+            if confine:
+                confine(Path(self._scratch))
             die_with_parent(signal.SIGKILL)  # a stopped one would never see its pipe close
             layout.apply()
 
-        self._scratch = tempfile.mkdtemp(prefix="abreast-")
+        self._scratch = tempfile.mkdtemp(dir=scratch_folder())
         self.inbox = f"{self._scratch}/inbox"  # where it waits for its turn
         os.mkfifo(self.inbox)
         os.mkdir(own := f"{self._scratch}/tmp")  # noqa: PTH102
@@ -61,6 +71,12 @@ class Process:
         except OSError:
             self._free()
             raise
+        except subprocess.SubprocessError:
+            self._free()
+            raise OSError(
+                "this machine cannot protect the large data that the side's tree links to, though "
+                "the one that made the tree can. Name that data with --share."
+            ) from None
         finally:
             for descriptor in (their_requests, their_replies, their_output):
                 os.close(descriptor)
@@ -149,7 +165,8 @@ class Process:
     def _free(self) -> None:
         for descriptor in (self._requests, self._replies, self._output, self._inbox):
             os.close(descriptor)
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        with suppress(OSError):  # a child that got away may still write there
+            remove(self._scratch)
 
     def _read_output(self) -> bool:
         chunk = os.read(self._output, _CHUNK)

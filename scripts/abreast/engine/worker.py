@@ -6,10 +6,9 @@ import random
 import select
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,8 +80,16 @@ class Launch:
     preset: str = "quick"  # for a suite that lists its own cases
     passed: Sequence[str] = ()  # the variables whose values are the shell's, and may be secrets
     is_throttled: Callable[[], bool] = field(default=lambda: False, repr=False)  # its card
-    # Gives a command's words in this set. It may raise CaseError.
-    own_words: Callable[[Case], Sequence[str]] = field(default=attrgetter("command"), repr=False)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)  # from private files
+    # Gives the launch as one process gets it, in a scratch copy that is its own until it ends.
+    settle: Callable[["Launch"], AbstractContextManager["Launch"]] = field(
+        default=nullcontext, repr=False
+    )
+    confine: Callable[[Path], None] | None = field(default=None, repr=False)  # see Process
+    # Gives the parameters of a command in this set. It may raise CaseError.
+    own_command: Callable[[Case], dict[str, Any]] = field(
+        default=lambda case: {"command": case.command}, repr=False
+    )
 
 
 @dataclass(frozen=True)
@@ -111,7 +118,9 @@ class Worker:
         if launch.threads > (cores := len(self._place.cores)):
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
             raise CaseError(launch.set, Status.FAILED, message)
-        self._secrets = Secrets(launch.variables, launch.passed)
+        self._secrets = Secrets(
+            {**launch.variables, **launch.secrets}, [*launch.passed, *launch.secrets]
+        )
         self._checked: set[str] = set()  # the cases whose thread count is known to be right
         self._doing, self._first_seconds = "start", 0.0
         self._idle = False  # whether it has started, and holds no case
@@ -119,10 +128,14 @@ class Worker:
         variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads))
         if launch.cache:
             variables |= {name: str(launch.cache / name.lower()) for name in _CACHE_VARIABLES}
-        variables |= launch.variables
         command = [str(launch.interpreter), *_OTHERS.get(launch.code.suffix, _PYTHON)]
         try:
-            self._process = Process(command, variables, launch.cwd, self._place.layout)
+            with ExitStack() as held:
+                launch = held.enter_context(launch.settle(launch))
+                variables |= launch.variables
+                layout = self._place.layout
+                self._process = Process(command, variables, launch.cwd, layout, launch.confine)
+                self._held, self._own_command = held.pop_all(), launch.own_command
         except OSError as error:
             raise CaseError(self.set, Status.FAILED, f"cannot start a worker: {error}") from None
         self._process.send(
@@ -156,7 +169,7 @@ class Worker:
         params = json.dumps(
             [each.get("params") for each in reply["benchmarks"]], ensure_ascii=False
         )
-        if name := secret_in(params, self._launch.variables):
+        if name := secret_in(params, {**self._launch.variables, **self._launch.secrets}):
             message = f"a parameter holds the value of {name}. Read that inside the benchmark."
             raise CaseError(self.set, Status.FAILED, message)
         broken = (reply.get("broken") or {}).items()
@@ -207,7 +220,7 @@ class Worker:
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
             params = case.params | case.unnamed
-            params = {"command": self._launch.own_words(case)} if case.command else params
+            params = self._own_command(case) if case.command else params
             reply = self._ask(do="setup", benchmark=case.benchmark, params=params, **other)
         except CaseError as error:
             self._idle = error.status is Status.SKIPPED
@@ -364,6 +377,7 @@ class Worker:
                 self._ask(do="finish")
         self._log()
         self._process.close()
+        self._held.close()
 
     def _check_threads(self) -> None:
         """Check the count in force, so that the `threads` of every row is true."""

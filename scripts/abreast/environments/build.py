@@ -10,7 +10,7 @@ from pathlib import Path
 from abreast.config.runtimes import LANGUAGES, runtimes
 from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
-from abreast.environments.cache import Cache, top_key
+from abreast.environments.cache import Cache, layer_key, top_key
 from abreast.environments.cuda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
@@ -59,7 +59,7 @@ def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment
 def _layer(wanted: Set, lock: Lock, base: Path, cache: Cache) -> Path:
     """Return the folder of all that a lock adds to conda's packages."""
     name, label, rest = (
-        f"environments/{lock.key}",
+        f"environments/{layer_key(lock)}",
         _label(wanted, lock.packages),
         lock.without_repositories,
     )

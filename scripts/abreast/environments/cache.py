@@ -6,7 +6,6 @@ proves it to be Abreast's.
 
 import json
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from filelock import FileLock
 from abreast.model.locks import Lock, Pin, SetError, key_of
 from abreast.system.errors import Damaged
 from abreast.system.files import digest, load, save, write_text
+from abreast.worker.restoring import remove
 
 # Marks a finished entry. It holds a label, and its time is that of the last use.
 COMPLETE = ".abreast-complete"
@@ -29,7 +29,11 @@ USERS = ".abreast-users"
 SIZES = ".abreast-sizes"
 # When each folder had last changed, as of the last check of all files. Its time is that check's.
 CHECKED = ".abreast-checked"
+# The folder of the entries that last only as long as a run uses them.
+TREES = "trees"
 _CHECK_EVERY_SECONDS = 86_400
+# In the key of each wheel, and of each environment with one. Raise it when a build is mended.
+BUILD_FORMAT = 2
 _SOLUTION = ".abreast-solution"
 SOLUTIONS_LAST = 12 * 3600  # seconds, for those who want a solver's answer again
 # Folders whose files change in use. Activating R rewrites its `etc`; the last three are Julia's.
@@ -55,7 +59,7 @@ class Cache:
         """
         self.folder = folder
         self.tell = tell
-        self._claim = claim
+        self.claim = claim
         self._thorough = thorough
         self.own_folders = own_folders
         self._solutions_last = solutions_last
@@ -104,7 +108,8 @@ class Cache:
 
     def doubt(self, lock: Lock) -> None:
         """Have every file of the lock's environment checked at its next use."""
-        for key in (key_of(lock.conda), lock.without_repositories.key, lock.key, top_key(lock)):
+        rest = lock.without_repositories
+        for key in (key_of(lock.conda), rest.key, layer_key(lock), top_key(lock)):
             if folder := self._place(f"environments/{key}"):
                 with suppress(OSError):
                     (folder / CHECKED).unlink()
@@ -123,14 +128,19 @@ class Cache:
         for link in folder.glob(f"{USERS}/*"):
             if not link.exists():
                 link.unlink()
-        if self._claim:
+        if self.claim:
             (folder / USERS).mkdir(exist_ok=True)
-            (folder / USERS / digest(self._claim)).symlink_to(self._claim)
+            (folder / USERS / digest(self.claim)).symlink_to(self.claim)
+
+
+def layer_key(lock: Lock) -> str:
+    """Return the key of the folder that holds all that a lock adds to conda's packages."""
+    return lock.key if lock.without_repositories == lock else digest([BUILD_FORMAT, lock.key], 16)
 
 
 def top_key(lock: Lock) -> str:
     """Return the key of the venv that holds only a lock's repositories, over its other packages."""
-    return digest([lock.key], 16)
+    return digest([layer_key(lock)], 16)
 
 
 def is_complete(folder: Path) -> bool:
@@ -147,7 +157,7 @@ def remove_entry(folder: Path) -> None:
     """Remove an entry so that, if this is killed, the rest is still known to be Abreast's."""
     write_text(_unfinished(folder), "")
     (folder / COMPLETE).unlink(missing_ok=True)
-    shutil.rmtree(folder)
+    remove(str(folder))
     _unfinished(folder).unlink()
 
 

@@ -10,17 +10,16 @@ from pathlib import Path
 
 from abreast.config.sets import Set
 from abreast.environments.build import conda_environment
+from abreast.environments.local import local_projects
 from abreast.environments.mamba import Mamba
-from abreast.environments.own_copy import OF_SUITES, local_projects
 from abreast.environments.pip_layer import APPLICATION, PipLayer
-from abreast.environments.worktree import is_foreign, submodules_of
+from abreast.environments.worktree import is_foreign, listed_files
 from abreast.model.locks import Lock, SetError
+from abreast.suites.code import OF_SUITES
 from abreast.system.errors import Refused
-from abreast.system.git import ask
 
 _MODULE = re.compile(r"[A-Za-z_]\w*(\.py|(\.[\w-]+)?\.so)")
-# These say what version it is, or how one machine is set up. No change to the project is in them.
-_NO_PART = re.compile(r"_version|local_(settings|config)|(settings|config)[_/]local")
+_LOCAL = re.compile(r"_version|local_(settings|config)|(settings|config)[_/]local")
 _MOST_NAMED = 3
 
 
@@ -30,7 +29,7 @@ def refuse_left_out_modules(sets: Sequence[Set], locks: Sequence[Lock], mamba: M
         for project in local_projects(wanted, lock):
             if not (project.is_worktree and project.pin.build == "git"):
                 continue
-            if not any(_listed(project.folder, "--others", "--ignored", "--directory")):
+            if not any(listed_files(project.folder, "--others", "--ignored", "--directory")):
                 continue  # as in CI, where nothing need be built to know that
             with suppress(SetError, OSError):  # building the set will meet it too, and say so
                 wheel = None
@@ -69,7 +68,7 @@ class _Project:
 
     def _files(self, *flags: str) -> Iterator[Path]:
         """Yield what `git ls-files` lists with these flags, but for environments and results."""
-        for path in _listed(self._folder, *flags):
+        for path in listed_files(self._folder, *flags):
             if not any(map(self._is_foreign, path.parents[:-1])):
                 yield path
 
@@ -80,8 +79,7 @@ class _Project:
     def _left_out_at(self, path: Path) -> Iterator[Path]:
         name, whole = _module_name(path), self._folder / path
         is_code = any(whole.glob("*.py")) if whole.is_dir() else _MODULE.fullmatch(path.name)
-        is_no_part = any(map(_NO_PART.fullmatch, (name, f"{path.parent.name}/{name}")))
-        if not (is_code and name.isidentifier()) or is_no_part:
+        if not (is_code and name.isidentifier()) or is_local_setting(path):
             return
         if OF_SUITES.search(str(path.parent)) or self._is_there(path):
             return
@@ -143,11 +141,10 @@ class _Project:
         return False
 
 
-def _listed(folder: Path, *flags: str) -> list[Path]:
-    """List files as `git ls-files` does with these flags, and those of the submodules too."""
-    names = ask(folder, "ls-files", "-z", "--exclude-standard", *flags).split("\0")[:-1]
-    inner = (Path(s, each) for s in submodules_of(folder) for each in _listed(folder / s, *flags))
-    return [*map(Path, names), *inner]
+def is_local_setting(path: Path) -> bool:
+    """Say whether an ignored module only gives the version, or how one machine is set up."""
+    name = _module_name(path)
+    return any(map(_LOCAL.fullmatch, (name, f"{path.parent.name}/{name}")))
 
 
 def _module_name(path: Path) -> str:

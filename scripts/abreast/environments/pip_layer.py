@@ -23,7 +23,7 @@ from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.projects.base import USUAL_EXTRAS, Needs
 from abreast.environments.projects.members import INSIDE, Member, members_of
-from abreast.environments.repositories import check_out, find_commit, split_address
+from abreast.environments.repositories import copy_of_commit, find_commit, split_address
 from abreast.environments.uv import install_exactly
 from abreast.environments.wheels import Wheels
 from abreast.model.locks import Pin, SetError
@@ -171,7 +171,7 @@ class PipLayer(Layer):
         """Check an application out, and return the folders that its imports start in."""
         top, inner = split_address(self.address(str(pin.source)))
         folder.parent.mkdir(exist_ok=True)
-        check_out(top, str(pin.commit), folder, self.cache.folder)
+        copy_of_commit(top, str(pin.commit), folder, self.cache)
         paths = [each for each in (folder / inner, folder / inner / "src") if each.is_dir()]
         with suppress(SetError):  # some of its files may not be meant for this Python
             self._plain_pip.run([self._plain_pip.python, "-m", "compileall", "-q", paths[0]])

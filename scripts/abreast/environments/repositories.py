@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from abreast.config.packages import Package
-from abreast.environments.cache import Cache
+from abreast.environments.cache import TREES, Cache
 from abreast.environments.worktree import SUBJECT, snapshot, snapshots_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
-from abreast.system.files import write_text
+from abreast.system.files import digest, write_text
 from abreast.system.git import GitError, ask, commit_of, git, is_mirror, mirror, subject_in, top_of
 
 _FETCH = ("fetch", "--quiet", "--force", "--update-shallow")
@@ -51,6 +51,26 @@ def find_commit(package: Package, address: str, cache: Cache) -> str:
     if address.startswith("/"):
         hint += f" If only the remote has it, run `git fetch{' --unshallow' * shallow}`."
     raise SetError(f'{package.source} has no {kind} "{revision}". {hint}')
+
+
+def files_at(address: str, commit: str, cache: Cache, *, lasting: bool = False) -> Path:
+    """Return a commit's checkout, only to be read. Unless `lasting`, it goes with the run."""
+
+    def fill(folder: Path) -> None:
+        folder.mkdir(parents=True)
+        check_out(address, commit, folder / "files", cache.folder)
+
+    key = digest(["files", address, commit], 16)
+    kind = "wheels" if lasting or cache.holds(f"wheels/{key}") else TREES
+    return cache.once(f"{kind}/{key}", f"the files of {address}#{commit[:10]}", fill) / "files"
+
+
+def copy_of_commit(address: str, commit: str, folder: Path, cache: Cache) -> None:
+    """Fill a new folder with a commit's files. A local one's are those that its tree gets too."""
+    if address.startswith("/"):
+        shutil.copytree(files_at(address, commit, cache), folder, symlinks=True)
+    else:
+        check_out(address, commit, folder, cache.folder)
 
 
 def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:

@@ -3,15 +3,27 @@
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from abreast.environments.cache import COMPLETE, USERS, Cache, is_complete, is_entry, remove_entry
+from abreast.environments.cache import (
+    COMPLETE,
+    TREES,
+    USERS,
+    Cache,
+    is_complete,
+    is_entry,
+    remove_entry,
+)
 from abreast.environments.mamba import downloads
+from abreast.system.files import digest
 from abreast.system.git import is_mirror, mirror_lock, remove_mirror
+
+_ABANDONED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -22,7 +34,7 @@ class Entry:
     complete: bool
 
 
-def entries(cache: Cache) -> list[Entry]:
+def entries(cache: Cache, kinds: Sequence[str] = ("environments", "wheels", TREES)) -> list[Entry]:
     """List what Abreast made, the most recently used first."""
 
     def entry(folder: Path, label: str, used: Path, *, complete: bool = True) -> Entry:
@@ -30,7 +42,7 @@ def entries(cache: Cache) -> list[Entry]:
 
     mirrors = filter(is_mirror, cache.folder.glob("repositories/*"))
     found = [entry(folder, "git objects", folder) for folder in mirrors]
-    for folder in (*cache.folder.glob("environments/*"), *cache.folder.glob("wheels/*")):
+    for folder in (each for kind in kinds for each in cache.folder.glob(f"{kind}/*")):
         if is_complete(folder):
             marker = folder / COMPLETE
             found.append(entry(folder, marker.read_text(encoding="utf-8"), marker))
@@ -64,6 +76,18 @@ def prune(cache: Cache, idle_seconds: float) -> Iterator[Entry]:
                 shutil.rmtree(package)
             for archive in (f"{package.name}.conda", f"{package.name}.tar.bz2"):
                 package.with_name(archive).unlink(missing_ok=True)
+
+
+def discard_trees(cache: Cache) -> None:
+    """Remove the trees that only this run uses, and those that killed runs have left behind."""
+    with suppress(OSError):  # the next run will try again
+        for entry in entries(cache, [TREES]):
+            is_own = (own := entry.folder / USERS / digest(cache.claim)).is_symlink()
+            if is_own:
+                own.unlink()
+            is_due = is_own or entry.idle_seconds > _ABANDONED_SECONDS
+            if is_due and entry.folder.parent.name == TREES and not _in_use(entry):
+                remove_entry(entry.folder)
 
 
 def _in_use(entry: Entry) -> bool:

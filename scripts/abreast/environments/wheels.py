@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from abreast.config.packages import WORKTREE, in_words
-from abreast.environments.cache import Cache
+from abreast.environments.cache import BUILD_FORMAT, Cache
 from abreast.environments.leftovers import clear_leftovers
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.projects.base import read_toml
-from abreast.environments.repositories import check_out, split_address
+from abreast.environments.repositories import copy_of_commit, split_address
 from abreast.model.locks import Pin, SetError
 from abreast.system.files import digest
 
@@ -37,7 +37,7 @@ class Wheels:
         def build(folder: Path) -> None:
             folder.mkdir(parents=True)
             with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
-                check_out(top, commit, files := Path(scratch, "source"), self.cache.folder)
+                copy_of_commit(top, commit, files := Path(scratch, "source"), self.cache)
                 if not (files / inner).is_dir():
                     raise SetError(f"{named} does not exist at {commit[:10]}")
                 clear_leftovers(files)
@@ -48,7 +48,7 @@ class Wheels:
                     raise SetError(f"{named}{at} does not build: {error}") from None
 
         further = (each for each in (inner.strip("."), torch, dict(self.variables)) if each)
-        key = digest([self.pip.python.parents[1].name, commit, beside, *further], 16)
+        key = digest([BUILD_FORMAT, self.pip.python.parents[1].name, commit, beside, *further], 16)
         folder = self.cache.once(f"wheels/{key}", f"{named}, commit {commit[:10]}", build)
         return next(folder.glob("*.whl"), None)
 

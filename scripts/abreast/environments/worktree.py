@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache as remembered
@@ -23,6 +24,11 @@ _SETTINGS = (
     *(("filter.lfs.process", ""), ("filter.lfs.clean", ""), ("filter.lfs.required", "false")),
 )
 _NOT_THE_PROJECTS = ("pyvenv.cfg", "conda-meta")
+_MOST_NEW_FILES, _MOST_NEW_BYTES = 1_000, 20_000_000  # of the data in one top-level file or folder
+_SOURCES = (
+    *("/", ".py", ".pyi", ".pyx", ".pxd", ".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".rs", ".f90"),
+    *(".R", ".jl", ".toml", ".cfg", ".sql"),
+)
 _GITLINK = "160000"  # the mode of a repository inside another
 
 
@@ -51,6 +57,17 @@ def submodules_of(top: Path) -> list[str]:
     entries = (each.partition("\t") for each in _names(top, "--stage"))
     linked = {name for facts, _, name in entries if facts.startswith(_GITLINK)}
     return sorted(name for name in linked if (top / name / ".git").exists())
+
+
+def listed_files(folder: Path, *flags: str, ignored: bool = False) -> list[Path]:
+    """List files as `git ls-files` does with these flags, and those of the submodules too."""
+    names = ask(folder, "ls-files", "-z", *["--exclude-standard"] * (not ignored), *flags)
+    inner = (
+        Path(name, each)
+        for name in submodules_of(folder)
+        for each in listed_files(folder / name, *flags, ignored=ignored)
+    )
+    return [*map(Path, names.split("\0")[:-1]), *inner]
 
 
 def _snapshot(top: Path, cache: Cache) -> str:
@@ -125,4 +142,20 @@ def _new_files(top: Path, own: Sequence[Path]) -> list[str]:
         )
 
     names = _names(top, "--others", "--exclude-standard")
-    return [name for name in names if not is_left_out(top / name.rpartition("/")[0])]
+    wanted = [name for name in names if not is_left_out(top / name.rpartition("/")[0])]
+    return _without_bulk(top, wanted)
+
+
+def _without_bulk(top: Path, names: Sequence[str]) -> list[str]:
+    """Leave out large amounts of data, which git would take minutes to store.
+
+    Each side's tree gets those as it gets ignored files.
+    """
+    by_folder = defaultdict[str, list[str]](list)
+    for name in (each for each in names if not each.endswith(_SOURCES)):
+        by_folder[name.partition("/")[0]].append(name)
+    bulk = set[str]()
+    for own in by_folder.values():
+        if own[_MOST_NEW_FILES:] or sum(os.lstat(top / n).st_size for n in own) > _MOST_NEW_BYTES:
+            bulk.update(own)
+    return [name for name in names if name not in bulk]

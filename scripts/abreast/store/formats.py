@@ -63,7 +63,7 @@ _SUITE = _Layout(
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes accept "
-    "commands imports pytest_args threshold_is_given",
+    "commands imports pytest_args threshold_is_given share",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "
         "extras build_variables test_extras"

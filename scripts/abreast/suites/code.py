@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from abreast.store.results import holds_runs
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
 
+CODE = (".py", ".pyc", ".so", ".R", ".jl")
+OF_SUITES = re.compile(r"(^|[/_-])(tests?|testing|bench[a-z]*|perf|performance|speed)($|[/_-])")
 _NO_CODE = ("pyvenv.cfg", "conda-meta")  # signs of an environment
 
 

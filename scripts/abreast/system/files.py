@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,6 +43,16 @@ def remove_scraps(folder: Path) -> None:
     """Remove the temporary files that killed writers left behind."""
     for scrap in folder.rglob(f".{'[0-9a-f]' * 32}.partial"):
         scrap.unlink(missing_ok=True)
+
+
+def scratch_folder() -> Path:
+    """Return a temporary folder that lasts as long as this process."""
+    return Path(_scratch_of(os.getpid(), tempfile.gettempdir()).name).resolve()
+
+
+@cache
+def _scratch_of(_process: int, parent: str) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="abreast-", dir=parent, ignore_cleanup_errors=True)
 
 
 def missing_parents(path: Path) -> list[Path]:

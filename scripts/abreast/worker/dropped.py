@@ -7,6 +7,7 @@ untimed call, the function runs code in which each such value passes through a w
 from __future__ import annotations
 
 import ast
+import glob
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,7 +23,7 @@ _WATCHER = "_abreast_dropped"
 
 @contextmanager
 def dropped_by(call: Callable[..., Any], folder: Path) -> Iterator[list[Any]]:
-    """Yield a list that gets the lazy values that the call drops, if its code is in the folder."""
+    """Yield a list that gets the lazy values that the call drops, if its code is the suite's."""
     dropped: list[Any] = []
     places: set[int] = set()
 
@@ -68,9 +69,16 @@ def _is_compiled(call: Any) -> bool:
     return hasattr(call, "_torchdynamo_orig_callable")
 
 
+@cache
+def _is_kept_in(folder: Path, file: Path) -> bool:
+    """Say whether the run's copy of the suite has this file, which may lie in a side's tree."""
+    namesakes = folder.rglob(glob.escape(file.name)) if file.is_file() else ()
+    return any(each.read_bytes() == file.read_bytes() for each in namesakes)
+
+
 def _watched(code: CodeType, folder: Path) -> CodeType | None:
     file = Path(code.co_filename)
-    if code.co_name == "<lambda>" or not file.resolve().is_relative_to(folder.resolve()):
+    if code.co_name == "<lambda>" or not _is_kept_in(folder, file):
         return None
     return _compiled(file).get(_identity(code))
 

@@ -3,7 +3,7 @@
 workflow/workplace.py copies this beside a sitecustomize.py on PYTHONPATH, so it also starts in each
 Python that a benchmark starts. Those starts are timed, so it imports only what Python has loaded.
 """
-# ruff: noqa: PTH112, PTH113, PTH120, PTH123
+# ruff: noqa: PTH100, PTH112, PTH113, PTH120, PTH123
 
 import _frozen_importlib_external as machinery
 import _imp
@@ -29,6 +29,7 @@ def install(bytecode: str, **places: "Any") -> None:
     """Take effect in this process. `places` are the arguments of `_Guard`."""
     _keep_bytecode(bytecode)
     guard = _Guard(**places)
+    guard.add_roots()
     guard.run_own_script()
     guard.load_own_files()
     sys.path_hooks.insert(0, guard.finder_for)
@@ -63,20 +64,20 @@ class _Guard:
     """Knows the user's folders, in which the same code would be found by every set."""
 
     def __init__(
-        self,
-        homes: "list[str]",
-        spared: "list[str]",
-        suites: str,
-        checkout: "str | None",
-        copy: "str | None",
+        self, homes: "list[str]", spared: "list[str]", suites: str, tree: "Any" = None
     ) -> None:
         """All paths are real ones.
 
         `homes` are the working directory and the projects. What lies in or below them gives way to
         the set's packages, unless it is in a `spared` folder. `suites` is the run's copy of the
-        suites, and `copy` is this set's own of the `checkout`.
+        suites. The `tree` has this process's `copy` of the `checkout`, and the paths in that which
+        trees/tree.py describes.
         """
-        self._homes, self._suites, self._checkout, self._copy = homes, suites, checkout, copy
+        self._homes, self._suites, self._tree = homes, suites, tree or {}
+        self._checkout, self._copy = self._tree.get("checkout"), self._tree.get("copy")
+        # An environment has an application's files too, for those who use it without a tree.
+        replaced = self._tree.get("replaced", ())
+        sys.path[:] = [e for e in sys.path if not any(part in f"{e}/" for part in replaced)]
         libraries = [os.path.realpath(f"{each}/lib") for each in (sys.prefix, sys.base_prefix)]
         self._spared = [each for each in (*spared, *libraries) if each not in homes]
         if (scratch := os.environ.get("TMPDIR")) and not any(_within(h, [scratch]) for h in homes):
@@ -89,6 +90,16 @@ class _Guard:
         script = getattr(sys, "argv", [""])[0]
         self._script = os.path.realpath(script) if os.path.isfile(script) else ""
 
+    def add_roots(self) -> None:
+        """Have the project imported from the tree, as an editable install would."""
+        sites = (n for n, entry in enumerate(sys.path) if entry.endswith("-packages"))
+        first = next(sites, len(sys.path))
+        sys.path[first:first] = self._tree.get("roots", ())
+
+    def is_data(self, path: str) -> bool:
+        """Say whether all sides have this file of the working tree, though no commit has it."""
+        return _within(os.path.abspath(path), self._tree.get("data", []))
+
     def covers(self, entry: str) -> bool:
         """Say whether an entry of sys.path is the user's, and not the set's."""
         path = os.path.realpath(entry)
@@ -99,17 +110,20 @@ class _Guard:
         if self._checkout and self._copy and self.covers(path):
             real = os.path.realpath(path)
             if _within(real, [self._checkout]) and not _within(real, [self._suites, self._copy]):
-                return self._copy + real[len(self._checkout) :]
+                return f"{self._copy}{real[len(self._checkout) :]}"
         return path
 
     def finder_for(self, entry: str) -> "_Finder":
-        if not (os.path.isdir(entry) and self.covers(entry)):
+        if not (os.path.isdir(entry) and (self.covers(entry) or self.is_data(entry))):
             raise ImportError  # which leaves the entry to Python's own hooks
         return _Finder(entry, self)
 
     def gives_way(self, name: str, folder: str) -> bool:
         """Say whether the set's package is meant, though this folder has a module of that name."""
         folder, parent = os.path.realpath(folder), name.rpartition(".")[0]
+        own, packages = f"{self.in_copy(folder)}/{name}", self._tree.get("packages", ())
+        if own in packages or f"{own}.py" in packages:
+            return False  # the set's package itself
         if parent:  # only a namespace package has folders of both kinds
             entries = getattr(sys.modules.get(parent), "__path__", ())
             return _found(name, [each for each in entries if not self.covers(each)])
@@ -172,6 +186,8 @@ class _Finder(machinery.FileFinder):
         # A package's modules lie wherever the package was found.
         find = super().find_spec if "." in fullname else self._in_copy.find_spec
         spec = find(fullname, target)
+        if spec and spec.origin and self._guard.is_data(spec.origin):
+            return None  # it may be a stale product of the code that has changed
         return None if spec and self._guard.gives_way(fullname, self.path) else spec
 
     def invalidate_caches(self) -> None:

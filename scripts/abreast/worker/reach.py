@@ -34,12 +34,9 @@ def first_line(function: Function) -> int:
 
 
 class Reach:
-    def __init__(self, files: Mapping[str, str], copy: Path) -> None:
-        """`files` has the project's paths by git's hash of their text, wherever that is installed.
-
-        What lies in the run's `copy` of the tests is the same in all sets, and does not count.
-        """
-        self._files, self._copy = files, f"{copy}/"
+    def __init__(self, files: Mapping[str, str]) -> None:
+        """`files` has the project's paths by git's hash of their text, wherever that lies."""
+        self._files = files
 
     def shares(self, profile: Sequence[Any]) -> dict[str, float]:
         """Return the part of all time that lies in and below each function, and in each package."""
@@ -57,9 +54,7 @@ class Reach:
     def _key_of(self, code: Any) -> str | None:
         if isinstance(code, str) or code.co_name.startswith("<"):
             return None
-        path = not code.co_filename.startswith(self._copy) and self._files.get(
-            _blob(code.co_filename)
-        )
+        path = self._files.get(_blob(code.co_filename))
         name = path and _names(code.co_filename).get(code.co_firstlineno)
         return f"{path}:{name}" if name else None
 

@@ -11,12 +11,13 @@ from abreast.environments.left_out import refuse_left_out_modules
 from abreast.environments.mamba import Mamba
 from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
 from abreast.environments.resolve import resolve
-from abreast.model.locks import Environment
+from abreast.model.locks import Environment, SetError
 from abreast.report.cautions import cautions_on_sets
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.functions import takes_any_device
 from abreast.system.files import save, write_text
+from abreast.trees.making import needs_tree, tree_of
 from abreast.workflow.events import Kind, say
 
 Tell = Callable[[str], None]  # of damage that was mended
@@ -51,6 +52,13 @@ def build_set(run: Run, set_slug: str, tell: Tell, *, thorough: bool) -> None:
     mamba = _mamba(run, tell, thorough=thorough or run.environment(set_slug).exists())
     cuda = "cuda" in run.request.devices
     built = Environment() if idle else build(run.sets[set_slug], lock, mamba, cuda=cuda)
+    wanted = run.sets[set_slug]
+    has_tree = any(needs_tree(run, suite, wanted, lock) for suite in run.catalog.suites)
+    if built.interpreter and has_tree and not thorough:  # which `setup` is, and that runs nothing
+        try:
+            tree_of(run, wanted, lock, built, Cache(run.config.cache, run.claim, tell))
+        except SetError as error:
+            built = Environment(error=str(error))
     save(run.environment(set_slug), built)
 
 

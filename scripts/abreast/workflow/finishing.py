@@ -3,6 +3,8 @@
 import shutil
 from functools import partial
 
+from abreast.environments.cache import Cache
+from abreast.environments.upkeep import discard_trees
 from abreast.history.update import update
 from abreast.report.answer import read_answer
 from abreast.store.records import now
@@ -24,6 +26,7 @@ def seal(run: Run) -> Run:
         Results.holding(run).mark_latest(run, partial(complain, run.folder))
     except OSError as error:  # some file systems have no links
         complain(run.folder, f"`latest` does not lead to this run: {explain(error)}")
+    discard_trees(Cache(run.config.cache, run.claim))
     shutil.rmtree(run.work, ignore_errors=True)
     return run
 

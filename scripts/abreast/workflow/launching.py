@@ -4,7 +4,7 @@ import shlex
 import sys
 import tempfile
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from abreast.config.runtimes import runtimes
@@ -12,17 +12,21 @@ from abreast.config.sets import Set
 from abreast.engine.card import CardWatch
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
+from abreast.environments.cache import Cache
 from abreast.model.enums import FailureKind, Status
 from abreast.model.findings import CaseError, Failure
 from abreast.model.locks import Environment, Lock, SetError
-from abreast.model.suites import Case, Suite
+from abreast.model.suites import Suite
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT
 from abreast.suites.functions import takes_any_device
+from abreast.system.errors import Refused
 from abreast.system.files import load, slug
 from abreast.system.machine import present_devices
-from abreast.workflow.workplace import Workplace, workplace_of
+from abreast.trees.making import needs_tree, tree_of
+from abreast.trees.secrets import secrets_around
+from abreast.workflow.workplace import Workplace, search_path
 
 
 class Launcher:
@@ -45,7 +49,8 @@ def launch_of(run: Run, suite: Suite, device: str | None, watch: CardWatch, name
     lock = read_lock(run.lock(slug(name)))
     environment = load(run.environment(slug(name)), Environment)
     wanted, folder = run.sets[slug(name)], _plainly_named(run.cache_of(slug(name)))
-    launch = launch_in(run, suite, device, wanted, lock, environment, folder)
+    trees = Cache(run.config.cache, run.claim)
+    launch = launch_in(run, suite, device, wanted, lock, environment, folder, trees)
     return replace(launch, is_throttled=watch.is_throttled)
 
 
@@ -66,10 +71,12 @@ def launch_in(
     lock: Lock,
     environment: Environment,
     compiled: Path,
+    trees: Cache,
 ) -> Launch:
     """Return how a worker starts in any environment, with the run's copy of the suite.
 
-    `compiled` is the folder in which this set's workers keep what they compile.
+    `compiled` is the folder in which this set's workers keep what they compile, and `trees` the
+    cache that holds its tree.
     """
     config, kept, name = run.config, run.kept(suite), wanted.name
     if lock.runtime is None or environment.error:
@@ -102,12 +109,14 @@ def launch_in(
             raise CaseError(name, if_absent, reason)
     own = environment.variables | wanted.all_variables
     try:
-        workplace = workplace_of(run, wanted, lock, links=not suite.traits.ordinary_tests)
-        variables = workplace.variables(variables_for(environment.interpreter, own), compiled)
-        if launched:
-            variables["PATH"] = workplace.search_path(variables["PATH"], environment.interpreter)
-    except SetError as error:
+        has_tree = needs_tree(run, suite, wanted, lock)
+        tree = tree_of(run, wanted, lock, environment, trees) if has_tree else None
+        variables = variables_for(environment.interpreter, own)
+    except (SetError, Refused) as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
+    workplace = Workplace(run, suite, wanted, lock, tree)
+    if launched:
+        variables["PATH"] = search_path(variables["PATH"], environment.interpreter)
     # Only pytest has to be told, since it would import every module at its start.
     needed = suite.cases if device and suite.traits.under_pytest else ()
     needed = () if IMPORT in suite.benchmarks else needed
@@ -121,7 +130,7 @@ def launch_in(
         code=code,
         device=device or "cpu",
         timeout=config.timeout,
-        cwd=(workplace.project or kept) if suite.traits.ordinary_tests else workplace.folder,
+        cwd=workplace.workdir,
         data=config.data,
         if_absent=if_absent,
         why_absent=why_absent,
@@ -133,12 +142,6 @@ def launch_in(
         pytest_args=config.pytest_args,
         preset=config.preset,
         passed=wanted.passed,
-        own_words=partial(_own_words, workplace, name),
+        secrets=secrets_around(workplace.workdir),
+        settle=workplace.settle,
     )
-
-
-def _own_words(workplace: Workplace, name: str, case: Case) -> list[str]:
-    try:
-        return workplace.own_words(case.command)
-    except (SetError, OSError) as error:
-        raise CaseError(name, Status.FAILED, str(error)) from None

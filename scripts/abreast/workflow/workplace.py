@@ -1,20 +1,30 @@
-"""Prepares the folder that a set's processes start in, and what they may import."""
+"""Says where a set's processes start, and what they may import."""
 
 import os
 import re
 import shutil
-import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from abreast.config.sets import Set
-from abreast.environments.own_commands import in_own_copy, own_search_path
-from abreast.environments.own_copy import local_projects, make_copy, suite_paths
+from abreast.engine.worker import Launch
+from abreast.environments.local import local_projects
+from abreast.model.enums import Status
+from abreast.model.findings import CaseError
 from abreast.model.locks import Lock, SetError
+from abreast.model.suites import Case, Suite
 from abreast.store.run import Run
-from abreast.system.files import digest
-from abreast.system.git import GitError, ask, top_of
+from abreast.system.files import digest, scratch_folder
+from abreast.system.git import top_of
+from abreast.trees.commands import in_own_copy, own_search_path
+from abreast.trees.making import workdir_of
+from abreast.trees.suites import real_origin
+from abreast.trees.tree import Mirror, Tree
 
 _WORKER = Path(__file__).resolve().parents[1] / "worker"
 _STORE = re.compile(r"(_HOME|_CACHE|_CACHE_DIR)$")
@@ -37,101 +47,96 @@ finally:
     if imports:
         imports.install(**{arguments!a})
 """
-_made: dict[tuple[Path, str, str, bool], "Workplace"] = {}
 _making = threading.Lock()
 
 
-def workplace_of(run: Run, wanted: Set, lock: Lock, *, links: bool = True) -> "Workplace":
-    """Return the set's workplace, which lasts as long as this process. It may raise SetError.
-
-    Without `links`, nothing in its copy of the project leads to the checkout.
-    """
-    with _making:
-        if (key := (run.folder, wanted.name, lock.key, links)) not in _made:
-            try:
-                _made[key] = Workplace(run, wanted, lock, links)
-            except (OSError, GitError) as error:
-                raise SetError(f"the set's copy of the project cannot be made: {error}") from None
-        return _made[key]
-
-
 class Workplace:
-    """`folder` is the working directory, in the set's own copy of the project if it has one."""
+    """The place of one suite in one set: a scratch copy of its tree, or the working directory."""
 
-    def __init__(self, run: Run, wanted: Set, lock: Lock, links: bool = True) -> None:
-        # Not in the run's folder, which CI uploads with all that its links lead to.
-        self._temporary = tempfile.TemporaryDirectory(prefix="abreast-", ignore_cleanup_errors=True)
-        self._scratch = Path(self._temporary.name).resolve()
+    def __init__(self, run: Run, suite: Suite, wanted: Set, lock: Lock, tree: Tree | None) -> None:
         config, projects = run.config, local_projects(wanted, lock)
-        self.folder = (
-            run.request.workdir if run.request.workdir.is_dir() else run.folder
-        ).resolve()
-        sources = [s.source for s in run.catalog.suites if not s.traits.ordinary_tests]
-        own = [config.cache.resolve(), config.results.resolve()]
-        sources = [each for each in sources if not each.resolve().is_relative_to(own[1])]
-        tops = [top_of(self.folder) or self.folder, *(each.top.resolve() for each in projects)]
-        suites = [path for top in dict.fromkeys(tops) for path in suite_paths(sources, top)]
-        homes = [self.folder, *tops, *(each.folder.resolve() for each in projects)]
+        self._run, self._suite, self._tree, self.workdir = run, suite, tree, workdir_of(run)
+        tops = [top_of(self.workdir) or self.workdir, *(each.top.resolve() for each in projects)]
+        homes = [self.workdir, *tops, *(each.folder.resolve() for each in projects)]
         self._homes = [*homes, *(home / "src" for home in homes)]
-        self._spared = [*suites, own[0] / "environments", _WORKER]
+        self._spared = [config.cache.resolve() / "environments", _WORKER]
         self._stores = [run.work, *config.data.values(), Path("~/.cache").expanduser()]
-        self._suites = run.kept_suites.resolve()
-        self._checkout: Path | None = None
-        self._copy: Path | None = None
-        self.project: Path | None = None  # its folder in the copy
-        if around := [each for each in projects if self.folder.is_relative_to(each.top.resolve())]:
-            project = min(around, key=lambda p: not self.folder.is_relative_to(p.folder.resolve()))
-            self._checkout = top = project.top.resolve()
-            suites, place = suite_paths(sources, top), self._scratch / "copy"
-            self._copy = make_copy(
-                project, self.folder, suites, place, config.cache, own, links=links
+        self._applications = [p.pin.name for p in projects if tree and p.top.resolve() == tree.top]
+
+    @contextmanager
+    def settle(self, launch: Launch) -> Iterator[Launch]:
+        """Yield the launch of one process, with a scratch copy of the tree to itself."""
+        if not (tree := self._tree):
+            yield replace(launch, variables=self._variables(launch, None))
+            return
+        suite, kept = self._suite, self._run.kept(self._suite)
+        with tree.scratch_copy() as copy:
+            record, code = Path(tree.to_restore(copy)[2]), launch.code
+            if not suite.traits.bundled:
+                code = copy(real_origin(suite)) / code.relative_to(kept)
+            (compiled := launch.cache or scratch_folder()).mkdir(parents=True, exist_ok=True)
+            writable = [copy.root, record.parent, compiled, *self._run.config.share]
+            yield replace(
+                launch,
+                code=code,
+                cwd=copy((suite.traits.ordinary_tests and tree.project) or self.workdir),
+                variables=self._variables(launch, copy),
+                confine=partial(tree.protection.confine, writable=writable),
+                own_command=partial(self._command, launch.set, tree, copy),
             )
-            self._homes += [self._in_copy(home) for home in self._homes]
-            self._spared += [self._in_copy(path) for path in suites]
-            self.folder = self._in_copy(self.folder)
-            self.project = self._in_copy(project.folder.resolve())
 
-    def _in_copy(self, path: Path) -> Path:
-        if self._checkout and self._copy and path.is_relative_to(self._checkout):
-            return self._copy / path.relative_to(self._checkout)
-        return path
+    def _command(self, name: str, tree: Tree, copy: Mirror, case: Case) -> dict[str, Any]:
+        words: Sequence[str] = case.command
+        try:
+            if tree.project:
+                words = in_own_copy(words, tree.top, copy(tree.top), self.workdir)
+        except SetError as error:
+            raise CaseError(name, Status.FAILED, str(error)) from None
+        renewing = {"files": tree.to_restore(copy), "views": tree.protection.views}
+        return {"command": words, "copy": renewing}
 
-    def variables(self, given: Mapping[str, str], compiled: Path) -> dict[str, str]:
-        """Add worker/imports.py to a set's variables. It keeps its bytecode in `compiled`."""
-        entries = given.get("PYTHONPATH", "").split(os.pathsep)
-        asked = [self._own_entry((self.folder / each).resolve()) for each in entries if each]
+    def _variables(self, launch: Launch, copy: Mirror | None) -> dict[str, str]:
+        """Add worker/imports.py to a set's variables."""
+        given = launch.variables
+        entries = filter(None, given.get("PYTHONPATH", "").split(os.pathsep))
+        asked = [self._own_entry((self.workdir / each).resolve(), copy) for each in entries]
         # Compilers and model hubs import what they have stored, which may be inside the checkout.
         named = (Path(value) for name, value in given.items() if _STORE.search(name))
         stores = (each.resolve() for each in (*self._stores, *named) if each.is_absolute())
-        apart = [s for s in stores if not any(home.is_relative_to(s) for home in self._homes)]
-        arguments = {
-            "bytecode": str(compiled / "bytecode"),
-            "homes": sorted(set(map(str, self._homes))),
+        homes = [*self._homes, *(map(copy, self._homes) if copy else ())]
+        apart = [s for s in stores if not any(home.is_relative_to(s) for home in homes)]
+        arguments: dict[str, Any] = {
+            "bytecode": str((launch.cache or scratch_folder()) / "bytecode"),
+            "homes": sorted(set(map(str, homes))),
             "spared": [str(path) for path in (*self._spared, *apart, *asked)],
-            "suites": str(self._suites),
-            "checkout": self._checkout and str(self._checkout),
-            "copy": self._copy and str(self._copy),
+            "suites": str(self._run.kept_suites.resolve()),
         }
+        if (tree := self._tree) and copy:
+            arguments["spared"] += [str(copy(each)) for each in (*tree.suites, *tree.packages)]
+            arguments["tree"] = {
+                "checkout": str(tree.top) if tree.project else "",
+                "copy": str(copy(tree.top)),
+                "roots": [str(copy(each)) for each in tree.import_roots],
+                "replaced": [f"/applications/{name}/" for name in self._applications],
+                "packages": [str(copy(each)) for each in tree.packages],
+                "data": [str(copy(each)) for each in tree.data],
+            }
         with _making:
-            if not (folder := self._scratch / digest(arguments)).exists():
+            if not (folder := scratch_folder() / digest(arguments)).exists():
                 folder.mkdir()
                 shutil.copy(_WORKER / "imports.py", folder / "_abreast_imports.py")
                 (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(arguments=arguments))
         return {**given, "PYTHONPATH": os.pathsep.join(map(str, (folder, *asked)))}
 
-    def search_path(self, given: str, interpreter: Path) -> str:
-        """Return the PATH of the set's commands."""
-        with _making:
-            return own_search_path(given, interpreter, self._scratch / "bin")
+    def _own_entry(self, entry: Path, copy: Mirror | None) -> Path:
+        """Move an entry of the set's PYTHONPATH to the copy, if that has its own such folder."""
+        tree = self._tree
+        if not (tree and copy and entry.is_relative_to(tree.top) and copy(entry).exists()):
+            return entry
+        return entry if any(map(entry.is_relative_to, tree.data)) else copy(entry)
 
-    def own_words(self, words: Sequence[str]) -> list[str]:
-        """Return a command as it runs in this set. It may raise SetError."""
-        if not (self._checkout and self._copy):
-            return list(words)
-        with _making:
-            return in_own_copy(words, self._checkout, self._copy, self.folder)
 
-    def _own_entry(self, entry: Path) -> Path:
-        """Move an entry of the set's PYTHONPATH to the copy, if its commit has that folder."""
-        moved = self._in_copy(entry)
-        return moved if moved != entry and ask(moved, "ls-files") else entry
+def search_path(given: str, interpreter: Path) -> str:
+    """Return the PATH of a set's commands."""
+    with _making:
+        return own_search_path(given, interpreter, scratch_folder() / digest(interpreter))

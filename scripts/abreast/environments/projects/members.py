@@ -10,11 +10,10 @@ from abreast.config.packages import PROJECT_FILES, Package
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.projects.base import ProjectFile
-from abreast.environments.repositories import check_out, find_commit, split_address
+from abreast.environments.repositories import files_at, find_commit, split_address
 from abreast.environments.worktree import snapshot
 from abreast.model.locks import SetError
 from abreast.system.errors import UsageError
-from abreast.system.files import digest
 from abreast.system.git import top_of
 
 INSIDE = " > "  # in a pin's source, between a file and a local project that it names
@@ -42,7 +41,8 @@ class Member:
         self.name = f"{self.source} at {self.commit[:10]}" if self.commit else self.source
         if self.commit:
             address, inner = split_address(str(path))
-            path = _files_at(address, self.commit, cache) / inner
+            # It stays, since a file may name wheels that lie beside it.
+            path = files_at(address, self.commit, cache, lasting=True) / inner
         if not path.is_file():
             raise SetError(f"there is no file {self.name}")
         # A workspace's lock serves several projects, and the set says which one is meant.
@@ -90,14 +90,3 @@ class Member:
 
 def members_of(wanted: Set, cache: Cache) -> list[Member]:
     return [Member(package, wanted, cache) for package in sorted(wanted.files, key=repr)]
-
-
-def _files_at(address: str, commit: str, cache: Cache) -> Path:
-    """Return a checkout. It stays, since a file may name wheels that lie beside it."""
-
-    def fill(folder: Path) -> None:
-        folder.mkdir(parents=True)
-        check_out(address, commit, folder / "files", cache.folder)
-
-    key = digest(["files", address, commit], 16)
-    return cache.once(f"wheels/{key}", f"the files of {address}#{commit[:10]}", fill) / "files"

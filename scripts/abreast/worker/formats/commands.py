@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from ..case import Context, Hold, Prepared, Suite
 from ..launching import launch
+from ..restoring import remove, restore
 
 
 def load(_code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
@@ -20,8 +22,23 @@ def load(_code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 
 
 class Commands:
+    def __init__(self) -> None:
+        self._folder, self._written = os.getcwd(), ""  # noqa: PTH109
+
     def discover(self) -> dict[str, Any]:
         return {"benchmarks": []}
 
     def run(self, _benchmark: str, params: dict[str, Any], hold: Hold, /) -> None:
-        hold(Prepared(partial(launch, params["command"]), launches=True))
+        renew = partial(self._renew, **params["copy"]) if params.get("copy") else None
+        hold(Prepared(partial(launch, params["command"]), renew, launches=True))
+
+    def _renew(self, files: list[str], views: list[Any] | None) -> None:
+        """Undo what the last launch has written, so that each one does the same work."""
+        restore(*files)
+        os.chdir(self._folder)
+        if views:
+            from ..confining import mount_views
+
+            earlier, self._written = self._written, tempfile.mkdtemp()
+            mount_views(views[0], views[1], views[2], self._written)
+            remove(earlier)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import importlib.util
-import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..case import Context, Failed, Suite
 
@@ -32,7 +31,9 @@ SIGN = rb"def (test|bench_)\w*\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b
 # Each file of settings, in pytest's order, with what must be in it.
 SETTINGS = {
     "pytest.toml": "",
+    ".pytest.toml": "",
     "pytest.ini": "",
+    ".pytest.ini": "",
     "pyproject.toml": r"^\[tool\.pytest",
     "tox.ini": r"^\[pytest\]",
     "setup.cfg": r"^\[tool:pytest\]",
@@ -53,8 +54,6 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
     from .pytest_benchmarks import Benchmarks
     from .pytest_collection import Collection
 
-    own = (each for each in context.root.iterdir() if not code.is_relative_to(each))
-    sys.meta_path.insert(0, FromEnvironment(own))
     for name in ("pytest_benchmark", "pytest_codspeed"):
         if not importlib.util.find_spec(name):  # a module that asks for it would skip itself
             sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, None))
@@ -62,7 +61,7 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 
     def run(*words: str) -> None:
         collection = Collection(code, context.benchmarks, SIGN, deselects=selects)
-        run_session(code, Benchmarks(collection, context, serve), [*words, str(code)])
+        run_session(Benchmarks(collection, context, serve), [*words, str(code)])
 
     try:
         run()
@@ -76,17 +75,14 @@ def need_pytest() -> None:
         raise Failed("this environment has no pytest, and Abreast never changes one")
 
 
-def run_session(code: Path, plugin: Plugin, more: Sequence[str]) -> None:
-    """Run pytest on the run's copy of a suite, for as long as the plugin serves."""
+def run_session(plugin: Plugin, more: Sequence[str]) -> None:
+    """Run pytest, with the settings that it finds, for as long as the plugin serves."""
     import pytest
 
-    root, scratch = plugin.context.root, tempfile.mkdtemp()
-    # Left to itself, pytest would search above the run's copy, and find the checkout's settings.
-    folders = [each for each in (code, *code.parents) if each.is_relative_to(root)]
-    settings = next(filter(None, map(settings_in, folders)), os.devnull)
+    scratch = tempfile.mkdtemp()
     words = [
         *plugin.context.pytest_args,
-        *(f"--rootdir={root}", f"--confcutdir={root}", "-c", str(settings), "--capture=no", "-q"),
+        *("--capture=no", "-q"),
         *(f"-pno:{name}" for name in _BLOCKED),
         *(f"--basetemp={scratch}/tests", "-o", f"cache_dir={scratch}/cache"),
         # A project's marks and settings may belong to plugins that only its other tests need.
@@ -99,14 +95,3 @@ def run_session(code: Path, plugin: Plugin, more: Sequence[str]) -> None:
         raise Failed(
             plugin.trouble or f"pytest did not start: see its output (status {int(status)})"
         )
-
-
-class FromEnvironment:
-    """Makes the environment's packages win over namesakes in the project, which pytest prefers."""
-
-    def __init__(self, own: Iterable[Path]) -> None:
-        names = {each.stem for each in own if each.stem.isidentifier()} - {"conftest", *sys.modules}
-        self._specs = {name: importlib.util.find_spec(name) for name in names}
-
-    def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
-        return self._specs.get(name)

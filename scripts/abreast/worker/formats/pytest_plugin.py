@@ -108,7 +108,7 @@ class Plugin:
         for name in _THEIR_MARKS:
             config.addinivalue_line("markers", f"{name}: known to Abreast")
         config.option.strict = config.option.strict_markers = config.option.strict_config = False
-        # The settings may name the library or the docs for doctests, and the copy has neither.
+        # The settings may name what only another side has.
         config.args = [a for a in config.args if Path(a.partition("::")[0]).exists()] or ["."]
         config.option.setuponly = config.option.setupplan = False
         config.pluginmanager.check_pending = lambda: None  # a conftest may have their hooks

@@ -39,7 +39,7 @@ class Tests(Plugin):
     ) -> dict[str, Any]:
         """Try each of these benchmarks with its parameters, until the time has run out."""
         found: list[dict[str, Any]] = []
-        deadline, reach = perf_counter() + seconds, Reach(files, self.context.root)
+        deadline, reach = perf_counter() + seconds, Reach(files)
         for benchmark, params in tests:
             if perf_counter() > deadline:
                 break

@@ -2,12 +2,10 @@
 
 import os
 import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.config.runtimes import LANGUAGES, language_of_program
-from abreast.environments.own_copy import CODE
 from abreast.model.locks import SetError
 from abreast.system.git import ask
 
@@ -37,11 +35,9 @@ def _is_environment(prefix: Path) -> bool:
 
 
 def in_own_copy(words: Sequence[str], checkout: Path, copy: Path, workdir: Path) -> list[str]:
-    """Move the command's paths from the checkout to the set's copy, which holds `workdir`."""
-    whole = re.compile(rf"(?<![\w./-]){re.escape(str(checkout))}(?![\w.-])")
-    own = [whole.sub(lambda _: str(copy), word) for word in words]
-    is_text = own[:2] == ["sh", "-c"] and len(own) > 2
-    for program in _PROGRAM.findall(own[2]) if is_text else own[:1]:
+    """Move the command's paths from the checkout, which holds `workdir`, to the side's copy."""
+    is_text = [*words[:2]] == ["sh", "-c"] and len(words) > 2
+    for program in _PROGRAM.findall(words[2]) if is_text else words[:1]:
         real = Path(os.path.realpath(workdir / program))
         shared = "/" in program and real.is_relative_to(checkout) and os.path.isfile(real)  # noqa: PTH113
         if shared and ask(checkout, "check-ignore", str(real)):
@@ -49,14 +45,5 @@ def in_own_copy(words: Sequence[str], checkout: Path, copy: Path, workdir: Path)
                 f"git ignores {real.relative_to(checkout)}, so both sets would run the same "
                 "program. Have the project install it, or give each set a build of its own."
             )
-    for path in _scripts(re.findall(_WORD, own[2]) if is_text else own, copy, workdir):
-        # A script that is newer than the set's commit stands for a benchmark, which both run.
-        if os.path.isfile(checkout / path) and not os.path.lexists(copy / path):  # noqa: PTH113
-            (copy / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(checkout / path, copy / path)
-    return own
-
-
-def _scripts(words: Sequence[str], copy: Path, workdir: Path) -> Iterator[Path]:
-    paths = (Path(os.path.normpath(workdir / word)) for word in words if word.endswith(CODE))
-    return (path.relative_to(copy) for path in paths if path.is_relative_to(copy))
+    whole = re.compile(rf"(?<![\w./-]){re.escape(str(checkout))}(?![\w.-])")
+    return [whole.sub(lambda _: str(copy), word) for word in words]
