@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -233,6 +234,7 @@ def test_the_next_pruning_finishes_one_that_was_killed(tmp_path, monkeypatch):
         os.utime(folder / COMPLETE if folder != repository else folder, (0, 0))
         with monkeypatch.context() as patch:
             patch.setattr(shutil, "rmtree", stopped)
+            patch.setattr("abreast.environments.cache.remove", lambda path: stopped(Path(path)))
             with pytest.raises(KeyboardInterrupt):
                 list(prune(cache, 1000))
     assert len(list(prune(cache, 0))) == 2

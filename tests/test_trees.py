@@ -50,7 +50,8 @@ def side(project, python, tmp_path, capsys):
 
     def side(revision="HEAD", **more):
         head = revision and git(project, "rev-parse", revision)
-        pins = [Pin("app", APPLICATION, "git", commit=head, source=".")] * bool(revision)
+        source = os.path.relpath(project)
+        pins = [Pin("app", APPLICATION, "git", commit=head, source=source)] * bool(revision)
         made = Side(python, pins, tmp_path / "cache", **more)
 
         def printed(text, times=1):
@@ -129,6 +130,21 @@ def test_a_shared_path_may_lie_in_large_data_or_beside_the_checkout_but_holds_no
     assert [(each / "b").exists() for each in (*shared, project / "data")] == [True, True, False]
     with pytest.raises(CaseError, match=r"holds app\.py, so both sides would run the same code"):
         side(share=["."])
+
+
+def test_a_folder_of_many_files_stays_in_the_tree_if_it_is_worked_in_or_has_a_shared_file(
+    side, project, monkeypatch
+):
+    monkeypatch.setattr(working_tree, "_MOST_ENTRIES", 3)
+    commit(project, {"app.py": "old", "images/README": ""})
+    for name in ("a.bin", "b.bin", "c.bin", "log.db"):
+        write(project / "images" / name, "")
+    write(project / "app.py", "new")
+    assert side()("test -L images; echo lost >images/log.db; ls images | wc -l") == ["5"]
+    side(share=["images/log.db"])("echo kept >>images/log.db")
+    assert (project / "images/log.db").read_text() == "kept\n"
+    monkeypatch.chdir(project / "images")
+    assert side()("cat ../app.py") == ["old"]
 
 
 def test_a_side_gets_new_inputs_and_scripts_but_nothing_else_of_the_change(side, project):

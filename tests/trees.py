@@ -17,7 +17,7 @@ from abreast.workflow.planning import plan_run, start
 class Side:
     def __init__(self, python, pins, cache, variables=None, **settings):
         """Without `suites` among the settings, it is a side for commands."""
-        sets = [{"name": "a", "packages": [".#HEAD" if pins else "six"]}]
+        sets = [{"name": "a", "packages": [f"{pins[0].source}#HEAD" if pins else "six"]}]
         what = {} if settings.keys() & {"suites", "commands"} else {"commands": ["true"]}
         usual = {"cache": str(cache), "results": str(cache / "results"), "run": new_id()}
         given = {"sets": sets, "devices": ["cpu"], **usual, **what, **settings}

@@ -97,6 +97,16 @@ def test_a_machine_without_namespaces_reads_large_data_and_refuses_a_write(proje
     assert (project / "data/corpus").stat().st_size == 50 * 10**9
 
 
+def test_a_user_without_privileges_gets_an_overlay(project, own_cache):
+    commit(project, FILES)
+    write(project / "shop/core.py", CORE.format(2))
+    os.truncate(write(project / "data/corpus", "words"), 50 * 10**9)
+    user = ("unshare", "--map-user=1000", "--map-group=1000", BIN / "abreast", "check", *GATE[1:3])
+    text = "[ $(id -u) = 1000 ] && head -c5 data/corpus | grep words && echo >data/corpus"
+    done = call(*user, "--command", text, cwd=project, env=own_cache)
+    assert (done.returncode, (project / "data/corpus").stat().st_size) == (0, 50 * 10**9), done.said
+
+
 def test_tests_have_their_whole_project_and_the_results_stay_out_of_its_way(project, own_cache):
     more = {"tests/test_core.py": TESTS, "tests/.size": "9000", "inputs/n": "1000"}
     more |= {".pytest.ini": "[pytest]\nmarkers = ours\nnorecursedirs = docs\n"}

@@ -23,7 +23,7 @@ def pack(run_folder: Path, *, for_jobs: bool = False) -> None:
     if (run_folder / ARCHIVE).exists() or folder.is_symlink() or not folder.is_dir():
         return
     with replacing(run_folder / ARCHIVE) as scratch, tarfile.open(scratch, "w") as archive:
-        archive.add(folder, SUITES, filter=_without_owner)
+        archive.add(folder, SUITES, filter=_anonymous)
     if for_jobs:
         (run_folder / _UNPACKED).mkdir(parents=True)
         folder.rename(run_folder / _UNPACKED / SUITES)
@@ -52,6 +52,8 @@ def _unpack(file: Path, _changed_at: int) -> tempfile.TemporaryDirectory[str]:
     return scratch
 
 
-def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Drop the owner and the time, so that a fetched run has the archive of the pushed one."""
+    member.mtime = 946_684_800
     member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
     return member

@@ -75,9 +75,7 @@ def _make(
     suites = [KeptSuite(s, run.kept(s), top) for s in wanted_suites if not s.traits.bundled]
     roots, packages = list[Path](), list[Path]()
     if projects:
-        commit = files_at(str(projects[0].top), str(projects[0].pin.commit), cache)
-        shutil.copytree(commit, files(top), symlinks=True, copy_function=link_or_copy)
-        _redirect_links(top, files, borrower)
+        _lay_commit(projects[0], files, borrower, cache)
         for each in projects:
             if each.pin.build == "git" and each.pin.commit == projects[0].pin.commit:
                 own_roots, own_packages = lay_project(each, environment.interpreter, files)
@@ -100,17 +98,27 @@ def _make(
         _share(path, top, files, has_commit=bool(projects))
     own = [run.config.results.resolve(), cache.folder.resolve()]
     of_suites = sorted(each for suite in suites for each in suite.folders)
-    working = WorkingTree(top, files, borrower, own, bool(projects), packages, of_suites, named)
+    has_commit = bool(projects)
+    working = WorkingTree(
+        top, workdir, files, borrower, own, has_commit, packages, of_suites, named
+    )
     working.fill(top)
-    protection = borrower.protection(working.fill_around())
-    parts = (tuple(dict.fromkeys(each)) for each in (roots, packages, of_suites, working.data))
     return Tree(
-        folder, top, project, next(parts), next(parts), next(parts), next(parts), protection
+        folder,
+        top,
+        project,
+        import_roots=tuple(dict.fromkeys(roots)),
+        packages=tuple(dict.fromkeys(packages)),
+        suites=tuple(dict.fromkeys(of_suites)),
+        data=tuple(working.data),
+        protection=borrower.protection(working.fill_around()),
     )
 
 
-def _redirect_links(top: Path, files: Mirror, borrower: Borrower) -> None:
-    """Replace the commit's links that lead out of the checkout, or name it by its whole path."""
+def _lay_commit(project: LocalProject, files: Mirror, borrower: Borrower, cache: Cache) -> None:
+    """Lay out its files, and replace the links that leave the checkout or name its whole path."""
+    top, commit = project.top.resolve(), files_at(str(project.top), str(project.pin.commit), cache)
+    shutil.copytree(commit, files(top), symlinks=True, copy_function=link_or_copy)
     places = (Path(f, name) for f, inner, names in os.walk(files(top)) for name in (*inner, *names))
     allowance = Allowance.for_the_checkout()
     for place in sorted(filter(os.path.islink, places)):

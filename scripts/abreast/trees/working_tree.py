@@ -27,6 +27,7 @@ class WorkingTree:
     """All paths are real ones."""
 
     top: Path
+    workdir: Path
     files: Mirror
     borrower: Borrower
     own_folders: Sequence[Path]  # Abreast's
@@ -111,9 +112,10 @@ class WorkingTree:
     def _holds_only_data(self, folder: Path) -> bool:
         """Say whether the side's own files in this folder are the working tree's, and no code."""
         own = list(self.files(folder).iterdir())
-        return folder != self.top and all(
+        return not self.workdir.is_relative_to(folder) and all(
             file.suffix not in CODE
             and file.is_file()
+            and not file.is_symlink()  # as a shared file is
             and (folder / file.name).is_file()
             and filecmp.cmp(file, folder / file.name, shallow=False)
             for file in own
