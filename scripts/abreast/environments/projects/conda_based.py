@@ -52,10 +52,10 @@ class CondaBasedLock(ProjectFile):
         for each in self.packages():
             if _CONDA_FILE.search(address := each.address):
                 continue
-            refuse_credentials(address)
+            refuse_credentials(address := _at_its_commit(address))
             name, local = canonicalize_name(each.name), absolute(self.path.parent / address)
             if address.startswith("git+"):
-                lines.append(f"{name} @ {_at_its_commit(address)}")
+                lines.append(f"{name} @ {address}")
             elif "://" not in address and local.is_dir():
                 folders.append(local)
             else:
@@ -72,7 +72,7 @@ def lacks_this_machine(platforms: Sequence[str]) -> SetError:
 def _at_its_commit(address: str) -> str:
     """Turn pixi's `git+URL?branch=main#COMMIT` into pip's `git+URL@COMMIT`."""
     parts = urlsplit(address)
-    if not re.fullmatch(r"[0-9a-f]{40,}", parts.fragment):
+    if not (address.startswith("git+") and re.fullmatch(r"[0-9a-f]{40,}", parts.fragment)):
         return address
     folder = (f"#subdirectory={each}" for each in parse_qs(parts.query).get("subdirectory", ()))
     return f"{re.split('[?#]', address)[0]}@{parts.fragment}{''.join(folder)}"

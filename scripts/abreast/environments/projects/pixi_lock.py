@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from abreast.config.reading import read_bytes
+from abreast.environments.cuda import drivers_cuda
 from abreast.environments.projects.base import MOST_BYTES, USUAL_EXTRAS, read_toml
 from abreast.environments.projects.conda_based import (
     SUBDIR,
@@ -53,8 +54,28 @@ class PixiLock(CondaBasedLock):
         platforms = environment.platforms()
         if not (own := [each for each in platforms if str(each.subdir) == SUBDIR]):
             raise lacks_this_machine([str(each.subdir) for each in platforms])
-        self._refuse_stale(held := environment.packages(own[0]))
+        self._refuse_stale(held := environment.packages(self._platform_among(own)))
         return [Locked(p.name, p.location, str(p.version or ""), _sha256(p)) for p in held]
+
+    def _platform_among(self, platforms: list[Any]) -> Any:
+        """Choose as pixi does: the manifest's first whose virtual packages this machine has."""
+        workspace = self._manifest.get("workspace") or self._manifest.get("project", {})
+        entries = workspace.get("platforms", ())
+        names = [each.get("name", "") if isinstance(each, dict) else each for each in entries]
+
+        def place(platform: Any) -> tuple[int, str]:
+            # One without a name of its own is known by its system and what it declares.
+            unnamed = (n for n, each in enumerate(entries) if _declares(each, platform))
+            own = (
+                names.index(platform.name) if platform.name in names else next(unnamed, len(names))
+            )
+            return own, platform.name
+
+        ordered = sorted(platforms, key=place)
+        fitting = (p for p in ordered if all(map(_is_present, p.virtual_packages)))
+        chosen = next(fitting, ordered[0])
+        self.remarks += [f"gives its platform {chosen.name}"] * bool(platforms[1:])
+        return chosen
 
     def unfollowed(self) -> dict[str, object]:
         return {
@@ -67,10 +88,14 @@ class PixiLock(CondaBasedLock):
         return super().conda()
 
     @cached_property
+    def _manifest(self) -> dict[str, Any]:
+        file = self.path.with_name("pixi.toml")
+        return read_toml(file) if file.is_file() else self.pyproject.get("tool", {}).get("pixi", {})
+
+    @cached_property
     def _tables(self) -> list[dict[str, Any]]:
         """Return the parts of pixi's manifest that make up the environment on this machine."""
-        file = self.path.with_name("pixi.toml")
-        top = read_toml(file) if file.is_file() else self.pyproject.get("tool", {}).get("pixi", {})
+        top = self._manifest
         entry = top.get("environments", {}).get(self._environment, [])
         entry = entry if isinstance(entry, dict) else {"features": entry}
         features = [top.get("feature", {}).get(name, {}) for name in entry.get("features", ())]
@@ -82,14 +107,35 @@ class PixiLock(CondaBasedLock):
         for table in self._tables:
             for name, given in table.get("dependencies", {}).items():
                 spec = given.get("version", "*") if isinstance(given, dict) else given
-                own = (p for p in held if p.name == name.lower() and hasattr(p, "package_record"))
-                if not any(spec == "*" or p.satisfies(f"{name} {spec}") for p in own):
+                own = [p for p in held if p.name == name.lower() and hasattr(p, "package_record")]
+                # One with a condition need only fit if the lock has it, since that may not hold.
+                is_needed = not (isinstance(given, dict) and "when" in given) or own
+                if is_needed and not any(spec == "*" or p.satisfies(f"{name} {spec}") for p in own):
                     raise _stale(name, spec)
             for name, given in table.get("pypi-dependencies", {}).items():
                 spec = given.get("version", "*") if isinstance(given, dict) else given
                 versions = (str(p.version) for p in held if p.name == canonicalize_name(name))
                 if spec != "*" and not all(SpecifierSet(spec).contains(v, True) for v in versions):
                     raise _stale(name, spec)
+
+
+def _declares(entry: object, platform: Any) -> bool:
+    """Say whether an entry of the manifest's platforms has the system and CUDA of the lock's."""
+    if not isinstance(entry, dict) or entry.get("platform") != str(platform.subdir):
+        return False
+    return ("cuda" in entry) == any(each.startswith("__cuda") for each in platform.virtual_packages)
+
+
+def _is_present(declared: str) -> bool:
+    """Say whether this machine has a virtual package, such as `__cuda=12`, in that version."""
+    import rattler
+
+    name, version, *_ = (*str(declared).split("="), "0")
+    found = (each.into_generic() for each in rattler.VirtualPackage.detect())
+    held = {each.name.normalized: each.version for each in found}
+    if cuda := drivers_cuda():
+        held["__cuda"] = rattler.Version(cuda)
+    return name == "__archspec" or (name in held and held[name] >= rattler.Version(version))
 
 
 def _for_this_machine(feature: dict[str, Any]) -> Iterator[tuple[str, Any]]:
