@@ -9,6 +9,9 @@ inputs:
   against:
     description: A branch, tag or commit. By default the pull request's base, or what a push replaced.
     default: ""
+  python:
+    description: An environment or its interpreter, whose packages both sides take. By default the one that earlier steps made, if it fits.
+    default: ""
   fail-on:
     description: One of worse, slower, possibly-slower and inconclusive.
     default: worse
@@ -81,10 +84,12 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # In a container, this Python finds its own library only so.
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         "$PYTHON" -I -m venv "$RUNNER_TEMP/abreast"
         "$RUNNER_TEMP/abreast/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
 
-    - uses: actions/cache/restore@v4
+    - uses: actions/cache/restore@v5
       id: cache
       with:
         path: ~/.cache/abreast
@@ -100,10 +105,13 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_CAUSE_BUDGET: ${{ inputs.cause-budget }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         "$RUNNER_TEMP/abreast/bin/python" -P -m abreast.cli.action
 
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
       if: ${{ !cancelled() && steps.compare.outputs.report }}
       with:
         name: ${{ inputs.artifact-name }}
@@ -114,10 +122,13 @@ runs:
       if: ${{ !cancelled() && steps.compare.outputs.report && steps.cache.outputs.cache-hit != 'true' }}
       shell: bash
       continue-on-error: true
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         "$RUNNER_TEMP/abreast/bin/abreast" cache --prune 0.25
 
-    - uses: actions/cache/save@v4
+    - uses: actions/cache/save@v5
       if: ${{ !cancelled() && steps.compare.outputs.report && steps.cache.outputs.cache-hit != 'true' }}
       with:
         path: ~/.cache/abreast

@@ -22,3 +22,8 @@ def measured_alone(wildcards):
     """The files of a group's `measure` jobs on one device."""
     suites = GROUPS[wildcards.group]
     return [files.measured(name, suite, wildcards.device) for name in SETS for suite in suites]
+
+
+def measured_before(wildcards):
+    """The file of the baseline's `measure` job, where a target's has to wait for that."""
+    return files.measured_before(wildcards.set, wildcards.suite, wildcards.device)

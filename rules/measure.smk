@@ -6,6 +6,7 @@ rule measure:
     input:
         # An environment that was rebuilt from its lock is no reason to measure again.
         environment=ancient(rules.environment.output.environment),
+        baseline=measured_before,
         catalog=rules.discover.output.catalog if files.catalog.dynamic else [],
     output:
         samples=files.measured("{set}", "{suite}", "{device}"),

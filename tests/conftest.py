@@ -8,6 +8,8 @@ import pytest
 # It is set before anything imports Abreast.
 _LOCKS = tempfile.TemporaryDirectory(prefix="abreast-locks-")
 os.environ["ABREAST_TEST_LOCKS"] = _LOCKS.name
+# The environment in which the tests run is not that of their projects.
+os.environ.pop("VIRTUAL_ENV", None)
 
 
 @pytest.fixture(scope="session")

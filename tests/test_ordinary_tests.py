@@ -10,6 +10,8 @@ from abreast.choice.picking import aims_of, pick
 from abreast.choice.trials import Trial, Trier, Trouble
 from abreast.model.findings import CaseError
 from abreast.model.suites import Case
+from abreast.suites.ordinary import BY_CHANGE
+from abreast.suites.own import own_suites
 from abreast.worker.formats.layout_of_tests import files_of_tests
 from helpers import write
 from serving import Served, results_of
@@ -75,6 +77,15 @@ class Ring:
 def test_garbage():
     [Ring() for _ in range(300)]
 
+class Parts(unittest.TestCase):
+    def test_subtest_fails(self):
+        with self.subTest():
+            raise ValueError
+
+    def test_subtest_skips(self):
+        with self.subTest():
+            self.skipTest("one part")
+
 def test_once():
     SEEN.append(1)
     assert len(SEEN) == 1
@@ -122,6 +133,7 @@ def test_only_tests_that_are_unfit_for_timing_are_left_out(trials):
         "test_sleeps": "waits",
         "test_own_generator": "random",
         "test_fails": "fails",
+        "Parts.test_subtest_fails": "fails",
         "test_crashes": "fails",
         "test_long": "long",
         "test_skipped": "skipped",
@@ -172,15 +184,35 @@ def test_pytests_own_error_for_args_in_typographic_quotes_is_shown(served):
         trier.listed()
 
 
-def test_an_option_of_an_absent_plugin_stops_no_benchmark_and_is_named_for_tests(here):
-    write(here / "pytest.ini", "[pytest]\naddopts = --of-a-plugin")
-    file = write(here / "test_it.py", "def test_it(benchmark): benchmark(int)")
-    assert results_of(Served(file, here).outcomes()) == {"test_it.test_it": "ok"}
-    served = Served(f"tests:{file}", here)
-    with pytest.raises(CaseError, match="does not know the options --of-a-plugin"):
+def test_an_option_of_an_absent_plugin_is_dropped_alone_unless_the_user_gave_it(here):
+    write(here / "pytest.ini", "[pytest]\naddopts = --of-a-plugin 3 -k 'not afar'")
+    file = write(
+        here / "test_it.py", "def test_it(benchmark): benchmark(int)\ndef test_afar(): ..."
+    )
+    for served in (Served(file, here), Served(f"tests:{file}", here)):
+        assert results_of(served.outcomes()) == {"test_it.test_it": "ok"}
+    served.launch = replace(served.launch, pytest_args=["--misspelt"])
+    with pytest.raises(CaseError, match=r"does not know the options .*--misspelt"):
         served.cases()
-    served.launch = replace(served.launch, pytest_args=["-o", "addopts="])
-    assert results_of(served.outcomes()) == {"test_it.test_it": "ok"}
+
+
+def test_the_runner_says_which_modules_hold_tests_and_imports_none_for_that(here):
+    write(here / "pytest.ini", "[pytest]\npython_files = check_*.py\nnorecursedirs = old .*")
+    case = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): ...\n1 / 0"
+    for name in ("check_a.py", "old/check_b.py", "shop/tests.py", "shop/helpers.py"):
+        write(here / name, case)
+    write(here / "shop/testimonials.py", "class Testimonial: ...")
+    launch = replace(Served(f"tests:{here}", here).launch, code=here)
+    assert Trier.modules_in(launch) == {"check_a": "check_a.py", "shop.tests": "shop/tests.py"}
+
+
+def test_a_project_whose_benchmarks_can_get_no_verdict_is_judged_by_its_tests(here):
+    write(here / "asv.conf.json", "{}")
+    write(here / "benchmarks/__init__.py", "def track_size(): return 1")
+    write(here / "tests/test_it.py", "def test_it(): pass")
+    assert own_suites(here) == [f"{BY_CHANGE}{here}"]
+    write(here / "benchmarks/more.py", "def time_it(): pass")
+    assert own_suites(here) == [f"asv:{here / 'benchmarks'}"]
 
 
 def test_the_error_of_a_conftest_is_shown(here):
@@ -204,9 +236,10 @@ def test_a_librarys_own_modules_are_not_taken_for_tests(tmp_path):
     tests = ["lib/testing/tests/test_a.py", "lib/ab_testing/b_test.py", "tests/unit/test_c.py"]
     helpers = ["conftest.py", "tests/unit/data.csv", "tests/helpers.py"]
     code = ["lib/testing/asserts.py", "lib/ab_testing/t_test.py", "lib/test/client.py"]
+    shown = write(here / "lib/testimonials.py", "class Testimonial: pass")
     files = [write(here / name, "def test_it(): pass") for name in tests]
     files += [write(here / name, "def t_test(): pass") for name in (*helpers, *code)]
-    assert files_of_tests(files, here) == {here / name for name in (*tests, *helpers)}
+    assert files_of_tests([*files, shown], here) == {here / name for name in (*tests, *helpers)}
 
 
 @pytest.mark.parametrize(

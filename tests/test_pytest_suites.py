@@ -1,10 +1,14 @@
 """The suites of pytest-benchmark and pytest-codspeed, in real workers with real pytest."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from abreast.model.findings import CaseError
 from helpers import write
 from serving import Served, results_of
+from trees import Side
 
 SETTINGS = """
 [project]
@@ -179,10 +183,11 @@ def test_the_library_comes_from_the_environment_and_helpers_from_the_project(
     if not installable:
         write(here / "pyproject.toml", SETTINGS.replace("[project]", "[tool.other]"))
         suite = Served("tests/speed", here)
+    suite.launch = Side(Path(sys.executable), [], here / ".cache", suites=["tests/speed"]).launch
     assert suite.outcomes()["test_it.test_it"].output[0].numbers[0] == 4
 
 
 def test_an_existing_environment_without_pytest_says_so(served, python):
     suite = served("def test_it(benchmark): ...", python=python)
-    with pytest.raises(CaseError, match="has no pytest, and Abreast never changes one"):
+    with pytest.raises(CaseError, match="No module named 'pytest'"):
         suite.cases()

@@ -51,6 +51,7 @@ properties:
   variables: {<<: *variables, default: {}}
   build_variables: {<<: *build_variables, default: {}}
   extras: {<<: *texts, default: []}
+  python: *text
   baseline: *text
   suites: {<<: *texts, description: a list of one suite or more, minItems: 1}
   commands:

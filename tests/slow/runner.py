@@ -1,5 +1,6 @@
 """Runs the steps of action.yml as GitHub's runner would, but for those of other actions."""
 
+import os
 import re
 import sys
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ def run_action(action, workspace, temp, variables, event=None, **inputs):
     variables = {
         **{"RUNNER_TEMP": temp, "GITHUB_OUTPUT": output, "GITHUB_STEP_SUMMARY": summary},
         **{"GITHUB_ACTION_PATH": action, "GITHUB_WORKSPACE": workspace},
+        "PATH": os.defpath,  # without a `python`, as before any step has set one up
         **{"GITHUB_SERVER_URL": "https://github.invalid", **variables},
     }
 

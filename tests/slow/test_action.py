@@ -1,7 +1,9 @@
 """action.yml, with its steps run for real on a checkout like that of actions/checkout."""
 
+import os
 import re
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -105,6 +107,18 @@ def test_a_push_is_judged_against_what_it_replaced_and_inputs_stay_text(tmp_path
         assert done.summary.startswith("**Not tested")
         assert Path(done.outputs["report"], "report.md").read_text() == done.summary
     assert git(checkout, "status", "--short") == ""
+
+
+def test_the_environment_of_earlier_steps_or_of_the_input_gives_the_packages(tmp_path, act):
+    origin, suite = tmp_path / "origin", f"import only_there\n{SUITE}"
+    commit(origin, library(1) | {"bench.py": suite})
+    checkout = pull_request(origin, library(3))
+    venv.create(prefix := tmp_path / "made", symlinks=True)
+    write(next(prefix.glob("lib/*/site-packages")) / "only_there.py", "")
+    on_path = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+    for variables, inputs in ((on_path, {}), ({}, {"python": str(prefix)})):
+        done = act(checkout, PULL | variables, cause_budget="0", **inputs)
+        assert (done.status, "come from the environment" in done.summary) == (1, True), done.log
 
 
 def test_it_refuses_an_event_that_has_secrets_and_a_folder_without_a_checkout(tmp_path, act):

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 import helpers
+from abreast.store.results import Results
 from direct import abreast
 from helpers import (
     WORK_SUITE,
@@ -185,6 +186,7 @@ def test_old_environments_go_and_old_samples_only_if_asked(python, tmp_path):
         os.utime(marker, (marker.stat().st_mtime - days * 86_400,) * 2)
     settings = {"works": (1,), "results": "days", "cache": "cache"}
     write_config(tmp_path, python, **settings)
+    Results.holding(old).hide_runs()
     before = snapshot(old.folder)
     assert abreast(*DAILY, cwd=tmp_path).said == ""
     assert [folder.name for folder in tmp_path.glob("cache/environments/*")] == ["recent"]

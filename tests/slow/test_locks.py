@@ -145,6 +145,36 @@ def held(lock, *names):
     return [next((pin.version for pin in lock.packages if pin.name == n), None) for n in names]
 
 
+def test_a_pipfile_without_a_source_is_verified_with_the_users_own_index(tools, here, monkeypatch):
+    wheel(here / "index", "lib", 1)
+    with serving(partial(SimpleHTTPRequestHandler, directory=here / "index")) as address:
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://{address}")
+        write(here / "home/.config/pip/pip.conf", f"[global]\nindex-url = http://{address}")
+        write(here / "Pipfile", "[packages]\nlib = '*'")
+        done = call("sh", "-c", "pipenv lock", cwd=here, env=tools | {"HOME": str(here / "home")})
+        assert done.returncode == 0, done.said
+        assert address in (here / "Pipfile.lock").read_text()
+        [lock] = solved(sets=SetFlags(deps_list="Pipfile.lock"))[1]
+    assert (lock.error, held(lock, "lib")) == (None, ["1"])
+
+
+@pytest.mark.parametrize("bound", [">=1.16", ">=1.17"])
+def test_uvs_remedy_gives_the_old_release_whatever_the_bound_is(here, bound):
+    project = f"[project]\nname = 'a'\nversion = '1'\ndependencies = ['six{bound}']"
+    write(here / "pyproject.toml", project)
+    variables = {
+        "PATH": f"{BIN}:/usr/bin:/bin",
+        "UV_PYTHON": sys.executable,
+        "UV_SYSTEM_CERTS": "1",
+    }
+    wanted = Set("new", ("uv.lock",), repositories={"uv.lock": str(here / "uv.lock")})
+    run = SimpleNamespace(sets={"new": wanted}, request=SimpleNamespace(workdir=here))
+    for command in ("uv lock", command_for(run, "new", Pin("six", "1.17.0", "pip"), "1.16.0")):
+        done = call("sh", "-c", command, cwd=here, env=variables)
+        assert done.returncode == 0, done.said
+    assert 'name = "six"\nversion = "1.16.0"' in (here / "uv.lock").read_text()
+
+
 def test_a_lock_gives_its_versions_and_its_own_tool_applies_a_remedy(locked, tools, here):
     name, original = locked
     shutil.copytree(original, here, dirs_exist_ok=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sys
 import venv
 import zipfile
@@ -70,6 +71,16 @@ def test_a_snapshot_has_edits_and_new_files_of_submodules_at_any_depth(here):
     for name, text in new.items():
         write(project / name, text)
     assert copy_of(project) == {"file": "old", "outer/file": "old", **new}
+
+
+def test_a_submodule_that_neither_the_user_nor_git_can_get_stays_empty(here):
+    commit(here / "gone", {"file": "old"})
+    commit(project := here / "project", {"file": "old"})
+    git(project, *ALLOW, "submodule", "add", "../gone")
+    commit(project, {})
+    git(project, "submodule", "deinit", "gone")
+    shutil.rmtree(here / "gone")
+    assert copy_of(project) == {"file": "old"}
 
 
 def test_a_snapshot_has_untracked_repositories_but_no_other_working_tree_of_its_own(here):

@@ -5,6 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
+from abreast.environments.projects.entries import entries_of
 from abreast.model.locks import Pin
 from abreast.store.run import Run
 from abreast.system.files import slug
@@ -41,6 +44,8 @@ def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | No
     if pin.from_conda:
         return None
     if file.name == "uv.lock":
+        if _is_ruled_out(file.with_name("pyproject.toml"), pin.name, version):
+            return ["uv", "add", *projects, "--no-sync", spec]
         return ["uv", "lock", *projects, "--upgrade-package", spec]
     if file.name == "poetry.lock":
         return ["poetry", *(f"--directory={each}" for each in folders), "add", "--lock", spec]
@@ -57,6 +62,13 @@ def _for_file(file: Path, shown: Path, pin: Pin, version: str) -> list[str] | No
     if file.suffix == ".txt" and "--hash" not in text:
         return _editing(shown, text, pin.name, version) or ["sed", "-i", f"$a {spec}", str(shown)]
     return None
+
+
+def _is_ruled_out(pyproject: Path, name: str, version: str) -> bool:
+    """Say whether the project's own requirement keeps any lock from holding the version."""
+    entries = entries_of(pyproject.name, pyproject.read_bytes()) if pyproject.is_file() else ()
+    limits = (SpecifierSet(each.versions) for each in entries if each.name == name)
+    return not all(each.contains(version, prereleases=True) for each in limits)
 
 
 def _editing(shown: Path, text: str, name: str, version: str) -> list[str] | None:

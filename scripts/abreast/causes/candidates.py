@@ -8,9 +8,11 @@ from abreast.causes.installed import Installed
 from abreast.causes.subjects import Subject
 from abreast.config.sets import Set
 from abreast.engine.worker import Launch
-from abreast.environments.build import build, conda_environment
+from abreast.environments.bases import on_basis
+from abreast.environments.build import base_environment, build
 from abreast.environments.existing import installed
 from abreast.environments.mamba import Mamba
+from abreast.environments.over_users import changes_in_users, pip_layer_of
 from abreast.environments.pip_layer import PipLayer
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
 from abreast.store.run import Run
@@ -55,7 +57,9 @@ class Builder:
             if key_of(now) != lock.key:
                 changed = ", ".join(sorted({pin.name for pin in {*now} ^ {*lock.packages}}))
                 raise SetError(f"the environment of {name} has changed since the run: {changed}")
-        return Candidate(wanted, lock, name)
+        if changed := ", ".join(changes_in_users(lock)):
+            raise SetError(f"the environment of {name} has changed since the run: {changed}")
+        return Candidate(on_basis(wanted, lock.basis), lock, name)
 
     def environment(self, candidate: Candidate) -> Environment:
         if candidate.key not in self._built:
@@ -68,12 +72,12 @@ class Builder:
         return self._built[candidate.key]
 
     def installed(self, candidate: Candidate) -> Installed:
-        base = conda_environment(candidate.wanted, candidate.lock.conda, self.mamba)
+        base = base_environment(candidate.wanted, candidate.lock.conda, self.mamba)
         return Installed(base, self.environment(candidate), candidate.lock)
 
     def pip_layer(self, candidate: Candidate) -> PipLayer:
-        base = conda_environment(candidate.wanted, candidate.lock.conda, self.mamba)
-        return PipLayer(candidate.wanted, base, self.mamba.cache)
+        base = base_environment(candidate.wanted, candidate.lock.conda, self.mamba)
+        return pip_layer_of(candidate.wanted, base, self.mamba.cache)
 
     def launch(self, candidate: Candidate, subject: Subject, name: str) -> Launch:
         """Return how the case's worker starts there, under that name. It may raise CaseError."""

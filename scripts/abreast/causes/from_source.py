@@ -12,6 +12,7 @@ from abreast.causes.installed import name_of, pip_needs, python_of
 from abreast.causes.lines import Lead
 from abreast.causes.mixing import by_name
 from abreast.config.packages import parse_package
+from abreast.environments.bases import day_of
 from abreast.environments.pip_layer import APPLICATION
 from abreast.model.locks import Pin, SetError
 
@@ -55,7 +56,15 @@ class FromSource:
         pin = replace(self.pin, commit=commit)
         if pin.version == APPLICATION:
             return self.around.holding([*lock.packages, pin], commit)
-        wheel = layer.wheel_of(pin, lock.layered)
+        try:
+            wheel = layer.wheel_of(pin, lock.layered)
+        except SetError:  # an old commit may need the build tools of its day
+            day = day_of(self.address, commit, self.builder.mamba.cache)
+            if lock.basis.python or day in (None, lock.basis.as_of):
+                raise
+            basis = replace(lock.basis, as_of=day)
+            wanted, dated = replace(self.around.wanted, basis=basis), replace(lock, basis=basis)
+            return replace(self, around=Candidate(wanted, dated, "")).candidate(commit)
         built = wheel and next(iter(metadata.distributions(path=[str(wheel)])))
         if not wheel or not built or name_of(built.name) != name_of(pin.name):
             raise SetError(f"at {commit[:10]}, {self.address} is not the package {pin.name}")

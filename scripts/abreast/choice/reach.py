@@ -47,7 +47,7 @@ def map_tests(
     file, code = file.with_suffix(_SUFFIX), digest(change.paths)
     with suppress(OSError, Damaged):
         known = load(file, dict[str, Traced])
-    texts = {name: file_hash(path) for name, path in modules.items()}
+    texts = {name: file_hash(path) if path.is_file() else "" for name, path in modules.items()}
     known = {n: each for n, each in known.items() if each.text == texts.get(n) and not each.error}
     deadline = time.monotonic() + (_LATER_SECONDS if known else _FIRST_SECONDS)
     due, size = _due(modules, known, change, code), workers * _MODULES_A_PROCESS
@@ -69,7 +69,7 @@ def map_tests(
                     known[name] = Traced(texts[name], code, trials, error, len(tests) - len(trials))
 
     with ThreadPoolExecutor(workers) as threads:
-        list(threads.map(trace, filter(None, batches)))
+        list(threads.map(trace, filter(None, batches)))  # whose first error ends the rest
     if due:
         _keep(file, known)
     return dict(sorted(known.items()))
@@ -89,7 +89,8 @@ def _due(
 
     @cache
     def likeness(name: str) -> int:
-        text, own = modules[name].read_bytes(), reached.get(name, set())
+        text = modules[name].read_bytes() if modules[name].is_file() else b""
+        own = reached.get(name, set())
         named = any(Path(path).stem.strip("_") in modules[name].stem for path in paths)
         runs = not own.isdisjoint(change.functions)
         near = any(key.partition(":")[0] in paths for key in own)

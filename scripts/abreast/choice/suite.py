@@ -15,6 +15,7 @@ from abreast.choice.trials import Trial, Trier
 from abreast.engine.worker import Launch
 from abreast.model.findings import CaseError
 from abreast.model.suites import Benchmark, Case, Suite
+from abreast.report.starting import how_to_start
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT, is_in
 from abreast.suites.ordinary import tests_at
@@ -55,9 +56,11 @@ def with_tests(
     told = list(coverage.left_out(choice.left_out, choice.broken))
     if not (cases or config.filter or choice.coverage == coverage.NO_CODE):
         first = [f"{name}: {cause}." for name, cause in causes.items()][:1]
+        cause = next(iter([*choice.broken.values(), *causes.values()]), "")
+        advice = how_to_start(run, cause) if cause else "The test runner finds no tests."
         raise UsageError(
-            f"no test can be timed. {' '.join([*told, *first]) or 'pytest finds none.'} "
-            "Give what the tests need with --extra or --with, or time a command: -- WORDS"
+            f"no test can be timed. {advice}\n{' '.join([*told, *first])} "
+            "To time a command instead, end with -- WORDS"
         )
     if config.threshold_is_given:
         cases = [replace(case, threshold=None) for case in cases]
@@ -78,17 +81,18 @@ def _all_usable(run: Run, baseline: Launch) -> _Choice:
 
 
 def _of_the_change(run: Run, suite: Suite, launches: Sequence[Launch], workers: int) -> _Choice:
-    config, locks, code = run.config, run.read_locks(), run.code(suite)
+    config, locks = run.config, run.read_locks()
     in_checkout = tests_at(suite.source, config.results)
-    own = (file.relative_to(suite.source) for file in in_checkout)
     sides = [(each, locks[each.name]) for each in config.sets]
     if not (change := change_between(sides, config.cache, in_checkout.__contains__)):
         return _Choice([], coverage=coverage.NO_CODE)
-    files = (f for f in own if f.suffix == ".py" and f.stem not in ("__init__", "conftest"))
-    modules = {".".join(file.with_suffix("").parts): code / file for file in sorted(files)}
-    modules = {name: file for name, file in modules.items() if file.is_file()}
+    listed_by_runner = sorted(Trier.modules_in(launches[1]).items())
+    modules = {
+        name: suite.source / (path or name.replace(".", "/")) for name, path in listed_by_runner
+    }
     old, new = (partial(Trier, each, paths=change.paths, limit=_LONGEST_BODY) for each in launches)
     asked = [suite.source, config.pytest_args, config.sets[1].extras, config.sets[1].packages[1:]]
+    asked += [locks[config.targets[0]].basis]
     mapped = map_tests(modules, change, new, config.cache / "tests" / digest(asked, 16), workers)
     trials = [t for each in mapped.values() for t in each.trials if _is_wanted(run, t.case)]
     errors = {name: each.error for name, each in mapped.items() if each.error}

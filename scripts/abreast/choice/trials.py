@@ -7,11 +7,13 @@ from typing import Any, Self
 
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
+from abreast.model.enums import Status
 from abreast.model.findings import CaseError
 from abreast.model.suites import Case
 from abreast.suites.discovery import Discovery
 from abreast.suites.loading import crossings
 from abreast.system.files import validated
+from abreast.worker.formats.layout_of_tests import MODULES
 
 _LONGEST_WAIT = 60  # seconds for one test, if tests are cut short
 
@@ -54,6 +56,17 @@ class Trier:
         launch = replace(launch, benchmarks=names, timeout=timeout)
         self._set, self._pool = launch.set, WorkerPool(lambda _: Worker(launch))
         self._how = {"files": paths, "limit": limit}
+
+    @classmethod
+    def modules_in(cls, launch: Launch) -> dict[str, str]:
+        """Ask the runner for its modules of tests: each one's dotted name and its path."""
+        with cls(launch, [MODULES], {}, 0) as trier:
+            found = validated(trier._worker.discover(), Discovery)
+        if found.broken and not found.benchmarks:
+            raise CaseError(launch.set, Status.FAILED, next(iter(found.broken.values())))
+        return {each.name: each.title for each in found.benchmarks} | dict.fromkeys(
+            found.broken, ""
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -14,6 +14,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from abreast.choice.coverage import NO_CODE
 from abreast.cli import arguments
 from abreast.commands.output import BAD_USAGE, DONE, tell
 from abreast.config.sources import Source
@@ -37,6 +38,7 @@ def main() -> int:
         tell(f"abreast: {error}")
         status, cause = BAD_USAGE, str(error)
     else:
+        _offer_the_jobs_python()
         status = _abreast(words)
         run = next((r for r in map(Run.open, results.folders()) if r.report("md").exists()), None)
         if run and run.finished and seconds:
@@ -48,7 +50,8 @@ def main() -> int:
         print(*annotations(run, read_answer(run), workspace), sep="\n")
     else:  # or the comment would go on showing the answer to an earlier push
         report.mkdir()
-        (report / "report.md").write_text(f"**Not tested:** {code_span(cause)}\n", "utf-8")
+        text = NO_CODE if status == DONE else f"**Not tested:** {code_span(cause)}"
+        (report / "report.md").write_text(f"{text}\n", "utf-8")
     _append("GITHUB_STEP_SUMMARY", (report / "report.md").read_text("utf-8"))
     _append("GITHUB_OUTPUT", f"report={report}\nstatus={status}\n")
     return status
@@ -60,10 +63,17 @@ def _run_words(results: Path) -> list[str]:
     except ValueError as error:
         raise UsageError(f"args: they cannot be split into words: {error}") from None
     own = (f"--against={os.environ['INPUT_AGAINST']}", f"--fail-on={os.environ['INPUT_FAIL_ON']}")
-    words = ["run", *own, f"--results={results}", *more]
+    python = [f"--python={named}"] if (named := os.environ["INPUT_PYTHON"].strip()) else []
+    words = ["run", *own, *python, f"--results={results}", *more]
     if arguments.parse(words)[0].results != str(results):
         raise UsageError("args: the Action chooses --results. Its output `report` has the run.")
     return words
+
+
+def _offer_the_jobs_python() -> None:
+    """Let the run try the Python that earlier steps put on PATH, be it a venv's or not."""
+    if python := shutil.which("python"):
+        os.environ.setdefault("VIRTUAL_ENV", python)
 
 
 def _cause_seconds() -> float:

@@ -121,6 +121,8 @@ def _places(parser: _Parser) -> None:
 def _sets(parser: _Parser) -> None:
     text = "compare your working tree with where it left this branch, each with its own locks"
     parser.add("--against", "REV", text)
+    text = "with --against: take this environment's packages; default: one that fits, as .venv"
+    parser.add("--python", "PATH", text)
     parser.add("--baseline", "SET", "the set to compare with")
     parser.add("--target", "SET", "a set to judge; may be repeated", action="append")
     parser.add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')

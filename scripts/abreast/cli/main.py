@@ -35,7 +35,7 @@ def _run(words: Sequence[str] | None) -> int:
     from abreast.cli import arguments, streams
     from abreast.cli.dispatch import dispatch
     from abreast.commands.output import BAD_USAGE, DONE, tell
-    from abreast.suites.selection import EmptyShard
+    from abreast.suites.selection import NothingToTime
     from abreast.system.credentials import PASSWORD_VARIABLE
     from abreast.system.errors import Refused, UsageError, explain
 
@@ -54,7 +54,7 @@ def _run(words: Sequence[str] | None) -> int:
             raise UsageError(f"Snakemake's {flag} would be ignored. Use --configfile FILE.")
         status = dispatch(options, others)
         sys.stdout.flush()
-    except EmptyShard as news:
+    except NothingToTime as news:
         tell(str(news))
         return DONE
     except (UsageError, Refused) as error:

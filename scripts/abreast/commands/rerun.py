@@ -1,6 +1,7 @@
 """The command `rerun`: a new run of a stored one's request, code and locks."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from abreast.commands.run import measure
 from abreast.config.flags import Flags
 from abreast.config.sets import Set
 from abreast.environments.existing import changes_since
+from abreast.environments.over_users import changes_in_users
 from abreast.model.locks import Lock, SetError
 from abreast.store.records import Request, Result
 from abreast.store.results import Results, new_id
@@ -96,6 +98,10 @@ def _lacks_of_set(wanted: Set, lock: Lock | None) -> Iterator[str]:
         yield f"{', '.join(wanted.passed)} in {wanted.name}, whose values are this shell's"
     if lock is None or lock.error:
         yield f"{wanted.name}, which has no lock, and so is taken as it is today"
+    elif lock.basis.python:
+        with suppress(SetError, OSError):  # building the set will meet it too, and say so
+            if changed := ", ".join(changes_in_users(lock)):
+                yield f"the packages of {lock.basis.python}, which have changed since ({changed})"
     elif wanted.interpreter:
         what = f"{wanted.name}, an existing environment"
         try:

@@ -15,13 +15,14 @@ from abreast.environments.upkeep import discard_trees
 from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
-from abreast.suites.selection import EmptyShard
+from abreast.suites.selection import NothingToTime
 from abreast.system.errors import Refused, UsageError
 from abreast.system.files import load, missing_parents, remove_if_empty
 from abreast.system.formatting import count
 from abreast.system.processes import FAMILY_VARIABLE, killed_by
+from abreast.system.text import printable
 from abreast.workflow import snakemake
-from abreast.workflow.events import Refusal
+from abreast.workflow.events import Refusal, verdicts_so_far
 from abreast.workflow.planning import plan_run, start
 from abreast.workflow.resuming import claim, refuse_if_unlike, sole_launcher
 from abreast.workflow.snakemake import Ending, SnakemakeOptions
@@ -95,6 +96,9 @@ def measure(
         return 128 + ending.signal if ending.signal else show_answer(run, fail_on, *printed)
     if not ending.signal and run.report("html").exists():
         show_answer(run, fail_on, *printed)
+    if ending.signal and not printed and (verdicts := verdicts_so_far(run.folder)):
+        lines = ["The run was stopped. This is what it had decided:", *(f"  {v}" for v in verdicts)]
+        print(printable("\n".join(lines)), flush=True)
     resume = ["abreast", "run", "--run", run.name, "--results", str(Results.holding(run).folder)]
     gate = ["--fail-on", fail_on, *then] if fail_on else then
     tell(f"The run is unfinished. To resume it: {shlex.join([*resume, *gate, *options.words])}")
@@ -199,7 +203,7 @@ def raise_refusal(run: Run) -> None:
     """Raise what a job has found wrong with the sets, the suites or the selection."""
     if run.refusal.exists():
         refusal = load(run.refusal, Refusal)
-        raise (EmptyShard if refusal.empty_shard else Refused)(refusal.message)
+        raise (NothingToTime if refusal.is_no_error else Refused)(refusal.message)
 
 
 def show_log_or_refuse(ending: Ending, options: SnakemakeOptions) -> None:

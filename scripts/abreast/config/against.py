@@ -12,6 +12,7 @@ from abreast.system.errors import UsageError, suggest
 from abreast.system.git import GitError, ask, commit_of, git, top_of
 
 OWN_SUITES = "project:"  # in `suites`, before the folder of a project: its own benchmarks
+LOCKS = PROJECT_FILES[:-2]  # and environment files: those that say all that an environment holds
 # What a folder requirements/ calls the file that the project needs to run.
 _MAIN_REQUIREMENTS = ("base", "common", "main", "runtime", "prod", "production")
 # A word in a file's path which says that it is for the project's tools, or for another system.
@@ -37,7 +38,7 @@ def against(revision: str, packages: Sequence[str]) -> tuple[list[dict[str, Any]
     for name, commit in (("baseline", base), ("target", None)):
         at, place = f"#{commit}" if commit else "", os.path.relpath(project)
         members = [place + at if commit else WORKTREE + place]
-        members += [file + at for file in (*(named or _chosen(project, commit)), *own)]
+        members += [file + at for file in (*(named or files_of_project(project, commit)), *own)]
         sets.append({"name": name, "packages": members})
     return sets, [text for text in packages if text not in (*named, *own)]
 
@@ -117,13 +118,13 @@ def _fork_point(project: Path, revision: str) -> str:
     )
 
 
-def _chosen(project: Path, commit: str | None) -> list[str]:
+def files_of_project(project: Path, commit: str | None, *, locks: bool = True) -> list[str]:
     """Return the project's most exact files at that commit, or in its working tree."""
     above = [each for each in project.parents if top_of(each) == top_of(project)]
     files = [project / name for name in PROJECT_FILES]
     # In a uv workspace, the members share the lock at its top.
     files[1:1] = [each / "uv.lock" for each in above if _locks_member(each, project)]
-    found = _held(project, commit, files)[:1]
+    found = _held(project, commit, [f for f in files if locks or f.name not in LOCKS])[:1]
     if found in ([], [project / "pyproject.toml"]):
         inner = [project / "requirements" / f"{name}.txt" for name in _MAIN_REQUIREMENTS]
         found += _held(project, commit, inner)[:1]

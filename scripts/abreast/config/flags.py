@@ -11,6 +11,7 @@ from typing import Any
 from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.flag_sets import SetFlags, sets_from_flags
+from abreast.config.own_environment import with_environments
 from abreast.config.packages import split_packages
 from abreast.config.settings import Config, cache_of, make_config
 from abreast.config.sources import (
@@ -125,6 +126,7 @@ class Flags:
             "--deps-list": [self.sets.deps_list],
             "--locks": [self.locks],
             "--against": [self.sets.against],
+            "--python": [self.settings.get("python")],
             "--with": self.packages,
             "--extra": self.settings.get("extras", ()),
             "--env": self.variables,
@@ -148,6 +150,13 @@ class Flags:
             raise UsageError(f'--locks: "{self.locks}" is a file, and locks lie in a folder')
         sets = Source.of(sets_from_flags(self.sets, self._sources), COMMAND_LINE)
         config = make_config([*self._sources, sets])
+        if self.sets.against is not None:
+            config = with_environments(config, merged(self._sources))
+        elif "python" in self.settings:
+            raise UsageError(
+                "--python gives the packages of both sides of --against. To compare environments "
+                "as they are, name them with --baseline and --target."
+            )
         self._refuse_what_is_ignored(config)
         return replace(config, refresh=self.refresh, locks=locks, fetch_result=self.fetch_result)
 

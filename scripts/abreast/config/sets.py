@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from abreast.config.addresses import absolute, address_of, repository_of
 from abreast.config.packages import Package, is_project_file, parse_package
 from abreast.config.runtimes import LANGUAGES, language_of_packages, language_of_program, runtimes
+from abreast.model.locks import Basis
 from abreast.system.credentials import names_a_secret, refuse_secret_values
 from abreast.system.errors import UsageError, located
 from abreast.system.git import top_of
@@ -31,6 +32,9 @@ class Set:
     extras: tuple[str, ...] = ()  # the groups and extras to take from its project files
     build_variables: dict[str, str] = field(default_factory=dict)
     test_extras: tuple[str, ...] = ()  # those that its tests may need, taken wherever they exist
+    inferred: bool = False  # whether `--against` made it, with its project as the first package
+    environments: tuple[Path, ...] = ()  # the user's interpreters that such a set may lie over
+    basis: Basis = field(default_factory=Basis)
 
     @property
     def parsed(self) -> list[Package]:
@@ -42,6 +46,12 @@ class Set:
     @property
     def files(self) -> list[Package]:
         return [package for package in self.parsed if package.registry == "file"]
+
+    @property
+    def project(self) -> Package | None:
+        """Its first Python package that is a folder of this machine."""
+        own = (each for each in self.parsed if each.registry == "pip" and each.source)
+        return next((p for p in own if self.repositories[str(p.source)].startswith("/")), None)
 
     @property
     def requested(self) -> tuple[str, ...]:

@@ -169,7 +169,9 @@ class Worker:
         params = json.dumps(
             [each.get("params") for each in reply["benchmarks"]], ensure_ascii=False
         )
-        if name := secret_in(params, {**self._launch.variables, **self._launch.secrets}):
+        # A file's password for development, such as `postgres`, may well be a parameter too.
+        long = {name: value for name, value in self._launch.secrets.items() if len(value) >= 12}
+        if name := secret_in(params, self._launch.variables | long):
             message = f"a parameter holds the value of {name}. Read that inside the benchmark."
             raise CaseError(self.set, Status.FAILED, message)
         broken = (reply.get("broken") or {}).items()

@@ -23,6 +23,7 @@ _INHERITED = (
     *("HUGGINGFACE_HUB_CACHE", "TRANSFORMERS_CACHE", "TRANSFORMERS_OFFLINE", "KERAS_HOME"),
     *("SENTENCE_TRANSFORMERS_HOME", "TIKTOKEN_CACHE_DIR", "NLTK_DATA", "SCIKIT_LEARN_DATA"),
 )
+ACTIVATES = "abreast-activates"  # in pyvenv.cfg: the conda environment whose packages it sees
 _FOR_DOWNLOADS = ("GIT_SSL_*", "NETRC", "TORCH_INSTALL", "XDG_*", "TMPDIR")
 _SOURCE_ALL = 'for script; do . "$script" >&2; done; exec /usr/bin/env -0'
 
@@ -32,7 +33,7 @@ def variables_for(
 ) -> dict[str, str]:
     """Return the variables to run this interpreter with. `downloads` adds those of installers."""
     inherited = (*_INHERITED, *(_FOR_DOWNLOADS if downloads else ()))
-    prefix = _conda_prefix(interpreter.parent.parent)
+    prefix = conda_prefix(interpreter.parent.parent)
     variables = {
         name: value
         for name, value in os.environ.items()
@@ -51,12 +52,14 @@ def variables_for(
     return variables | dict(own)
 
 
-def _conda_prefix(prefix: Path) -> Path | None:
+def conda_prefix(prefix: Path) -> Path | None:
     """Return the conda environment at this prefix, or the one whose packages this venv sees."""
     if (prefix / "pyvenv.cfg").is_file():
         lines = (prefix / "pyvenv.cfg").read_text(errors="replace").splitlines()
         venv = {key.strip(): v.strip() for key, _, v in (line.partition("=") for line in lines)}
-        if venv.get("include-system-site-packages") == "true":
+        if ACTIVATES in venv:
+            prefix = Path(venv[ACTIVATES])
+        elif venv.get("include-system-site-packages") == "true":
             prefix = Path(venv.get("home", "")).parent
     return prefix if (prefix / "conda-meta").is_dir() else None
 

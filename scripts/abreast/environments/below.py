@@ -14,6 +14,8 @@ from abreast.model.locks import SetError
 
 _TOP_LEVEL = re.compile(r"lib/[^/]+/site-packages/(?!tests?/)\w+(/__init__)?\.py")
 
+OF_PIP = ("pip", "setuptools", "wheel", "packaging")  # which conda installs for the sake of pip
+
 
 class Below:
     """The conda environment that a pip layer lies over."""
@@ -21,6 +23,10 @@ class Below:
     def __init__(self, base: Path, wanted: Set) -> None:
         self._base, self.held = base, held_by(base)
         self._asked = {package.name for package in wanted.parsed if package.registry == "conda"}
+
+    @property
+    def has_libraries(self) -> bool:
+        return bool(self.held.keys() - OF_PIP or self.protected)
 
     @cached_property
     def _files(self) -> list[str]:

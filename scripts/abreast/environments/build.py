@@ -10,13 +10,16 @@ from pathlib import Path
 from abreast.config.runtimes import LANGUAGES, runtimes
 from abreast.config.sets import Set
 from abreast.environments.activation import variables_for
+from abreast.environments.bases import on_basis
 from abreast.environments.cache import Cache, layer_key, top_key
 from abreast.environments.cuda import assumed_cuda
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
+from abreast.environments.over_users import OverUsers, view_of
 from abreast.environments.pip_layer import PipLayer
 from abreast.environments.programs import run_program
 from abreast.model.locks import Environment, Lock, Pin, SetError, key_of
+from abreast.system.files import digest
 
 _PREPARE_SECONDS = 3600
 
@@ -27,7 +30,7 @@ def build(wanted: Set, lock: Lock, mamba: Mamba, *, cuda: bool = False) -> Envir
         return Environment(error=lock.error)
     if wanted.interpreter:
         return Environment(wanted.interpreter)
-    runtime = runtimes()[lock.runtime]
+    runtime, wanted = runtimes()[lock.runtime], on_basis(wanted, lock.basis)
     try:
         environment = _layered(wanted, lock, mamba, LANGUAGES[runtime.language].programs[0])
         environment = replace(environment, variables=lock.variables | environment.variables)
@@ -45,7 +48,12 @@ def build(wanted: Set, lock: Lock, mamba: Mamba, *, cuda: bool = False) -> Envir
 
 
 def _layered(wanted: Set, lock: Lock, mamba: Mamba, program: str) -> Environment:
-    base = conda_environment(wanted, lock.conda, mamba)
+    base = base_environment(wanted, lock.conda, mamba)
+    if wanted.basis.python:
+        layer, label = OverUsers(wanted, base, mamba.cache), _label(wanted, lock.packages)
+        name = f"environments/{digest([layer_key(lock), layer.key(lock.packages)], 16)}"
+        folder = mamba.cache.once(name, label, lambda folder: layer.install(folder, lock.packages))
+        return Environment(folder / "bin/python", variables=layer.variables(folder, base))
     if not (registries := dict.fromkeys(pin.registry for pin in lock.layered)):
         return Environment(base / "bin" / program)
     folder = _layer(wanted, lock, base, mamba.cache)
@@ -90,7 +98,10 @@ def _prepare(environment: Environment, arguments: Sequence[str], wanted: Set) ->
         run_program([environment.interpreter, *arguments], ".", variables, timeout=_PREPARE_SECONDS)
 
 
-def conda_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
+def base_environment(wanted: Set, pins: Sequence[Pin], mamba: Mamba) -> Path:
+    """Return what the set's layers lie over: these conda packages, or the user's environment."""
+    if wanted.basis.python:
+        return view_of(wanted, mamba.cache)
     return mamba.cache.once(
         f"environments/{key_of(pins)}",
         _label(wanted, pins),

@@ -29,6 +29,7 @@ class KeptLocks:
         own += tuple(
             each for each in (wanted.needs, wanted.build_variables, wanted.test_extras) if each
         )
+        own += (wanted.basis, wanted.inferred) * wanted.inferred
         builds = cuda and (drivers_cuda() or True)  # a cache may serve machines with other cards
         where = (
             wanted.repositories,

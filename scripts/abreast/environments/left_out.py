@@ -9,10 +9,11 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from abreast.config.sets import Set
-from abreast.environments.build import conda_environment
+from abreast.environments.build import base_environment
 from abreast.environments.local import local_projects
 from abreast.environments.mamba import Mamba
-from abreast.environments.pip_layer import APPLICATION, PipLayer
+from abreast.environments.over_users import pip_layer_of
+from abreast.environments.pip_layer import APPLICATION
 from abreast.environments.worktree import is_foreign, listed_files
 from abreast.model.locks import Lock, SetError
 from abreast.suites.code import OF_SUITES
@@ -29,13 +30,15 @@ def refuse_left_out_modules(sets: Sequence[Set], locks: Sequence[Lock], mamba: M
         for project in local_projects(wanted, lock):
             if not (project.is_worktree and project.pin.build == "git"):
                 continue
-            if not any(listed_files(project.folder, "--others", "--ignored", "--directory")):
+            if not _Project(project.folder, None).ignored:
                 continue  # as in CI, where nothing need be built to know that
             with suppress(SetError, OSError):  # building the set will meet it too, and say so
                 wheel = None
                 if project.pin.version != APPLICATION:
-                    base = conda_environment(wanted, lock.conda, mamba)
-                    wheel = PipLayer(wanted, base, mamba.cache).wheel_of(project.pin, lock.layered)
+                    base = base_environment(wanted, lock.conda, mamba)
+                    wheel = pip_layer_of(wanted, base, mamba.cache).wheel_of(
+                        project.pin, lock.layered
+                    )
                 if names := [str(each) for each in left_out_modules(project.folder, wheel)]:
                     more = " and more" if names[_MOST_NAMED:] else ""
                     named = ", ".join(names[:_MOST_NAMED]) + more
@@ -72,8 +75,13 @@ class _Project:
             if not any(map(self._is_foreign, path.parents[:-1])):
                 yield path
 
+    @cached_property
+    def ignored(self) -> list[Path]:
+        listed = self._files("--others", "--ignored", "--directory")
+        return [path for path in listed if not self._is_foreign(path)]
+
     def left_out(self) -> Iterator[Path]:
-        for path in self._files("--others", "--ignored", "--directory"):
+        for path in self.ignored:
             yield from self._left_out_at(path)
 
     def _left_out_at(self, path: Path) -> Iterator[Path]:

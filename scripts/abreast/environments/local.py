@@ -1,11 +1,10 @@
 """Lists the projects that a set has built from checkouts on this machine."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from abreast.config.sets import Set
-from abreast.environments.projects.members import INSIDE
+from abreast.environments.projects.members import INSIDE, folder_named
 from abreast.environments.repositories import split_address
 from abreast.model.locks import Lock, Pin
 
@@ -24,7 +23,7 @@ def local_projects(wanted: Set, lock: Lock) -> list[LocalProject]:
     for pin in (each for each in lock.packages if each.commit and each.source):
         source, _, step = str(pin.source).partition(INSIDE)
         if (address := wanted.repositories.get(source, "")).startswith("/"):
-            address = os.path.normpath(Path(address).parent / step) if step else address
+            address = folder_named(address, step) if step else address
             now = source in packages and not packages[source].revision
             found.append(LocalProject(pin, Path(split_address(address)[0]), Path(address), now))
     return found

@@ -2,10 +2,12 @@
 
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +32,14 @@ _OWN = {
 
 
 class Pip:
-    def __init__(self, prefix: Path, index: str | None, options: Sequence[str] = ()) -> None:
-        """`options` are lines of a requirements file that say where and how to look."""
+    def __init__(
+        self, prefix: Path, index: str | None, options: Sequence[str] = (), as_of: str | None = None
+    ) -> None:
+        """`options` are lines of a requirements file that say where and how to look.
+
+        With `as_of`, only what was released until that day counts, which only uv can honour.
+        """
+        self.as_of = as_of
         self.python, self._own_options = prefix / "bin" / "python", options
         self._index = Path(index).as_uri() if index and index.startswith("/") else index
         extra = (f"--{flag} {self._index}" for flag in ("extra-index-url", "find-links") if index)
@@ -50,7 +58,7 @@ class Pip:
         return self.at(prefix)
 
     def at(self, prefix: Path) -> "Pip":
-        return Pip(prefix, self._index, self._own_options)
+        return Pip(prefix, self._index, self._own_options, self.as_of)
 
     def adding(self, variables: Mapping[str, str]) -> "Pip":
         """Return a pip whose commands get these variables too."""
@@ -60,11 +68,7 @@ class Pip:
 
     def settings(self) -> str:
         """Return the user's settings as `pip config list` prints them. They may hold passwords."""
-        with suppress(SetError):  # Abreast's own environment may have no pip
-            return output_of(
-                [self.python, "-m", "pip", "config", "list"], self.python.parent, self._variables
-            )
-        return ""
+        return _settings(tuple(sorted(self.site_variables.items())))
 
     def download(self, requirement: str, folder: Path) -> Path:
         """Download one file. With an index, it comes from there alone, and pre-releases count."""
@@ -140,6 +144,13 @@ class Pip:
         """Run a command. The arguments are named as the `build` package passes them."""
         folder = cwd or self.python.parents[1]  # `-m` imports from there
         run_program(cmd, folder, self._variables | dict(extra_environ or {}), "ERROR: ")
+
+
+@cache
+def _settings(site_variables: tuple[tuple[str, str], ...]) -> str:
+    python = Path(sys.executable)
+    variables = variables_for(python, dict(site_variables) | _OWN, downloads=True)
+    return output_of([python, "-m", "pip", "config", "list"], python.parent, variables)
 
 
 def _pin(item: Mapping[str, Any]) -> Pin:

@@ -14,22 +14,31 @@ from urllib.parse import unquote
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 
+from abreast.config.against import LOCKS
 from abreast.config.packages import Package, in_words
 from abreast.config.sets import Set
-from abreast.environments.below import Below, held_by
+from abreast.environments.below import OF_PIP, Below, held_by
 from abreast.environments.cache import Cache
 from abreast.environments.conda import packages_of
 from abreast.environments.layers import Layer
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.projects.base import USUAL_EXTRAS, Needs
-from abreast.environments.projects.members import INSIDE, Member, members_of
+from abreast.environments.projects.members import (
+    INSIDE,
+    Member,
+    MemberForTests,
+    folder_named,
+    members_of,
+)
 from abreast.environments.repositories import copy_of_commit, find_commit, split_address
-from abreast.environments.uv import install_exactly
+from abreast.environments.uv import install_exactly, solve_with_uv
+from abreast.environments.venvs import link_venv
 from abreast.environments.wheels import Wheels
-from abreast.model.locks import Pin, SetError
+from abreast.model.locks import ForTests, Pin, SetError
 from abreast.suites.code import file_hash
 from abreast.system.errors import Refused
-from abreast.system.files import digest, write_text
+from abreast.system.files import digest
+from abreast.system.formatting import listed
 
 APPLICATION = "application"  # the version of a repository that is no installable package
 
@@ -61,7 +70,11 @@ class PipLayer(Layer):
         self._free = [package for package in self._indexed if package not in self._forced]
 
     def solve(self, more: Sequence[str] = ()) -> tuple[Pin, ...]:
-        pins = self._solve(self._files, [*self._build_constraints, *more])
+        files = self._files
+        try:
+            pins = self._solve(files, [*self._build_constraints, *more])
+        except SetError as error:
+            raise SetError(f"{self._origins_of(str(error))}{error}") from None
         self._below.refuse_replacing([pin.name for pin in pins])
         built = {pin.name for pin in pins if pin.build == "git" and pin.version != APPLICATION}
         for member in self._needs:
@@ -71,6 +84,17 @@ class PipLayer(Layer):
                     "builds no such package, so an index's would be tested. Make it installable."
                 )
         return pins
+
+    def _origins_of(self, error: str) -> str:
+        """Word which files have the requirements that the solver's error names."""
+        words = set(map(canonicalize_name, re.findall(r"[\w.-]*\w", error)))
+        said = [
+            f"{member.file.origins.get(line, member.source)} requires {line.partition(' --')[0]}"
+            for member, each in self._needs.items()
+            for line in each.lines
+            if any(name in words for name, _ in _by_name([line]))
+        ]
+        return f"{listed(said, 2)}, which cannot be installed:\n" if said else ""
 
     def _solve(self, files: Sequence[_File], more: Sequence[str]) -> tuple[Pin, ...]:
         loose = [each for each in self._needs.values() if not each.locked]
@@ -94,7 +118,10 @@ class PipLayer(Layer):
         question = [about, constraints, self.base, pip.options, pip.site_variables]
         given = (line for each in self._needs.values() for line in each.lines)
         question += _local_files([*given, *pip.options])
-        solve = partial(pip.solve, lines, constraints, *flags)
+        question += [pip.as_of] * bool(pip.as_of)
+        # Only pip is content with what conda has installed.
+        solver = pip.solve if self._below.has_libraries else partial(solve_with_uv, pip)
+        solve = partial(solver, lines, constraints, *flags)
         return self.cache.solution(question, solve) if lines else ()
 
     def asked(self) -> set[tuple[str, str]]:
@@ -130,7 +157,7 @@ class PipLayer(Layer):
         said += [
             f"a pip dependency needs {pin.name} {pin.version}, in place of conda's {below}"
             for pin in pins
-            if pin.name not in asked and (below := self._below.held.get(pin.name))
+            if pin.name not in {*asked, *OF_PIP} and (below := self._below.held.get(pin.name))
         ]
         said += [
             f"{in_words(str(pin.source))} is no installable package, so it is on the import path"
@@ -161,7 +188,7 @@ class PipLayer(Layer):
         if strays := held_by(folder).keys() ^ packages:
             raise SetError(f"what pip installed differs from the lock in: {', '.join(strays)}")
         self._below.refuse_hiding(folder)
-        _link(folder, paths, under)
+        link_venv(folder, paths, [under] if under else [])
 
     def wheel_of(self, pin: Pin, beside: Sequence[Pin]) -> Path | None:
         """Return a repository's wheel for a set that holds those pins."""
@@ -179,21 +206,32 @@ class PipLayer(Layer):
 
     @cached_property
     def _needs(self) -> dict[Member, Needs]:
-        found = {}
-        for member in members_of(self.wanted, self.cache):
-            with member.reading() as file:
-                file.conda()  # for its remarks
-                found[member] = file.needs(self.base / "bin" / "python")
+        found = {member: self._read(member) for member in members_of(self.wanted, self.cache)}
+        wanted = self.wanted
+        # A lock has the tests' packages too, unless that has turned out not to be so.
+        is_due = wanted.basis.for_tests is ForTests.ALL or (
+            wanted.basis.for_tests is ForTests.USUAL
+            and wanted.test_extras
+            and not any(member.original.name in LOCKS for member in found)
+        )
+        if is_due and (project := wanted.project):
+            member = MemberForTests(project, wanted, self.cache)
+            found[member] = self._read(member)
         return found
+
+    def _read(self, member: Member) -> Needs:
+        with member.reading() as file:
+            file.conda()  # for its remarks
+            return file.needs(self.base / "bin" / "python")
 
     @cached_property
     def _plain_pip(self) -> Pip:
-        return Pip(self.base, self.wanted.pip_index)
+        return Pip(self.base, self.wanted.pip_index, as_of=self.wanted.basis.as_of)
 
     @cached_property
     def pip(self) -> Pip:
         options = [line for each in self._needs.values() for line in each.options]
-        return Pip(self.base, self.wanted.pip_index, options) if options else self._plain_pip
+        return Pip(self.base, self.wanted.pip_index, options, self.wanted.basis.as_of)
 
     @cached_property
     def _locked(self) -> list[Pin]:
@@ -246,7 +284,7 @@ class PipLayer(Layer):
         if source in self.wanted.repositories:
             return self.wanted.repositories[source]
         file, _, step = source.partition(INSIDE)
-        return os.path.normpath(Path(self.wanted.repositories[file]).parent / step)
+        return folder_named(self.wanted.repositories[file], step)
 
     @cached_property
     def _build_constraints(self) -> list[str]:
@@ -319,22 +357,12 @@ class PipLayer(Layer):
     def _wheel(
         self, source: str, commit: str, beside: Sequence[str], held: Sequence[Pin]
     ) -> Path | None:
-        wheels = Wheels(
-            self._plain_pip, self.cache, self._below.protected, self.wanted.build_variables
-        )
-        return wheels.wheel(source, self.address(source), commit, beside, held)
+        return self._wheels.wheel(source, self.address(source), commit, beside, held)
 
-
-def _link(folder: Path, paths: Sequence[Path], under: Path | None) -> None:
-    """Let a venv see these folders, and then the packages and programs of the one `under` it."""
-    lines = [f"import sys; sys.path.append({str(path)!a})" for path in paths]
-    for packages in under.glob("lib/python3.*/site-packages") if under else ():
-        lines.append(f"import site; site.addsitedir({str(packages)!a})")
-    for program in under.glob("bin/*") if under else ():
-        with suppress(FileExistsError):
-            (folder / "bin" / program.name).symlink_to(program)
-    for packages in folder.glob("lib/python3.*/site-packages") if lines else ():
-        write_text(packages / "abreast.pth", "\n".join(lines))
+    @property
+    def _wheels(self) -> Wheels:
+        variables = self.wanted.build_variables
+        return Wheels(self._plain_pip, self.cache, self._below.protected, variables)
 
 
 def _extras(package: Package) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from abreast.config.packages import Package
 from abreast.environments.cache import TREES, Cache
-from abreast.environments.worktree import SUBJECT, snapshot, snapshots_of
+from abreast.environments.worktree import SUBJECT, snapshot, snapshots_of, submodules_of
 from abreast.model.locks import SetError
 from abreast.system.errors import suggest
 from abreast.system.files import digest, write_text
@@ -60,7 +60,7 @@ def files_at(address: str, commit: str, cache: Cache, *, lasting: bool = False) 
         folder.mkdir(parents=True)
         check_out(address, commit, folder / "files", cache.folder)
 
-    key = digest(["files", address, commit], 16)
+    key = digest(["files", address, commit, *checked_out_submodules(address)], 16)
     kind = "wheels" if lasting or cache.holds(f"wheels/{key}") else TREES
     return cache.once(f"{kind}/{key}", f"the files of {address}#{commit[:10]}", fill) / "files"
 
@@ -114,7 +114,21 @@ def check_out(address: str, commit: str, folder: Path, cache: Path) -> None:
                 settings=settings,
             )
         except GitError as error:
+            if _is_done_without(address, path):
+                continue
             raise SetError(f"git cannot get the submodule {path}: {error}") from None
+
+
+def _is_done_without(address: str, path: str) -> bool:
+    """Say whether the user's own checkout has this submodule only as an empty folder."""
+    own = Path(address, path)
+    return address.startswith("/") and own.is_dir() and not any(own.iterdir())
+
+
+def checked_out_submodules(address: str) -> list[str]:
+    """List those of a local checkout, on which it depends what a commit's files are."""
+    is_local = address.startswith("/") and Path(address, ".gitmodules").exists()
+    return submodules_of(Path(address)) if is_local else []
 
 
 def _holds(repository: Path, commit: str, cache: Path) -> bool:

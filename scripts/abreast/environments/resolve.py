@@ -12,6 +12,7 @@ from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.environments.kept import KeptLocks
 from abreast.environments.mamba import Mamba
+from abreast.environments.over_users import locks_over_users
 from abreast.environments.projects.members import members_of
 from abreast.environments.repositories import find_commit
 from abreast.environments.solve import disagreements, solve
@@ -30,12 +31,26 @@ def resolve(config: Config, have: Mapping[str, Lock], mamba: Mamba, *, cuda: boo
     for each in sets:
         if each.name not in fixed and (lock := _given(each, config, mamba.cache)):
             fixed[each.name] = lock
+    if over_users := [each for each in sets if each.basis.python and each.name not in fixed]:
+        fixed |= {lock.set: lock for lock in locks_over_users(over_users, mamba.cache)}
     locks = _kept_or_new(sets, fixed, mamba, cuda=cuda, refresh=config.refresh)
-    for each in sets:
-        if config.locks and not (each.name in fixed or locks[each.name].error):
-            inputs = _inputs(each, mamba.cache)
-            save(_file(config.locks, each), replace(locks[each.name], inputs=inputs))
+    if config.locks:
+        new = [each for each in sets if each.name not in fixed]
+        share_locks(new, [locks[each.name] for each in new], config.locks, mamba.cache)
     return [locks[each.name] for each in config.sets]
+
+
+def share_locks(sets: Sequence[Set], locks: Sequence[Lock], folder: Path, cache: Cache) -> None:
+    """Write these sets' new locks into the folder of `--locks`."""
+    for each, lock in zip(sets, locks, strict=True):
+        if not lock.error:
+            save(_file(folder, each), replace(lock, inputs=_inputs(each, cache)))
+
+
+def has_shared_lock(config: Config) -> bool:
+    """Say whether the folder of `--locks` decides what some set holds."""
+    folder = None if config.refresh else config.locks
+    return bool(folder and any(_file(folder, each).exists() for each in config.sets))
 
 
 def _file(folder: Path, wanted: Set) -> Path:

@@ -9,7 +9,7 @@ from abreast.config.runtimes import LANGUAGES
 from abreast.config.sets import Set
 from abreast.environments import conda
 from abreast.environments.align import Side, Solver, align
-from abreast.environments.build import conda_environment
+from abreast.environments.build import base_environment
 from abreast.environments.layers import layer_of
 from abreast.environments.mamba import Mamba
 from abreast.environments.pip_layer import PipLayer
@@ -29,7 +29,7 @@ def solve(
     locks = dict(fixed)
     sides = {name: Side(lock.packages) for name, lock in fixed.items() if not lock.error}
     for wanted in (each for each in sets if each.name not in fixed):
-        lock = Lock(wanted.name, requested=requested[wanted.name])
+        lock = Lock(wanted.name, requested=requested[wanted.name], basis=wanted.basis)
         try:
             request = conda.request_for(wanted, mamba, cuda=cuda)
             sides[wanted.name] = _side(wanted, sets, "conda", partial(request.solve, mamba))
@@ -75,7 +75,7 @@ def _add_layer(
             sides[wanted.name] = Side(lock.packages)
         elif any(package.registry in served for package in conda.packages_of(wanted)):
             try:
-                base = conda_environment(wanted, lock.conda, mamba)
+                base = base_environment(wanted, lock.conda, mamba)
                 layer = layer_of(registry)(wanted, base, mamba.cache)
                 sides[wanted.name] = _side(wanted, sets, registry, layer.solve)
                 layers[wanted.name] = layer

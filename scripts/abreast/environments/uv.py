@@ -1,17 +1,26 @@
-"""Installs pinned packages with uv, which is several times faster than pip, by pip's settings."""
+"""Chooses and installs packages with uv, which is far faster than pip, by pip's settings."""
 
 import ast
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
+import packaging
+import tomli
+from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
+from abreast.config.addresses import absolute
 from abreast.environments.cache import Cache
 from abreast.environments.pip import Pip
-from abreast.model.locks import SetError
+from abreast.environments.programs import output_of
+from abreast.model.locks import Pin, SetError
+from abreast.system.credentials import redact
 from abreast.system.files import digest
 
 _OWN = {
@@ -30,6 +39,9 @@ _AS_VARIABLES = {
     "trusted-host": ["UV_INSECURE_HOST"],
     "keyring-provider": ["UV_KEYRING_PROVIDER"],
 }
+# Prints the wheels that a Python takes, the best first, with Abreast's own `packaging`.
+_TAGS = "import sys; sys.path[:0] = sys.argv[1:]; import packaging.tags as t; print(*t.sys_tags())"
+_LIBRARIES = Path(packaging.__file__).parents[1]
 _SECTIONS = ("global", "install", ":env:")  # a later one wins
 
 
@@ -45,37 +57,105 @@ def install_exactly(pip: Pip, lines: Sequence[str]) -> None:
         with_pip(pip, lines)
 
 
+def solve_with_uv(
+    pip: Pip, lines: Sequence[str], constraints: Sequence[str], *flags: str
+) -> list[Pin]:
+    """Solve as `pip.solve` would in an empty environment. pip takes over what uv cannot read."""
+    if any("--hash" in line for line in lines):  # pip takes a file that has one of those
+        return pip.solve(lines, constraints, *flags)
+    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
+        lock = Path(scratch, "pylock.toml")
+        words = ("compile", "--quiet", f"--output-file={lock}", *{"--no-deps"}.intersection(flags))
+        try:
+            _uv_pip(pip, words, lines, constraints)
+        except SetError as error:
+            if "No solution found" in str(error) or pip.as_of:
+                raise
+            return pip.solve(lines, constraints, *flags)
+        tags = output_of([pip.python, "-IB", "-c", _TAGS, _LIBRARIES], pip.python.parent).split()
+        packages = tomli.loads(lock.read_text("utf-8")).get("packages", ())
+        return [_pin(each, tags, lock.parent) for each in packages]
+
+
+def _pin(package: Mapping[str, Any], tags: Sequence[str], start: Path) -> Pin:
+    """Pin a package of uv's answer to the file that this Python would take."""
+
+    def rank(wheel: Mapping[str, Any]) -> int:
+        name = wheel.get("name") or unquote(wheel.get("url") or wheel["path"]).rpartition("/")[2]
+        own = set(map(str, parse_wheel_filename(name)[3]))
+        return next((n for n, tag in enumerate(tags) if tag in own), len(tags))
+
+    name, version = package["name"], package.get("version", "")
+    wheels = sorted(
+        (each for each in package.get("wheels", ()) if rank(each) < len(tags)), key=rank
+    )
+    direct = package.get("vcs") or package.get("archive") or package.get("directory") or {}
+    sha256 = (wheels[0] if wheels else package.get("sdist", direct)).get("hashes", {}).get("sha256")
+    if not direct:
+        return Pin(name, version, "pip", sha256)
+    source = redact(direct["url"]) if "url" in direct else absolute(start / direct["path"]).as_uri()
+    if commit := direct.get("commit-id"):
+        source = f"{direct['type']}+{source}@{commit}"
+    source += f"#subdirectory={direct['subdirectory']}" if "subdirectory" in direct else ""
+    return Pin(name, version, "pip", sha256, commit, source)
+
+
 def with_pip(pip: Pip, lines: Sequence[str]) -> None:
     for hashed in (True, False):  # pip wants a hash for all or for none
         some = [line for line in lines if (" --hash=" in line) == hashed]
         pip.install(some, [], "--no-deps", "--ignore-installed")
 
 
-def with_uv(pip: Pip, lines: Sequence[str], *flags: str, settings_from: Pip | None = None) -> None:
-    if not lines:
-        return
-    local = all(line.startswith("file:") for line in lines)
-    settings = {} if local else _settings_of(settings_from or pip)
+def with_uv(pip: Pip, lines: Sequence[str], *flags: str, constraints: Sequence[str] = ()) -> None:
+    if lines:
+        _uv_pip(pip, ("install", *flags), lines, constraints)
+
+
+def _uv_pip(pip: Pip, words: Sequence[str], lines: Sequence[str], limits: Sequence[str]) -> None:
+    local = "--no-deps" in words and all(line.startswith("file:") for line in lines)
+    settings = {} if local else _settings_of(pip)
     variables = {
         n: settings[key] for key in _AS_VARIABLES if key in settings for n in _AS_VARIABLES[key]
     }
-    # In a file, since an index's address may hold a password, which `ps` would show.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".txt") as file:
-        print(*_index_options(settings, pip.options), *lines, sep="\n", file=file, flush=True)
-        command = [uv_program(), "pip", "install", f"--python={pip.python}", *flags]
-        users = {name: value for name, value in os.environ.items() if name == "UV_CACHE_DIR"}
-        pip.run([*command, "--requirement", file.name], extra_environ=_OWN | variables | users)
+    variables |= {name: value for name, value in os.environ.items() if name == "UV_CACHE_DIR"}
+    variables |= {"UV_EXCLUDE_NEWER": pip.as_of} if pip.as_of else {}
+    command = [uv_program(), "pip", *words, f"--python={pip.python}"]
+    if "--no-deps" not in words:
+        command += [f"--constraint={each}" for each in settings.get("constraint", "").split()]
+    command += ["--prerelease=allow"] * _is_on(settings, "pre")
+    # In files, since an index's address may hold a password, which `ps` would show.
+    with tempfile.TemporaryDirectory(prefix="abreast-") as scratch:
+        files = [Path(scratch, name) for name in ("wanted.txt", "limits.txt")]
+        for file, own in zip(
+            files, ([*_index_options(settings, pip.options), *lines], limits), strict=True
+        ):
+            file.write_text("\n".join(own), "utf-8")
+        command += [f"--constraint={files[1]}"] * bool(limits)
+        wanted = [str(files[0])] if words[0] == "compile" else [f"--requirement={files[0]}"]
+        pip.run([*command, *wanted], extra_environ=_OWN | variables)
 
 
 def tool(cache: Cache, python: Path, *requirements: str) -> Path:
     """Return a venv in the cache that holds a program which only some projects need."""
 
     def install(folder: Path) -> None:
-        outer = Pip(python.parents[1], None)
-        with_uv(outer.layer(folder, shared=False), requirements, settings_from=outer)
+        with_uv(Pip(python.parents[1], None).layer(folder, shared=False), requirements)
 
-    key = digest([python, requirements], 16)
+    # A venv links to the interpreter itself, which moves with each patch release on some runners.
+    key = digest([python.resolve(), requirements], 16)
     return cache.once(f"environments/{key}", ", ".join(requirements), install)
+
+
+def index_settings() -> str:
+    """Return a pip.conf with the user's indexes, for a tool that runs under another home."""
+    settings = _settings_of(Pip(Path(sys.prefix), None))
+    keys = ("index-url", "extra-index-url", "trusted-host")
+    lines = (f"{key} = {' '.join(settings[key].split())}" for key in keys if key in settings)
+    return "\n".join(["[global]", *lines])
+
+
+def _is_on(settings: Mapping[str, str], key: str) -> bool:
+    return settings.get(key, "").lower() in ("1", "true", "yes", "on")
 
 
 def _settings_of(pip: Pip) -> dict[str, str]:
@@ -88,7 +168,8 @@ def _index_options(settings: Mapping[str, str], own: Sequence[str]) -> list[str]
     """Return the lines that say where packages are: the user's for pip, and then the set's own."""
     keys = ("index-url", "extra-index-url", "find-links")
     lines = [f"--{key} {place}" for key in keys for place in settings.get(key, "").split()]
-    lines += ["--no-index"] * (settings.get("no-index", "").lower() in ("1", "true", "yes", "on"))
+    lines += ["--no-index"] * _is_on(settings, "no-index")
+    lines += [f"--{key} {settings[key]}" for key in ("no-binary", "only-binary") if key in settings]
     lines += own
     main = [line for line in lines if line.startswith("--index-url")]
     # pip passes over a folder that is absent, and takes the last of several main indexes.

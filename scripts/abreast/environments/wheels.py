@@ -10,7 +10,8 @@ from abreast.environments.cache import BUILD_FORMAT, Cache
 from abreast.environments.leftovers import clear_leftovers
 from abreast.environments.pip import Pip, requirement_of
 from abreast.environments.projects.base import read_toml
-from abreast.environments.repositories import copy_of_commit, split_address
+from abreast.environments.repositories import checked_out_submodules, copy_of_commit, split_address
+from abreast.environments.uv import with_uv
 from abreast.model.locks import Pin, SetError
 from abreast.system.files import digest
 
@@ -47,8 +48,18 @@ class Wheels:
                     at = "" if source.startswith(WORKTREE) else f" at {commit[:10]}"
                     raise SetError(f"{named}{at} does not build: {error}") from None
 
-        further = (each for each in (inner.strip("."), torch, dict(self.variables)) if each)
-        key = digest([BUILD_FORMAT, self.pip.python.parents[1].name, commit, beside, *further], 16)
+        further = filter(None, (inner.strip("."), torch, dict(self.variables), self.pip.as_of))
+        key = digest(
+            [
+                BUILD_FORMAT,
+                self.pip.python.parents[1].name,
+                commit,
+                beside,
+                *further,
+                *checked_out_submodules(top),
+            ],
+            16,
+        )
         folder = self.cache.once(f"wheels/{key}", f"{named}, commit {commit[:10]}", build)
         return next(folder.glob("*.whl"), None)
 
@@ -77,16 +88,30 @@ class Wheels:
         """Return a venv with a build's requirements, which the next commit will need too."""
 
         def install(folder: Path) -> None:
-            pip = self.pip.layer(folder)
+            pip = self.layer(folder)
             try:
                 pip.install(beside, self.protected)
             except SetError:
                 pip.install(beside, [], "--no-deps")
-            pip.install(requirements, [*self.protected, *beside, *torch])
+            self.install_tools(pip, requirements, [*beside, *torch])
 
-        key = digest([self.pip.python, self.pip.options, requirements, beside, torch], 16)
+        asked = [self.pip.options, requirements, beside, torch, self.pip.as_of]
+        key = digest([self.pip.python, *asked], 16)
         label = f"to build with: {', '.join([*beside, *requirements])}"
         return self.pip.at(self.cache.once(f"environments/{key}", label, install))
+
+    def layer(self, folder: Path) -> Pip:
+        return self.pip.layer(folder)
+
+    def install_tools(self, pip: Pip, requirements: list[str], limits: list[str]) -> None:
+        """Install a build's requirements. Only pip is content with what conda has installed."""
+        if not (self.protected or limits):
+            try:
+                return with_uv(pip, requirements)
+            except SetError:
+                if pip.as_of:
+                    raise
+        return pip.install(requirements, [*self.protected, *limits])
 
 
 def _builds_with_torch(folder: Path) -> bool:

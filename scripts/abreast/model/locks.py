@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 
 from abreast.system.files import digest
@@ -48,6 +49,24 @@ def key_of(pins: Iterable[Pin]) -> str:
     return digest([pin.identity for pin in pins], 16)
 
 
+class ForTests(StrEnum):
+    """How much a side takes of what its project declares for tests and for development."""
+
+    USUAL = "usual"
+    ALL = "all"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Where the sides of `--against` get their packages. By default, from their files, today."""
+
+    python: Path | None = None  # the interpreter of an environment that the user has
+    as_of: str | None = None  # the last day whose releases count
+    without_lock: bool = False
+    for_tests: ForTests = ForTests.USUAL
+
+
 @dataclass(frozen=True)
 class Lock:
     """Exactly what a set holds. It names no mirror, and so no credentials."""
@@ -62,6 +81,7 @@ class Lock:
     inputs: str | None = None  # a hash of the working trees and files that it was made from
     extras: tuple[str, ...] | None = None  # all that its files and projects offer, if that is known
     variables: dict[str, str] = field(default_factory=dict)  # that its files set for its workers
+    basis: Basis = Basis()
 
     @property
     def conda(self) -> tuple[Pin, ...]:

@@ -67,10 +67,16 @@ class Suite:
     by_change: bool = False  # whether it is only those tests that run what has changed
     coverage: str = ""  # a sentence on how much of that change its cases time
     threshold: float | None = None  # of the benchmarks that have none
+    unasked: bool = False  # whether `--against` found it, and the user named none of its cases
 
     @property
     def traits(self) -> Traits:
         return BUILT_IN if self.built_in else TRAITS[self.format]
+
+    @property
+    def may_be_too_long(self) -> bool:
+        """Whether a case is left out if its first call takes long in the baseline."""
+        return self.unasked and not (self.traits.ordinary_tests or self.traits.launched)
 
     @property
     def origin(self) -> Path:

@@ -29,11 +29,12 @@ from abreast.report.headline import (
 )
 from abreast.report.measures import POSSIBLY_WORSE, Shown, measures_to_show
 from abreast.report.reproduction import reproduction
+from abreast.report.starting import failure_to_start
 from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
-from abreast.system.text import cut, printable
+from abreast.system.text import cut, gist, printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
@@ -161,7 +162,7 @@ def make_answer(
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
-    opening, named = headline(comparison, gate, shown)
+    opening, named = headline(comparison, gate, shown, failure_to_start(run, failed, measured))
     covered = _coverage(run, by_status[Status.SKIPPED])
     return Answer(
         opening=" ".join([opening, *covered]) if config.targets else "",
@@ -172,11 +173,11 @@ def make_answer(
         lines={word: each for word, each in lines.items() if each},
         failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
         skips=_absences(run, _plain_skips(by_status[Status.SKIPPED], comparison, gate)),
-        measured_nothing=not measured,
+        measured_nothing=not (measured or run.catalog.has_nothing_to_time),
         gate=gate,
         paired=any(row.paired for row in comparison),
         exact=all(lock.exact for lock in locks),
-        cautions=list(cautions(run, locks)),
+        cautions=[*cautions(run, locks), *_left_out(run, by_status[Status.SKIPPED])],
         locked=[lock.set for lock in locks],
         differences=differences(config, locks),
         summary=summary,
@@ -196,6 +197,24 @@ def _coverage(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:
         }:
             tests = formatting.count(len(lost), "chosen test")
             yield f"It may be less, since the baseline then failed or skipped {tests}."
+
+
+def _left_out(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:
+    """List the cases that nobody asked for, and that were left out as failing or too long."""
+    by_reason: dict[str, dict[str, str]] = {}
+    for row in (each for each in skipped if _is_left_out(run, each)):
+        reason, _, error = (row.error or "").partition(": ")
+        by_reason.setdefault(reason, {})[row.case] = error
+    for reason, errors in by_reason.items():
+        error = gist(next(iter(errors.values())), 200)
+        names = formatting.listed(list(errors), 5)
+        yield f"{names}: {': '.join(filter(None, (reason, error))).rstrip('.')}."
+
+
+def _is_left_out(run: Run, row: SummaryRow) -> bool:
+    suite = run.catalog.suite(row.suite)
+    is_unasked = suite.unasked and not suite.traits.ordinary_tests
+    return is_unasked and (row.error or "").startswith("left out")
 
 
 def _with_notes(row: ComparisonRow, gate: Gate, chosen_for: str) -> ComparisonRow:
@@ -254,6 +273,8 @@ def _without_impossible(
     tried = {(row.suite, row.device) for row in summary if row.status is not Status.SKIPPED}
 
     def is_possible(row: SummaryRow) -> bool:
+        if _is_left_out(run, row):
+            return True
         if run.catalog.suite(row.suite).traits.bundled and (row.suite, row.device) not in tried:
             return False
         runtime, only = runtimes().get(row.runtime or ""), run.catalog.benchmark(row).devices

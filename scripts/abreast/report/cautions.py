@@ -25,8 +25,9 @@ def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
 
 def cautions_on_sets(config: Config, locks: Sequence[Lock]) -> Iterator[str]:
     sets = {each.name: each for each in config.sets}
-    for lock in locks:
-        yield from (f"In {lock.set}, {remark}." for remark in lock.remarks)
+    for remark in dict.fromkeys(each for lock in locks for each in lock.remarks):
+        names = [lock.set for lock in locks if remark in lock.remarks]
+        yield f"In {' and '.join(names)}, {remark}."
     for baseline in (lock for lock in locks if lock.set == config.baseline):
         for target in (lock for lock in locks if lock is not baseline):
             one, other = sets[baseline.set], sets[target.set]

@@ -85,7 +85,9 @@ def gate_of(
         frozenset(lost_and_new(run, summary)[1]),
         frozenset(row.pair for row in rows if is_gone(run, row, row.target)),
         # A shard may get only new cases, and the merged run is judged as a whole.
-        bool(run.config.targets) and run.request.shard[1] == 1 and not any(compared),
+        bool(run.config.targets)
+        and run.request.shard[1] == 1
+        and not (any(compared) or run.catalog.has_nothing_to_time),
         read_by_pair(run.folder, MeasureRow),
         of_memory,
     )

@@ -41,10 +41,13 @@ def leaning(row: ComparisonRow) -> str | None:
 
 
 def headline(
-    rows: Sequence[ComparisonRow], gate: Gate, shown: Mapping[str, Sequence[Shown]]
+    rows: Sequence[ComparisonRow],
+    gate: Gate,
+    shown: Mapping[str, Sequence[Shown]],
+    not_started: str = "",
 ) -> tuple[str, list[ComparisonRow]]:
     """Say what decides the exit status, the gravest first. Each `{}` is the name of a row."""
-    untested = list(_untested(rows, gate))
+    untested = list(_untested(rows, gate, not_started))
     timed = [row for row in rows if row.ratio and row.doubt is not Doubt.LAZY]
     doubted = [row for row in rows if row.pair in gate.doubts]
     worse, furthest = _worse(shown[Verdict.WORSE], gate)
@@ -52,7 +55,10 @@ def headline(
         worse += f" {_cases(unsure, 'has', 'have')} a measure that is undecided, and may be worse."
     if not any(row.ratio for row in rows):
         said = "Nothing was compared." if gate.compared_nothing else "No time was compared."
-        sentences, worst = [said, *untested, worse, _in_doubt(doubted, gate)], None
+        sentences, worst = (
+            [said * (not not_started), *untested, worse, _in_doubt(doubted, gate)],
+            None,
+        )
     else:
         slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
         sentences = [*untested, slower, worse, _in_doubt(doubted, gate)]
@@ -72,8 +78,10 @@ def _cases(number: int, verb_for_one: str, verb_for_many: str) -> str:
     return f"{formatting.count(number, 'case')} {verb_for_one if number == 1 else verb_for_many}"
 
 
-def _untested(rows: Sequence[ComparisonRow], gate: Gate) -> Iterator[str]:
-    if failed := sum(row.verdict is Verdict.FAILED for row in rows):
+def _untested(rows: Sequence[ComparisonRow], gate: Gate, not_started: str) -> Iterator[str]:
+    if not_started:
+        yield f"Not tested: {not_started}".replace("{", "{{").replace("}", "}}")
+    elif failed := sum(row.verdict is Verdict.FAILED for row in rows):
         yield f"Not tested: {formatting.count(failed, 'case')} failed, so mend the errors below."
     found = Counter(row.doubt for row in gate.untested)
     for doubt in filter(found.__contains__, FAILS_THE_GATE):

@@ -53,20 +53,22 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases built_in format dynamic entry by_change coverage threshold",
+    "name title source aliases built_in format dynamic entry by_change coverage threshold unasked",
     benchmarks=_Layout(
         "title group tags devices threshold clock unstable check memory_only shares lacked_by",
         plot=_Layout("kind x memory"),
     ),
     cases=_Layout("benchmark params timeout command threshold chosen_for unnamed setup_timeout"),
 )
+_BASIS = _Layout("python as_of without_lock for_tests")
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes accept "
     "commands imports pytest_args threshold_is_given share",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "
-        "extras build_variables test_extras"
+        "extras build_variables test_extras inferred environments",
+        basis=_BASIS,
     ),
 )
 _REQUEST = _Layout(
@@ -85,6 +87,7 @@ _RESULT = _Layout(
 _LOCK = _Layout(
     "set runtime note error requested remarks inputs extras variables",
     packages=_Layout("name version build sha256 commit source subject"),
+    basis=_BASIS,
 )
 
 

@@ -75,6 +75,12 @@ class Catalog:
     def dynamic(self) -> bool:
         return any(suite.dynamic for suite in self.suites)
 
+    @property
+    def has_nothing_to_time(self) -> bool:
+        """Whether only docs and tests have changed, and nobody has asked for any case."""
+        is_unchanged = any(s.by_change and s.coverage and not s.cases for s in self.suites)
+        return is_unchanged and all(suite.unasked for suite in self.suites)
+
     def suite(self, name: str) -> Suite:
         return next(suite for suite in self.suites if suite.name == name)
 

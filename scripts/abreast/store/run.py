@@ -225,6 +225,12 @@ class Run:
     def measured(self, set_slug: str, suite_slug: str, device: str) -> Path:
         return self.work / "measure" / set_slug / suite_slug / f"{device}.parquet"
 
+    def measured_before(self, set_slug: str, suite_slug: str, device: str) -> list[Path]:
+        """The baseline's file, if that says which of the suite's cases this set can leave out."""
+        first = slug(self.config.baseline)
+        waits = set_slug != first and self.suites[suite_slug].may_be_too_long
+        return [self.measured(first, suite_slug, device)] * waits
+
     def paired(self, group: str, device: str) -> Path:
         return self.work / "pair" / group / f"{device}.parquet"
 

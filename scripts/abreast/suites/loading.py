@@ -35,8 +35,12 @@ def suites_of(config: Config) -> list[Suite]:
     """Load all that the config asks to be timed."""
     launched = list(launched_suites(config))
     suites = load_suites(config.suites, config.preset) if config.suites or not launched else []
+    if any(text.startswith(OWN_SUITES) for text in config.suites):
+        unasked = not (config.enable or config.filter)
+        suites = [replace(each, unasked=unasked) for each in suites]
     for suite in (each for each in suites if each.by_change):
-        launched += imports_of(packages_in(suite.source), config)
+        imports = imports_of(packages_in(suite.source), config)
+        launched += (replace(each, unasked=suite.unasked) for each in imports)
     for suite in (s for s in suites if s.name.lower() in (each.name for each in launched)):
         raise UsageError(f"suites: {suite.source} has the name of the {suite.name}. Rename it.")
     return [*(_with_given_threshold(each, config) for each in suites), *launched]

@@ -20,8 +20,8 @@ def tests_at(path: Path, results: Path | None = None) -> set[Path]:
 
 
 def suite_of_tests(path: Path, *, by_change: bool = False) -> Suite:
-    if not tests_at(path):
-        raise UsageError(f"{path}: it holds no tests, in files named test_*.py or *_test.py")
+    if not any(file.suffix == ".py" for file in code_files(path)):
+        raise UsageError(f"{path}: it holds no Python file, and so no tests")
     name = "tests" if by_change else path.name if path.is_dir() else path.stem
     return Suite(
         name, name, path, (), {}, (), format=Format.TESTS, dynamic=True, by_change=by_change

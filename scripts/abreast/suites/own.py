@@ -10,6 +10,7 @@ from abreast.suites.foreign import asv_config_in, benchmark_folder, holds, surel
 from abreast.suites.functions import PREFIX, SUPPLIED, functions_in
 from abreast.suites.ordinary import BY_CHANGE, tests_at
 from abreast.system.errors import UsageError
+from abreast.worker.formats.pytest import settings_in
 
 _NAME = re.compile(r"bench|perf|codspeed|speed", re.IGNORECASE)
 # The file that shows a project of another language than Python, by its suffix.
@@ -33,11 +34,12 @@ def own_suites(project: Path) -> list[str]:
         if any(not any(map(file.is_relative_to, named)) for file in files):
             found = [(f, p) for f, p in found if f is not Format.PYTEST or folder not in p.parents]
             found.append((Format.PYTEST, folder))
-    if not found and tests_at(project):
+    found = [(form, path) for form, path in found if form is not Format.ASV or _is_timed(path)]
+    if not found and (tests_at(project) or settings_in(project)):
         return [f"{BY_CHANGE}{project}"]
     if not found:
         raise UsageError(
-            f"--against: {project} has no tests for pytest, and no benchmarks in the usual places: "
+            f"--against: {project} has no tests, and no benchmarks in the usual places: "
             "an asv.conf.json, a file or folder with bench or perf in its name, or tests that "
             "use a benchmark fixture. Name yours with --suite."
         )
@@ -50,6 +52,12 @@ def kinds_at(path: Path) -> list[str]:
         return []
     found = list(_suites_at(path, {".py"}, []))
     return [_spelt(*each) for each in found] if len({form for form, _ in found}) > 1 else []
+
+
+def _is_timed(folder: Path) -> bool:
+    """Say whether asv's benchmarks are more than `track_` and `mem_`, which get no verdict."""
+    code = b"\n".join(file.read_bytes() for file in code_files(folder) if file.suffix == ".py")
+    return bool(re.search(rb"\b(time|timeraw|peakmem)_|def (Time|PeakMem)", code))
 
 
 def _spelt(form: Format, path: Path) -> str:

@@ -15,8 +15,8 @@ _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
 _ALL = ""  # among a suite's benchmarks: those too that are not known yet
 
 
-class EmptyShard(Exception):
-    """A shard has no case. That is no error, since CI fixes its number of shards in advance."""
+class NothingToTime(Exception):
+    """No case is due, and that is no error: a shard has got none, or only docs have changed."""
 
 
 def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> list[Suite]:
@@ -68,7 +68,7 @@ def shard_of(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:
     dealt = dealt_to(suites, index, count)
     if any(suite.cases for suite in dealt):
         return dealt
-    raise EmptyShard(f"There are too few cases to give shard {index}/{count} one.")
+    raise NothingToTime(f"There are too few cases to give shard {index}/{count} one.")
 
 
 def dealt_to(suites: Sequence[Suite], index: int, count: int) -> list[Suite]:

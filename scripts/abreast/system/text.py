@@ -29,6 +29,15 @@ def decoded(data: bytes) -> str:
         raise UsageError("it is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def gist(error: str, most: int) -> str:
+    """Put an error on one line. Of a traceback in it, that keeps only the exception."""
+    opening, has_frames, rest = error.partition("Traceback (most recent call last):")
+    raised = re.findall(r"(?m)^[\w.]*(?:Error|Exception)\b.*", rest if has_frames else "")
+    return one_line(
+        f"{opening.partition(': ')[0]}: {raised[-1]}" if raised else error, most
+    ).lstrip(": ")
+
+
 def one_line(text: object, most: int) -> str:
     """Put a text on one line, and cut it in the middle: an error's cause is often at its end."""
     return cut(" ".join(str(text).split()), most)

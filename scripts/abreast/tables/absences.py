@@ -1,5 +1,6 @@
 """Tells a case that is new, and so fails in the baseline, from one that has really failed."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -17,6 +18,8 @@ from abreast.system.files import slug
 from abreast.system.git import ask, top_of
 
 Outcomes = Mapping[tuple[CaseKey, str], Outcome]
+_ALIKE = "left out, since it fails alike on both sides: "
+_INCIDENTAL = re.compile(r"/\S+|0x[0-9a-f]+|\d+")  # paths, addresses and numbers
 _NOT_NEW = (
     "This benchmark is not new, and an edit of the suite keeps the baseline from running it. Use "
     "what only the target has in a new benchmark alone, or give --accept."
@@ -84,6 +87,33 @@ def with_unfit_tests_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
     return {
         (key, name): replace(each, status=Status.SKIPPED, error=unfit[key])
         if key in unfit
+        else each
+        for (key, name), each in outcomes.items()
+    }
+
+
+def with_alike_failures_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
+    """Count a case that nobody asked for as skipped, if it fails alike on both sides.
+
+    If no benchmark at all has worked, nothing was tested, and their failures stay.
+    """
+    by_case: dict[CaseKey, list[Outcome]] = {}
+    for (key, _), each in outcomes.items():
+        by_case.setdefault(key, []).append(each)
+    suites = {key: run.catalog.suite(key.suite) for key in by_case}
+    has_worked = any(each.status is Status.OK for each in outcomes.values())
+    alike = {
+        key
+        for key, own in by_case.items()
+        if suites[key].unasked and not suites[key].traits.ordinary_tests
+        if has_worked or suites[key].traits.launched
+        if all(each.status is Status.FAILED and not each.failure for each in own)
+        if len({_INCIDENTAL.sub("", (each.error or "").strip().split("\n")[-1]) for each in own})
+        == 1
+    }
+    return {
+        (key, name): replace(each, status=Status.SKIPPED, error=f"{_ALIKE}{each.error}")
+        if key in alike
         else each
         for (key, name), each in outcomes.items()
     }

@@ -22,6 +22,7 @@ from abreast.store.samples import Array, grouped_samples
 from abreast.store.tables import read_summary, write_rounds, write_rows
 from abreast.system.files import load
 from abreast.tables.absences import (
+    with_alike_failures_skipped,
     with_failed_children,
     with_new_cases_skipped,
     with_unfit_tests_skipped,
@@ -87,6 +88,7 @@ class _Facts:
         for job in load(run.merged, list[Findings]):
             self._take(job)
         self._outcomes = dict(with_unfit_tests_skipped(run, with_failed_children(self._outcomes)))
+        self._outcomes = dict(with_alike_failures_skipped(run, self._outcomes))
         # A continuation runs only cases that have worked, and so has no new ones.
         if not run.request.continues:
             self._outcomes = dict(with_new_cases_skipped(run, self._outcomes))

@@ -124,6 +124,8 @@ class _Guard:
         own, packages = f"{self.in_copy(folder)}/{name}", self._tree.get("packages", ())
         if own in packages or f"{own}.py" in packages:
             return False  # the set's package itself
+        if self._tree.get("wins") and _within(own, self._tree["roots"]):
+            return False
         if parent:  # only a namespace package has folders of both kinds
             entries = getattr(sys.modules.get(parent), "__path__", ())
             return _found(name, [each for each in entries if not self.covers(each)])

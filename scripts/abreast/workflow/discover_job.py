@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from abreast.choice.coverage import NO_CODE
 from abreast.choice.suite import with_tests
 from abreast.config.settings import Config
 from abreast.engine.card import CardWatch
@@ -15,11 +16,11 @@ from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
 from abreast.model.findings import CaseError
 from abreast.model.suites import Suite
-from abreast.store.records import Discovered
+from abreast.store.records import Catalog, Discovered
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT, Discovery, broken_everywhere, with_cases
 from abreast.suites.functions import functions_in
-from abreast.suites.selection import EmptyShard, select, shard_of
+from abreast.suites.selection import NothingToTime, select, shard_of
 from abreast.suites.source import names_in
 from abreast.system.errors import UsageError
 from abreast.system.files import save, validated
@@ -36,8 +37,8 @@ _MOST_AT_ONCE = 4
 def discover(run: Run, report: Callable[[str], None]) -> int:
     try:
         run = _with_cases(run) if run.catalog.dynamic else run
-    except (UsageError, EmptyShard) as error:
-        save(run.refusal, Refusal(str(error), isinstance(error, EmptyShard)))
+    except (UsageError, NothingToTime) as error:
+        save(run.refusal, Refusal(str(error), isinstance(error, NothingToTime)))
         return 1
     save(run.discovered, Discovered(run.catalog, run.result.remarks))
     report(count(sum(len(suite.cases) for suite in run.catalog.suites), "case"))
@@ -67,6 +68,8 @@ def _with_cases(run: Run) -> Run:
     try:
         everything = select(_with_unseen(run, suites, broken), suites)
     except UsageError:
+        if Catalog(tuple(suites), 0).has_nothing_to_time:
+            raise NothingToTime(NO_CODE) from None
         if all(broken.isdisjoint(each.benchmarks) for each in suites):
             raise
         # What was asked for may be in a module or a set that failed. Measuring will show why.

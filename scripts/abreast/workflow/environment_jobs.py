@@ -1,16 +1,18 @@
 """The jobs of the `resolve` and `environment` rules, from the run's files to their own."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from abreast.config.packages import WORKTREE
 from abreast.config.runtimes import runtimes
+from abreast.environments.bases import on_basis
 from abreast.environments.build import build
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.existing import refuse_one_checkout_twice
 from abreast.environments.left_out import refuse_left_out_modules
 from abreast.environments.mamba import Mamba
 from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
-from abreast.environments.resolve import resolve
+from abreast.environments.resolve import has_shared_lock, resolve
 from abreast.model.locks import Environment, SetError
 from abreast.report.cautions import cautions_on_sets
 from abreast.store.formats import read_lock
@@ -18,21 +20,31 @@ from abreast.store.run import Run
 from abreast.suites.functions import takes_any_device
 from abreast.system.files import save, write_text
 from abreast.trees.making import needs_tree, tree_of
+from abreast.workflow.choosing_basis import BasisChooser
 from abreast.workflow.events import Kind, say
 
 Tell = Callable[[str], None]  # of damage that was mended
 
 
-def resolve_sets(run: Run, tell: Tell, *, cuda: bool) -> None:
+def resolve_sets(run: Run, tell: Tell, report: Callable[[str], None], *, cuda: bool) -> None:
     mamba, request = _mamba(run, tell), run.request
-    locks = resolve(run.config, run.read_locks(), mamba, cuda=cuda)
+    config, have = run.config, run.read_locks()
+    if config.sets[0].inferred and not (have or has_shared_lock(config)):
+        locks = BasisChooser(run, mamba, report, cuda=cuda).locks()
+    else:  # a side that lacks its lock follows the other
+        basis = next((lock.basis for lock in have.values() if not lock.error), None)
+        sets = (on_basis(each, basis) if basis and each.inferred else each for each in config.sets)
+        locks = resolve(replace(config, sets=tuple(sets)), have, mamba, cuda=cuda)
+    sets = (on_basis(each, lock.basis) for each, lock in zip(config.sets, locks, strict=True))
+    config = replace(config, sets=tuple(sets))
     if not (request.repeats or request.continues):  # whose files may have moved on since
         # `setup`, `check` and `list` store no flags, and have a use for one tree on both sides.
         if request.against is not None:
-            refuse_the_same_tree(run.config, locks, request.against, mamba.cache)
-        refuse_what_is_untested(run.config, locks, mamba.cache, request.workdir)
-        refuse_one_checkout_twice(run.config.sets, locks, run.config.baseline)
-        refuse_left_out_modules(run.config.sets, locks, mamba)
+            refuse_the_same_tree(config, locks, request.against, mamba.cache)
+        if not locks[0].basis.python:  # which is taken only if no dependency differs
+            refuse_what_is_untested(config, locks, mamba.cache, request.workdir)
+        refuse_one_checkout_twice(config.sets, locks, config.baseline)
+        refuse_left_out_modules(config.sets, locks, mamba)
     run.write_locks(locks)
     # Before the timing, so that a run which is not what the user meant can be stopped.
     for caution in cautions_on_sets(run.config, [lock for lock in locks if not lock.error]):

@@ -37,7 +37,7 @@ class Refusal:
     """Why a run is not to be timed, which showed only once its sets or its cases were known."""
 
     message: str
-    empty_shard: bool
+    is_no_error: bool
 
 
 def events_file(run_folder: Path) -> Path:
@@ -63,6 +63,9 @@ class Follower:
         self._file = events_file(run_folder)
         self._place = self._file.stat().st_size if self._file.exists() else 0
 
+    def rewind(self) -> None:
+        self._place = 0
+
     def news(self) -> list[Event]:
         found = []
         with suppress(FileNotFoundError), self._file.open("rb") as file:
@@ -73,6 +76,16 @@ class Follower:
                     fields = json.loads(line)
                     found.append(Event(Kind(fields["kind"]), fields["text"]))
         return found
+
+
+def verdicts_so_far(run_folder: Path) -> list[str]:
+    """List the changes that a run has found, and how far each of its comparisons has come."""
+    (follower := Follower(run_folder)).rewind()
+    events = follower.news()
+    rounds = (e.text.partition(": round ") for e in events if " cases decided" in e.text)
+    reached = {job: f"{job}: {text.split(', ')[1]}" for job, _, text in rounds}
+    found = dict.fromkeys(each.text for each in events if each.kind is Kind.FOUND)
+    return [*found, *reached.values()]
 
 
 def faults(events: Iterable[Event]) -> list[str]:

@@ -46,7 +46,7 @@ def main(stage: str, place: Path, arguments: Sequence[str], seats: Sequence[Seat
         try:
             status = stages.run_stage(run, stage, arguments, lambda t: say(place, f"{label}: {t}"))
         except Refused as error:
-            save(run.refusal, Refusal(str(error), empty_shard=False))
+            save(run.refusal, Refusal(str(error), is_no_error=False))
             return 1
         if timing and Run.open(place).finished:  # by a twin of this job, as a cluster may start
             shutil.rmtree(run.work, ignore_errors=True)

@@ -1,7 +1,10 @@
 """The `measure` rule's job, from the run's files to its own."""
 
 import resource
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from abreast.engine.alone import measure_in
@@ -13,10 +16,16 @@ from abreast.model.findings import Findings, Outcome, Sample
 from abreast.model.suites import Case, Suite
 from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.formats import read_lock
-from abreast.store.jobs import table_of_samples, write_job
+from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.run import Run
 from abreast.system.machine import this_machine
+from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
+
+_LONG = 10  # seconds of a first call
+_TOO_LONG = (
+    f"left out, since its first call takes over {_LONG} s. To time it, name it with --filter"
+)
 
 
 def measure(
@@ -27,25 +36,36 @@ def measure(
     watch, earlier = CardWatch(device, [run.sets[set_slug]]), read_earlier(run)
     launcher = Launcher(run, device, watch)
     outcomes, samples, start_seconds = list[Outcome](), list[Sample](), 0.0
+    is_limited = suite.may_be_too_long and name == config.baseline and not earlier
+    follows = run.measured_before(set_slug, suite_slug, device)
+    before = (each for file in follows for job in read_findings(file) for each in job.outcomes)
+    too_long = {(each.case, each.threads) for each in before if each.error == _TOO_LONG}
     for threads in config.threads:
         cases = []
         for case in _needed(suite, name, device, threads, earlier):
             if (only := suite.benchmarks[case.benchmark].devices) and device not in only:
                 reason = f"only for {', '.join(only)}"
                 outcomes.append(Outcome(name, case.name, threads, Status.SKIPPED, reason))
+            elif (case.name, threads) in too_long:
+                outcomes.append(Outcome(name, case.name, threads, Status.SKIPPED, _TOO_LONG))
             else:
                 cases.append(case)
         with WorkerPool(partial(launcher.spawn, suite.name, threads)) as pool:
-            found, taken = measure_in(
-                pool,
-                name,
-                cases,
-                threads,
-                brief=bool(config.targets),
-                may_start_slowly=suite.traits.may_start_slowly(device),
-            )
-        outcomes += found
-        samples += () if earlier else taken  # the run has those already
+            how = {
+                "brief": bool(config.targets),
+                "may_start_slowly": suite.traits.may_start_slowly(device),
+            }
+            for case in cases:
+                limited = replace(case, timeout=min(case.timeout or _LONG, _LONG))
+                with _naming_if_long(run, suite, case, name):
+                    [found], taken = measure_in(
+                        pool, name, [limited if is_limited else case], threads, **how
+                    )
+                if is_limited and found.error == f"timed out after {_LONG} s":
+                    found = Outcome(name, case.name, threads, Status.SKIPPED, _TOO_LONG)
+                    say(run.folder, f"{suite.name} {case.name} is {_TOO_LONG}", Kind.NOTE)
+                outcomes.append(found)
+                samples += () if earlier else taken  # the run has those already
         start_seconds = pool.start_seconds
     if failed := sum(outcome.status == Status.FAILED for outcome in outcomes):
         report(f"{failed} of {len(outcomes)} cases of {suite.name} failed")
@@ -59,6 +79,19 @@ def measure(
     )
     own = table_of_samples(run.name, suite, Stage.ALONE, samples, findings)
     write_job(run.measured(set_slug, suite_slug, device), [findings], [own])
+
+
+@contextmanager
+def _naming_if_long(run: Run, suite: Suite, case: Case, name: str) -> Iterator[None]:
+    """Name a case as soon as it has taken long, so that the user can stop the run."""
+    text = f"{suite.name} {case.name} has been running for over {_LONG} s in {name}"
+    timer = threading.Timer(_LONG + 1, say, [run.folder, text, Kind.NOTE])
+    if not suite.built_in:  # whose thousands of calls are known to be short
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def _needed(

@@ -29,6 +29,7 @@ from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
 _POLL_SECONDS = 0.5
+_LONGEST_SILENCE = 9  # seconds, outside a terminal
 _LAST_LINES = 6
 # Collecting garbage as often as Python does by default is a quarter of Snakemake's start.
 _SNAKEMAKE = "import gc; gc.set_threshold(100_000); from snakemake.cli import main; main()"
@@ -120,6 +121,7 @@ def launch(
     inherited = without_password()
     inherited.setdefault("USER", str(os.getuid()))  # a container's user may have no name
     began, said = time.monotonic(), list[Event]()
+    spoke_at = began
     with (
         log.open("a+", encoding="utf-8", errors="replace") as writing,
         log.open(encoding="utf-8", errors="replace") as reading,
@@ -153,8 +155,16 @@ def launch(
                     lasting = event.kind in (Kind.FOUND, Kind.NOTE) or not console.is_interactive
                     if lasting and not quiet and event.kind is not Kind.FAULT:
                         console.out(printable(f"{elapsed}  {event}"), highlight=False)
+                        spoke_at = time.monotonic()
+                doings = (
+                    each for each in reversed(said) if each.kind in (Kind.PROGRESS, Kind.TABLES)
+                )
+                latest = printable(str(next(doings, "starting Snakemake")))
+                is_silent = time.monotonic() - spoke_at > _LONGEST_SILENCE
+                if is_silent and not (quiet or console.is_interactive):
+                    console.out(f"{elapsed}  still {latest}", highlight=False)
+                    spoke_at = time.monotonic()
                 if console.is_interactive and live.is_started:
-                    latest = printable(str(said[-1])) if said else "starting Snakemake"
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
                     live.update(status, refresh=True)
         reading.seek(log_start)

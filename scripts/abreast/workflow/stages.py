@@ -53,7 +53,7 @@ def run_stage(
         case "resolve", [build]:
             from abreast.workflow.environment_jobs import resolve_sets
 
-            resolve_sets(run, partial(complain, run.folder), cuda=build == "cuda")
+            resolve_sets(run, partial(complain, run.folder), report, cuda=build == "cuda")
         case "environment", [set_slug, check]:
             from abreast.workflow.environment_jobs import build_set
 

@@ -10,6 +10,7 @@ from abreast.config.packages import in_words
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.existing import changes_since
+from abreast.environments.over_users import changes_in_users
 from abreast.environments.repositories import find_commit
 from abreast.model.locks import Lock, SetError
 from abreast.store.results import Results
@@ -52,6 +53,8 @@ def changes_of_set(run: Run, lock: Lock, cache_folder: Path) -> Iterator[str]:
         moved = changes_since(lock, wanted.interpreter, wanted.all_variables)
         if moved := moved or _edited_in_place(wanted.interpreter, locked_at):
             yield f"the environment of {wanted.name} has changed ({', '.join(moved)})"
+    if moved := changes_in_users(lock):
+        yield f"the environment {lock.basis.python} has changed ({', '.join(moved)})"
     commits = {pin.commit for pin in lock.packages}
     for package in (each for each in wanted.parsed if each.source):
         address = wanted.repositories[str(package.source)]

@@ -61,6 +61,8 @@ class Workplace:
         self._homes = [*homes, *(home / "src" for home in homes)]
         self._spared = [config.cache.resolve() / "environments", _WORKER]
         self._stores = [run.work, *config.data.values(), Path("~/.cache").expanduser()]
+        # The user's environment may hold an old copy of a project that no wheel replaces.
+        self._tree_wins = bool(lock.basis.python)
         self._applications = [p.pin.name for p in projects if tree and p.top.resolve() == tree.top]
 
     @contextmanager
@@ -119,6 +121,7 @@ class Workplace:
                 "roots": [str(copy(each)) for each in tree.import_roots],
                 "replaced": [f"/applications/{name}/" for name in self._applications],
                 "packages": [str(copy(each)) for each in tree.packages],
+                "wins": self._tree_wins,
                 "data": [str(copy(each)) for each in tree.data],
             }
         with _making:

@@ -1,13 +1,13 @@
 """What every kind of project file answers, and what lies beside such a file."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import tomli
 from packaging.utils import canonicalize_name
 
 from abreast.config.reading import read_bytes
@@ -44,6 +44,7 @@ class ProjectFile:
         self.project = project or path.parent
         self.remarks: list[str] = []  # for the report, each to follow the file's name
         self.offered: set[str] = set()  # its groups and extras, once `needs` has read them
+        self.origins: dict[str, str] = {}  # of those lines that stand in another place
         self.local_names: set[str] = set()  # the packages that must come from its local projects
 
     def conda(self) -> list[str]:
@@ -108,6 +109,6 @@ def pyproject_in(folder: Path) -> dict[str, Any]:
 
 def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_bytes(file, MOST_BYTES).decode("utf-8-sig"))
+        return tomli.loads(read_bytes(file, MOST_BYTES).decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise SetError(f"{file.name} is no valid TOML in UTF-8: {error}") from None

@@ -2,11 +2,11 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import tomli
 import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -37,7 +37,7 @@ def entries_of(name: str, data: bytes) -> set[Entry]:
 def optional_packages(pyproject: bytes) -> set[str]:
     """Return the packages that a pyproject.toml has only in its extras and groups."""
     try:
-        document = tomllib.loads(decoded(pyproject))
+        document = tomli.loads(decoded(pyproject))
         project = document.get("project", {})
         extras = project.get("optional-dependencies", {})
         lists = (*extras.values(), *document.get("dependency-groups", {}).values())
@@ -55,7 +55,7 @@ def _entries(name: str, text: str) -> Iterable[Entry]:
     if name.endswith(".txt"):
         return _of_lines(split_lines(text))
     if name == "pyproject.toml":
-        return _of_pyproject(tomllib.loads(text))
+        return _of_pyproject(tomli.loads(text))
     if name == "Pipfile.lock":
         return (_locked({"name": k} | v) for k, v in json.loads(text)["default"].items())
     if name == "pixi.lock":
@@ -66,7 +66,7 @@ def _entries(name: str, text: str) -> Iterable[Entry]:
         return (_locked(each) for each in own if each.get("category", "main") == "main")
     if name.endswith((".yml", ".yaml")):
         return _of_conda(yaml.load(text, TEXT_LOADER)["dependencies"])
-    lock = tomllib.loads(text)
+    lock = tomli.loads(text)
     return map(_locked, lock.get("package", lock.get("packages", ())))
 
 

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from abreast.config.packages import PROJECT_FILES, Package
+from abreast.config.packages import PROJECT_FILES, Package, is_project_file
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
 from abreast.environments.projects.base import ProjectFile
+from abreast.environments.projects.for_tests import ForTestsFile
 from abreast.environments.repositories import files_at, find_commit, split_address
 from abreast.environments.worktree import snapshot
 from abreast.model.locks import SetError
@@ -86,6 +87,29 @@ class Member:
         chosen = f", and not from {' or '.join(others)}" if others else ""
         own = (f"{self.source} {remark}" for remark in dict.fromkeys(self.file.remarks))
         return [f"dependencies come from {self.name}{chosen}", *own]
+
+
+class MemberForTests(Member):
+    """Stands for all that the set's project says of its tests' needs, as one file in its folder."""
+
+    def __init__(self, project: Package, wanted: Set, cache: Cache) -> None:
+        self.source, self._cache = str(project.source), cache
+        folder = Path(wanted.repositories[self.source])
+        self.original, self.name = folder / "the project", "what the tests need"
+        self.commit = find_commit(project, str(folder), cache) if project.revision else None
+        if self.commit:
+            address, inner = split_address(str(folder))
+            folder = files_at(address, self.commit, cache, lasting=True) / inner
+        self.file = ForTestsFile(folder / self.original.name, wanted, cache)
+
+    def remarks(self) -> list[str]:
+        return list(dict.fromkeys(self.file.remarks))
+
+
+def folder_named(address: str, step: str) -> str:
+    """Return the local project that a file names, or that a project names for its tests."""
+    start = Path(address).parent if is_project_file(address) else Path(address)
+    return os.path.normpath(start / step)
 
 
 def members_of(wanted: Set, cache: Cache) -> list[Member]:

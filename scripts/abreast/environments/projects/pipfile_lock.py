@@ -11,6 +11,7 @@ from abreast.environments.programs import output_of
 from abreast.environments.projects.base import MOST_BYTES, Needs, ProjectFile
 from abreast.environments.projects.exporting import kept_export, locked_needs, program_of
 from abreast.environments.projects.requirements import split_lines
+from abreast.environments.uv import index_settings
 from abreast.model.locks import SetError
 from abreast.system.files import write_text
 from abreast.system.text import decoded
@@ -43,7 +44,9 @@ class PipfileLock(ProjectFile):
         """Export a copy, since Pipenv would read the project's `.env` and may write beside it."""
         pipenv, manifest = program_of(self, PIPENV), self.path.with_name("Pipfile")
         with tempfile.TemporaryDirectory(prefix="abreast-") as home:
+            # A Pipfile without a source takes pip's index into its hash.
             copy, settings = Path(home), {"HOME": home}
+            write_text(copy / ".config/pip/pip.conf", index_settings())
             write_text(copy / "Pipfile.lock", json.dumps(self._lock))
             write_text(copy / "Pipfile", decoded(read_bytes(manifest, MOST_BYTES)))
             try:

@@ -35,7 +35,8 @@ class PoetryLock(ProjectFile):
         )
         extras, groups = self.chosen(
             [*project.get("optional-dependencies", ()), *own.get("extras", ())],
-            [*self.pyproject.get("dependency-groups", ()), *own.get("group", ())],
+            [*self.pyproject.get("dependency-groups", ()), *own.get("group", ())]
+            + ["dev"] * ("dev-dependencies" in own),
         )
         words = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
 

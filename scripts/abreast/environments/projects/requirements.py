@@ -61,7 +61,9 @@ def needs_of(lines: list[str], file: Path) -> Needs:
                 f"{origin.name} uses {variable[0]}, which is not expanded, so that line would not "
                 "be tested. Write its value there, or for a credential use ~/.netrc."
             )
-        flag, value = _option(line)
+        flag, value = _option(
+            re.sub(r"([<>]=? *[\d.]*\d)\.\*", r"\1", line)
+        )  # as older pips took it
         if flag == "--find-links" and (origin.parent / value).exists():
             options.append(f"{flag} {absolute(origin.parent / value).as_uri()}")
         elif flag in ("--requirement", "--constraint"):  # at an address, where pip will get it
@@ -125,7 +127,7 @@ def _flattened(
     for line in lines:
         flag, value = _option(line)
         if flag in ("--requirement", "--constraint") and "://" not in value:
-            inner = file.parent / value
+            inner = _located(value, file)
             yield from _flattened(
                 lines_of(inner), inner, flag == "--constraint", (*above, file.resolve())
             )

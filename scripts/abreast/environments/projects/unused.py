@@ -118,6 +118,21 @@ def refuse_unused_changes(baseline: Side, target: Side, workdir: Path) -> None:
         _refuse_namesakes(Path(project), [Path(top, each) for each in changed if each], target)
 
 
+def changed_dependencies(baseline: Side, target: Side) -> dict[str, set[str]]:
+    """Map each dependency file that differs between the sides to the packages that it does in."""
+    found = {}
+    for project in (each for each in baseline.commits if each in target.commits):
+        commits = (baseline.commits[project], target.commits[project])
+        with history_of(project, target.cache.folder) as history:
+            names = git(history, "diff", "--name-only", "--no-renames", "-z", *commits).split("\0")
+            for path in (n for n in names if _matters(n, Path(split_address(project)[1]), target)):
+                old, new = (
+                    entries_of(Path(path).name, c) for c in _contents(history, commits, path)
+                )
+                found[path] = {entry.name for entry in old ^ new}
+    return found
+
+
 def _contents(history: Path, commits: Collection[str], path: str) -> list[bytes]:
     return [os.fsencode(ask(history, "cat-file", "blob", f"{each}:{path}")) for each in commits]
 

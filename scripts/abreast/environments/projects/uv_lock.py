@@ -1,10 +1,10 @@
 """uv.lock, which uv exports as a standard lock."""
 
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import tomli
 from dependency_groups import resolve
 from packaging.markers import Marker
 from packaging.requirements import Requirement
@@ -40,7 +40,7 @@ class UvLock(Pylock, Pyproject):
         except SetError:  # uv downloads a file that the lock has no hash for
             online = variables_for(python, {"UV_SYSTEM_CERTS": "1"}, downloads=True)
             exported = kept_export(self, words, lambda: output_of(command, self.project, online))
-        needs, markers = self.select(tomllib.loads(exported), python, [], [])
+        needs, markers = self.select(tomli.loads(exported), python, [], [])
         self._markers = markers
         # `uv lock --check` may build or download, and minds another index for the same files.
         self._refuse_unmet(declared(self.pyproject, extras, groups), markers)

@@ -1,4 +1,7 @@
-"""Tells a project's tests from its code. The conductor and the workers must agree on that."""
+"""Tells which files surely belong to a project's tests, so that all sides can be given the same.
+
+Which tests there are, only their runner says.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,17 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-_FOLDER = re.compile(r"(unit|integration|functional|e2e)?[_-]*(tests?|testing|testsuite)_*")
-_FILE = re.compile(r"test.*\.py|.*_tests?\.py")
-_SIGN = re.compile(rb"(?m)^\s*((async )?def test|class (Test|\w+\(.*Test))")
+_FOLDER = re.compile(r"(unit|integration|functional|e2e)?[_-]*(tests?|testing|testsuite|specs?)_*")
+_FILE = re.compile(r"tests?(_.*)?\.py|.*_(tests?|spec)\.py")
+_SIGN = re.compile(rb"(?m)^\s*((async )?def (test|describe_)|class (Test|\w+\(.*Test))")
+_OF_UNITTEST = re.compile(rb"(?ms)^\s*class \w+\([^)]*Test.*^\s+(async )?def test")
+MODULES = "(modules)"  # in place of the tests that a worker is to collect: it only lists modules
+
+
+def is_for_unittest(file: Path) -> bool:
+    """Say whether unittest and Django would find tests in it, which pytest may pass over."""
+    is_named = file.name.startswith("test") and file.suffix == ".py"
+    return is_named and bool(_OF_UNITTEST.search(file.read_bytes()))
 
 
 def files_of_tests(files: Iterable[Path], root: Path) -> set[Path]:
@@ -31,4 +42,5 @@ def folders_of_tests(files: Iterable[Path], root: Path) -> set[Path]:
 
 
 def _is_module_of_tests(file: Path) -> bool:
-    return bool(_FILE.fullmatch(file.name) and _SIGN.search(file.read_bytes()))
+    is_named = _FILE.fullmatch(file.name) or (file.parent.name == "tests" and file.suffix == ".py")
+    return bool(is_named and _SIGN.search(file.read_bytes())) or is_for_unittest(file)

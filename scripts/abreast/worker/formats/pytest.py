@@ -59,9 +59,13 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
             sys.modules[name] = importlib.util.module_from_spec(ModuleSpec(name, None))
     selects = any(word.startswith(("-k", "-m", "--deselect")) for word in context.pytest_args)
 
-    def run(*words: str) -> None:
+    def make_plugin() -> Plugin:
         collection = Collection(code, context.benchmarks, SIGN, deselects=selects)
-        run_session(Benchmarks(collection, context, serve), [*words, str(code)])
+        return Benchmarks(collection, context, serve)
+
+    def run(*words: str) -> None:
+        # Some projects skip their benchmarks unless the command line has their plugin's flag.
+        run_session(make_plugin, [*words, str(code)], ["--codspeed", "--benchmark-only"])
 
     try:
         run()
@@ -72,17 +76,25 @@ def load(code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
 
 def need_pytest() -> None:
     if not importlib.util.find_spec("pytest"):
-        raise Failed("this environment has no pytest, and Abreast never changes one")
-
-
-def run_session(plugin: Plugin, more: Sequence[str]) -> None:
-    """Run pytest, with the settings that it finds, for as long as the plugin serves."""
+        raise Failed("ModuleNotFoundError: No module named 'pytest'")
     import pytest
 
-    scratch = tempfile.mkdtemp()
+    if not (hasattr(pytest, "console_main") or hasattr(pytest, "Stash")):
+        raise Failed(f"pytest {pytest.__version__} is too old: Abreast needs 6 or newer")
+
+
+def run_session(
+    make_plugin: Callable[[], Plugin], more: Sequence[str], shown: Sequence[str] = ()
+) -> None:
+    """Run pytest, with the settings that it finds, for as long as a plugin serves.
+
+    `shown` are further words for `sys.argv`.
+    """
+    import pytest
+
+    plugin, scratch = make_plugin(), tempfile.mkdtemp()
     words = [
-        *plugin.context.pytest_args,
-        *("--capture=no", "-q"),
+        *(*(asked := plugin.context.pytest_args), "--capture=no", "-q"),
         *(f"-pno:{name}" for name in _BLOCKED),
         *(f"--basetemp={scratch}/tests", "-o", f"cache_dir={scratch}/cache"),
         # A project's marks and settings may belong to plugins that only its other tests need.
@@ -90,7 +102,13 @@ def run_session(plugin: Plugin, more: Sequence[str]) -> None:
         *(f"--override-ini={key}=false" for key in ("strict", "strict_markers", "strict_config")),
         *("-o", "required_plugins=", "-o", "faulthandler_timeout=0", "--maxfail=0", *more),
     ]
-    status = pytest.main(words, [plugin, plugin.collection])
+    sys.argv[:] = ["pytest", *asked, *shown]
+    status = pytest.main(list(words), [plugin, plugin.collection])
+    # So may its options. Only those go, since others may keep dangerous tests from running.
+    if (unknown := plugin.unknown) and not any(word in asked for word in unknown):
+        print(f"pytest starts again, without the project's options {' '.join(unknown)}.")
+        (plugin := make_plugin()).dropped = unknown
+        status = pytest.main(list(words), [plugin, plugin.collection])
     if not plugin.served:
         raise Failed(
             plugin.trouble or f"pytest did not start: see its output (status {int(status)})"

@@ -11,9 +11,12 @@ import re
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from .layout_of_tests import MODULES, is_for_unittest
+from .pytest_versions import HOOKS_TAKE_PATHS, root_of
 
 _COPIES = {"build", "dist", "node_modules", "venv"}  # folders that pytest rightly passes over
 
@@ -26,7 +29,9 @@ class Collection:
             sign,
             deselects,
         )
-        self._folder, self._wanted = folder, [f"{name}." for name in wanted]
+        # If it is only asked which modules pytest would collect, it imports none of them.
+        self.modules: list[Path] | None = [] if MODULES in wanted else None
+        self._folder, self._wanted = folder, [f"{name}." for name in wanted if name != MODULES]
         self._files = [
             file
             for file in (folder.rglob("*.py") if sign else ())
@@ -53,6 +58,9 @@ class Collection:
             return ".".join(path.relative_to(self._folder).parts).removesuffix(".py")
         return ""
 
+    def inner(self, path: Path) -> str:
+        return str(path.relative_to(self._folder))
+
     def is_needed(self, path: Path) -> bool:
         is_module = path.suffix == ".py" and path.stem != "__init__"
         if not (self._wanted and self.dotted(path) and (is_module or path.is_dir())):
@@ -61,18 +69,50 @@ class Collection:
         return any(name.startswith(module) for name in self._wanted)
 
     def pytest_sessionstart(self, session: Any) -> None:
-        self._root = session.config.rootpath
+        self._config, self._root = session.config, root_of(session.config)
         for file in self._files:
-            session.config.addinivalue_line("python_files", glob.escape(str(file)))
+            self._take(file)
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, Any, None]:
+    def _take(self, file: Path) -> None:
+        self._config.addinivalue_line("python_files", glob.escape(str(file)))
+
+    # A hook's arguments are found by their names, which have changed.
+    if not (TYPE_CHECKING or HOOKS_TAKE_PATHS):
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_ignore_collect(self, path: Any) -> Generator[None, Any, None]:
+            yield from self._ignoring(Path(path))
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_collect_file(self, path: Any) -> Generator[None, Any, None]:
+            yield from self._collecting(Path(path))
+
+    else:
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_ignore_collect(self, collection_path: Path) -> Generator[None, Any, None]:
+            yield from self._ignoring(collection_path)
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_collect_file(self, file_path: Path) -> Generator[None, Any, None]:
+            yield from self._collecting(file_path)
+
+    def _ignoring(self, path: Path) -> Generator[None, Any, None]:
         outcome = yield
-        if not self.is_needed(collection_path):  # since every round imports anew
+        if not self.is_needed(path):  # since every round imports anew
             outcome.force_result(True)
-        elif outcome.get_result() and any(f.is_relative_to(collection_path) for f in self._files):
-            self._ignored.append(collection_path)
+        elif outcome.get_result() and any(file.is_relative_to(path) for file in self._files):
+            self._ignored.append(path)
             outcome.force_result(False)
+
+    def _collecting(self, file: Path) -> Generator[None, Any, None]:
+        if not self._sign and is_for_unittest(file):
+            self._take(file)
+        outcome = yield
+        if self.modules is not None and file.name != "__init__.py":
+            if any(isinstance(each, pytest.Module) for each in outcome.get_result()):
+                self.modules.append(file)
+            outcome.force_result([])
 
     def pytest_itemcollected(self, item: Any) -> None:
         self._items.append(item)

@@ -17,6 +17,7 @@ import pytest
 from ..case import Context, Failed, Hold, Skipped, Suite
 from .names import index_in, pytest_params
 from .pytest_collection import Collection
+from .pytest_versions import path_of, tear_down_for
 
 MARKS = ("benchmark", "codspeed_benchmark")
 # The options, settings and marks of the plugins that are blocked.
@@ -34,6 +35,8 @@ class Plugin:
     ) -> None:
         self.collection, self.context, self._serve = collection, context, serve
         self.served, self.trouble = False, ""
+        self.unknown: list[str] = []  # the options that pytest has refused
+        self.dropped: list[str] = []  # and those that it is not to be given
         self.items: dict[str, dict[str, Any]] = {}  # by benchmark, and then by JSON of parameters
 
     def is_case(self, item: Any) -> bool:
@@ -46,6 +49,10 @@ class Plugin:
         found = [
             {"name": name, "params": [{k: [v] for k, v in json.loads(p).items()} for p in items]}
             for name, items in self.items.items()
+        ]
+        modules = (each for each in self.collection.modules or () if self.collection.dotted(each))
+        found += [
+            {"name": self.collection.dotted(e), "title": self.collection.inner(e)} for e in modules
         ]
         return {
             "benchmarks": found,
@@ -67,7 +74,7 @@ class Plugin:
 
     def run_protocol(self, item: Any) -> None:
         # Fixtures of wider scope last until a test that does not share them comes.
-        item.session._setupstate.teardown_exact(item.parent)
+        tear_down_for(item)
         self.context.state.keep()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
 
@@ -79,10 +86,8 @@ class Plugin:
     def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
         self._note((yield))
         if unknown := re.search(r"unrecognized arguments: (.*)", self.trouble):
-            self.trouble = (
-                f"pytest does not know the options {unknown[1]}. Give the set their plugin with "
-                "--extra or --with, or drop the project's options: --pytest-args='-o addopts='"
-            )
+            self.unknown = unknown[1].split()
+            self.trouble = f"pytest does not know the options {unknown[1]}"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
@@ -92,11 +97,17 @@ class Plugin:
         """Keep the error of a hook, which pytest would only print."""
         if failure := outcome.excinfo:
             error = getattr(failure[1], "cause", failure[1])  # that of a conftest.py
+            if type(error).__name__ == "PluginImportFailure":
+                error = error.__cause__
             self.trouble = "".join(traceback.format_exception_only(type(error), error))
+            for frame, _ in traceback.walk_tb(error.__traceback__):
+                if frame.f_code.co_name == "load_setuptools_entrypoints" and "ep" in frame.f_locals:
+                    name = frame.f_locals["ep"].name
+                    self.trouble = f"pytest's plugin {name} failed: {self.trouble}"
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, args: list[str]) -> None:
-        theirs = [bool(_THEIR_OPTIONS.match(word)) for word in args]
+        theirs = [bool(_THEIR_OPTIONS.match(word)) or word in self.dropped for word in args]
         args[:] = [
             word
             for word, own, follows in zip(args, theirs, [False, *theirs])
@@ -122,7 +133,7 @@ class Plugin:
             if not (isinstance(item, pytest.Function) and self.is_case(item)):
                 continue
             classes = item.nodeid.partition("[")[0].split("::")[1:]
-            module = self.collection.dotted(item.path)
+            module = self.collection.dotted(path_of(item))
             by_name.setdefault(".".join([module, *classes]), []).append(item)
         for name, items in by_name.items():
             specs = [getattr(item, "callspec", None) for item in items]

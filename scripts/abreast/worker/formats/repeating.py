@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial, wraps
+from types import SimpleNamespace
 from typing import Any
 
+import pytest
 from _pytest.runner import call_and_report
 
 from ..awaiting import finish, forget_loop
@@ -15,6 +18,7 @@ from ..case import Failed, Skipped
 from ..clocks import perf_counter
 from ..runtimes.python import Runtime
 from .pytest_plugin import forget_records, is_plain, raise_for
+from .pytest_versions import finalizers_of
 
 
 class Repeated:
@@ -29,7 +33,8 @@ class Repeated:
         """Give the test fresh fixtures, a fresh instance of its class, and the same seeds."""
         self._tear_down()
         item = self.item
-        if item.cls and vars(item).pop("_instance", None):
+        if item.cls:
+            vars(item).pop("_instance", None)
             item._obj = None
         item._initrequest()
         forget_loop()
@@ -37,15 +42,19 @@ class Repeated:
         self._runtime.reset()
         self._is_set_up = True
         self._run("setup")
+        _without_subtests(item)
+        _seed_hypothesis(item.obj)
 
     def call(self, start: Callable[[], Any] = int, stop: Callable[[], Any] = int) -> None:
         """Run the test, with `start` and `stop` right around its body."""
         item, function = self.item, self.item.obj
         item.obj = timed = self._timed(function, start, stop)
+        if inspect.ismethod(function):  # from which pytest before 8.2 takes the test's instance
+            vars(timed)["__self__"] = function.__self__
         if inspect.iscoroutinefunction(function) and is_plain(item):
             item.obj = lambda **arguments: finish(timed(**arguments))
         elif hasattr(item, "_testcase"):  # unittest takes an async method from the instance
-            setattr(item.instance, item.name, timed)
+            setattr(item._testcase, item.name, timed)
         try:
             self._run("call")
         finally:
@@ -58,7 +67,7 @@ class Repeated:
         self.item.user_properties.clear()
         fixtures = self.item._fixtureinfo.name2fixturedefs.values()
         lists = [fixture._finalizers for own in fixtures for fixture in own]
-        for each in (*lists, *(own for own, _ in self.item.session._setupstate.stack.values())):
+        for each in (*lists, *finalizers_of(self.item.session)):
             each[:] = {_identity(finalizer): finalizer for finalizer in each}.values()
 
     def close(self) -> None:
@@ -99,6 +108,36 @@ class Repeated:
             return result
 
         return wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
+
+
+def _without_subtests(item: Any) -> None:
+    """Let a subtest's failure end the test. pytest would report it apart, and on the clock."""
+
+    def subtest(*_: Any, **__: Any) -> AbstractContextManager[None]:
+        skip = pytest.skip.Exception
+        return suppress(skip, getattr(sys.modules.get("unittest"), "SkipTest", skip))
+
+    if case := getattr(item, "_testcase", None):
+        case.subTest = subtest
+    if hasattr(item.funcargs.get("subtests"), "test"):
+        item.funcargs["subtests"] = SimpleNamespace(test=subtest)
+
+
+def _seed_hypothesis(function: Any) -> None:
+    """Make a test of Hypothesis draw the same examples in each call, and on each side."""
+    function = getattr(function, "__func__", function)
+    if not hasattr(function, "hypothesis") or vars(function).get("_abreast_seeded"):
+        return
+    library: Any = sys.modules["hypothesis"]
+    # It would also draw the constants in the project's source, which differs between the sides.
+    providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
+    if hasattr(providers, "_get_local_constants"):
+        providers._get_local_constants = providers.Constants
+    checks = list(library.HealthCheck)
+    given = function._hypothesis_internal_use_settings
+    settings = library.settings(given, deadline=None, suppress_health_check=checks)
+    vars(function).update(_hypothesis_internal_use_settings=settings, _abreast_seeded=True)
+    library.seed(vars(function).get("_hypothesis_internal_use_seed") or 0)(function)
 
 
 def _identity(finalizer: Any) -> int:

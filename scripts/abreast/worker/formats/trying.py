@@ -36,9 +36,7 @@ def try_test(test: Repeated, reach: Reach, *, closely: bool, limit: float) -> di
     """
     trial, trouble, cause = _Trial(test, limit), None, ""
     try:
-        if closely and hasattr(test.item.obj, "hypothesis"):
-            trouble = "random"
-        elif closely:
+        if closely:
             trouble = trial.vet()
         else:
             trial.profiled()
