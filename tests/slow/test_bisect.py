@@ -123,6 +123,18 @@ def test_commits_that_cannot_be_run_leave_a_range_and_a_spent_budget_says_so(her
     assert "2 commits between them could not be built and run" in done.stdout
 
 
+def test_commits_that_todays_tools_cannot_build_get_those_of_their_day(here, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2024-11-01T12:00:00Z")
+    setup = "import {}\nsetuptools.setup(name='lib', version='1', py_modules=['lib'])"
+    new, old = "setuptools", "setuptools, pkg_resources"
+    made = [
+        commit(here / "project", {"lib.py": library(work)["lib.py"], "setup.py": setup.format(way)})
+        for work, way in ((1, new), (1, old), (3, old), (3, new))
+    ]
+    compare(here, [f"project#{made[0]}"], [f"project#{made[-1]}"])
+    assert bisect(here)[0][-1] == ("commit", "lib", made[1], made[2], "found")
+
+
 def test_among_thirty_packages_one_is_guilty_and_two_are_slow_only_together(here):
     names = [f"part{n:02}" for n in range(30)]
     for name in names:
