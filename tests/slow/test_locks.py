@@ -149,9 +149,10 @@ def test_a_pipfile_without_a_source_is_verified_with_the_users_own_index(tools, 
     wheel(here / "index", "lib", 1)
     with serving(partial(SimpleHTTPRequestHandler, directory=here / "index")) as address:
         monkeypatch.setenv("PIP_INDEX_URL", f"http://{address}")
-        write(here / "home/.config/pip/pip.conf", f"[global]\nindex-url = http://{address}")
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(here / "config"))
+        write(here / "config/pip/pip.conf", f"[global]\nindex-url = http://{address}")
         write(here / "Pipfile", "[packages]\nlib = '*'")
-        done = call("sh", "-c", "pipenv lock", cwd=here, env=tools | {"HOME": str(here / "home")})
+        done = call("sh", "-c", "pipenv lock", cwd=here, env=tools)
         assert done.returncode == 0, done.said
         assert address in (here / "Pipfile.lock").read_text()
         [lock] = solved(sets=SetFlags(deps_list="Pipfile.lock"))[1]

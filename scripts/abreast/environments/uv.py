@@ -3,7 +3,6 @@
 import ast
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -144,14 +143,6 @@ def tool(cache: Cache, python: Path, *requirements: str) -> Path:
     # A venv links to the interpreter itself, which moves with each patch release on some runners.
     key = digest([python.resolve(), requirements], 16)
     return cache.once(f"environments/{key}", ", ".join(requirements), install)
-
-
-def index_settings() -> str:
-    """Return a pip.conf with the user's indexes, for a tool that runs under another home."""
-    settings = _settings_of(Pip(Path(sys.prefix), None))
-    keys = ("index-url", "extra-index-url", "trusted-host")
-    lines = (f"{key} = {' '.join(settings[key].split())}" for key in keys if key in settings)
-    return "\n".join(["[global]", *lines])
 
 
 def _is_on(settings: Mapping[str, str], key: str) -> bool:

@@ -1,7 +1,10 @@
 """Pipfile.lock, which Pipenv checks and exports as requirements with hashes."""
 
 import json
+import os
 import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,6 @@ from abreast.environments.programs import output_of
 from abreast.environments.projects.base import MOST_BYTES, Needs, ProjectFile
 from abreast.environments.projects.exporting import kept_export, locked_needs, program_of
 from abreast.environments.projects.requirements import split_lines
-from abreast.environments.uv import index_settings
 from abreast.model.locks import SetError
 from abreast.system.files import write_text
 from abreast.system.text import decoded
@@ -44,18 +46,28 @@ class PipfileLock(ProjectFile):
         """Export a copy, since Pipenv would read the project's `.env` and may write beside it."""
         pipenv, manifest = program_of(self, PIPENV), self.path.with_name("Pipfile")
         with tempfile.TemporaryDirectory(prefix="abreast-") as home:
-            # A Pipfile without a source takes pip's index into its hash.
             copy, settings = Path(home), {"HOME": home}
-            write_text(copy / ".config/pip/pip.conf", index_settings())
             write_text(copy / "Pipfile.lock", json.dumps(self._lock))
             write_text(copy / "Pipfile", decoded(read_bytes(manifest, MOST_BYTES)))
-            try:
-                output_of([pipenv, "verify"], copy, settings)
-            except SetError as error:
-                said = f"Pipenv finds it stale or broken. Run `pipenv lock`. {error}"
-                raise SetError(said) from None
+            _verify(pipenv, copy, settings)
             words = ("requirements", "--hash", f"--categories={sections}")
             return output_of([pipenv, *words], copy, settings)
+
+
+def _verify(pipenv: Path, copy: Path, settings: Mapping[str, str]) -> None:
+    """Raise SetError unless the lock fits its Pipfile, with the user's pip settings or with none.
+
+    The hash of a Pipfile that names no source covers the indexes in those settings.
+    """
+    of_pip = {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
+    of_pip["XDG_CONFIG_HOME"] = os.environ.get("XDG_CONFIG_HOME") or str(Path.home() / ".config")
+    with suppress(SetError):
+        output_of([pipenv, "verify"], copy, settings)
+        return
+    try:
+        output_of([pipenv, "verify"], copy, {**settings, **of_pip})
+    except SetError as error:
+        raise SetError(f"Pipenv finds it stale or broken. Run `pipenv lock`. {error}") from None
 
 
 KIND = PipfileLock
