@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from abreast.store.results import holds_runs
@@ -15,18 +16,28 @@ OF_SUITES = re.compile(r"(^|[/_-])(tests?|testing|bench[a-z]*|perf|performance|s
 _NO_CODE = ("pyvenv.cfg", "conda-meta")  # signs of an environment
 
 
-def code_files(source: Path, results: Path | None = None) -> list[Path]:
-    """List all files of a suite but hidden ones, caches, environments and results."""
-    return sorted(_walk(source, results, frozenset())) if source.is_dir() else [source]
+def code_files(source: Path, results: Path | None = None, suffix: str = "") -> list[Path]:
+    """List a suite's files with that suffix, but no hidden ones, caches, environments or results.
+
+    With a suffix, it passes quickly over a project's data.
+    """
+    found = _walk(source, results, suffix, frozenset()) if source.is_dir() else [source]
+    return sorted(file for file in found if file.name.endswith(suffix))
 
 
-def _walk(folder: Path, results: Path | None, above: frozenset[Path]) -> Iterator[Path]:
+def _walk(
+    folder: Path, results: Path | None, suffix: str, above: frozenset[Path]
+) -> Iterator[Path]:
     above |= {folder.resolve(), *folder.resolve().parents}
-    for path in folder.glob("[!.]*"):
+    names = []
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        kept = (e for e in entries if e.name.endswith(suffix) or e.is_symlink() or e.is_dir())
+        names = [entry.name for entry in kept if not entry.name.startswith(".")]
+    for path in (folder / name for name in names):
         if path.is_file():
             yield path
         elif path.is_dir() and path.resolve() not in above and is_code(path, results):
-            yield from _walk(path, results, above)
+            yield from _walk(path, results, suffix, above)
 
 
 def is_code(path: Path, results: Path | None) -> bool:

@@ -74,8 +74,7 @@ class _Finder:
         source = self._source
         if self._traits.ordinary_tests:
             # Where no name gives them away, the runner may still find tests in any file.
-            files = (f for f in code_files(source, self._results) if f.suffix == ".py")
-            yield from tests_at(source, self._results) or files
+            yield from tests_at(source, self._results) or code_files(source, self._results, ".py")
         elif source.is_file() or not _is_top(source):
             yield from code_files(source, self._results)
         elif self._traits.per_runtime:

@@ -8,7 +8,7 @@ from abreast.model.enums import Format
 from abreast.model.suites import Suite
 from abreast.suites.code import code_files
 from abreast.system.errors import UsageError
-from abreast.worker.formats.layout_of_tests import files_of_tests
+from abreast.worker.formats.layout_of_tests import files_of_tests, folders_of_tests
 
 BY_CHANGE = "tests of changes:"  # before a project's folder: the tests that run what has changed
 
@@ -16,11 +16,15 @@ BY_CHANGE = "tests of changes:"  # before a project's folder: the tests that run
 def tests_at(path: Path, results: Path | None = None) -> set[Path]:
     """Return the tests in a file or a folder, with their helpers and their data."""
     is_project = path.is_dir() and (has_project_files(path) or (path / ".git").exists())
-    return files_of_tests(code_files(path, results), path if is_project else path.parent)
+    root, modules = path if is_project else path.parent, code_files(path, results, ".py")
+    beside = (
+        file for each in folders_of_tests(modules, root) for file in code_files(each, results)
+    )
+    return files_of_tests({*modules, *beside}, root)
 
 
 def suite_of_tests(path: Path, *, by_change: bool = False) -> Suite:
-    if not any(file.suffix == ".py" for file in code_files(path)):
+    if not code_files(path, suffix=".py"):
         raise UsageError(f"{path}: it holds no Python file, and so no tests")
     name = "tests" if by_change else path.name if path.is_dir() else path.stem
     return Suite(
