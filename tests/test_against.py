@@ -15,6 +15,7 @@ from helpers import commit, git, write
 from helpers import snapshot as state_of
 
 NATIVE, FOR_PYTEST = "def bench_a():\n    return int", "def test_a(benchmark): ..."
+TRACKED = "def track_size():\n    return 1"
 
 
 def config_for(revision, *packages):
@@ -44,6 +45,7 @@ def test_each_side_has_its_own_most_exact_file_and_the_baseline_is_where_they_pa
             {"x/asv.conf.json": "{}", "x/benchmarks/__init__.py": "", "bench.py": NATIVE},
             ["benchmarks", "bench"],
         ),
+        ({"asv.conf.json": "{}", "benchmarks/__init__.py": TRACKED, "perf.py": NATIVE}, ["perf"]),
         ({"bench/a.py": NATIVE, "bench/b.py": NATIVE, "bench/util.py": ""}, ["a", "b"]),
         ({"tests/benchmarks/test_a.py": FOR_PYTEST, "bench.json": ""}, ["benchmarks"]),
         ({"tests/test_a.py": FOR_PYTEST}, ["tests"]),

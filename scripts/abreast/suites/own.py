@@ -56,8 +56,9 @@ def kinds_at(path: Path) -> list[str]:
 
 def _is_timed(folder: Path) -> bool:
     """Say whether asv's benchmarks are more than `track_` and `mem_`, which get no verdict."""
-    code = b"\n".join(file.read_bytes() for file in code_files(folder) if file.suffix == ".py")
-    return bool(re.search(rb"\b(time|timeraw|peakmem)_|def (Time|PeakMem)", code))
+    code = b"\n".join(file.read_bytes() for file in code_files(folder, suffix=".py"))
+    is_timed = re.search(rb"\b(time|timeraw|peakmem)_|def (Time|PeakMem)", code)
+    return bool(is_timed) or not re.search(rb"\b(track|mem)_", code)
 
 
 def _spelt(form: Format, path: Path) -> str:
