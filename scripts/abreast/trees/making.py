@@ -94,11 +94,11 @@ def _make(
     named = {word for suite in suites for word in suite.words()} | _named_by_commands(run, workdir)
     for script in (Path(each) for each in named if each.startswith(f"{top}/")):
         make_folder(files, script.parent)
+    has_commit = bool(projects)
     for path in shared:
-        _share(path, top, files, has_commit=bool(projects))
+        _share(path, top, files, has_commit=has_commit)
     own = [run.config.results.resolve(), cache.folder.resolve()]
     of_suites = sorted(each for suite in suites for each in suite.folders)
-    has_commit = bool(projects)
     working = WorkingTree(
         top, workdir, files, borrower, own, has_commit, packages, of_suites, named
     )

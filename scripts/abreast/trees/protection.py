@@ -85,8 +85,11 @@ def with_views(
     overlaid = {root for root in roots if root.is_dir() and root not in holding_mounts}
     for root in overlaid:
         Path(f"{outside}{LINKS}{root}").mkdir(parents=True, exist_ok=True)
-    texts = (tuple(sorted(map(str, each))) for each in (overlaid, roots - overlaid))
-    return Protection(str(outside), next(texts), next(texts))
+    return Protection(
+        str(outside),
+        overlaid=tuple(sorted(map(str, overlaid))),
+        bound=tuple(sorted(map(str, roots - overlaid))),
+    )
 
 
 def _mount_points() -> list[Path]:

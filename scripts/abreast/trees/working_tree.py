@@ -88,13 +88,11 @@ class WorkingTree:
         if self._is_of_suites(path) or str(path) in self.named:
             return True
         if self._is_in_a_package(path):
-            is_code = path.suffix in CODE or (path / "__init__.py").exists()
-            return not self._is_new(path) and (not is_code or is_local_setting(path))
+            return not self._is_new(path) and (not _is_code(path) or is_local_setting(path))
         if not self._is_new(path):
             return not (self.has_commit and path.is_dir() and is_leftover(path))
         is_input = path.name in self.named or path.parent.name in self.named
-        is_code = path.suffix in CODE or (path / "__init__.py").exists()
-        return not is_code and (path not in self._tracked or is_input)
+        return not _is_code(path) and (path not in self._tracked or is_input)
 
     def _is_new(self, path: Path) -> bool:
         """Say whether git tracks this, or would, so that it may be a part of the change."""
@@ -157,3 +155,7 @@ class WorkingTree:
             is_made = path.name in _OF_TOOLS or is_foreign(path, self.own_folders)
             return not (is_made or _OF_THE_SYSTEM.fullmatch(str(path)))
         return False
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix in CODE or (path / "__init__.py").exists()
