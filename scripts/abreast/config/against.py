@@ -8,6 +8,7 @@ from typing import Any
 
 from abreast.config.addresses import absolute, has_project_files
 from abreast.config.packages import PROJECT_FILES, WORKTREE, is_project_file
+from abreast.config.sets import Set
 from abreast.system.errors import UsageError, suggest
 from abreast.system.git import GitError, ask, commit_of, git, top_of
 
@@ -116,6 +117,12 @@ def _fork_point(project: Path, revision: str) -> str:
         f"--against: HEAD and {revision} have no commit in common. "
         f"To compare them anyway: --baseline .#{revision} --target ."
     )
+
+
+def lock_of(wanted: Set) -> Path | None:
+    """Return the set's lock or environment file."""
+    files = (Path(wanted.repositories[str(each.source)]) for each in wanted.files)
+    return next((each for each in files if each.name in LOCKS), None)
 
 
 def files_of_project(project: Path, commit: str | None, *, locks: bool = True) -> list[str]:

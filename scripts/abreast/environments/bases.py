@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from abreast.config.addresses import absolute
-from abreast.config.against import LOCKS, files_of_project
+from abreast.config.against import LOCKS, files_of_project, lock_of
 from abreast.config.packages import parse_package
 from abreast.config.sets import Set
 from abreast.environments.cache import Cache
@@ -34,12 +34,6 @@ def bases_of(baseline: Set, cache: Cache) -> Iterator[Basis]:
         yield from users if without_lock else ()
         for amount in ForTests:
             yield from (Basis(None, day, without_lock, amount) for day in days)
-
-
-def lock_of(wanted: Set) -> Path | None:
-    """Return the set's lock or environment file."""
-    files = (Path(wanted.repositories[str(each.source)]) for each in wanted.files)
-    return next((each for each in files if each.name in LOCKS), None)
 
 
 def day_of(address: str, commit: str, cache: Cache) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.config.against import LOCKS
+from abreast.config.against import lock_of
 from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.model.suites import Suite
@@ -45,9 +45,8 @@ def packages_for(suite: Suite, files: Iterable[Path]) -> list[str]:
 
 def _groups_for(wanted: Set) -> tuple[str, ...]:
     """Name the groups to take. From a lock that has none for tests, that includes `dev`."""
-    locks = (Path(wanted.repositories[str(each.source)]) for each in wanted.files)
     package = wanted.project
-    if package and any(each.name in LOCKS for each in locks):
+    if package and lock_of(wanted):
         is_declared = has_test_group(Path(wanted.repositories[str(package.source)]))
         return TEST_GROUPS if is_declared else (*TEST_GROUPS, "dev")
     return TEST_GROUPS

@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from abreast.config.against import lock_of
 from abreast.config.sets import Set
-from abreast.environments.bases import bases_of, lock_of, on_basis
+from abreast.environments.bases import bases_of, on_basis
 from abreast.environments.cache import SOLUTIONS_LAST
 from abreast.environments.mamba import Mamba
 from abreast.environments.over_users import OverUsers, users_environment, view_of
