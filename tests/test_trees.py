@@ -84,6 +84,13 @@ def test_each_launch_starts_with_the_files_of_the_runs_start(side, project, revi
     assert contents(project.parent) == before
 
 
+def test_a_side_reads_the_users_history_in_place(side, project):
+    write(project / ".git/hooks/pre-commit", "mine")
+    text = "git rev-parse HEAD; git cat-file -t HEAD:app.py; ls .git/objects; ls .git/hooks || :"
+    printed = side()(f"({text}) 2>/dev/null")
+    assert printed == [git(project, "rev-parse", "HEAD"), "blob", "info", "pack"]
+
+
 def test_large_data_is_read_and_written_through_an_overlay(side, project):
     file, model = sparse(project / "data/huge"), sparse(project / "model.bin", 10**8)
     for number in range(2_100):

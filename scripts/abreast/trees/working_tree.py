@@ -59,7 +59,9 @@ class WorkingTree:
         for path in children:
             place = self.files(path)
             if place.is_symlink() or place.exists():
-                if path.is_dir() and place.is_dir() and not place.is_symlink():
+                # A side's repository is whole, since it reads the user's objects in place.
+                is_own = place.is_symlink() or path.name == ".git"
+                if place.is_dir() and not is_own and path.is_dir():
                     self.fill(path)
             elif path in self._with_tracked:  # which may hold ignored files too
                 place.mkdir()
