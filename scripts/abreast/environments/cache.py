@@ -8,6 +8,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,6 +33,7 @@ CHECKED = ".abreast-checked"
 # The folder of the entries that last only as long as a run uses them.
 TREES = "trees"
 _CHECK_EVERY_SECONDS = 86_400
+_REMOVING_THREADS = 16
 # In the key of each wheel, and of each environment with one. Raise it when a build is mended.
 BUILD_FORMAT = 2
 _SOLUTION = ".abreast-solution"
@@ -157,8 +159,25 @@ def remove_entry(folder: Path) -> None:
     """Remove an entry so that, if this is killed, the rest is still known to be Abreast's."""
     write_text(_unfinished(folder), "")
     (folder / COMPLETE).unlink(missing_ok=True)
-    remove(str(folder))
+    _remove_side_by_side(folder)
     _unfinished(folder).unlink()
+
+
+def _remove_side_by_side(folder: Path) -> None:
+    """Remove a folder in several threads, since the time goes in waiting for the disk."""
+    folders = [folder]
+    for parent in folders:
+        parent.chmod(0o700)
+        folders += (Path(e) for e in os.scandir(parent) if e.is_dir(follow_symlinks=False))
+
+    def empty(own: Path) -> None:
+        for entry in list(os.scandir(own)):
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry)  # noqa: PTH108
+
+    with ThreadPoolExecutor(_REMOVING_THREADS) as threads:
+        list(threads.map(empty, folders))
+    remove(str(folder))
 
 
 def _unfinished(folder: Path) -> Path:

@@ -1,5 +1,6 @@
 """A side's tree, which nothing writes to, and the scratch copies in which its processes run."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from filelock import FileLock, Timeout
 
 from abreast.trees.protection import Protection
 from abreast.worker.restoring import restore
+
+_restoring = threading.Lock()  # two threads at once would mostly hand Python's lock back and forth
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class Tree:
                 lock.acquire(blocking=False)
                 break
         try:
-            restore(*self.to_restore(copy))
+            with _restoring:
+                restore(*self.to_restore(copy))
             yield copy
         finally:
             lock.release()
