@@ -7,7 +7,6 @@ from dataclasses import replace
 import pytest
 
 from abreast.cli.main import main
-from abreast.commands.output import status_of
 from abreast.history.text import describe
 from abreast.history.update import update
 from abreast.model.causes import MeasureRow
@@ -191,10 +190,10 @@ def with_measure(run, measure, before, after, verdict):
 )
 def test_the_gate_and_the_first_line_follow_a_measure(run, found, statuses, said):
     answer = read_answer(with_measure(run, *found))
-    assert [status_of(answer, gate) for gate in ("worse", "slower")] == statuses
+    assert [answer.ruling.status(gate) for gate in ("worse", "slower")] == statuses
     assert answer.headline.startswith(said)
     assert (found[0].label in render(answer, "a")) == (found[1] != 80e6)
-    assert status_of(read_answer(run.accepting(["mm"])), "worse") == 0
+    assert read_answer(run.accepting(["mm"])).ruling.status("worse") == 0
 
 
 def test_measures_are_exported_and_an_older_run_has_none(run, capsys):

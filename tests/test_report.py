@@ -13,7 +13,6 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from abreast.commands.output import status_of
 from abreast.config.accepting import is_accepted
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
@@ -24,6 +23,7 @@ from abreast.model.enums import CauseStatus, FailureKind, Level, Status, Verdict
 from abreast.model.findings import Failure
 from abreast.model.locks import Lock, Pin, SetError
 from abreast.model.rows import ComparisonRow, SummaryRow
+from abreast.model.suites import Case
 from abreast.report import markdown, plots, screen
 from abreast.report.answer import make_answer, read_answer
 from abreast.report.logs import LogFinder
@@ -72,7 +72,7 @@ MEASURED = [summarised("a", set="old", status="ok")]
 def on_screen(answer, tmp_path):
     console = Console(file=io.StringIO(), width=80)
     screen.show(answer, console)
-    screen.show_ending(tmp_path / "report.html", answer.advice, console)
+    screen.show_ending(tmp_path / "report.html", answer.ruling.advice, console)
     return console.file.getvalue()
 
 
@@ -128,17 +128,18 @@ def test_an_unstable_benchmark_is_shown_but_never_gates():
     benchmarks["order"] = type(benchmarks["order"])("title", unstable="it swaps")
     slower = compared("a", "slower", 2, suite="arrays", benchmark="order")
     answer = make_answer(plan, MEASURED, [slower])
-    assert (answer.counts["slower"], answer.gate.rows) == (1, [])
+    assert (answer.counts["slower"], answer.ruling.gate.rows) == (1, [])
 
 
-@pytest.mark.parametrize("status", ["ok", "skipped"])
-def test_the_first_line_takes_back_what_a_test_that_was_left_out_was_to_time(status):
-    plan, claim = plan_of(), "Tests timed 2 of 2 changed functions."
-    suites = (replace(plan.catalog.suites[0], coverage=claim),)
+@pytest.mark.parametrize(("has_moved", "status"), [(True, 3), (False, 0)])
+def test_a_test_that_moved_in_the_survey_and_then_dropped_out_is_no_pass(has_moved, status):
+    plan, cases = plan_of(), (Case("b", {}, has_moved=has_moved),)
+    suites = (replace(plan.catalog.suites[0], cases=cases, unasked=True),)
     plan = replace(plan, catalog=replace(plan.catalog, suites=suites))
-    summary = [*MEASURED, *(summarised("b", set=name, status=status) for name in ("old", "new"))]
-    opening = make_answer(plan, summary, [compared("a", "same", 1)]).opening
-    assert opening.endswith(claim if status == "ok" else "failed or skipped 1 chosen test.")
+    dropped = (summarised("b", set=n, status="skipped", error="left out") for n in ("old", "new"))
+    answer = make_answer(plan, [*MEASURED, *dropped], [compared("a", "same", 1)])
+    assert answer.ruling.status("worse") == status
+    assert answer.headline.startswith("Not tested: b looked slower" if status else "No case is")
 
 
 def test_markdown_fits_a_comment_and_drops_unchanged_cases_first():
@@ -303,13 +304,13 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
         assert first in text.splitlines()[0].replace("`", "")
         assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
     gates = ("slower", "possibly-slower", "inconclusive")
-    assert [status_of(answer, gate) for gate in gates] == [0, 1, 1]
+    assert [answer.ruling.status(gate) for gate in gates] == [0, 1, 1]
     safe = make_answer(plan_of(), MEASURED, comparison[::3])
     assert (
         safe.headline == "No case is slower, though 1 got no verdict. "
         "The case unchanged could still be up to 2.0% slower."
     )
-    assert [status_of(safe, gate) for gate in gates] == [0, 0, 1]
+    assert [safe.ruling.status(gate) for gate in gates] == [0, 0, 1]
 
 
 def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
@@ -318,7 +319,7 @@ def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
     assert answer.headline.startswith("Not tested: 1 case got too few rounds")
     assert "geometric" not in answer.headline
     assert "2.0× faster (unpaired)" in on_screen(answer, tmp_path)
-    assert [status_of(answer, gate) for gate in (None, "slower", "possibly-slower")] == [0, 3, 3]
+    assert [answer.ruling.status(gate) for gate in (None, "slower", "possibly-slower")] == [0, 3, 3]
 
 
 def sides(case, old, new, **columns):
@@ -356,14 +357,14 @@ def test_an_untested_case_fails_every_gate_and_opens_the_answer_unless_it_is_acc
     comparison = [compared("a", "same", 1.0), row]
     answer = make_answer(plan_of(), MEASURED, comparison)
     assert row.doubt == doubt
-    assert [status_of(answer, gate) for gate in (None, "slower")] == [0, 3 if doubt else 0]
+    assert [answer.ruling.status(gate) for gate in (None, "slower")] == [0, 3 if doubt else 0]
     for first in everywhere(answer, tmp_path):
         assert first.startswith("Not tested: 1 case") == bool(doubt)
         assert not doubt or (
             Doubt(doubt).remedy.replace("`", "") in first and "No case" not in first
         )
     accepted = make_answer(plan_of().accepting(["^x$"]), MEASURED, comparison)
-    assert status_of(accepted, "inconclusive") == 0
+    assert accepted.ruling.status("inconclusive") == 0
     assert not doubt or accepted.headline.startswith("In doubt: 1 case")
 
 
@@ -374,7 +375,7 @@ def test_an_accepted_slowdown_is_shown_and_hides_no_other():
     assert [line.note for line in one.lines["slower"]] == ["accepted", ""]
     assert not is_accepted("mms[size=8]", ["mm[size=8]"])
     both = make_answer(plan_of().accepting(["mm|add"]), MEASURED, comparison)
-    assert (status_of(one, "slower"), status_of(both, "slower")) == (1, 0)
+    assert (one.ruling.status("slower"), both.ruling.status("slower")) == (1, 0)
 
 
 def test_a_new_case_passes_beside_a_compared_one_but_not_alone():
@@ -382,11 +383,11 @@ def test_a_new_case_passes_beside_a_compared_one_but_not_alone():
     answer = make_answer(plan_of(), [*MEASURED, *summary], [compared("a", "same", 1.0), new])
     assert "1 case is new" in answer.headline
     assert ([line.case for line in answer.lines["new"]], answer.skips) == (["fresh"], [])
-    assert status_of(answer, "inconclusive") == 0
+    assert answer.ruling.status("inconclusive") == 0
     alone = make_answer(plan_of(), summary, [new])
-    assert (alone.headline, status_of(alone, None)) == ("Nothing was compared.", 3)
+    assert (alone.headline, alone.ruling.status(None)) == ("Nothing was compared.", 3)
     shard = replace(run := plan_of(), request=replace(run.request, shard=(2, 2)))
-    assert status_of(make_answer(shard, summary, [new]), "slower") == 0
+    assert make_answer(shard, summary, [new]).ruling.status("slower") == 0
 
 
 @pytest.mark.parametrize(
@@ -436,7 +437,7 @@ def test_a_doubt_that_meets_no_gate_still_keeps_the_first_line_from_sounding_lik
         assert first == f"In doubt: 1 case gave other outputs in the target. {bound}"
     unfolded = markdown.render(answer, "run").partition("<details>")[0]
     assert all(each in unfolded for each in ("they differ", Doubt.OUTPUTS.remedy))
-    assert status_of(answer, "inconclusive") == 0
+    assert answer.ruling.status("inconclusive") == 0
 
 
 def test_a_slowdown_that_bisect_did_not_reproduce_says_so_beside_its_verdict(tmp_path):

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from abreast.choice.trials import Trier
 from abreast.config.settings import make_config
 from abreast.environments.cache import Cache
 from abreast.environments.uv import tool
+from abreast.survey.runner import Runner
 from helpers import write
 from serving import Served, results_of
-from test_ordinary_tests import TESTS
+from test_ordinary_tests import TESTS, repeated
 from trees import Side
 
 pytestmark = pytest.mark.slow
@@ -57,8 +57,7 @@ def python_with(*requirements):
 
 
 def troubles(launch):
-    with Trier(launch, (), {}, 0.3) as trier:
-        return {case.name: trier.vetted(case).trouble for case in trier.listed()[0]}
+    return {name: None if e.has_passed else e.status for name, e in repeated(launch).items()}
 
 
 @pytest.mark.parametrize("version", ["6.2.5", "7.4.4", "8.0.2", "8.4.2"])
@@ -68,7 +67,7 @@ def test_each_pytest_serves_tests_and_benchmarks_as_the_newest_does(here, versio
     served = Served("tests:tests", here, python := python_with(f"pytest=={version}"))
     newest = replace(served.launch, interpreter=Path(sys.executable))
     assert troubles(served.launch) == troubles(newest)
-    assert Trier.modules_in(served.launch) == {"test_all": "test_all.py"}
+    assert Runner(served.launch).modules() == {"test_all": "test_all.py"}
     names = ("test_all.test_fresh", "test_all.Old.test_set_up")
     assert set(results_of(served.outcomes(*names)).values()) == {"ok"}
     assert results_of(Served("bench", here, python).outcomes()) == {"test_it.test_it": "ok"}
@@ -93,11 +92,14 @@ def test_plugins_collect_their_tests_and_hypothesis_draws_the_same_examples(here
     write(here / "tests/list_spec.py", tests)
     write(here / "pytest.ini", "[pytest]\npython_files = *_spec.py")
     python = python_with("pytest==9.2.0", "pytest-describe", "hypothesis")
-    assert troubles(Served("tests:tests", here, python).launch) == {
+    launch = Served("tests:tests", here, python).launch
+    assert troubles(launch) == {
         "list_spec.describe_a_list.it_is_empty": None,
         "list_spec.test_drawn": None,
-        "list_spec.test_parts": "fails",
+        "list_spec.test_parts": "failed",
     }
+    counts = {repeated(launch)["list_spec.test_drawn"].body.calls for _ in range(2)}
+    assert max(counts) < 1.02 * min(counts)
 
 
 @pytest.mark.parametrize(
@@ -117,4 +119,6 @@ def test_djangos_tests_get_their_settings_and_a_database_of_their_own(
         write(here / path, code)
     python, cache = python_with("pytest==9.2.0", "django>=5,<6"), tmp_path_factory.mktemp("cache")
     launch = Side(python, [], cache, suites=["tests:."]).launch
-    assert troubles(launch) == {"shop.tests.Items.test_each_call_is_rolled_back": None}
+    [(name, seen)] = repeated(launch).items()
+    assert (name, seen.status) == ("shop.tests.Items.test_each_call_is_rolled_back", "ok")
+    assert seen.body.queries == 2

@@ -106,25 +106,27 @@ def gate(project, own_cache):
     return gate
 
 
-def test_a_slower_function_is_found_through_its_test_and_named(gate):
+def test_a_slower_function_is_found_through_its_test_and_named(gate, project):
     work = WORK.replace("20_000", "40_000").replace("return 1", "return 2")
     done = gate({"src/lib/work.py": work})
     assert done.returncode == 1, done.said
     assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [CASE]
     assert done.rows[CASE]["ratio"] == pytest.approx(2, rel=0.2)
-    assert done.rows[CASE]["threshold"] == 0.1
+    assert done.rows[CASE]["threshold"] == 0.25
     for words in (
         "% of its time is in src/lib/work.py:total)",
-        "Tests timed 1 of 2 changed functions. The tests' threshold is 10%.",
-        "no test reaches them: src/lib/work.py:unused.",
-        "1 as failing in the baseline, 1 as mostly sleeping or waiting",
+        "4 tests ran on both sides. That covers 1 of 2 changed functions.",
+        "No test or benchmark runs src/lib/work.py:unused.",
+        "1 as failing",
     ):
         assert words in " ".join(done.said.split())
-    assert done.rows.keys() == {
-        CASE,
-        *(CASE.replace("total", n) for n in ("other", "large")),
-        "lib",
-    }
+    latest = project / "results/latest"
+    covered = [(row["name"], row["status"], row["tests"]) for row in rows(latest, "coverage")]
+    assert covered == [("total", "compared", 2), ("unused", "unreached", 0)]
+    surveyed = {(row["case"], row["set"]): row for row in rows(latest, "survey")}
+    assert len(surveyed) == 10
+    waiting = surveyed[f"{CASE}_after_a_wait", "target"]
+    assert waiting["cpu_seconds"] + 0.005 < waiting["seconds"]
 
 
 def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
@@ -134,8 +136,8 @@ def test_a_function_that_is_a_small_part_of_its_test_is_timed_by_itself(gate):
     assert [case for case, row in done.rows.items() if row["verdict"] == "slower"] == [part]
     assert done.rows[part]["ratio"] == pytest.approx(2, rel=0.25)
     assert "this case times that function alone" in done.said
-    assert "Tests timed 1 of 1 changed function." in done.said
-    assert "threshold is 10%, and 50% for the time in one function." in done.said
+    assert "That covers 1 of 1 changed function." in done.said
+    assert done.rows[part]["threshold"] == 0.5
 
 
 def test_why_profiles_only_a_tests_body(gate, project):

@@ -19,7 +19,7 @@ from abreast.model.findings import CaseError
 from abreast.model.measures import Measure
 from abreast.store.causes import replace_of_measure
 from abreast.store.tables import read_rounds
-from abreast.worker.inside import INSIDE
+from abreast.worker.formats.ways import INSIDE
 
 _TOGETHER = 5  # cases that share processes, and so get their answers before the next ones start
 
@@ -118,6 +118,8 @@ def _without_a_profile(subject: Subject, launches: Mapping[str, Launch]) -> Lead
     """Return what there is to say of a case that cannot be profiled, or needs no profile."""
     if function := subject.case.params.get(INSIDE):
         return Lead(ProfileKind.FUNCTION, function, note="this case times that function alone")
+    if subject.measure is Measure.QUERIES:
+        return Lead("unknown", "", note="queries are counted, but not traced to their callers")
     for launch in launches.values():
         if runtimes()[launch.runtime].language != "python":
             return Lead("unknown", "", note=f"Abreast has no profiler for {launch.runtime}")

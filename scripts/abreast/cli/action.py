@@ -14,16 +14,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.choice.coverage import NO_CODE
 from abreast.cli import arguments
-from abreast.commands.output import BAD_USAGE, DONE, tell
+from abreast.commands.output import tell
 from abreast.config.sources import Source
+from abreast.model.statuses import BAD_USAGE, DONE
 from abreast.report.annotations import annotations
 from abreast.report.answer import read_answer
 from abreast.report.markdown import code_span
 from abreast.store.archive import ARCHIVE
 from abreast.store.results import Results
 from abreast.store.run import Run
+from abreast.survey.words import NO_CODE
 from abreast.system.errors import UsageError
 
 _NO_REPORT = "the run was refused or cut short. The job's log says why"

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 from abreast import __version__
 from abreast.cli.aliases import respelt
+from abreast.model.statuses import GATES
 from abreast.sharing.remote import DEFAULT_BRANCH, DEFAULT_REMOTE
 from abreast.system.credentials import PASSWORD_VARIABLE, redact
 from abreast.system.errors import UsageError, unknown_flag
@@ -203,8 +204,7 @@ def _gate(parser: _Parser) -> None:
         "exit 1 on a case that is worse in time or memory; or only in time; or also on an "
         "undecided one that may be slower; or on any undecided"
     )
-    gates = ("worse", "slower", "possibly-slower", "inconclusive")
-    parser.add("--fail-on", None, text, choices=gates)
+    parser.add("--fail-on", None, text, choices=GATES)
     text = "cases whose name matches are shown, but meet no --fail-on; may be repeated"
     parser.add("--accept", "REGEX", text, action="append")
 

@@ -34,7 +34,8 @@ def main(words: Sequence[str] | None = None) -> int:
 def _run(words: Sequence[str] | None) -> int:
     from abreast.cli import arguments, streams
     from abreast.cli.dispatch import dispatch
-    from abreast.commands.output import BAD_USAGE, DONE, tell
+    from abreast.commands.output import tell
+    from abreast.model.statuses import BAD_USAGE, DONE
     from abreast.suites.selection import NothingToTime
     from abreast.system.credentials import PASSWORD_VARIABLE
     from abreast.system.errors import Refused, UsageError, explain

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from abreast.commands.output import DONE
 from abreast.environments.cache import Cache
 from abreast.environments.upkeep import entries, prune, size
+from abreast.model.statuses import DONE
 from abreast.system.errors import UsageError
 from abreast.system.text import printable
 

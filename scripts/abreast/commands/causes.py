@@ -17,13 +17,14 @@ from abreast.causes.subjects import Subject, subjects_of
 from abreast.causes.trials import Trials
 from abreast.causes.why import Profiler, batches
 from abreast.commands.history import rebuild
-from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of_waiting
+from abreast.commands.output import between_timings, tell, tell_of_waiting
 from abreast.config.flags import Flags, Inquiry
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.upkeep import discard_trees
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
+from abreast.model.statuses import DONE, FAILED
 from abreast.report.answer import read_answer
 from abreast.report.screen import show_causes, show_ending
 from abreast.report.write import write_reports
@@ -59,7 +60,7 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
     if not quiet:
         rebuild(Results.holding(run))
         show_causes(answer := read_answer(run), [each.pair for each in subjects], Console())
-        show_ending(run.report("html"), answer.advice, Console())
+        show_ending(run.report("html"), answer.ruling.advice, Console())
     return status
 
 

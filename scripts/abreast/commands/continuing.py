@@ -1,6 +1,6 @@
 """The command `continue`: a new run that adds rounds to a finished one's undecided cases."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,11 +8,12 @@ from pathlib import Path
 from abreast.commands.output import show_answer, tell
 from abreast.commands.run import measure
 from abreast.config.flags import Flags
+from abreast.judging.advice import what_it_lacks
 from abreast.model.causes import MeasureRow
 from abreast.model.enums import Verdict
 from abreast.model.measures import threshold_of_measures
 from abreast.model.rows import ComparisonRow
-from abreast.report.advice import what_it_lacks
+from abreast.model.suites import Suite
 from abreast.store.causes import read_by_pair
 from abreast.store.continuing import write_earlier
 from abreast.store.records import Result
@@ -77,6 +78,9 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
         repeated_on=original.machines,
     )
     suites = tuple(replace(suite, dynamic=False) for suite in original.catalog.suites)
+    if "threshold" in given:  # which replaces a case's floor too
+        keys = {(row.suite, row.case) for row in chosen}
+        suites = tuple(_without_floors(suite, keys) for suite in suites)
     remarks = (*original.result.remarks, *original.result.warnings)
     result = Result(remarks=remarks, failures=original.result.failures)
     run = results.new_run(run_id, request, replace(original.catalog, suites=suites), result)
@@ -89,6 +93,11 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
         reopened=reopened,
     )
     return measure(run, options, fail_on, prepare)
+
+
+def _without_floors(suite: Suite, keys: Collection[tuple[str, str]]) -> Suite:
+    cases = (replace(c, floor=0) if (suite.name, c.name) in keys else c for c in suite.cases)
+    return replace(suite, cases=tuple(cases))
 
 
 def _last_continuation(run: Run) -> Run:

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TextIO
 
 from abreast.commands.history import announce, take_in
-from abreast.commands.output import BAD_USAGE, DONE, FAILED, between_timings, tell
+from abreast.commands.output import between_timings, tell
 from abreast.config.flags import Flags
 from abreast.exchange.benchtorch import records_of
 from abreast.exchange.importing import plan_import, write_import
 from abreast.exchange.recognise import Unrecognised, find_files, read_file
 from abreast.exchange.records import Timing
 from abreast.exchange.spreadsheet import write_csv
+from abreast.model.statuses import BAD_USAGE, DONE, FAILED
 from abreast.report.plots import write_plots
 from abreast.report.write import write_reports
 from abreast.store.results import Results

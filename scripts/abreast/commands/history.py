@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.commands.output import DONE, FAILED, between_timings, tell
+from abreast.commands.output import between_timings, tell
 from abreast.history.text import describe
 from abreast.history.update import History, update
+from abreast.model.statuses import DONE, FAILED
 from abreast.store.results import Results
 from abreast.system.errors import UsageError
 from abreast.system.formatting import count

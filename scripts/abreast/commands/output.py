@@ -13,8 +13,6 @@ from abreast.system.text import printable
 if TYPE_CHECKING:
     from abreast.report.answer import Answer
 
-DONE, GATE_MET, BAD_USAGE, FAILED = range(4)
-
 
 def print_answer(run: Run) -> "Answer":
     from abreast.report.answer import read_answer
@@ -31,16 +29,8 @@ def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) 
     from abreast.report.screen import show_ending
 
     answer = printed or print_answer(run)
-    show_ending(run.report("html"), answer.advice, Console())
-    return status_of(answer, fail_on)
-
-
-def status_of(answer: "Answer", fail_on: str | None) -> int:
-    if answer.went_wrong or (fail_on and answer.gate.untested):
-        return FAILED
-    if fail_on and answer.gate.is_met(fail_on):
-        return GATE_MET
-    return FAILED if fail_on and answer.gate.is_open(fail_on) else DONE
+    show_ending(run.report("html"), answer.ruling.advice, Console())
+    return answer.ruling.status(fail_on)
 
 
 def between_timings(*, quiet: bool = False) -> AbstractContextManager[None]:

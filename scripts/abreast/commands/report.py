@@ -1,6 +1,7 @@
 """The command `report`."""
 
-from abreast.commands.output import DONE, between_timings, show_answer
+from abreast.commands.output import between_timings, show_answer
+from abreast.model.statuses import DONE
 from abreast.report.plots import write_plots
 from abreast.report.write import write_reports
 from abreast.store.run import Run

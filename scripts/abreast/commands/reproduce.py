@@ -14,9 +14,10 @@ from abreast.causes.trials import Stop
 from abreast.causes.upstream.issue import issue_for
 from abreast.causes.upstream.script import SIDES, files_for, refuse_leaks
 from abreast.commands.causes import claimed, hold
-from abreast.commands.output import DONE, FAILED, tell
+from abreast.commands.output import tell
 from abreast.config.flags import Flags
 from abreast.model.locks import SetError
+from abreast.model.statuses import DONE, FAILED
 from abreast.store.run import Run
 from abreast.system.credentials import redact, without_password
 from abreast.system.errors import UsageError

@@ -17,6 +17,7 @@ from abreast.store.records import Request, Result
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON
+from abreast.store.survey import copy_survey
 from abreast.store.tables import read_comparison, table_of
 from abreast.suites.code import code_hash
 from abreast.suites.ignored import refuse_without_code
@@ -36,6 +37,7 @@ def rerun(flags: Flags, name: str, options: SnakemakeOptions, fail_on: str | Non
 
     def prepare(draft: Run) -> None:
         draft.take_suites_of(original)
+        copy_survey(original, draft)
         built = {each.name for each in run.config.sets if not each.interpreter}
         locks = original.read_locks().values()
         draft.write_locks(lock for lock in locks if lock.set in built and not lock.error)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.commands.output import DONE, FAILED, print_answer, show_answer, tell
+from abreast.commands.output import print_answer, show_answer, tell
 from abreast.commands.share import fetch, push_runs
 from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import Config
 from abreast.environments.cache import Cache
 from abreast.environments.upkeep import discard_trees
+from abreast.model.statuses import DONE, FAILED
 from abreast.sharing.remote import DEFAULT_REMOTE, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run

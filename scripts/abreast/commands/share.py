@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from abreast.commands.output import DONE, FAILED, between_timings, show_answer, tell
+from abreast.commands.output import between_timings, show_answer, tell
 from abreast.config.flags import Flags
+from abreast.model.statuses import DONE, FAILED
 from abreast.sharing.branch import Transfer, open_branch
 from abreast.sharing.remote import Remote, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id

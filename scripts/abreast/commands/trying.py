@@ -7,13 +7,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.commands.output import DONE, FAILED, between_timings, tell
+from abreast.commands.output import between_timings, tell
 from abreast.commands.run import raise_refusal, show_log_or_refuse
 from abreast.config.flags import Flags
 from abreast.environments.cache import Cache
 from abreast.environments.upkeep import discard_trees
 from abreast.model.enums import Status
 from abreast.model.locks import Environment
+from abreast.model.statuses import DONE, FAILED
 from abreast.model.suites import Suite
 from abreast.store.run import Run
 from abreast.suites.functions import functions_in

@@ -153,7 +153,7 @@ class _Engine:
 
     def _comparisons(self, case: Evidence) -> float:
         undecided = max(1, self._undecided) / self._here
-        return alarm_sharers(self._in_run, undecided, (case.round_noise or 0) / case.task.threshold)
+        return alarm_sharers(self._in_run, undecided, (case.round_noise or 0) / case.threshold)
 
     def _plan(self) -> Plan[Evidence]:
         """Ask the stopping rule about the open cases, in an order that is drawn anew."""

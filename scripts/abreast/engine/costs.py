@@ -9,7 +9,7 @@ from abreast.engine.schedule import ENOUGH_PAIRS, STRETCH_CALLS
 from abreast.engine.task import Task
 from abreast.engine.visit import Visit, VisitPlan
 from abreast.model.findings import LEAST_SECONDS
-from abreast.model.measures import Measure
+from abreast.model.measures import WEIGHED, Measure
 from abreast.stats.verdict import MIN_ROUNDS
 
 _MOST_VISITS = 12  # of one case in one round
@@ -48,7 +48,7 @@ class Costs:
         if case.task not in self._setup_seconds:
             calls = (each.call_seconds for each in case.task.schedules.values() if not each.is_long)
             return max(case.task.seconds, plan.stretch * STRETCH_CALLS * sum(calls)) + waiting
-        weighs = {Measure.PEAK_MEMORY, Measure.RETAINED_MEMORY} & {*plan.measures}
+        weighs = any(each in plan.measures for each in WEIGHED)
         fixed = self._setup_seconds[case.task]
         fixed += self._weighing_seconds.get(case.task, 0) if weighs else 0
         if Measure.TIME not in plan.measures:
@@ -84,7 +84,7 @@ class Costs:
     def _wanted(self, case: Evidence) -> int:
         noise = _USUAL_NOISE if case.visit_noise is None else case.visit_noise
         # More visits cannot undo a process's own luck, which is most of a noisy round.
-        goal = max(_PRECISION * case.task.threshold, _OF_A_ROUND * (case.round_noise or 0))
+        goal = max(_PRECISION * case.threshold, _OF_A_ROUND * (case.round_noise or 0))
         wanted = math.ceil((noise / goal) ** 2)
         # If it is still open after the rounds that it would need, the noise is more than it seemed.
         return min(_MOST_VISITS, wanted * (2 if case.rounds > MIN_ROUNDS else 1))

@@ -130,6 +130,14 @@ class Evidence:
         return [each for name in self.open for each in self._targets[name].wanting]
 
     @property
+    def threshold(self) -> float:
+        """That of its time, which is wider than its task's where that is below the case's floor."""
+        rounds = (each for target in self._targets.values() for each in target.rounds)
+        seconds = [each.baseline_seconds for each in rounds] if self.task.case.floor else []
+        for_floor = self.task.case.floor / median(seconds) if seconds else 0
+        return max(self.task.threshold, math.floor(100 * for_floor) / 100)
+
+    @property
     def visit_noise(self) -> float | None:
         """The sd of a log ratio between visits in one round, once there has been such a pair."""
         seen = (self._targets[name].steps for name in self.timed)
@@ -159,13 +167,13 @@ class Evidence:
         if not self.is_looped:
             return VisitPlan(self.schedules, measures=measures, overlaps=self.may_overlap)
         ratios = [self.judgement(name).ratio or 1 for name in self.timed]
-        changed = [abs(ratio - 1) > self.task.threshold for ratio in ratios]
+        changed = [abs(ratio - 1) > self.threshold for ratio in ratios]
         # A process that has run the case before may be over its slow start.
         probe = first_in_process and self.slow_start.needs_probe
         # Long calls get few pairs, until a round could end in `same`.
         could_be_same = not all(changed) and self.rounds >= MIN_ROUNDS - 1
         # Screening takes the loops that were found alone, and ends as soon as the case has moved.
-        threshold, is_stateless = self.task.threshold, self.task.stateless
+        threshold, is_stateless = self.threshold, self.task.stateless
         is_calm = all(abs(ratio - 1) < threshold / 2 for ratio in ratios)
         is_early = self.rounds < MIN_ROUNDS * (1 + is_stateless) and not self.slow_start.found
         screens = threshold >= _SCREENED and is_calm and is_early and bool(self.task.schedules)
@@ -252,12 +260,12 @@ class Evidence:
             found = judge(
                 [each.typical for each in rounds],
                 [each.total for each in rounds],
-                self.task.threshold,
+                self.threshold,
                 comparisons,
                 median(stalls) if stalls and not self._is_launched else self._unseen_stalls,
             )
             # Two rounds that have moved, and not their mean, which one stall can carry.
-            moved = [abs(math.expm1(each.typical)) > self.task.threshold for each in rounds]
+            moved = [abs(math.expm1(each.typical)) > self.threshold for each in rounds]
             self.slow_start.suspected |= moved[-2:] == [True, True] or found.verdict.is_change
             if self.slow_start.is_unknown:
                 found = replace(found, verdict=Verdict.INCONCLUSIVE)
@@ -270,7 +278,7 @@ class Evidence:
 
     def prospect(self, comparisons: float, seconds: float, visit_seconds: float) -> Prospect:
         """Sum the open targets up for the stopping rule."""
-        found, threshold = list(map(self.judgement, self.timed)), self.task.threshold
+        found, threshold = list(map(self.judgement, self.timed)), self.threshold
         needed = [rounds_needed(each, threshold, comparisons) for each in found]
         needed += [each.rounds_needed(comparisons) for each in self._wanting]
         looks_worse = any(each.looks_worse for each in self._wanting)
@@ -329,6 +337,7 @@ class Evidence:
                 {n: self._first_calls.get(n, []) for n in (self._baseline, name)},
                 self._drift_note(name),
                 tuple(_with_note(m, own.stopped) for o in own.others if (m := o.measured())),
+                self.threshold if self.task.case.floor else None,
             )
 
     def _turns_of(self, name: str) -> list[Turns]:

@@ -14,7 +14,7 @@ from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock
 from abreast.model.findings import FirstCall, Turn
-from abreast.model.measures import Measure
+from abreast.model.measures import WEIGHED, Measure
 
 # Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
 _SETTLING_LAPS = 2
@@ -94,7 +94,7 @@ def _values(
     worker: Worker, first: Turn | None, measures: Collection[Measure], task: Task
 ) -> dict[Measure, float]:
     retained = Measure.RETAINED_MEMORY in measures
-    weighs = retained or Measure.PEAK_MEMORY in measures
+    weighs = any(each in measures for each in WEIGHED)
     values = worker.weigh(retained=retained, brief=task.stateless) if weighs else {}
     return values | ({Measure.FIRST_CALL: first.overall[Clock.WALL]} if first else {})
 

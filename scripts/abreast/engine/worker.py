@@ -7,7 +7,7 @@ import select
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from abreast.model.formats import TRAITS
 from abreast.model.measures import Measure
 from abreast.model.profiles import Profile
 from abreast.model.suites import Case
+from abreast.model.survey import Observation
 from abreast.system.capacity import cores_to_pin
 from abreast.system.credentials import Secrets, secret_in
 from abreast.system.files import validated
@@ -98,6 +99,10 @@ class Place:
 
     cores: Sequence[int] = field(default_factory=cores_to_pin)  # it takes the last ones
     layout: Layout = field(default_factory=lambda: Layout.drawn(random.Random()))
+
+
+class TimedOut(CaseError):
+    pass
 
 
 class CallAtOnce(NamedTuple):
@@ -177,12 +182,26 @@ class Worker:
         broken = (reply.get("broken") or {}).items()
         return reply | {"broken": {name: self._secrets.hide(error) for name, error in broken}}
 
-    def trace(self, tests: Sequence[Case], seconds: float, **how: Any) -> list[dict[str, Any]]:
-        """Try ordinary tests. None is begun after that many seconds."""
-        self._doing, self._left = tests[0].benchmark, seconds + self._launch.timeout
-        named = [(each.benchmark, each.params) for each in tests]
-        found = self._ask(do="trace", tests=named, seconds=seconds, **how)["tests"]
-        return [each | {"cause": self._secrets.hide(each.get("cause", ""))} for each in found]
+    def watch(self, top: str, keys: Sequence[str]) -> None:
+        """Name the parts of a change, as worker/reach.py does. `survey` and `count` need this."""
+        self._ask(do="watch", top=top, keys=keys)
+
+    def survey(self, case: Case, limit: float, **how: Any) -> Observation:
+        """Run an ordinary test or an import in a way of worker/formats/surveying.py."""
+        self._doing = case.name
+        self._limit = self._left = limit + how.get("seconds", 0) + _ANSWER_SECONDS
+        request = {"benchmark": case.benchmark, "params": case.params, "limit": limit, **how}
+        seen = validated(self._ask(do="survey", **request)["seen"], Observation)
+        return replace(seen, cause=self._secrets.hide(seen.cause)) if seen.cause else seen
+
+    def count(self) -> Observation:
+        """Make one call of the case, for the parts of the change that it runs."""
+        return validated(self._ask(do="count")["seen"], Observation)
+
+    def loaded_modules(self) -> dict[str, str]:
+        """Return the name under which each changed file has been imported, by its path."""
+        self._left = _ANSWER_SECONDS + _START_SECONDS
+        return dict(self._ask(do="loaded")["modules"])
 
     def setup(self, case: Case, code: Path | None = None, *, tried: bool = False) -> Turn | None:
         """Set the case up and, unless it is launched, call it once. That call is never a sample.
@@ -333,10 +352,11 @@ class Worker:
         )
 
     def weigh(self, *, retained: bool, brief: bool = False) -> dict[Measure, float]:
-        """Return a call's peak memory and perhaps what calls retain, if its runtime can tell."""
+        """Return a call's peak memory, its queries and perhaps what calls retain, where known."""
         self._left = self._limit + 2 * weighing.MOST_SECONDS
         reply = self._ask_for_peak(do="weigh", retained=retained, brief=brief)
         keys = {Measure.PEAK_MEMORY: "peak_bytes", Measure.RETAINED_MEMORY: "retained_bytes"}
+        keys |= {Measure.QUERIES: "queries"}
         return {each: reply[key] for each, key in keys.items() if reply.get(key) is not None}
 
     def _ask_for_peak(self, **request: Any) -> dict[str, Any]:
@@ -418,7 +438,7 @@ class Worker:
             Worker._collect(workers, replies, _ANSWER_SECONDS * (len(workers) > 1))
             late = next((worker for worker in workers if worker not in replies), None)
             late = late or max(workers, key=lambda worker: sum(replies[worker].get("elapsed", ())))
-            raise CaseError(late.set, Status.FAILED, late._timed_out())
+            raise TimedOut(late.set, Status.FAILED, late._timed_out())
         for worker in workers:
             worker._process.pause()
         return replies

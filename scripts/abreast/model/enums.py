@@ -58,6 +58,14 @@ class Format(StrEnum):
     IMPORTS = "imports"
 
 
+class Version(StrEnum):
+    """Whose version of a suite's files the sides run."""
+
+    TARGET = "target"
+    BASELINE = "baseline"
+    OWN = "own"
+
+
 class Level(StrEnum):
     """How narrowly a cause is known."""
 

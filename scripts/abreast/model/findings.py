@@ -127,6 +127,7 @@ class Comparison:
     first_calls: dict[str, list[FirstCall]] = field(default_factory=dict)  # by set, one a round
     drift: str | None = None  # how its time moves with the number of calls, if it does
     measures: tuple[Measured, ...] = ()
+    threshold: float | None = None  # if a floor may have widened the case's own
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ class Measure(StrEnum):
     FIRST_CALL = "first_call"
     PEAK_MEMORY = "peak_memory"
     RETAINED_MEMORY = "retained_memory"
+    QUERIES = "queries"
 
     @property
     def label(self) -> str:
@@ -27,12 +28,17 @@ class Measure(StrEnum):
 
     def is_past(self, smaller: float, larger: float, of_time: float) -> bool:
         """Say whether the second value is so much larger than the first that it matters."""
-        return larger > smaller * (1 + threshold_of_measures(of_time)) + _FLOORS[self]
+        least = smaller * (1 + threshold_of_measures(of_time))
+        if self is Measure.QUERIES:
+            return larger >= max(least, smaller + _FLOORS[self])
+        return larger > least + _FLOORS[self]
 
     def values(self, *values: float) -> str:
         """Word one value or two, as `6.10 MB → 82.0 MB`."""
         if self in (Measure.TIME, Measure.FIRST_CALL):
             return formatting.durations(*values)
+        if self is Measure.QUERIES:
+            return " → ".join(f"{round(each):,}" for each in values)
         sizes = " → ".join(formatting.size(round(each)) for each in values)
         return sizes + " a call" * (self is Measure.RETAINED_MEMORY)
 
@@ -42,12 +48,14 @@ class Measure(StrEnum):
         return formatting.change(ratio, low or None, high, words) if ratio else ""
 
 
-# In seconds, bytes, and bytes a call.
+WEIGHED = (Measure.PEAK_MEMORY, Measure.RETAINED_MEMORY, Measure.QUERIES)  # in calls of their own
+# In seconds, bytes, bytes a call, and statements.
 _FLOORS = {
     Measure.TIME: 0,
     Measure.FIRST_CALL: 0.002,
     Measure.PEAK_MEMORY: 4_000_000,
     Measure.RETAINED_MEMORY: 16,
+    Measure.QUERIES: 5,
 }
 
 

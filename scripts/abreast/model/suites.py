@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from abreast.model.enums import Clock, Format
+from abreast.model.enums import Clock, Format, Version
 from abreast.model.formats import BUILT_IN, TRAITS, Traits
 from abreast.model.keys import CaseKey
 
@@ -43,7 +43,9 @@ class Case:
     timeout: float | None = None  # for one call, if the benchmark has a limit of its own
     command: tuple[str, ...] = ()  # its words, in the suite `commands`
     threshold: float | None = None  # if it has one of its own
-    chosen_for: str = ""  # of a test: the changed code that it runs, and its share of the time
+    floor: float = 0  # the seconds that a change must exceed too
+    chosen_for: str = ""  # by the survey: what grew in it, or the changed code that it runs
+    has_moved: bool = False  # whether it looked slower in the survey
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
     setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
 
@@ -64,8 +66,11 @@ class Suite:
     format: Format = Format.NATIVE
     dynamic: bool = False  # whether only importing it in the sets shows all of its cases
     entry: str = ""  # the source's path among the files kept with a run, if there are others
-    by_change: bool = False  # whether it is only those tests that run what has changed
-    coverage: str = ""  # a sentence on how much of that change its cases time
+    by_change: bool = False  # whether a survey of both sides chooses its cases
+    coverage: str = ""  # a sentence on its survey
+    version: Version = Version.TARGET  # of its files
+    edited: tuple[str, ...] = ()  # those of them that differ between the sides, by their git paths
+    kept_as: str = ""  # the name of the suite whose copy in the run it shares
     threshold: float | None = None  # of the benchmarks that have none
     unasked: bool = False  # whether `--against` found it, and the user named none of its cases
 

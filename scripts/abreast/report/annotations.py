@@ -21,7 +21,7 @@ def annotations(run: Run, answer: Answer, workspace: Path) -> Iterator[str]:
     top = top_of(run.request.workdir) or run.request.workdir
     files = [top / name for name in git(top, "ls-files", "-z").split("\0")]
     bad = answer.members.get(Verdict.SLOWER, set()) | answer.members.get(Verdict.WORSE, set())
-    gating = {row.pair for row in answer.gate.rows}
+    gating = {row.pair for row in answer.ruling.gate.rows}
     rows = [row for row in answer.comparison if row.pair in bad]
     said: dict[Place | Pair, str] = {}
     for row in sorted(rows, key=lambda row: (row.pair not in gating, -(row.ratio or 1))):
@@ -43,7 +43,7 @@ def annotations(run: Run, answer: Answer, workspace: Path) -> Iterator[str]:
 
 def _in_code(run: Run, answer: Answer, pair: Pair, files: Sequence[Path]) -> Place | None:
     """Find the line of the first lead that is in the repository. A lead's path is its module's."""
-    for lead in answer.explained.leads.get(pair, ()):
+    for lead in answer.ruling.explained.leads.get(pair, ()):
         if found := re.fullmatch(r"(.+):(\d+)", lead.location):
             own = [file for file in files if str(file).endswith(f"/{found[1]}")]
             own = [file for file in own if file.is_relative_to(run.request.workdir)] or own
@@ -56,7 +56,7 @@ def _in_lock(run: Run, answer: Answer, pair: Pair) -> Place | None:
     """Find the line of the target's project file that has the package which `bisect` has named."""
     wanted = run.sets[slug(pair[1])]
     files = [Path(wanted.repositories[str(each.source)]) for each in wanted.files]
-    for cause in answer.explained.causes.get(pair, ()):
+    for cause in answer.ruling.explained.causes.get(pair, ()):
         if cause.level is Level.PACKAGE and cause.status is CauseStatus.FOUND and cause.after:
             name = "[-_.]".join(map(re.escape, re.split("[-_.]", str(cause.package))))
             pattern = rf"(?i)(?<![\w.-]){name}(?![\w.]|-[a-z]).*\n?.*?{re.escape(cause.after)}"

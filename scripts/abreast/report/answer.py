@@ -7,39 +7,32 @@ from dataclasses import dataclass, replace
 
 from abreast.config.accepting import is_accepted
 from abreast.config.packages import in_words
-from abreast.config.runtimes import runtimes
 from abreast.environments.differences import Difference, differences
+from abreast.judging.finding import Kind
+from abreast.judging.gate import Gate
+from abreast.judging.judge import Ruling, judge
+from abreast.judging.measures import POSSIBLY_WORSE, Shown
+from abreast.judging.timed import worst_case
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
-from abreast.model.enums import Clock, Status, Verdict
+from abreast.model.enums import Clock, Status, Verdict, Version
 from abreast.model.keys import Pair
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
-from abreast.report.advice import Advice, advice_for
 from abreast.report.causes import Finding, findings_of, of_leads, of_remedies
-from abreast.report.cautions import cautions
-from abreast.report.gate import Gate, gate_of
 from abreast.report.grouping import grouped, others_in
-from abreast.report.headline import (
-    NOT_SLOWER,
-    POSSIBLY_SLOWER,
-    headline,
-    leaning,
-    standing,
-    worst_case,
-)
-from abreast.report.measures import POSSIBLY_WORSE, Shown, measures_to_show
 from abreast.report.reproduction import reproduction
-from abreast.report.starting import failure_to_start
+from abreast.report.standing import NOT_SLOWER, POSSIBLY_SLOWER, leaning, standing
 from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
-from abreast.system.text import cut, gist, printable
+from abreast.system.text import cut, printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
+_VERSIONS = {Version.OWN: "each side ran its own version of the test"}
 _LONGEST_SIDE = 60  # characters, in the title
 
 
@@ -72,6 +65,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Answer:
+    ruling: Ruling
     opening: str  # the headline, with {} for each of the `names`; empty for one set
     names: tuple[str, ...]
     title: str
@@ -80,18 +74,18 @@ class Answer:
     lines: dict[str, list[Line]]  # by section, with the largest changes first
     failures: list[Absence]
     skips: list[Absence]
-    measured_nothing: bool
-    gate: Gate
+    same_within: Counter[float]  # the cases that are `same`, by their thresholds
     paired: bool  # whether any sets took turns
     exact: bool  # whether the locks say all that the sets hold
-    cautions: list[str]
     locked: list[str]  # the sets that have a lock, which are the columns of the differences
     differences: list[Difference]
     summary: Sequence[SummaryRow]
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
-    explained: Explained
-    advice: Advice | None
+
+    @property
+    def cautions(self) -> list[str]:
+        return [each.text.format() for each in self.ruling.findings if each.kind is Kind.CAUTION]
 
     @property
     def headline(self) -> str:
@@ -100,20 +94,16 @@ class Answer:
     @property
     def tally(self) -> str:
         said = ", ".join(f"{n:,} {self.label_of(word)}" for word, n in self.counts.items())
-        return f"{said}. Nothing was measured." if self.measured_nothing else said
+        return f"{said}. Nothing was measured." if self.ruling.measured_nothing else said
 
     def label_of(self, counted: str) -> str:
         """Word what is counted. `same` has its threshold, or +17% would read as no change."""
-        same = (row.threshold for row in self.comparison if row.verdict is Verdict.SAME)
-        if counted != Verdict.SAME or not (found := Counter(f"{100 * t:g}%" for t in sorted(same))):
+        found = {f"{100 * each:g}%": number for each, number in sorted(self.same_within.items())}
+        if counted != Verdict.SAME or not found:
             return counted
         if len(found) == 1:
             return f"{counted} within {min(found)}"
         return f"{counted} ({', '.join(f'{n:,} within {each}' for each, n in found.items())})"
-
-    @property
-    def went_wrong(self) -> bool:
-        return bool(self.failures) or self.measured_nothing or self.gate.compared_nothing
 
 
 def read_answer(run: Run) -> Answer:
@@ -131,16 +121,14 @@ def make_answer(
     locks: Iterable[Lock] = (),
 ) -> Answer:
     config, locks = run.config, [lock for lock in locks if not lock.error]
-    summary, comparison = _without_impossible(run, summary, comparison)
-    explained = Explained.read(run.folder)
-    gate = gate_of(run, summary, comparison, explained.causes)
-    comparison = [_with_notes(row, gate, run.catalog.chosen_for(row)) for row in comparison]
+    ruling = judge(run, summary, comparison, locks)
+    summary, gate, shown = ruling.summary, ruling.gate, ruling.measures
+    comparison = [_with_notes(run, row, gate) for row in ruling.comparison]
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
     measured, failed = by_status[Status.OK], by_status[Status.FAILED]
     counts: dict[str, int]
     lines: dict[str, list[Line]]
     members: dict[str, set[Pair]] = {}
-    shown = measures_to_show(comparison, gate)
     if config.targets:
         title, sections = _title(run), _sections(comparison, gate)
         for word, rows in sections.items():
@@ -162,68 +150,40 @@ def make_answer(
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
-    opening, named = headline(comparison, gate, shown, failure_to_start(run, failed, measured))
-    covered = _coverage(run, by_status[Status.SKIPPED])
+    told = [each for each in ruling.findings if each.text and each.kind is not Kind.CAUTION]
+    same = (row for row in comparison if row.verdict is Verdict.SAME)
     return Answer(
-        opening=" ".join([opening, *covered]) if config.targets else "",
-        names=tuple(_name_of(run, row) for row in named),
+        ruling=ruling,
+        opening=" ".join(each.text for each in told) if config.targets else "",
+        names=tuple(_name_of(run, subject) for each in told for subject in each.subjects),
         title=title,
         counts=counts,
         members=members,
         lines={word: each for word, each in lines.items() if each},
         failures=_absences(run, [*failed, *_lost_pairs(failed, comparison)]),
         skips=_absences(run, _plain_skips(by_status[Status.SKIPPED], comparison, gate)),
-        measured_nothing=not (measured or run.catalog.has_nothing_to_time),
-        gate=gate,
+        same_within=Counter(map(run.catalog.threshold_without_floor, same)),
         paired=any(row.paired for row in comparison),
         exact=all(lock.exact for lock in locks),
-        cautions=[*cautions(run, locks), *_left_out(run, by_status[Status.SKIPPED])],
         locked=[lock.set for lock in locks],
         differences=differences(config, locks),
         summary=summary,
         comparison=comparison,
-        causes=dict(_explanations(run, comparison, explained)),
-        explained=explained,
-        advice=advice_for(run, comparison, shown, explained),
+        causes=dict(_explanations(run, comparison, ruling.explained)),
     )
 
 
-def _coverage(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:
-    """Yield how much of the change was timed. The suites' sentences date from before the rounds."""
-    for suite in (each for each in run.catalog.suites if each.coverage):
-        yield suite.coverage
-        if lost := {
-            r.case for r in skipped if (r.suite, r.set) == (suite.name, run.config.baseline)
-        }:
-            tests = formatting.count(len(lost), "chosen test")
-            yield f"It may be less, since the baseline then failed or skipped {tests}."
-
-
-def _left_out(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:
-    """List the cases that nobody asked for, and that were left out as failing or too long."""
-    by_reason: dict[str, dict[str, str]] = {}
-    for row in (each for each in skipped if _is_left_out(run, each)):
-        reason, _, error = (row.error or "").partition(": ")
-        by_reason.setdefault(reason, {})[row.case] = error
-    for reason, errors in by_reason.items():
-        error = gist(next(iter(errors.values())), 200)
-        names = formatting.listed(list(errors), 5)
-        yield f"{names}: {': '.join(filter(None, (reason, error))).rstrip('.')}."
-
-
-def _is_left_out(run: Run, row: SummaryRow) -> bool:
-    suite = run.catalog.suite(row.suite)
-    is_unasked = suite.unasked and not suite.traits.ordinary_tests
-    return is_unasked and (row.error or "").startswith("left out")
-
-
-def _with_notes(row: ComparisonRow, gate: Gate, chosen_for: str) -> ComparisonRow:
-    """Put what only the gate knows beside the row's verdict."""
+def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
+    """Put what only the gate and the survey know beside the row's verdict."""
+    case, plain = run.catalog.case(row), run.catalog.threshold_without_floor(row)
+    is_below = row.verdict is Verdict.SAME and case.floor and abs((row.ratio or 1) - 1) > plain
     notes = [
         Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
-        chosen_for,
+        is_below and f"below the floor of {formatting.durations(case.floor)}",
+        _VERSIONS.get(run.catalog.suite(row.suite).version),
+        case.chosen_for,
     ]
     if not any(notes):
         return row
@@ -265,30 +225,11 @@ def _plain_skips(
     return [row for row in skipped if (row.key, row.set) not in shown]
 
 
-def _without_impossible(
-    run: Run, summary: Sequence[SummaryRow], comparison: Sequence[ComparisonRow]
-) -> tuple[Sequence[SummaryRow], Sequence[ComparisonRow]]:
-    """Leave out the cases that no set could ever run on their device, unless those are all."""
-    # A built-in suite that skips all its cases is not for this device, as torch's `queues`.
-    tried = {(row.suite, row.device) for row in summary if row.status is not Status.SKIPPED}
-
-    def is_possible(row: SummaryRow) -> bool:
-        if _is_left_out(run, row):
-            return True
-        if run.catalog.suite(row.suite).traits.bundled and (row.suite, row.device) not in tried:
-            return False
-        runtime, only = runtimes().get(row.runtime or ""), run.catalog.benchmark(row).devices
-        devices = (only or [row.device], runtime.devices if runtime else [row.device])
-        return row.status is not Status.SKIPPED or all(row.device in each for each in devices)
-
-    possible = {row.key for row in summary if is_possible(row)}
-    never = {row.key for row in summary if possible} - possible
-    return [r for r in summary if r.key not in never], [r for r in comparison if r.key not in never]
-
-
-def _name_of(run: Run, row: ComparisonRow) -> str:
+def _name_of(run: Run, row: ComparisonRow | str) -> str:
+    if isinstance(row, str):
+        return row
     where = where_of(run, row).removeprefix(row.suite).removeprefix(", ")
-    where = ", ".join(filter(None, (run.catalog.chosen_for(row), where)))
+    where = ", ".join(filter(None, (run.catalog.case(row).chosen_for, where)))
     return f"{row.case} ({where})" if where else row.case
 
 
@@ -329,7 +270,9 @@ def heading_of(section: str) -> str:
 
 def remedies_of(answer: Answer) -> list[str]:
     """Say what to do about each kind of doubt that meets no gate."""
-    found = {doubt for own in answer.gate.doubts.values() for doubt in own} - {*FAILS_THE_GATE}
+    found = {doubt for own in answer.ruling.gate.doubts.values() for doubt in own} - {
+        *FAILS_THE_GATE
+    }
     return [f"Where a case {each.sentence}, {each.remedy}." for each in Doubt if each in found]
 
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from abreast.config.runtimes import runtimes
+from abreast.judging.measures import Shown
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.model.suites import spell
 from abreast.report.answer import Answer, line_of, where_of
 from abreast.report.logs import LogFinder
-from abreast.report.measures import Shown
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
 from abreast.store.run import Run
@@ -102,7 +102,7 @@ class CaseViews:
 
     def _measures_of(self, timed: ComparisonRow) -> list[tuple[str, str, str, str, bool]]:
         """Return each one's name, values, change and verdict, and whether it is news."""
-        shown = (Shown(timed, row) for row in self._answer.gate.measures.get(timed.pair, ()))
+        shown = (Shown(timed, row) for row in self._answer.ruling.gate.measures.get(timed.pair, ()))
         return [
             (each.row.measure.label, each.values, each.change, each.row.verdict, bool(each.section))
             for each in shown

@@ -17,7 +17,7 @@ _MOST_ROWS = 12  # of a profile
 def cause_views(run: Run, answer: Answer) -> Mapping[str, Any]:
     """Return them by the id of each case's row."""
     trials, stacks = read_by_pair(run.folder, TrialRow), read_by_pair(run.folder, StackRow)
-    profiles = answer.explained.profiles
+    profiles = answer.ruling.explained.profiles
     return {
         explained.line.id: {
             "findings": [vars(each) for each in explained.findings],

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from abreast.judging.measures import OF_MEASURES, POSSIBLY_WORSE
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.report.answer import (
     GONE,
@@ -16,8 +17,7 @@ from abreast.report.answer import (
     heading_of,
     remedies_of,
 )
-from abreast.report.headline import NOT_SLOWER, POSSIBLY_SLOWER
-from abreast.report.measures import OF_MEASURES, POSSIBLY_WORSE
+from abreast.report.standing import NOT_SLOWER, POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import cut, one_line, printable
 
@@ -56,7 +56,9 @@ def render(answer: Answer, run_name: str) -> str:
         f"Abreast run {code_span(run_name)}; its report.html has the plots.\n"
     )
     end += (
-        f"\n{answer.advice.purpose}: {code_span(answer.advice.command)}\n" if answer.advice else ""
+        f"\n{answer.ruling.advice.purpose}: {code_span(answer.ruling.advice.command)}\n"
+        if answer.ruling.advice
+        else ""
     )
     sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):

@@ -6,13 +6,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from abreast.judging.advice import Advice
+from abreast.judging.measures import POSSIBLY_WORSE
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
-from abreast.report.advice import Advice
 from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of, remedies_of
-from abreast.report.headline import POSSIBLY_SLOWER
-from abreast.report.measures import POSSIBLY_WORSE
+from abreast.report.standing import POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import cut, one_line, printable, shortened
 

@@ -13,6 +13,8 @@ from abreast.stats.verdict import FOR_CALLS, FOR_MEASURES, judge
 
 _WORDS = {Verdict.SLOWER: Verdict.WORSE, Verdict.FASTER: Verdict.BETTER}
 _TO_SETTLE, _SETTLED = 2, 0.05  # readings, and how far the log ratio of each may lie from nothing
+_IF_RANDOM = 7  # readings of counts that vary, beyond which their order is no chance
+_TESTED = 3  # of the measures. Queries are counted, and have no noise to test against.
 
 
 class Sizes(NamedTuple):
@@ -25,7 +27,7 @@ class Sizes(NamedTuple):
 
 def sharers(comparisons: float) -> float:
     """Return the number of comparisons of time at which a test is as strict as a measure's."""
-    return comparisons * (len(Measure) - 1) * FOR_CALLS / FOR_MEASURES
+    return comparisons * _TESTED * FOR_CALLS / FOR_MEASURES
 
 
 def judge_measure(
@@ -35,9 +37,23 @@ def judge_measure(
     pad = measure.padding(threshold)
     ratios = [math.log((each.target + pad) / (each.baseline + pad)) for each in readings]
     found = judge(ratios, ratios, threshold_of_measures(threshold), sharers(comparisons))
+    if measure is Measure.QUERIES:
+        return replace(found, verdict=_verdict_on_counts(readings, threshold), note=None)
     if _has_settled(measure, readings, ratios):
         return replace(found, verdict=Verdict.SAME, note=None)
     return replace(found, verdict=_WORDS.get(found.verdict, found.verdict), note=None)
+
+
+def _verdict_on_counts(readings: Sequence[Reading], threshold: float) -> Verdict:
+    """Call the queries changed if every count of one side is far above every one of the other."""
+    if len(readings) < _TO_SETTLE:
+        return Verdict.INCONCLUSIVE
+    before, after = zip(*readings, strict=True)
+    for verdict, fewer, more in ((Verdict.WORSE, before, after), (Verdict.BETTER, after, before)):
+        if Measure.QUERIES.is_past(max(fewer), min(more), threshold):
+            is_exact = len(set(readings)) == 1
+            return verdict if is_exact or readings[_IF_RANDOM:] else Verdict.INCONCLUSIVE
+    return Verdict.SAME
 
 
 def _has_settled(measure: Measure, readings: Sequence[Reading], ratios: Sequence[float]) -> bool:

@@ -15,6 +15,7 @@ from abreast.model.rows import ComparisonRow
 from abreast.store.causes import carry_over, read_by_pair, replace_rows
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON
+from abreast.store.survey import copy_survey
 from abreast.store.tables import read_comparison, read_rounds, table_of
 from abreast.system.files import load, save
 from abreast.system.parquet import write_table
@@ -61,6 +62,7 @@ def write_earlier(
 ) -> None:
     """Give a new run all that it takes from the original, with these rows for its verdicts."""
     draft.take_suites_of(original)
+    copy_survey(original, draft)
     draft.write_locks(original.read_locks().values())
     carry_over(original.folder, draft.folder, draft.name)
     renamed = (replace(row, run=draft.name) for row in rows)

@@ -53,12 +53,16 @@ class _Layout:
 
 _MACHINE = _Layout("name cpu cpus gpus memory_bytes system driver")
 _SUITE = _Layout(
-    "name title source aliases built_in format dynamic entry by_change coverage threshold unasked",
+    "name title source aliases built_in format dynamic entry by_change coverage threshold unasked "
+    "version edited kept_as",
     benchmarks=_Layout(
         "title group tags devices threshold clock unstable check memory_only shares lacked_by",
         plot=_Layout("kind x memory"),
     ),
-    cases=_Layout("benchmark params timeout command threshold chosen_for unnamed setup_timeout"),
+    cases=_Layout(
+        "benchmark params timeout command threshold floor chosen_for has_moved unnamed "
+        "setup_timeout"
+    ),
 )
 _BASIS = _Layout("python as_of without_lock for_tests")
 _CONFIG = _Layout(

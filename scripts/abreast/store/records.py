@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from abreast import __version__
 from abreast.config.settings import Config
 from abreast.model.findings import Failure
-from abreast.model.rows import Row
-from abreast.model.suites import Benchmark, Suite
+from abreast.model.rows import ComparisonRow, Row
+from abreast.model.suites import Benchmark, Case, Suite
 from abreast.system.machine import Machine
 
 
@@ -77,17 +78,24 @@ class Catalog:
 
     @property
     def has_nothing_to_time(self) -> bool:
-        """Whether only docs and tests have changed, and nobody has asked for any case."""
+        """Whether the survey has found no test worth timing, and nobody has asked for any case."""
         is_unchanged = any(s.by_change and s.coverage and not s.cases for s in self.suites)
         return is_unchanged and all(suite.unasked for suite in self.suites)
 
     def suite(self, name: str) -> Suite:
         return next(suite for suite in self.suites if suite.name == name)
 
-    def chosen_for(self, row: Row) -> str:
-        """Return the changed code that the row's test runs, if it was chosen for that."""
-        cases = suite.cases if (suite := self.suite(row.suite)).by_change else ()
-        return next((case.chosen_for for case in cases if case.name == row.case), "")
+    def case(self, row: Row) -> Case:
+        return self._cases.get((row.suite, row.case)) or Case(row.benchmark, {})
+
+    @cached_property
+    def _cases(self) -> dict[tuple[str, str], Case]:
+        return {(suite.name, case.name): case for suite in self.suites for case in suite.cases}
+
+    def threshold_without_floor(self, row: ComparisonRow) -> float:
+        """Return the row's threshold as it was before its case's floor widened it."""
+        case = self.case(row)
+        return (case.floor and case.threshold) or row.threshold
 
     def benchmark(self, row: Row) -> Benchmark:
         return self.suite(row.suite).benchmarks[row.benchmark]

@@ -127,6 +127,12 @@ TRIALS = _found(
     resumable=pa.bool_(),
 )
 
+SURVEY = pa.schema(
+    dict.fromkeys(("run", "suite", "benchmark", "case", "set"), _TEXT)
+    | {"seconds": _REAL, "cpu_seconds": _REAL, "calls": _COUNT, "queries": _COUNT, "status": _TEXT}
+)
+COVERAGE = pa.schema(dict.fromkeys(("run", "path", "name", "status"), _TEXT) | {"tests": _COUNT})
+
 HISTORY = _table(
     set=_TEXT,
     date=pa.date32(),

@@ -11,6 +11,7 @@ import pyarrow as pa
 from abreast.model.findings import Round, Rounds
 from abreast.model.keys import CaseKey, Pair
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
+from abreast.model.survey import CoverageRow
 from abreast.store.doubts import with_doubts
 from abreast.store.run import Run
 from abreast.store.schemas import COMPARISON, ROUNDS, SUMMARY
@@ -18,7 +19,7 @@ from abreast.system import parquet
 from abreast.system.errors import Damaged
 from abreast.system.files import save
 
-R = TypeVar("R", bound=Row)
+R = TypeVar("R", bound=Row | CoverageRow)
 _VERDICTS = COMPARISON.remove(COMPARISON.get_field_index("doubt"))  # what every format has
 
 
@@ -63,7 +64,7 @@ def write_rows(
         save(path, [row for row in rows if row["set"] == name])
 
 
-def table_of(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
+def table_of(rows: Iterable[object], schema: pa.Schema) -> pa.Table:
     return pa.Table.from_pylist(list(map(vars, rows)), schema)
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.settings import Config
@@ -11,6 +12,8 @@ from abreast.model.suites import Benchmark, Case, Suite
 from abreast.system.machine import present_devices
 from abreast.worker import formats
 
+IMPORT_FLOOR = 0.01  # seconds
+
 
 def launched_suites(config: Config) -> Iterator[Suite]:
     """Yield them. Under `auto` they run once: a command on a GPU if there is one, as when typed."""
@@ -18,18 +21,32 @@ def launched_suites(config: Config) -> Iterator[Suite]:
         cases = map(_case_of, config.commands)
         yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * (config.devices == ("auto",)))
     if config.imports:
-        yield _imports(config.imports, None, config)
+        yield _imports(config.imports, config)
 
 
-def imports_of(packages: Sequence[str], config: Config) -> Iterator[Suite]:
-    """Yield the imports that nobody has asked for. Any new module makes one a little slower."""
-    threshold = None if config.threshold_is_given else MUCH_SLOWER
-    if packages:
-        yield _imports(packages, threshold, config)
+def imports_of(packages: Sequence[str], config: Config) -> Suite:
+    """Return the imports that nobody has asked for. Any new module makes one a little slower."""
+    suite = _imports(packages, config)
+    return replace(suite, cases=tuple(with_floor(c, IMPORT_FLOOR, config) for c in suite.cases))
 
 
-def _imports(modules: Sequence[str], threshold: float | None, config: Config) -> Suite:
-    cases = (Case(name, {}, threshold=threshold) for name in modules)
+def with_imports(suite: Suite, more: Iterable[Case], config: Config) -> Suite:
+    """Return the suite `imports` with more cases."""
+    cases = (*suite.cases, *more)
+    return replace(
+        suite, cases=cases, benchmarks=_imports([c.name for c in cases], config).benchmarks
+    )
+
+
+def with_floor(case: Case, seconds: float, config: Config) -> Case:
+    """Give a case that Abreast has chosen its threshold and its floor, unless one was given."""
+    if config.threshold_is_given:
+        return case
+    return replace(case, threshold=case.threshold or MUCH_SLOWER, floor=seconds)
+
+
+def _imports(modules: Sequence[str], config: Config) -> Suite:
+    cases = (Case(name, {}) for name in modules)
     return _suite(Format.IMPORTS, cases, ["cpu"] * (config.devices == ("auto",)))
 
 

@@ -40,7 +40,7 @@ def suites_of(config: Config) -> list[Suite]:
         suites = [replace(each, unasked=unasked) for each in suites]
     for suite in (each for each in suites if each.by_change):
         imports = imports_of(packages_in(suite.source), config)
-        launched += (replace(each, unasked=suite.unasked) for each in imports)
+        launched.append(replace(imports, unasked=suite.unasked))
     for suite in (s for s in suites if s.name.lower() in (each.name for each in launched)):
         raise UsageError(f"suites: {suite.source} has the name of the {suite.name}. Rename it.")
     return [*(_with_given_threshold(each, config) for each in suites), *launched]

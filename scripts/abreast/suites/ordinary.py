@@ -1,16 +1,25 @@
 """Makes a suite of ordinary tests, and finds the packages of a project that has only those."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.addresses import has_project_files
 from abreast.config.against import is_aside
-from abreast.model.enums import Format
-from abreast.model.suites import Suite
+from abreast.config.sets import Set
+from abreast.config.settings import Config
+from abreast.model.enums import Format, Version
+from abreast.model.suites import Benchmark, Case, Suite
 from abreast.suites.code import code_files
 from abreast.system.errors import UsageError
-from abreast.worker.formats.layout_of_tests import files_of_tests, folders_of_tests
+from abreast.system.git import ask, edited_since, top_of
+from abreast.worker.formats.layout_of_tests import (
+    files_of_tests,
+    folders_of_tests,
+    is_named_for_tests,
+)
 
-BY_CHANGE = "tests of changes:"  # before a project's folder: the tests that run what has changed
+BY_CHANGE = "tests of changes:"  # before a project's folder: its tests, which are surveyed
 
 
 def tests_at(path: Path, results: Path | None = None) -> set[Path]:
@@ -30,6 +39,48 @@ def suite_of_tests(path: Path, *, by_change: bool = False) -> Suite:
     return Suite(
         name, name, path, (), {}, (), format=Format.TESTS, dynamic=True, by_change=by_change
     )
+
+
+def with_tests(suite: Suite, cases: Sequence[Case], config: Config) -> Suite:
+    devices = ("cpu",) * (config.devices == ("auto",))  # once, since a test chooses its own
+    benchmarks = {case.benchmark: Benchmark(case.benchmark, devices=devices) for case in cases}
+    return replace(suite, benchmarks=benchmarks, cases=tuple(cases))
+
+
+def in_each_version(suite: Suite, baseline: Set) -> list[Suite]:
+    """Return a surveyed suite, and where tests were edited, one for each way to compare those."""
+    top, project = top_of(suite.source), baseline.project
+    if not (suite.by_change and top and project and project.revision):
+        return [suite]
+    is_test = tells_tests(suite.source)
+    names = edited_since(top, project.revision, suite.source)
+    old = set(ask(top, "ls-tree", "-rz", "--name-only", project.revision).split("\0"))
+    # New data does the old tests no harm, and may be untracked only because it is large or private.
+    edited = tuple(n for n in names if is_test(top / n) and (n in old or n.endswith(".py")))
+    suite = replace(suite, version=Version.BASELINE, edited=edited)
+    others = (
+        {f"{suite.name}-new": Version.TARGET, f"{suite.name}-own": Version.OWN} if edited else {}
+    )
+    return [
+        suite,
+        *(
+            replace(suite, name=n, title=n, version=v, kept_as=suite.name)
+            for n, v in others.items()
+        ),
+    ]
+
+
+def tells_tests(project: Path) -> Callable[[Path], bool]:
+    """Return what says whether a file belongs to a project's tests, even if it has been deleted."""
+    tests = tests_at(project)
+    folders = folders_of_tests(tests, project)
+
+    def is_test(file: Path) -> bool:
+        if file in tests or not folders.isdisjoint(file.parents):
+            return True
+        return not file.exists() and is_named_for_tests(file, project)
+
+    return is_test
 
 
 def packages_in(project: Path) -> list[str]:

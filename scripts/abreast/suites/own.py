@@ -18,7 +18,7 @@ _PROJECTS = {".R": "DESCRIPTION", ".jl": "Project.toml"}
 
 
 def own_suites(project: Path) -> list[str]:
-    """Return a project's own benchmarks, or else its tests, as `--suite` would name them."""
+    """Return a project's own benchmarks and its tests, as `--suite` would name them."""
     inner = sorted(path for path in project.iterdir() if is_code(path, None))
     folders = [path for path in inner if path.is_dir()]
     configs = filter(None, map(asv_config_in, [project, *folders]))
@@ -35,15 +35,17 @@ def own_suites(project: Path) -> list[str]:
             found = [(f, p) for f, p in found if f is not Format.PYTEST or folder not in p.parents]
             found.append((Format.PYTEST, folder))
     found = [(form, path) for form, path in found if form is not Format.ASV or _is_timed(path)]
-    if not found and (tests_at(project) or settings_in(project)):
-        return [f"{BY_CHANGE}{project}"]
-    if not found:
+    has_tests = bool(tests_at(project) or (settings_in(project) and not found))
+    if not (found or has_tests):
         raise UsageError(
             f"--against: {project} has no tests, and no benchmarks in the usual places: "
             "an asv.conf.json, a file or folder with bench or perf in its name, or tests that "
             "use a benchmark fixture. Name yours with --suite."
         )
-    return [_spelt(*each) for each in dict.fromkeys(found)]
+    return [
+        *(_spelt(*each) for each in dict.fromkeys(found)),
+        *[f"{BY_CHANGE}{project}"] * has_tests,
+    ]
 
 
 def kinds_at(path: Path) -> list[str]:

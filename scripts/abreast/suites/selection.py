@@ -27,13 +27,13 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
     unknown = {suite.name for suite in suites if suite.dynamic and not final}
     enabled = _named("enable", config.enable, suites, unknown)
     disabled = _named("disable", config.disable, suites, unknown)
-    # A built-in suite that is sure to get no case is not worth asking the sets for its cases.
+    # A suite that is sure to get no case is not worth asking the sets for its cases.
     unwanted = {
         suite.name
         for suite in suites
-        if suite.built_in and suite.name in unknown
-        if (suite.name, _ALL) in disabled
-        or (config.enable and suite.name not in dict(enabled))
+        if (suite.built_in or suite.by_change) and suite.name in unknown
+        if (suite.kept_as or suite.name, _ALL) in disabled
+        or (config.enable and (suite.kept_as or suite.name) not in dict(enabled))
         or (config.tags and not {*map(str.lower, config.tags)} & _tags_of(suite))
     }
     suites = [replace(s, dynamic=False) if s.name in unwanted else s for s in suites]
@@ -41,7 +41,7 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
     tags = {tag.lower() for tag in config.tags} if unknown else _tags(config.tags, suites)
 
     def wanted(suite: Suite, case: Case) -> bool:
-        key = (suite.name, case.benchmark)
+        key = (suite.kept_as or suite.name, case.benchmark)
         own_tags = {tag.lower() for tag in suite.benchmarks[case.benchmark].tags}
         return (
             (not config.enable or key in enabled)
@@ -117,7 +117,8 @@ def _named(
 
 
 def _tags_of(suite: Suite) -> set[str]:
-    return {tag.lower() for tag in unlisted_benchmark(suite.source).tags}
+    tags = () if suite.by_change else unlisted_benchmark(suite.source).tags
+    return {tag.lower() for tag in tags}
 
 
 def _tags(tags: Sequence[str], suites: Sequence[Suite]) -> set[str]:

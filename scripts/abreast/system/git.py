@@ -137,3 +137,16 @@ def remove_mirror(folder: Path) -> None:
 def subject_in(repository: Path, commit: str) -> str:
     """Return the first line of a commit's message, or nothing if the repository lacks it."""
     return ask(repository, "log", "-1", "--no-show-signature", "--format=%s", commit, "--")[:200]
+
+
+def edited_since(top: Path, commit: str, inside: Path) -> list[str]:
+    """List the files in a folder that are new, gone or edited since a commit, as git names them.
+
+    `git diff` would write to the user's index.
+    """
+    flags = ("-z", "--no-renames")
+    where = ("--", f":(literal){inside}")
+    committed = ask(top, "diff-tree", "-r", "--name-only", *flags, commit, "HEAD", *where)
+    status = ask(top, "status", "--porcelain", "--untracked-files=all", *flags, *where)
+    names = {*committed.split("\0"), *(entry[3:] for entry in status.split("\0"))}
+    return sorted(filter(None, names))

@@ -12,10 +12,11 @@ from abreast.model.findings import Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Suite
 from abreast.store.run import Run
+from abreast.suites.discovery import IMPORT
 from abreast.suites.functions import PREFIX
 from abreast.suites.source import module_of
 from abreast.system.files import slug
-from abreast.system.git import ask, top_of
+from abreast.system.git import ask, edited_since, top_of
 
 Outcomes = Mapping[tuple[CaseKey, str], Outcome]
 _ALIKE = "left out, since it fails alike on both sides: "
@@ -74,10 +75,11 @@ def with_new_cases_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
 def with_unfit_tests_skipped(run: Run, outcomes: Outcomes) -> Outcomes:
     """Count an ordinary test that has failed in the baseline as skipped in all sets.
 
-    If that would leave its suite with no test, nothing was tested, and the failures stay.
+    If that would leave its suite with no test, and no survey has compared them, the failures stay.
     """
     own = {key: each for (key, name), each in outcomes.items() if name == run.config.baseline}
     working = {key.suite for key, each in own.items() if each.status is Status.OK}
+    working |= {s.name for s in run.catalog.suites if s.by_change and IMPORT not in s.benchmarks}
     unfit = {
         key: f"left out, since it failed when repeated or after other tests: {each.error}"
         for key, each in own.items()
@@ -135,7 +137,7 @@ def _was_there(run: Run, suite_name: str, benchmark: str) -> bool | None:
 
 def _was_edited(run: Run, suite_name: str) -> bool:
     found = _baseline_commit(run, suite := run.catalog.suite(suite_name))
-    return bool(found and ask(found[0], "diff", "--name-only", found[1], "--", str(suite.source)))
+    return bool(found and edited_since(*found, suite.source))
 
 
 def _baseline_commit(run: Run, suite: Suite) -> tuple[Path, str] | None:

@@ -193,6 +193,7 @@ class _Facts:
         return row(
             clock=found.clock if paired else Clock.WALL,
             paired=paired,
+            threshold=found.threshold or threshold,
             baseline_seconds=seconds,
             # Not a median of its own, which the machine's changing speed would set against it.
             target_seconds=seconds * ratio,

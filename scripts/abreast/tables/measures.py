@@ -30,10 +30,11 @@ def write_measures(
         columns |= {"clock": Clock.WALL}
         new = found[timed.pair].measures if timed.pair in found else ()
         if not run.catalog.benchmark(timed).memory_only:
-            new = tuple(each for each in new if each.readings)
+            new = tuple(filter(_has_values, new))
         elif timed.pair in found and not new:
             new = (Measured(Measure.PEAK_MEMORY, (), Judgement(Verdict.INCONCLUSIVE, 0)),)
-        own = {each.measure: _row(each, timed.threshold, columns) for each in new}
+        threshold = run.catalog.threshold_without_floor(timed)
+        own = {each.measure: _row(each, threshold, columns) for each in new}
         readings += (row for each in new for row in _readings(each, columns))
         if earlier:
             kept = earlier.readings.get(timed.pair, ())
@@ -44,6 +45,11 @@ def write_measures(
     pairs = {row.pair for row in comparison}
     replace_rows(run.folder, MeasureRow, pairs, rows)
     replace_rows(run.folder, ReadingRow, pairs, readings)
+
+
+def _has_values(measured: Measured) -> bool:
+    is_idle = measured.measure is Measure.QUERIES and not any(map(any, measured.readings))
+    return bool(measured.readings) and not is_idle
 
 
 def _row(measured: Measured, threshold: float, columns: dict[str, Any]) -> MeasureRow:

@@ -72,7 +72,8 @@ def _make(
     files, shared = Mirror(folder / "tree"), [each.resolve() for each in run.config.share]
     borrower = Borrower(files, top, folder / "outside", shared)
     wanted_suites = (each for each in run.catalog.suites if needs_tree(run, each, wanted, lock))
-    suites = [KeptSuite(s, run.kept(s), top) for s in wanted_suites if not s.traits.bundled]
+    with_files = (each for each in wanted_suites if not (each.traits.bundled or each.kept_as))
+    suites = [KeptSuite(suite, run.kept(suite), top) for suite in with_files]
     roots, packages = list[Path](), list[Path]()
     if projects:
         _lay_commit(projects[0], files, borrower, cache)

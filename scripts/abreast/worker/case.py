@@ -76,6 +76,7 @@ class Context:
     pytest_args: list[str]
     preset: str
     runtime: Runtime
+    start: dict[str, Any]  # the request that started this worker
 
 
 def import_as(name: str, file: Path) -> ModuleType:

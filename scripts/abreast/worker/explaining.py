@@ -39,14 +39,14 @@ class Explainer:
         self._started += event in _STARTING
 
     def explain(self, case: Prepared, how: str, loops: int, until: str) -> dict[str, Any]:
-        calls = calls_of(case, self._runtime)
+        calls, only_waits = calls_of(case, self._runtime), case.launches and not case.between
         ways: dict[str, Callable[[], dict[str, Any]]] = {
             "nature": lambda: {
                 "helpers": self._has_helpers(calls, loops),
                 "extensions": _has_extensions(),
             },
             "traced": partial(profile, calls, loops, self._runtime, collects=case.collects),
-            "sampled": partial(self._family.profile, calls, loops, launched=case.launches),
+            "sampled": partial(self._family.profile, calls, loops, launched=only_waits),
             "peak_memory": partial(allocations.at_the_peak, calls),
             "retained_memory": partial(allocations.retained, calls, loops),
             "watched": partial(_be_watched, calls, loops, Path(until)),

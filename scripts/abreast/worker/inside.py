@@ -17,7 +17,6 @@ from typing import Any
 from .clocks import perf_counter
 from .reach import first_line, functions_in
 
-INSIDE = "time in"  # the parameter of a test that names the function, as PATH:NAME
 _CLOCK = "_abreast_inside"  # the global by which the new code finds it
 
 

@@ -1,15 +1,16 @@
-"""Says which of a project's functions, and which packages, a profile has its time in."""
+"""Says to which of a project's functions, files and packages the code that runs belongs."""
 
 from __future__ import annotations
 
 import ast
-import hashlib
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+import sys
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, Union
+from types import ModuleType
+from typing import Union
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 PACKAGE = "package "  # opens the key of a package's share. A function's is PATH:NAME.
@@ -34,40 +35,49 @@ def first_line(function: Function) -> int:
 
 
 class Reach:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        """`files` has the project's paths by git's hash of their text, wherever that lies."""
-        self._files = files
+    """Finds the parts of a change in the code that runs."""
 
-    def shares(self, profile: Sequence[Any]) -> dict[str, float]:
-        """Return the part of all time that lies in and below each function, and in each package."""
-        spent: dict[str, float] = {}
-        for entry in profile:
-            place = getattr(entry.code, "co_filename", entry.code)
-            if key := self._key_of(entry.code):
-                spent[key] = spent.get(key, 0) + entry.totaltime
-            elif found := _IN_PACKAGE.search(place):
-                key = PACKAGE + (found[1] or found[2])
-                spent[key] = spent.get(key, 0) + entry.inlinetime
-        whole = sum(entry.inlinetime for entry in profile) or 1
-        return {key: round(min(1, seconds / whole), 4) for key, seconds in spent.items()}
+    def __init__(self, top: Path, keys: Collection[str]) -> None:
+        """Each key is a file's path from `top`, a function as PATH:NAME, or a package."""
+        self._top, self._keys = f"{top.resolve()}/", frozenset(keys)
+        self._paths = {key.partition(":")[0] for key in keys}
+        self.path_of, self.keys_of = cache(self._path_of), cache(self._keys_of)
 
-    def _key_of(self, code: Any) -> str | None:
-        if isinstance(code, str) or code.co_name.startswith("<"):
-            return None
-        path = self._files.get(_blob(code.co_filename))
-        name = path and _names(code.co_filename).get(code.co_firstlineno)
-        return f"{path}:{name}" if name else None
+    def _path_of(self, file: str) -> str:
+        """Return the project's path for a file, which is empty if the file is not its own."""
+        if file[:1] in ("", "<"):
+            return ""
+        _, is_installed, inner = (real := os.path.realpath(file)).rpartition("/site-packages")
+        if is_installed:
+            return next((path for path in self._paths if f"/{path}".endswith(inner)), "")
+        return real[len(self._top) :] if real.startswith(self._top) else ""
+
+    def _keys_of(self, file: str, line: int, name: str) -> list[str]:
+        if (path := self.path_of(file)) in self._paths:
+            around = [each for each, lines in _lines_of_functions(file) if line in lines]
+            keys = [path, *(f"{path}:{each}" for each in around[-1:] if name != "<module>")]
+        elif package := _IN_PACKAGE.search(file or name):
+            keys = [package_key(package[1] or package[2])]
+        else:
+            keys = []
+        return [key for key in keys if key in self._keys]
+
+    def loaded_modules(self) -> dict[str, str]:
+        """Return the name under which each changed file has been imported, by its path."""
+        modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
+        named = {self.path_of(str(vars(m).get("__file__") or "")): m.__name__ for m in modules}
+        return {path: name for path, name in named.items() if path in self._paths}
+
+
+def package_key(name: str) -> str:
+    """Give a package and its module one key. Most differ at most by a prefix such as `py`."""
+    return PACKAGE + re.sub(r"^_*(python_|py)?", "", name.lower().replace("-", "_"))
 
 
 @cache
-def _blob(file: str) -> str:
-    with suppress(OSError, ValueError):
-        text = Path(file).read_bytes()
-        return hashlib.sha1(b"blob %d\0" % len(text) + text, usedforsecurity=False).hexdigest()
-    return ""
-
-
-@cache
-def _names(file: str) -> dict[int, str]:
-    found = functions_in(ast.parse(Path(file).read_bytes()))
-    return {first_line(node): name for name, node in found}
+def _lines_of_functions(file: str) -> list[tuple[str, range]]:
+    try:
+        functions = list(functions_in(ast.parse(Path(file).read_bytes())))
+    except (OSError, SyntaxError, ValueError):  # as for a template, which is compiled by its name
+        return []
+    return [(name, range(first_line(f), (f.end_lineno or 0) + 1)) for name, f in functions]

@@ -131,3 +131,8 @@ def _reason_to_wait(frame) -> int:  # type: ignore[no-untyped-def]
 
 def follow_forks(folder: str) -> None:
     os.register_at_fork(after_in_child=lambda: Sampler(folder))
+
+
+def start_in_child(folder: str) -> None:
+    Sampler(folder)
+    follow_forks(folder)

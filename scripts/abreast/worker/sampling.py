@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import sys
-import tempfile
 import threading
 import time
 from bisect import bisect_left
@@ -15,24 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import sampler
+from .children import start_in_children
 from .runtimes.python import Calls
 
-_SITECUSTOMIZE = """\
-import os, sys
-sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
-ours = sys.modules.pop(__name__)
-try:
-    import sitecustomize
-except ImportError:
-    pass
-sys.modules.setdefault(__name__, ours)
-if sys.version_info >= (3, 9):
-    names = dict(__file__={file!a})
-    with open({file!a}, "rb") as text:
-        exec(compile(text.read(), {file!a}, "exec"), names)
-    names["Sampler"]({folder!a})
-    names["follow_forks"]({folder!a})
-"""
 APART = ("another thread", "a child process")
 _STEP, _MOST_STEPS = 0.0005, 4000  # between the instants whose time is given to someone
 _SETTLING = 0.01  # until every process that is there already has taken a sample
@@ -67,11 +50,7 @@ class Family:
     """This process, and each Python process that it starts from now on."""
 
     def __init__(self) -> None:
-        self._folder, own = Path(tempfile.mkdtemp()), Path(tempfile.mkdtemp())
-        text = _SITECUSTOMIZE.format(file=sampler.__file__, folder=str(self._folder))
-        (own / "sitecustomize.py").write_text(text)
-        entries = [str(own), *filter(None, [os.environ.get("PYTHONPATH")])]
-        os.environ["PYTHONPATH"] = os.pathsep.join(entries)
+        self._folder = start_in_children(sampler)
         sampler.follow_forks(str(self._folder))
 
     def profile(self, calls: Calls, loops: int, *, launched: bool) -> dict[str, Any]:

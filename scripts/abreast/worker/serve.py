@@ -35,6 +35,7 @@ from .lazy import FEW, lazy_kind
 from .neighbours import Neighbours
 from .outputs import summarise
 from .pools import largest_pool
+from .queries import count_queries
 from .ring import turns_in_ring
 from .runtimes.python import DeviceAbsent, Runtime
 from .state import State
@@ -92,8 +93,10 @@ class Session:
         state = State(self.runtime.switches())
         folders = Path(root), Path(cache or tempfile.mkdtemp())
         self._context = Context(
-            supplied, state, *folders, benchmarks, tools, pytest_args, preset, self.runtime
+            *(supplied, state, *folders, benchmarks, tools, pytest_args, preset, self.runtime),
+            start=self._request,
         )
+        self._cwd = Path.cwd()
         loader = importlib.import_module(f".formats.{format}", __package__)
         loader.load(Path(suite), self._context, self._serve_suite)
         return {}
@@ -107,9 +110,30 @@ class Session:
     def discover(self) -> dict[str, Any]:
         return self._suites[""].discover()
 
-    def trace(self, **request: Any) -> dict[str, Any]:
-        tests: Any = self._suites[""]
-        return dict(tests.trace(**request))
+    def watch(self, top: str, keys: list[str]) -> dict[str, Any]:
+        """Get ready for `survey` and `count`. `top` leads from the first working directory."""
+        from .survey import Survey
+
+        self._survey = Survey(self._cwd / top, keys)
+        self._context.state.keep()
+        return {}
+
+    def survey(self, **request: Any) -> dict[str, Any]:
+        suite: Any = self._suites[""]
+        return {"seen": suite.survey(self._survey, **request)}
+
+    def count(self) -> dict[str, Any]:
+        """Make one call of the case, and say what of the change it runs."""
+        from .survey import Work
+
+        if self.case.before:
+            self.runtime.wait(self.case.before())
+        with self._survey.watching(work := Work(), counted=True):
+            (self.case.wait or self.runtime.wait)(self.case.call())
+        return {"seen": {"status": "ok", "whole": self._survey.summary(work)}}
+
+    def loaded(self) -> dict[str, Any]:
+        return {"modules": self._survey.reach.loaded_modules()}
 
     def setup(self, benchmark: str, params: dict[str, Any], suite: str = "") -> dict[str, Any]:
         if suite not in self._suites:
@@ -240,7 +264,8 @@ class Session:
         """Take a call's peak memory, and perhaps what calls retain. Launches have shown theirs."""
         if not self.case.launches:
             peak, kept = weigh(self.case, self.runtime, retained=retained, brief=brief)
-            return {"peak_bytes": peak, "retained_bytes": kept}
+            queries = None if brief else count_queries(self.case)
+            return {"peak_bytes": peak, "retained_bytes": kept, "queries": queries}
         if not self._peaks:
             launch_once(self.case, self.runtime)
         peaks = sorted(each for each in self._peaks if each is not None)
@@ -276,6 +301,7 @@ class Session:
 
     def _answer(self, action: str, request: dict[str, Any]) -> dict[str, Any]:
         try:
+            self._request = request
             return {"status": "ok", **getattr(self, action)(**request)}
         except DeviceAbsent as error:
             return {"status": "absent", "error": str(error)}

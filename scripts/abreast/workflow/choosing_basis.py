@@ -21,7 +21,7 @@ from abreast.store.run import Run
 from abreast.system.errors import Damaged, Refused
 from abreast.system.files import digest, load, save
 from abreast.system.formatting import listed
-from abreast.system.git import ask
+from abreast.system.git import ask, edited_since
 from abreast.system.text import gist
 from abreast.workflow.probing import Trouble, trouble_in
 
@@ -127,9 +127,7 @@ class BasisChooser:
         assert self._baseline.project
         base = str(self._baseline.project.revision)
         is_shared = lock is not None and lock == lock_of(self._target)
-        return is_shared and not ask(
-            Path(str(lock)).parent, "diff", "--name-only", base, "--", str(lock)
-        )
+        return is_shared and not edited_since(Path(str(lock)).parent, base, Path(str(lock)))
 
     def _tried(self, basis: Basis) -> _Attempt:
         if self._attempts:

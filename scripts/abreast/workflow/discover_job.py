@@ -8,20 +8,24 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from abreast.choice.coverage import NO_CODE
-from abreast.choice.suite import with_tests
+from abreast.config.against import OWN_SUITES
 from abreast.config.settings import Config
 from abreast.engine.card import CardWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
+from abreast.model.enums import Status
 from abreast.model.findings import CaseError
-from abreast.model.suites import Suite
+from abreast.model.suites import Case, Suite
 from abreast.store.records import Catalog, Discovered
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT, Discovery, broken_everywhere, with_cases
 from abreast.suites.functions import functions_in
+from abreast.suites.ordinary import with_tests
 from abreast.suites.selection import NothingToTime, select, shard_of
 from abreast.suites.source import names_in
+from abreast.survey.choosing import Chooser
+from abreast.survey.named import named_tests
+from abreast.survey.words import NO_CODE
 from abreast.system.errors import UsageError
 from abreast.system.files import save, validated
 from abreast.system.formatting import count
@@ -36,7 +40,7 @@ _MOST_AT_ONCE = 4
 
 def discover(run: Run, report: Callable[[str], None]) -> int:
     try:
-        run = _with_cases(run) if run.catalog.dynamic else run
+        run = _with_cases(run, report) if run.catalog.dynamic else run
     except (UsageError, NothingToTime) as error:
         save(run.refusal, Refusal(str(error), isinstance(error, NothingToTime)))
         return 1
@@ -45,14 +49,16 @@ def discover(run: Run, report: Callable[[str], None]) -> int:
     return 0
 
 
-def _with_cases(run: Run) -> Run:
-    suites, remarks, broken = [], [], {IMPORT}
+def _with_cases(run: Run, report: Callable[[str], None]) -> Run:
+    suites, remarks, broken = list[Suite](), list[str](), {IMPORT}
     for suite in run.catalog.of_all_shards:
-        if suite.dynamic and suite.traits.ordinary_tests:
-            launch = partial(launch_of, run, suite, None, CardWatch("cpu", ()))
-            suite, said = with_tests(run, suite, launch, min(_MOST_AT_ONCE, len(allowed_cores())))
-            remarks += said
-        elif suite.dynamic:
+        if suite.dynamic and suite.traits.ordinary_tests and not suite.by_change:
+            try:
+                cases, said = named_tests(run, _launch(run, suite, run.config.baseline))
+            except CaseError:  # `measure` will meet it too, and say so
+                cases, said = [Case(IMPORT, {})], []
+            suite, remarks = with_tests(suite, cases, run.config), [*remarks, *said]
+        elif suite.dynamic and not suite.by_change:
             found = _import_in_sets(run, suite)
             suite = with_cases(suite, run.code(suite), run.config.preset, found)
             errors = dict(each for own in found.values() for each in broken_everywhere(own).items())
@@ -65,11 +71,17 @@ def _with_cases(run: Run) -> Run:
         if suite.dynamic and run.request.shard[1] > 1:
             suite = replace(suite, cases=tuple(sorted(suite.cases, key=lambda case: case.name)))
         suites.append(suite)
+    if _is_surveyed(run):
+        suites, said = _with_surveyed_cases(run, suites, report)
+        remarks += said
     try:
         everything = select(_with_unseen(run, suites, broken), suites)
     except UsageError:
-        if Catalog(tuple(suites), 0).has_nothing_to_time:
+        if any(suite.coverage == NO_CODE and suite.unasked for suite in suites):
             raise NothingToTime(NO_CODE) from None
+        if Catalog(tuple(suites), 0).has_nothing_to_time:  # the survey alone gives the answer
+            catalog = catalog_of(run.request, suites, suites, run.catalog.code_hashes)
+            return replace(run, catalog=catalog).with_result(remarks=tuple(remarks))
         if all(broken.isdisjoint(each.benchmarks) for each in suites):
             raise
         # What was asked for may be in a module or a set that failed. Measuring will show why.
@@ -80,6 +92,31 @@ def _with_cases(run: Run) -> Run:
     own = shard_of(everything, *run.request.shard)
     catalog = catalog_of(run.request, own, everything, run.catalog.code_hashes)
     return replace(run, catalog=catalog).with_result(remarks=tuple(remarks))
+
+
+def _is_surveyed(run: Run) -> bool:
+    is_own = any(text.startswith(OWN_SUITES) for text in run.config.suites)
+    return is_own and run.request.shard[1] == 1
+
+
+def _with_surveyed_cases(
+    run: Run, suites: list[Suite], report: Callable[[str], None]
+) -> tuple[list[Suite], list[str]]:
+    try:
+        if any(lock.error for lock in run.read_locks().values()):
+            raise CaseError(run.config.baseline, Status.FAILED, "a set has no environment")
+        (chooser := Chooser(run, suites, partial(_launch, run), report)).choose()
+    except CaseError:  # `measure` will meet it too, and say so
+        is_failed = [each.by_change and each.dynamic and not each.kept_as for each in suites]
+        return [
+            with_tests(suite, [Case(IMPORT, {})], run.config) if failed else suite
+            for suite, failed in zip(suites, is_failed, strict=True)
+        ], []
+    return list(chooser.suites.values()), chooser.remarks
+
+
+def _launch(run: Run, suite: Suite, name: str) -> Launch:
+    return launch_of(run, suite, None, CardWatch("cpu", ()), name)
 
 
 def _with_unseen(run: Run, suites: Sequence[Suite], broken: Collection[str]) -> Config:
@@ -100,7 +137,7 @@ def _import_in_sets(run: Run, suite: Suite) -> dict[Path, list[Discovery]]:
     launches = []
     for each in sorted(run.config.sets, key=lambda each: each.name != run.config.baseline):
         with suppress(CaseError):  # `measure` will meet it too, and say so
-            launches.append(launch_of(run, suite, None, CardWatch("cpu", ()), each.name))
+            launches.append(_launch(run, suite, each.name))
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, len(allowed_cores()))) as threads:
         answers = list(threads.map(_ask, launches))
     found: dict[Path, list[Discovery]] = {}

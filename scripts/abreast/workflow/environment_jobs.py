@@ -13,8 +13,8 @@ from abreast.environments.left_out import refuse_left_out_modules
 from abreast.environments.mamba import Mamba
 from abreast.environments.refusals import refuse_the_same_tree, refuse_what_is_untested
 from abreast.environments.resolve import has_shared_lock, resolve
+from abreast.judging.cautions import cautions_on_sets
 from abreast.model.locks import Environment, SetError
-from abreast.report.cautions import cautions_on_sets
 from abreast.store.formats import read_lock
 from abreast.store.run import Run
 from abreast.suites.functions import takes_any_device

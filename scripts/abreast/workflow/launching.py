@@ -114,7 +114,7 @@ def launch_in(
         variables = variables_for(environment.interpreter, own)
     except (SetError, Refused) as error:
         raise CaseError(name, Status.FAILED, str(error)) from None
-    workplace = Workplace(run, suite, wanted, lock, tree)
+    workplace = Workplace(run, suite, wanted, lock, tree, trees)
     if launched:
         variables["PATH"] = search_path(variables["PATH"], environment.interpreter)
     # Only pytest has to be told, since it would import every module at its start.

@@ -35,7 +35,7 @@ from abreast.system.capacity import find_capacity
 from abreast.system.files import digest, slug
 from abreast.system.machine import hardware_changes, this_machine
 from abreast.tables.absences import with_failed_children
-from abreast.worker.inside import INSIDE
+from abreast.worker.formats.ways import INSIDE
 from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
 
@@ -208,7 +208,7 @@ def _continued(task: Task, earlier: Earlier) -> Task:
     return replace(
         task,
         targets=[row.target for row in rows],
-        threshold=rows[0].threshold,
+        threshold=task.threshold if task.case.floor else rows[0].threshold,
         clock=rows[0].clock if rows[0].paired else task.clock,
         earlier={r.target: earlier.rounds[r.pair] for r in timed if r.pair in earlier.rounds},
         readings=readings,

@@ -13,6 +13,7 @@ from abreast.suites.code import files_hash
 from abreast.suites.keeping import Files, copy_files, with_files
 from abreast.suites.loading import suites_of
 from abreast.suites.needs import with_needs
+from abreast.suites.ordinary import in_each_version
 from abreast.suites.selection import select, shard_of
 from abreast.system.errors import UsageError
 from abreast.system.files import digest
@@ -30,6 +31,11 @@ def plan_run(
     if not config.sets:
         raise UsageError("there is nothing to measure: list `sets` in the config, or give sets")
     loaded = select(config, suites_of(config), final=False)
+    # A survey cannot be dealt out, so shards of a project with benchmarks time only those.
+    if shard[1] > 1 and any(not (s.by_change or s.traits.launched) for s in loaded):
+        loaded = [s for s in loaded if not (s.by_change or (s.unasked and s.traits.launched))]
+    if shard[1] == 1:  # only running a project's benchmarks shows how much of the change they cover
+        loaded = [replace(s, dynamic=True) if s.may_be_too_long else s for s in loaded]
     if config.pytest_args and not any(suite.traits.under_pytest for suite in loaded):
         raise UsageError("pytest_args: pytest runs none of the suites, so they would be ignored")
     for suite in (each for each in loaded if each.traits.ordinary_tests and shard[1] > 1):
@@ -37,6 +43,7 @@ def plan_run(
     # Discovery selects once more, and needs every suite that a selection may name.
     dynamic = any(suite.dynamic for suite in loaded)
     kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]
+    kept = [(own, files) for each, files in kept for own in in_each_version(each, config.sets[0])]
     everything = [suite for suite, _ in kept]
     suites = everything if dynamic else [s for s in shard_of(everything, *shard) if s.cases]
     config = with_needs(config, kept)
@@ -93,7 +100,7 @@ def start(run: Run, prepare: Callable[[Run], None] = lambda _: None) -> None:
     files: Files = {}
     # A run that continues or repeats another takes that one's copy.
     for suite in () if run.request.continues or run.request.repeats else run.catalog.of_all_shards:
-        files |= with_files(suite, run.config.results)[1]
+        files |= {} if suite.kept_as else with_files(suite, run.config.results)[1]
     with Results.holding(run).creating(run) as draft:
         copy_files(files, draft.kept_suites)
         draft.logs.mkdir()

@@ -1,11 +1,9 @@
 """Tries whether the baseline can start its suites in an environment, before anything is timed."""
 
 import re
-from collections.abc import Callable
+import time
 from dataclasses import dataclass, replace
 
-from abreast.choice.trials import Trier
-from abreast.choice.trials import Trouble as Unfit
 from abreast.config.sets import Set
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
@@ -15,15 +13,15 @@ from abreast.model.enums import Format
 from abreast.model.findings import CaseError
 from abreast.model.locks import Lock
 from abreast.model.suites import Suite
+from abreast.model.survey import Ending
 from abreast.store.run import Run
 from abreast.suites.discovery import is_in
+from abreast.survey.runner import Runner
 from abreast.system.files import digest, slug
-from abreast.system.git import ask
 from abreast.workflow.launching import launch_in
 
 _IS_ERROR = re.compile(r"Error|Exception|Warning|No module named")
-_OF_A_CHANGE = re.compile(r"cannot import name|has no attribute|No module named '\w+\.")
-_MOST_MODULES, _TESTS_A_MODULE, _SECONDS, _LONGEST_BODY = 20, 3, 3, 0.5
+_MOST_MODULES, _TESTS_A_MODULE, _SECONDS = 20, 3, 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Trouble:
 def trouble_in(run: Run, wanted: Set, lock: Lock, mamba: Mamba) -> Trouble:
     """Return the trouble of the suite that has the most. No command is launched for that."""
     suites = [each for each in run.catalog.suites if each.dynamic and not each.built_in]
+    suites = [each for each in suites if not each.kept_as]
     suites = suites or [each for each in run.catalog.suites if each.format is Format.IMPORTS]
     if not suites:
         return Trouble(0, "")
@@ -45,7 +44,7 @@ def trouble_in(run: Run, wanted: Set, lock: Lock, mamba: Mamba) -> Trouble:
         try:
             launch = launch_in(run, suite, None, wanted, lock, environment, compiled, mamba.cache)
             if suite.traits.ordinary_tests:
-                troubles.append(_of_tests(launch, _edited(suite, wanted)))
+                troubles.append(_of_tests(launch))
             else:
                 troubles.append(_of_others(suite, launch))
         except CaseError as error:
@@ -53,44 +52,28 @@ def trouble_in(run: Run, wanted: Set, lock: Lock, mamba: Mamba) -> Trouble:
     return max(troubles, key=lambda each: each.share)
 
 
-def _edited(suite: Suite, baseline: Set) -> Callable[[str], bool]:
-    """Return what tells the files of the suite that are not as the baseline has them."""
-    assert baseline.project
-    folder, base = (
-        suite.source if suite.source.is_dir() else suite.source.parent,
-        str(baseline.project.revision),
-    )
-    same = set(ask(folder, "ls-tree", "-rz", "--name-only", base).split("\0"))
-    same -= set(ask(folder, "diff", "-z", "--name-only", "--relative", base).split("\0"))
-    return lambda path: bool(path) and path not in same
-
-
-def _of_tests(launch: Launch, is_edited: Callable[[str], bool]) -> Trouble:
-    """Collect some modules from across the suite, and run a few tests of each.
-
-    One that the change has edited may fail in the baseline in any environment, so it counts only
-    if it cannot be imported, and not for the lack of a new name.
-    """
-    modules = Trier.modules_in(launch)
-    names = sorted(modules, key=digest)[:_MOST_MODULES]
-    if not names:
-        return Trouble(0, "")
-    with Trier(launch, names, {}, _LONGEST_BODY) as trier:
-        cases, broken = trier.listed()
-        by_module = {name: [c for c in cases if is_in(c.benchmark, name)] for name in names}
-        some = [c for own in by_module.values() for c in own[:: len(own) // _TESTS_A_MODULE + 1]]
-        trials = trier.traced(some, _SECONDS) if some else []
-    causes = []
-    for name in names:
-        own = [each for each in trials if is_in(each.benchmark, name)]
-        failed = [each.cause for each in own if each.trouble is Unfit.FAILS]
-        cause = next((error for place, error in broken.items() if is_in(name, place)), "")
-        if is_edited(modules[name]):
-            causes += [cause] * bool(_IS_ERROR.search(cause) and not _OF_A_CHANGE.search(cause))
-        elif _IS_ERROR.search(cause):  # and it does not skip itself on purpose
-            causes.append(cause)
-        elif 2 * len(failed) > len(own):
-            causes.append(failed[0])
+def _of_tests(launch: Launch) -> Trouble:
+    """Collect some modules from across the suite, and run a few tests of each."""
+    with Runner(launch) as runner:
+        if not (names := sorted(runner.modules(), key=digest)[:_MOST_MODULES]):
+            return Trouble(0, "")
+        runner.load(names)
+        (cases, broken), causes = runner.tests(), []
+        deadline = time.monotonic() + _SECONDS
+        for name in names:
+            tests = [case for case in cases if is_in(case.benchmark, name)]
+            some = (
+                t
+                for t in tests[:: len(tests) // _TESTS_A_MODULE + 1]
+                if time.monotonic() < deadline
+            )
+            seen = [runner.run(test, repeats=1, limit=_SECONDS) for test in some]
+            failed = [each.cause for each in seen if each.status is Ending.FAILED]
+            cause = next((error for place, error in broken.items() if is_in(name, place)), "")
+            if _IS_ERROR.search(cause):  # and it does not skip itself on purpose
+                causes.append(cause)
+            elif 2 * len(failed) > len(seen):
+                causes.append(failed[0])
     return Trouble(len(causes) / len(names), max(causes, key=causes.count, default=""))
 
 

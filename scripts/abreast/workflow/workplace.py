@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,9 @@ from typing import Any
 
 from abreast.config.sets import Set
 from abreast.engine.worker import Launch
+from abreast.environments.cache import Cache
 from abreast.environments.local import local_projects
-from abreast.model.enums import Status
+from abreast.model.enums import Status, Version
 from abreast.model.findings import CaseError
 from abreast.model.locks import Lock, SetError
 from abreast.model.suites import Case, Suite
@@ -25,6 +26,7 @@ from abreast.trees.commands import in_own_copy, own_search_path
 from abreast.trees.making import workdir_of
 from abreast.trees.suites import real_origin
 from abreast.trees.tree import Mirror, Tree
+from abreast.trees.versions import tests_of
 
 _WORKER = Path(__file__).resolve().parents[1] / "worker"
 _STORE = re.compile(r"(_HOME|_CACHE|_CACHE_DIR)$")
@@ -53,7 +55,9 @@ _making = threading.Lock()
 class Workplace:
     """The place of one suite in one set: a scratch copy of its tree, or the working directory."""
 
-    def __init__(self, run: Run, suite: Suite, wanted: Set, lock: Lock, tree: Tree | None) -> None:
+    def __init__(
+        self, run: Run, suite: Suite, wanted: Set, lock: Lock, tree: Tree | None, cache: Cache
+    ) -> None:
         config, projects = run.config, local_projects(wanted, lock)
         self._run, self._suite, self._tree, self.workdir = run, suite, tree, workdir_of(run)
         tops = [top_of(self.workdir) or self.workdir, *(each.top.resolve() for each in projects)]
@@ -64,6 +68,13 @@ class Workplace:
         # The user's environment may hold an old copy of a project that no wheel replaces.
         self._tree_wins = bool(lock.basis.python)
         self._applications = [p.pin.name for p in projects if tree and p.top.resolve() == tree.top]
+        self._lay_tests: Callable[[Mirror], None] = lambda _: None
+        if suite.edited and suite.version is not Version.TARGET:
+            if suite.version is Version.BASELINE and wanted.name != config.baseline:
+                baseline = config.sets[0]
+                projects = local_projects(baseline, run.read_locks()[baseline.name])
+            for project in (each for each in projects if each.folder == suite.source):
+                self._lay_tests = tests_of(project, suite, cache)
 
     @contextmanager
     def settle(self, launch: Launch) -> Iterator[Launch]:
@@ -73,6 +84,7 @@ class Workplace:
             return
         suite, kept = self._suite, self._run.kept(self._suite)
         with tree.scratch_copy() as copy:
+            self._lay_tests(copy)
             record, code = Path(tree.to_restore(copy)[2]), launch.code
             if not suite.traits.bundled:
                 code = copy(real_origin(suite)) / code.relative_to(kept)

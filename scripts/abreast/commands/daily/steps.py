@@ -10,13 +10,14 @@ from abreast.commands.daily import news, retention
 from abreast.commands.daily.crontab import crontab_line
 from abreast.commands.daily.resuming import PREFIX, interrupted_run, is_todays, sole_call
 from abreast.commands.history import rebuild, tell_unreadable
-from abreast.commands.output import DONE, FAILED, between_timings, show_answer, status_of, tell
+from abreast.commands.output import between_timings, show_answer, tell
 from abreast.commands.run import drive, nothing_was_timed, plan_from, refuse_idle_gate
 from abreast.commands.share import push_runs
 from abreast.config.flags import Flags, Inquiry
 from abreast.config.settings import DEFAULT_FLOOR
 from abreast.history.points import none_decided
 from abreast.history.text import describe
+from abreast.model.statuses import DONE, FAILED
 from abreast.report.answer import read_answer
 from abreast.sharing.remote import Remote, RemoteOptions, find_remote
 from abreast.store.results import Results, new_id
@@ -115,7 +116,7 @@ class _Call:
         self._finished.append(run)
         if said := none_decided((answer := read_answer(run)).comparison):
             self._undecided += f"{run.name}: {said}.\n\n"
-        if status_of(answer, self._fail_on) == DONE:
+        if answer.ruling.status(self._fail_on) == DONE:
             return DONE
         return show_answer(run, self._fail_on)
 

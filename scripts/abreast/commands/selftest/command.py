@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.live import Live
 
-from abreast.commands.output import DONE, FAILED, between_timings, tell, tell_of_waiting
+from abreast.commands.output import between_timings, tell, tell_of_waiting
 from abreast.commands.selftest.trial import ARRAY_RUNTIMES, findings, run_trial
 from abreast.config.flag_sets import SetFlags
 from abreast.config.flags import Flags
@@ -26,6 +26,7 @@ from abreast.environments.cache import Cache
 from abreast.environments.mamba import Mamba
 from abreast.environments.resolve import resolve
 from abreast.model.locks import SetError
+from abreast.model.statuses import DONE, FAILED
 from abreast.system import timing_lock
 from abreast.system.capacity import find_capacity
 from abreast.system.errors import UsageError

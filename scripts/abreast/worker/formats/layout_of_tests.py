@@ -41,6 +41,13 @@ def folders_of_tests(files: Iterable[Path], root: Path) -> set[Path]:
     return folders
 
 
+def is_named_for_tests(file: Path, root: Path) -> bool:
+    """Say by its path alone whether a file below `root` is a test, or lies in a folder of tests."""
+    folders = (each.name for each in file.parents if root in each.parents)
+    is_inside = any(name.lower() in ("test", "tests") for name in folders)
+    return is_inside or file.name == "conftest.py" or bool(_FILE.fullmatch(file.name))
+
+
 def _is_module_of_tests(file: Path) -> bool:
     is_named = _FILE.fullmatch(file.name) or (file.parent.name == "tests" and file.suffix == ".py")
     return bool(is_named and _SIGN.search(file.read_bytes())) or is_for_unittest(file)

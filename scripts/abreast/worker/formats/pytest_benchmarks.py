@@ -70,12 +70,16 @@ class Benchmark:
         return result
 
 
+def is_benchmark(item: Any) -> bool:
+    marked = any(item.get_closest_marker(name) for name in MARKS)
+    return marked or not _FIXTURES.isdisjoint(item.fixturenames)
+
+
 class Benchmarks(Plugin):
     _collects = True
 
     def is_case(self, item: Any) -> bool:
-        marked = any(item.get_closest_marker(name) for name in MARKS)
-        return marked or not _FIXTURES.isdisjoint(item.fixturenames)
+        return is_benchmark(item)
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
         item = self.find(benchmark, params)

@@ -17,7 +17,7 @@ import pytest
 from ..case import Context, Failed, Hold, Skipped, Suite
 from .names import index_in, pytest_params
 from .pytest_collection import Collection
-from .pytest_versions import path_of, tear_down_for
+from .pytest_versions import path_of, tear_down_to
 
 MARKS = ("benchmark", "codspeed_benchmark")
 # The options, settings and marks of the plugins that are blocked.
@@ -74,7 +74,7 @@ class Plugin:
 
     def run_protocol(self, item: Any) -> None:
         # Fixtures of wider scope last until a test that does not share them comes.
-        tear_down_for(item)
+        tear_down_to(item, item.parent)
         self.context.state.keep()
         item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.parent)
 

@@ -5,61 +5,87 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from ..case import Failed, Hold, Prepared, Skipped
-from ..clocks import perf_counter
-from ..inside import INSIDE, Clock, clocked
-from ..reach import Reach
-from .pytest_benchmarks import Benchmark
+from ..case import Context, Failed, Hold, Launched, Prepared, Skipped, Suite
+from ..inside import Clock, clocked
+from ..survey import Survey
+from . import ways
+from .pytest_benchmarks import Benchmark, is_benchmark
+from .pytest_collection import Collection
 from .pytest_plugin import Plugin
+from .relaunching import launch_test
 from .repeating import Repeated
-from .trying import cause_in, trouble_of, try_test
+from .surveying import outcome_of, survey_test
 
 
 class Tests(Plugin):
+    def __init__(
+        self, collection: Collection, context: Context, serve: Callable[[Suite], None]
+    ) -> None:
+        super().__init__(collection, context, serve)
+        self._cwd = Path.cwd()
+
     def is_case(self, _item: Any) -> bool:
         return True
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
-        def held(test: Repeated) -> None:
-            whole = Prepared(test.call, test.renew, forget=test.forget, timed=lambda: test.seconds)
-            if INSIDE not in params:
-                return hold(replace(whole, between=test.call))
-            with _timed_inside(test, params[INSIDE]) as clock:
-                return hold(replace(whole, timed=lambda: clock.seconds))
+        item = self.find(benchmark, {k: v for k, v in params.items() if k not in ways.ALL})
+        if params.get(ways.CALLS) == ways.LAUNCHED:
+            once, limit = params | {ways.CALLS: ways.FEW}, float(params.get(ways.LIMIT, 0)) or None
+            launch = partial(launch_test, self.context.start, self._cwd, benchmark, once, limit)
+            return hold(Prepared(launch, launches=True))
+        return self._with_test(item, params.get(ways.WITH), partial(self._hold, params, hold))
 
-        own = {name: value for name, value in params.items() if name != INSIDE}
-        self._with_test(self.find(benchmark, own), held)
+    def _hold(self, params: dict[str, Any], hold: Hold, test: Repeated) -> None:
+        before, call = (
+            (int, test.run_with_fixtures) if ways.WITH in params else (test.renew, test.call)
+        )
+        case = Prepared(call, before, forget=test.forget, timed=lambda: test.seconds, between=call)
+        if ways.INSIDE in params:
+            with _timed_inside(test, params) as clock:
+                return hold(replace(case, timed=lambda: clock.seconds, between=None))
+        if params.get(ways.CALLS) == ways.FEW:
+            case = replace(case, call=partial(self._call_once, test, call), launches=True)
+        return hold(case)
 
-    def trace(
-        self, tests: list[list[Any]], files: dict[str, str], seconds: float, **how: Any
+    def _call_once(self, test: Repeated, call: Callable[[], None]) -> Launched:
+        """Take a call's time and its peak at once, as those of a launch are."""
+        peak = self.context.runtime.watch_memory()
+        call()
+        return Launched(test.seconds, peak())
+
+    def survey(
+        self,
+        survey: Survey,
+        benchmark: str,
+        params: dict[str, Any],
+        fixtures: str | None,
+        skips_benchmarks: bool,
+        **how: Any,
     ) -> dict[str, Any]:
-        """Try each of these benchmarks with its parameters, until the time has run out."""
-        found: list[dict[str, Any]] = []
-        deadline, reach = perf_counter() + seconds, Reach(files)
-        for benchmark, params in tests:
-            if perf_counter() > deadline:
-                break
-            self.context.state.restore()
-            found.append({"benchmark": benchmark, "params": params})
-            try:
-                item = self.find(benchmark, params)
-            except (Failed, Skipped) as error:  # as where this set cannot import its module
-                found[-1].update(trouble=trouble_of(error), cause=cause_in(error))
-            else:
-                self._with_test(item, lambda test: found[-1].update(try_test(test, reach, **how)))
-        return {"tests": found}
+        self.context.state.restore()
+        try:
+            item = self.find(benchmark, params)
+        except (Failed, Skipped) as error:  # as where this set cannot import its module
+            return outcome_of(error)
+        if skips_benchmarks and is_benchmark(item):
+            return outcome_of(Skipped("it is timed as a benchmark"))
+        seen: dict[str, Any] = {}
+        self._with_test(item, fixtures, lambda test: seen.update(survey_test(test, survey, **how)))
+        return seen
 
-    def _with_test(self, item: Any, use: Callable[[Repeated], None]) -> None:
-        self._use = use
+    def _with_test(self, item: Any, fixtures: str | None, use: Callable[[Repeated], None]) -> None:
+        self._use, self._renews_all = use, fixtures == ways.ALL_FIXTURES
         self.run_protocol(item)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> bool:
-        test = Repeated(item, self.context.runtime)
+        test = Repeated(item, self.context.runtime, renews_all=self._renews_all)
         try:
             self._use(test)
         finally:
@@ -73,13 +99,14 @@ class Tests(Plugin):
 
 
 @contextmanager
-def _timed_inside(test: Repeated, function: str) -> Iterator[Clock]:
-    test.renew()
-    test.call()  # since it may import the function's module
-    with clocked(function) as clock:
-        test.around_body = clock.counting
-        test.renew()
-        test.call()
+def _timed_inside(test: Repeated, params: dict[str, Any]) -> Iterator[Clock]:
+    test.run_with_fixtures()  # since it may import the function's module
+    with clocked(function := params[ways.INSIDE]) as clock:
+        if ways.WITH in params:
+            test.around_whole = clock.counting
+        else:
+            test.around_body = clock.counting
+        test.run_with_fixtures()
         if not clock.seconds:
             raise Skipped(f"the test does not run {function}")
         yield clock

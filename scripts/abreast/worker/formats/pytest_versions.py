@@ -20,10 +20,10 @@ def root_of(config: Any) -> Path:
     return Path(getattr(config, "rootpath", None) or config.rootdir)
 
 
-def tear_down_for(item: Any) -> None:
-    """End the fixtures of wider scope that this test does not share."""
+def tear_down_to(item: Any, kept: Any) -> None:
+    """End the fixtures of wider scope, but for those of the node `kept` and of those above it."""
     tear_down = item.session._setupstate.teardown_exact
-    tear_down(*[item] * ("item" in signature(tear_down).parameters), item.parent)
+    tear_down(*[item] * ("item" in signature(tear_down).parameters), kept)
 
 
 def finalizers_of(session: Any) -> list[list[Any]]:

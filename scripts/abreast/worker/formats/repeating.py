@@ -18,16 +18,34 @@ from ..case import Failed, Skipped
 from ..clocks import perf_counter
 from ..runtimes.python import Runtime
 from .pytest_plugin import forget_records, is_plain, raise_for
-from .pytest_versions import finalizers_of
+from .pytest_versions import finalizers_of, tear_down_to
 
 
 class Repeated:
-    """`renew` and `call` raise Failed or Skipped. `seconds` is the time of the last body."""
+    """Its methods raise Failed or Skipped. `seconds` is the time of the last run or call."""
 
-    def __init__(self, item: Any, runtime: Runtime) -> None:
+    def __init__(self, item: Any, runtime: Runtime, *, renews_all: bool) -> None:
+        """With `renews_all`, the fixtures of a wider scope are made anew each time too."""
         self.item, self._runtime = item, runtime
         self.around_body: Callable[[], AbstractContextManager[Any]] = nullcontext
+        self.around_whole: Callable[[], AbstractContextManager[Any]] = nullcontext
         self.seconds, self._is_set_up = 0.0, False
+        self._kept = None if renews_all else item.parent
+        if renews_all:
+            tear_down_to(item, None)
+
+    def run_with_fixtures(
+        self, start: Callable[[], Any] = int, stop: Callable[[], Any] = int
+    ) -> None:
+        """Set the test up, call it and tear it down, with `start` and `stop` around all that."""
+        with self.around_whole():
+            start()
+            began = perf_counter()
+            self.renew()
+            self.call()
+            self._tear_down()
+            self.seconds = perf_counter() - began
+            stop()
 
     def renew(self) -> None:
         """Give the test fresh fixtures, a fresh instance of its class, and the same seeds."""
@@ -78,7 +96,7 @@ class Repeated:
     def _tear_down(self) -> None:
         if self._is_set_up:
             self._is_set_up = False
-            self._run("teardown", nextitem=self.item.parent)
+            self._run("teardown", nextitem=self._kept)
 
     def _run(self, phase: Any, **more: Any) -> None:
         if not (report := call_and_report(self.item, phase, log=False, **more)).passed:

@@ -1,18 +1,20 @@
-"""Answers "is it safe?" in one line, and says what an undecided case does and does not show."""
+"""Makes the findings about the cases that were timed."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import geometric_mean
 
+from abreast.judging.finding import Finding, Kind
+from abreast.judging.gate import Gate
+from abreast.judging.measures import POSSIBLY_WORSE, Shown
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
-from abreast.report.gate import Gate
-from abreast.report.measures import POSSIBLY_WORSE, Shown
+from abreast.model.statuses import GATES
+from abreast.store.records import Catalog
 from abreast.system import formatting
 
-POSSIBLY_SLOWER, NOT_SLOWER = "possibly slower", "not slower"
 _LEAST_FOR_A_MEAN = 3
 
 
@@ -20,73 +22,60 @@ def worst_case(row: ComparisonRow) -> float:
     return row.high or math.inf
 
 
-def standing(row: ComparisonRow) -> str:
-    """Return the verdict, or for an undecided case how much slower it could be."""
-    if row.doubt in (Doubt.LOST, Doubt.LAZY):
-        return str(row.doubt)
-    if row.verdict is not Verdict.INCONCLUSIVE:
-        return str(row.verdict)
-    if not row.possibly_slower:
-        return NOT_SLOWER
-    return f"up to {formatting.change(row.high)}" if row.high else "unknown"
-
-
-def leaning(row: ComparisonRow) -> str | None:
-    """Explain an undecided case whose own interval looks like a verdict."""
-    if row.verdict is not Verdict.INCONCLUSIVE or not (row.ratio and row.low and row.high):
-        return None
-    if abs(row.ratio - 1) <= row.threshold or row.low <= 1 <= row.high:
-        return None
-    return f"probably {'slower' if row.ratio > 1 else 'faster'}, but a verdict needs more rounds"
-
-
-def headline(
+def findings_of_cases(
+    catalog: Catalog,
     rows: Sequence[ComparisonRow],
     gate: Gate,
     shown: Mapping[str, Sequence[Shown]],
-    not_started: str = "",
-) -> tuple[str, list[ComparisonRow]]:
-    """Say what decides the exit status, the gravest first. Each `{}` is the name of a row."""
-    untested = list(_untested(rows, gate, not_started))
+    *,
+    is_tested: bool,
+) -> Iterator[Finding]:
+    """Yield what the comparisons show. Unless all `is_tested`, no words may sound like a pass."""
+    untested = Counter(row.doubt for row in gate.untested)
+    for doubt in filter(untested.__contains__, FAILS_THE_GATE):
+        cases = formatting.count(untested[doubt], "case")
+        yield Finding(
+            Kind.UNTESTED, f"Not tested: {cases} {doubt.sentence}, so {doubt.remedy}.", (), GATES
+        )
     timed = [row for row in rows if row.ratio and row.doubt is not Doubt.LAZY]
     doubted = [row for row in rows if row.pair in gate.doubts]
+    is_slower = any(row.verdict is Verdict.SLOWER for row in gate.rows)
+    slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
+    yield Finding(Kind.SLOWER, slower, (worst,) if worst else (), GATES * is_slower)
     worse, furthest = _worse(shown[Verdict.WORSE], gate)
-    if unsure := len({each.timed.pair for each in shown[POSSIBLY_WORSE]}):
-        worse += f" {_cases(unsure, 'has', 'have')} a measure that is undecided, and may be worse."
+    fails = gate.failed_by(lambda _, measure: measure.verdict is Verdict.WORSE)
+    yield Finding(Kind.WORSE, worse, (furthest,) if furthest else (), fails)
+    yield Finding(Kind.UNDECIDED, fails=_failed_by_undecided(gate))
+    unsure = len({each.timed.pair for each in shown[POSSIBLY_WORSE]})
+    words = f"{_cases(unsure, 'has', 'have')} a measure that is undecided, and may be worse."
+    fails = gate.failed_by(lambda row, each: each.looks_worse(catalog.threshold_without_floor(row)))
+    yield Finding(Kind.POSSIBLY_WORSE, words * bool(unsure), (), fails)
+    yield Finding(Kind.DOUBT, _in_doubt(doubted, gate))
     if not any(row.ratio for row in rows):
-        said = "Nothing was compared." if gate.compared_nothing else "No time was compared."
-        sentences, worst = (
-            [said * (not not_started), *untested, worse, _in_doubt(doubted, gate)],
-            None,
+        return
+    if is_tested and not (untested or slower or furthest):
+        bound, worst = _bound(catalog, timed, is_sure=not (doubted or unsure))
+        yield Finding(Kind.BOUND, bound, (worst,) if worst else ())
+    if new := len(gate.new):
+        yield Finding(
+            Kind.ONE_SIDED, f"{_cases(new, 'is', 'are')} new, and ran only in the target."
         )
-    else:
-        slower, worst = _slower([row for row in timed if row.verdict is Verdict.SLOWER], gate)
-        sentences = [*untested, slower, worse, _in_doubt(doubted, gate)]
-        if not (untested or slower or furthest):
-            bound, worst = _bound(timed, is_sure=not (doubted or unsure))
-            sentences.append(bound)
-        if new := len(gate.new):
-            sentences.append(f"{_cases(new, 'is', 'are')} new, and ran only in the target.")
-        if gone := len(gate.gone):
-            sentences.append(f"{_cases(gone, 'is', 'are')} gone, with functions that were removed.")
-        sentences.append("" if untested else _means(timed))
-    named = [row for row in (worst, furthest) if row]
-    return " ".join(each.strip() for each in sentences if each), named
+    if gone := len(gate.gone):
+        words = f"{_cases(gone, 'is', 'are')} gone, with functions that were removed."
+        yield Finding(Kind.ONE_SIDED, words)
+    # The tests that a survey picks are no fair sample.
+    if is_tested and not (untested or any(s.by_change and s.cases for s in catalog.suites)):
+        yield Finding(Kind.MEAN, _means(timed))
+
+
+def _failed_by_undecided(gate: Gate) -> list[str]:
+    undecided = [row for row in gate.rows if row.verdict is Verdict.INCONCLUSIVE]
+    may_be_slower = any(row.possibly_slower for row in undecided)
+    return ["inconclusive"] * bool(undecided) + ["possibly-slower"] * may_be_slower
 
 
 def _cases(number: int, verb_for_one: str, verb_for_many: str) -> str:
     return f"{formatting.count(number, 'case')} {verb_for_one if number == 1 else verb_for_many}"
-
-
-def _untested(rows: Sequence[ComparisonRow], gate: Gate, not_started: str) -> Iterator[str]:
-    if not_started:
-        yield f"Not tested: {not_started}".replace("{", "{{").replace("}", "}}")
-    elif failed := sum(row.verdict is Verdict.FAILED for row in rows):
-        yield f"Not tested: {formatting.count(failed, 'case')} failed, so mend the errors below."
-    found = Counter(row.doubt for row in gate.untested)
-    for doubt in filter(found.__contains__, FAILS_THE_GATE):
-        cases = formatting.count(found[doubt], "case")
-        yield f"Not tested: {cases} {doubt.sentence}, so {doubt.remedy}."
 
 
 def _slower(rows: Sequence[ComparisonRow], gate: Gate) -> tuple[str, ComparisonRow | None]:
@@ -137,14 +126,17 @@ def _in_doubt(rows: Sequence[ComparisonRow], gate: Gate) -> str:
     return f"In doubt: {'; '.join(parts)}." if parts else ""
 
 
-def _bound(timed: Sequence[ComparisonRow], *, is_sure: bool) -> tuple[str, ComparisonRow | None]:
+def _bound(
+    catalog: Catalog, timed: Sequence[ComparisonRow], *, is_sure: bool
+) -> tuple[str, ComparisonRow | None]:
     """Say how much slower a case could be. Beside a doubt, no words may sound like a pass."""
     unsure = sum(row.possibly_slower for row in timed)
     undecided = sum(row.verdict is Verdict.INCONCLUSIVE for row in timed)
     said = [f"{_cases(unsure, 'is', 'are')} undecided, and may be slower."] if unsure else []
     if is_sure and not unsure:
         said = [f"No case is slower{f', though {undecided:,} got no verdict' * bool(undecided)}."]
-    above = [row for row in timed if worst_case(row) > 1]
+    over_floors = (row for row in timed if row.threshold == catalog.threshold_without_floor(row))
+    above = [row for row in over_floors if worst_case(row) > 1]
     if not (worst := max(above, key=worst_case, default=None)) or not worst.high:
         return " ".join(said), None
     size = formatting.change(worst.high).removeprefix("+").removesuffix(" slower")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from abreast.config.packages import PROJECT_FILES
 from abreast.config.sets import Set
@@ -14,8 +15,9 @@ from abreast.environments.differences import differing
 from abreast.environments.local import LocalProject, local_projects
 from abreast.environments.repositories import history_of
 from abreast.model.locks import Lock
+from abreast.model.survey import is_module
 from abreast.system.git import ask, git
-from abreast.worker.reach import functions_in
+from abreast.worker.reach import Function, functions_in, package_key
 
 # Paths from a project's folder that hold nothing that the project runs. Text and images in any
 # other folder may be a package's data.
@@ -32,14 +34,39 @@ _LOCKS = set(PROJECT_FILES) - {"pyproject.toml"}  # whose changes show in the se
 
 @dataclass(frozen=True)
 class Change:
-    functions: list[str] = field(default_factory=list)  # each as PATH:NAME, in the target
+    """Files are named by their paths in git, and functions as PATH:NAME."""
+
+    functions: list[str] = field(default_factory=list)  # those that the target has
     modules: list[str] = field(default_factory=list)  # those that changed outside any function
     files: list[str] = field(default_factory=list)  # other than Python's
     packages: list[str] = field(default_factory=list)
-    paths: dict[str, str] = field(default_factory=dict)  # Python files of both sides, by git's hash
+    new: set[str] = field(default_factory=set)  # the functions and modules that only add or remove
+    hashes: dict[str, str] = field(default_factory=dict)  # of each file that the sides share
 
     def __bool__(self) -> bool:
-        return bool(self.functions or self.modules or self.files or self.packages)
+        return bool(self.functions or self.is_beyond_functions)
+
+    @property
+    def is_beyond_functions(self) -> bool:
+        """Whether it could touch a test that runs no changed function."""
+        return bool(self.modules or self.files or self.packages)
+
+    @property
+    def parts(self) -> list[str]:
+        """All that has changed, by worker/reach.py's keys."""
+        return [*self.functions, *self.modules, *self.files, *map(package_key, self.packages)]
+
+    @property
+    def paths(self) -> set[str]:
+        """The Python files that have changed."""
+        return {key.partition(":")[0] for key in (*self.functions, *self.modules)}
+
+
+class ModuleChange(NamedTuple):
+    functions: list[str]  # new or changed
+    new: set[str]  # those of them that are new
+    has_more: bool  # whether anything else differs
+    alters_more: bool  # whether that includes a statement that was there
 
 
 def change_between(
@@ -61,23 +88,28 @@ def _add_project(
     change: Change, history: Path, base: str, project: LocalProject, is_test: Callable[[Path], bool]
 ) -> None:
     commit, inner = str(project.pin.commit), f":(literal){project.folder.relative_to(project.top)}"
-    trees = (git(history, "ls-tree", "-rz", each, "--", inner) for each in (base, commit))
-    for entry in "\0".join(trees).split("\0"):
-        facts, _, path = entry.partition("\t")
-        if path.endswith(".py") and not is_test(project.top / path):
-            change.paths[facts.split()[2]] = path
-    names = git(history, "diff", "--name-only", "--no-renames", "-z", base, commit, "--", inner)
-    for path in filter(None, names.split("\0")):
+    old, new = (_hashes(history, each, inner) for each in (base, commit))
+    change.hashes.update(old.items() & new.items())
+    for path in sorted({path for path, _ in old.items() ^ new.items()}):
         own = str((project.top / path).relative_to(project.folder))
         if not may_be_run(own, project.pin.name) or is_test(project.top / path):
             continue
-        if not path.endswith(".py"):
+        if not is_module(path):
             change.files.append(path)
             continue
-        texts = (ask(history, "cat-file", "blob", f"{each}:{path}") for each in (base, commit))
-        functions, has_more = changed_in(*map(os.fsencode, texts))
-        change.functions.extend(f"{path}:{name}" for name in functions)
-        change.modules.extend([path] * has_more)
+        texts = (
+            path in side and ask(history, "cat-file", "blob", side[path]) for side in (old, new)
+        )
+        module = changed_in(*(os.fsencode(text or "") for text in texts))
+        change.functions.extend(f"{path}:{name}" for name in module.functions)
+        change.modules.extend([path] * module.has_more)
+        change.new.update(f"{path}:{name}" for name in module.new)
+        change.new.update([path] * (not module.alters_more or path not in new))
+
+
+def _hashes(history: Path, commit: str, inner: str) -> dict[str, str]:
+    entries = git(history, "ls-tree", "-rz", commit, "--", inner).split("\0")[:-1]
+    return {path: facts.split()[2] for facts, _, path in (e.partition("\t") for e in entries)}
 
 
 def may_be_run(path: str, project: str) -> bool:
@@ -85,27 +117,43 @@ def may_be_run(path: str, project: str) -> bool:
     return path.startswith(f"{project}/") or not (_NOT_RUN.fullmatch(path) or path in _LOCKS)
 
 
-def changed_in(old: bytes, new: bytes) -> tuple[list[str], bool]:
-    """Return a module's new and changed functions, and whether more than those has changed.
-
-    Comments, docstrings and layout are no change.
-    """
+def changed_in(old: bytes, new: bytes) -> ModuleChange:
+    """Compare two versions of a module. Comments, docstrings and layout are no change."""
     try:
-        (before, rest_before), (after, rest_after) = _parts(old), _parts(new)
+        (before, rest_before, types_before), (after, rest_after, types_after) = map(
+            _parts, (old, new)
+        )
     except (SyntaxError, ValueError, RecursionError):  # a set's Python may be newer than Abreast's
-        return [], True
+        return ModuleChange([], set(), has_more=True, alters_more=True)
     functions = [name for name in after if after[name] != before.get(name)]
-    # A changed function may well need a new import.
-    added = (e for e in rest_after - rest_before if not (functions and e.startswith("Import")))
-    return functions, bool(before.keys() - after.keys() or rest_before - rest_after or any(added))
+    added, lost = (
+        # A changed function may well need other imports.
+        [each for each in statements if not (functions and each.startswith("Import"))]
+        for statements in (rest_after - rest_before, rest_before - rest_after)
+    )
+    is_retyped = any(types_before.get(name, own) != own for name, own in types_after.items())
+    has_more = bool(before.keys() - after.keys() or added or lost or is_retyped)
+    alters_more = any(not each.startswith("Import") for each in lost)
+    return ModuleChange(functions, after.keys() - before.keys(), has_more, alters_more)
 
 
-def _parts(text: bytes) -> tuple[dict[str, str], Counter[str]]:
-    """Return the code of each function without those inside it, and the other statements."""
-    tree, functions = ast.parse(text), dict[str, str]()
+def _parts(text: bytes) -> tuple[dict[str, str], Counter[str], dict[str, list[str]]]:
+    """Return each function's code without those inside it, the other statements, and its types."""
+    tree, functions, types = ast.parse(text), dict[str, str](), dict[str, list[str]]()
     for name, node in list(functions_in(tree)):
+        types.setdefault(name, []).extend(_without_types(node))
         functions[name] = functions.get(name, "") + ast.dump(_stripped(node))
-    return functions, Counter(map(ast.dump, _statements(_stripped(tree))))
+    return functions, Counter(map(ast.dump, _statements(_stripped(tree)))), types
+
+
+def _without_types(function: Function) -> Iterator[str]:
+    """Remove a function's annotations, and yield them. They are run with its module."""
+    arguments = [each for each in ast.walk(function.args) if isinstance(each, ast.arg)]
+    for annotation in (function.returns, *(each.annotation for each in arguments)):
+        yield ast.dump(annotation) if annotation else ""
+    function.returns = None
+    for argument in arguments:
+        argument.annotation = None
 
 
 def _stripped(tree: ast.AST) -> ast.AST:

@@ -1,12 +1,14 @@
 """Chooses the one command that helps next."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from abreast.judging.finding import Finding, Kind
+from abreast.judging.measures import POSSIBLY_WORSE, Shown
 from abreast.model.enums import Stage, Verdict
 from abreast.model.rows import ComparisonRow
-from abreast.report.measures import POSSIBLY_WORSE, Shown
 from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_summary
@@ -23,6 +25,7 @@ def advice_for(
     rows: Sequence[ComparisonRow],
     shown: Mapping[str, Sequence[Shown]],
     explained: Explained,
+    findings: Sequence[Finding],
 ) -> Advice | None:
     name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
@@ -37,6 +40,13 @@ def advice_for(
     unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)
     if unsettled and not what_it_lacks(run):
         return Advice("To settle the undecided cases", f"abreast continue {name}")
+    for finding in (each for each in findings if each.fails and run.request.flags):
+        again = ["abreast", "run", *(run.request.flags or ())]
+        if finding.kind is Kind.UNTIMED:
+            return Advice("To survey for longer", shlex.join([*again, "--budget=2h"]))
+        if finding.kind is Kind.UNREACHED:
+            pattern = "|".join(re.escape(str(each)) for each in finding.subjects)
+            return Advice("To pass without a test", shlex.join([*again, f"--accept={pattern}"]))
     return None
 
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from abreast.judging.gate import Gate
 from abreast.model.causes import MeasureRow
 from abreast.model.enums import Verdict
 from abreast.model.rows import ComparisonRow
-from abreast.report.gate import Gate
 
 POSSIBLY_WORSE = "possibly worse"
 OF_MEASURES = (Verdict.WORSE, POSSIBLY_WORSE, Verdict.BETTER)  # their sections

@@ -1,7 +1,8 @@
-"""Sorts a run's comparisons by what they mean for the gate. The exit status and all reports ask."""
+"""Sorts a run's comparisons by what they mean for the gate."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 from abreast.config.accepting import is_accepted
 from abreast.model.causes import CauseRow, DoubtRow, MeasureRow
@@ -10,16 +11,10 @@ from abreast.model.enums import CauseStatus, Verdict
 from abreast.model.keys import Pair
 from abreast.model.measures import Measure
 from abreast.model.rows import ComparisonRow, SummaryRow
+from abreast.model.statuses import GATES
 from abreast.store.causes import read_by_pair
 from abreast.store.doubts import is_gone, lost_and_new
 from abreast.store.run import Run
-
-_FAILS_ON: dict[str, Callable[[ComparisonRow], bool]] = {
-    "worse": lambda row: row.verdict is Verdict.SLOWER,
-    "slower": lambda row: row.verdict is Verdict.SLOWER,
-    "possibly-slower": lambda row: row.verdict is Verdict.SLOWER or row.possibly_slower,
-    "inconclusive": lambda row: row.verdict in (Verdict.SLOWER, Verdict.INCONCLUSIVE),
-}
 
 
 @dataclass(frozen=True)
@@ -38,13 +33,9 @@ class Gate:
         """The rows that make any `--fail-on` exit 3."""
         return [row for row in self.rows if row.doubt]
 
-    def is_met(self, fail_on: str) -> bool:
-        worse = (each.verdict is Verdict.WORSE for _, each in self._watched(fail_on))
-        return any(map(_FAILS_ON[fail_on], self.rows)) or any(worse)
-
-    def is_open(self, fail_on: str) -> bool:
-        """Say whether a pass would hide a measure that got no verdict, and looks worse."""
-        return any(each.looks_worse(row.threshold) for row, each in self._watched(fail_on))
+    def failed_by(self, is_bad: Callable[[ComparisonRow, MeasureRow], bool]) -> list[str]:
+        """List the gates that watch a measure which is bad in that way."""
+        return [gate for gate in GATES if any(starmap(is_bad, self._watched(gate)))]
 
     def _watched(self, fail_on: str) -> Iterator[tuple[ComparisonRow, MeasureRow]]:
         for row in self.rows:

@@ -1,1 +1,0 @@
-"""Chooses which of a project's ordinary tests are timed."""

@@ -1,0 +1,64 @@
+"""Makes the findings about how much of a change was compared."""
+
+from collections.abc import Iterator, Sequence
+
+from abreast.config.accepting import is_accepted
+from abreast.judging.finding import Finding, Kind
+from abreast.model.enums import Status
+from abreast.model.rows import SummaryRow
+from abreast.model.statuses import GATES
+from abreast.model.survey import CoverageRow, Covered
+from abreast.store.run import Run
+from abreast.system.formatting import count, listed
+
+_MOST_NAMED, _MOST_LISTED = 3, 8  # in the first line, and below it
+
+
+def findings_of_coverage(
+    run: Run, coverage: Sequence[CoverageRow], summary: Sequence[SummaryRow]
+) -> Iterator[Finding]:
+    # Whoever names the cases has chosen what is to be tested.
+    suites = [suite for suite in run.catalog.suites if suite.unasked]
+    gates = GATES * bool(suites and not (run.config.disable or run.config.tags))
+    watched = [row for row in coverage if not _is_accepted(row, run)]
+    if untimed := [row.label for row in watched if row.status is Covered.UNTIMED]:
+        words = "Not tested: there was no time for all the tests that may run {}."
+        yield _naming(Kind.UNTIMED, words, untimed, gates)
+    if lost := sorted({row.case for row in summary if _has_lost_its_timing(run, row)}):
+        words = "Not tested: {} looked slower in the survey, and then failed when run alone."
+        yield _naming(Kind.UNTIMED, words, lost, gates)
+    code = [row for row in coverage if row.is_code and row.status is not Covered.NEW]
+    unreached = [row.label for row in code if row.status is Covered.UNREACHED]
+    is_refused = len(unreached) == len(code) and any(row in watched for row in code)
+    if is_refused:
+        words = "Not tested: no test or benchmark runs {}, so add one, or give --accept."
+        yield _naming(Kind.UNREACHED, words, unreached, gates)
+    for suite in (each for each in run.catalog.suites if each.coverage):
+        yield Finding.saying(Kind.COVERAGE, suite.coverage)
+    functions = [row.status for row in code if row.is_function]
+    if functions and not (is_refused or untimed):
+        compared = (
+            f"{functions.count(Covered.COMPARED):,} of {count(len(functions), 'changed function')}"
+        )
+        yield Finding(Kind.COVERAGE, f"That covers {compared}.")
+    if unreached and not is_refused:
+        words = f"No test or benchmark runs {listed(unreached, _MOST_LISTED)}."
+        yield Finding.saying(Kind.CAUTION, words)
+
+
+def _naming(kind: Kind, words: str, names: Sequence[str], gates: Sequence[str]) -> Finding:
+    named = names[:_MOST_NAMED]
+    places = listed([*["{}"] * len(named), *names[_MOST_NAMED:]], _MOST_NAMED)
+    return Finding(kind, words.format(places), tuple(named), gates)
+
+
+def _is_accepted(row: CoverageRow, run: Run) -> bool:
+    return any(is_accepted(name, run.config.accept) for name in (row.label, row.name or row.label))
+
+
+def _has_lost_its_timing(run: Run, row: SummaryRow) -> bool:
+    is_skipped = row.status == Status.SKIPPED and row.set == run.config.baseline
+    is_due = is_skipped and (row.error or "").startswith("left out")
+    return (
+        is_due and run.catalog.case(row).has_moved and not is_accepted(row.case, run.config.accept)
+    )

@@ -1,0 +1,211 @@
+"""Gives the suites of `--against` the cases that a survey of both sides finds worth timing."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from abreast.config.accepting import is_accepted
+from abreast.config.against import OWN_SUITES
+from abreast.engine.worker import Launch
+from abreast.model.doubts import MUCH_SLOWER
+from abreast.model.enums import Format, Status
+from abreast.model.findings import CaseError
+from abreast.model.suites import Case, Suite
+from abreast.model.survey import Ending, SurveyRow
+from abreast.store.run import Run
+from abreast.store.survey import write_survey
+from abreast.suites.launched import IMPORT_FLOOR, with_floor, with_imports
+from abreast.suites.ordinary import tells_tests, with_tests
+from abreast.survey import words
+from abreast.survey.candidates import FLOOR, Candidate
+from abreast.survey.change import change_between
+from abreast.survey.coverage import Coverage
+from abreast.survey.imports import survey_imports
+from abreast.survey.looking import look_again
+from abreast.survey.named import refusal
+from abreast.survey.picking import MOST_PARTS, Picked, pick
+from abreast.survey.runner import Runner, Watched
+from abreast.survey.sides import Sides
+from abreast.survey.tests import TestSurvey, survey_tests
+from abreast.system.formatting import count, durations
+from abreast.system.git import top_of
+from abreast.system.text import one_line
+from abreast.trees.making import workdir_of
+
+INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by a quarter
+_LEAST_LOOKING, _MOST_LOOKING = 2, 20  # seconds, for tests that show no clear sign
+_MOST_BROKEN = 3
+_LONGEST_BENCHMARK = 10  # seconds, of the call that shows what it runs
+
+
+class Chooser:
+    """Surveys one run. `suites` are those with all other cases, and it replaces its own in them."""
+
+    def __init__(
+        self,
+        run: Run,
+        suites: Sequence[Suite],
+        launch_of: Callable[[Suite, str], Launch],
+        report: Callable[[str], None],
+    ) -> None:
+        self._run, self._config, self._launch_of, self._report = run, run.config, launch_of, report
+        self.suites, self.remarks = {suite.name: suite for suite in suites}, list[str]()
+        self._surveyed = [suite for suite in suites if suite.by_change and suite.dynamic]
+        self._benchmarks = [s for s in suites if s.cases and not (s.by_change or s.traits.launched)]
+        self._project = self._surveyed[0].source if self._surveyed else project_of(run)
+        self._top = top_of(self._project) or self._project
+        locks = run.read_locks()
+        sides = [(each, locks[each.name]) for each in self._config.sets]
+        self._change = change_between(sides, self._config.cache, self._is_test())
+        self._coverage, self._workers = Coverage(self._change), ExitStack()
+
+    def _is_test(self) -> Callable[[Path], bool]:
+        is_test, sources = tells_tests(self._project), {each.source for each in self._benchmarks}
+        sources.discard(self._project)
+        return lambda file: is_test(file) or not sources.isdisjoint((file, *file.parents))
+
+    def choose(self) -> None:
+        rows: Iterable[SurveyRow] = ()
+        if self._surveyed and not self._change:
+            self._set(self._surveyed[0], [], words.NO_CODE)
+        with self._workers:
+            if self._surveyed and self._change:
+                rows = self._choose_tests(self._surveyed[0])
+        for suite in self._benchmarks:
+            if self._coverage.unreached:
+                self._add_reach_of(suite)
+        write_survey(self._run, rows, self._coverage.rows(self._run.name))
+
+    def _choose_tests(self, suite: Suite) -> Iterable[SurveyRow]:
+        sides = {each.version: self._sides(each) for each in self._surveyed}
+        try:
+            survey = survey_tests(self._run, suite, self._top, sides, self._change, self._report)
+            if error := survey.old.errors[0].get(""):
+                raise CaseError(self._config.baseline, Status.FAILED, error)
+        except CaseError as error:
+            if not self._benchmarks:
+                raise
+            self.remarks.append(f"The tests cannot start here: {one_line(str(error), 200)}")
+            return ()
+        compared, coverage = survey.matched.compared, self._coverage
+        coverage.add(test.reach for test in compared)
+        coverage.loaded, coverage.is_partial = {*survey.old.loaded}, bool(survey.missed)
+        too_long = (t for t in survey.matched.left_out if t.baseline.status is Ending.STOPPED)
+        coverage.left_out = {key for test in too_long for key in test.reach}
+        self._tell_of_left_out(survey)
+        picked = self._picked(survey)
+        cases = list(self._cases_of(picked))
+        broken = sorted(survey.matched.broken, key=lambda test: not test.reach)[:_MOST_BROKEN]
+        cases += ((test.sides.suite, test.case) for test in broken)
+        for each in self._surveyed:
+            said = self._sentence(survey) if each is suite else ""
+            self._set(each, [case for name, case in cases if name == each.name], said)
+        self._workers.close()
+        self._choose_imports(survey.old.loaded.values())
+        return survey.rows(self._run)
+
+    def _picked(self, survey: TestSurvey) -> Picked:
+        config = self._config
+        moved = 1 + (config.threshold if config.threshold_is_given else MUCH_SLOWER) / 2
+        seconds = min(_MOST_LOOKING, max(_LEAST_LOOKING, survey.seconds / 2))
+        is_indirect = self._change.is_beyond_functions
+        candidates = look_again(
+            survey.matched.compared, moved, seconds, may_be_indirect=is_indirect
+        )
+        picked = pick(
+            candidates, self._change, moved, lambda c: is_accepted(c.as_case().name, config.accept)
+        )
+        if picked.passed_over:
+            self.remarks.append(
+                f"Each of the {MOST_PARTS} parts of the change that grew most had its best test "
+                f"timed. The tests of the {picked.passed_over:,} others were timed if they moved."
+            )
+        return picked
+
+    def _cases_of(self, picked: Picked) -> Iterator[tuple[str, Case]]:
+        """Yield each case with the name of its suite."""
+        for each in dict.fromkeys((*picked.moved, *picked.others)):
+            reason = words.reason_for(each, self._change)
+            case = replace(each.as_case(), chosen_for=reason, has_moved=each in picked.moved)
+            _log(case, each)
+            yield each.test.sides.suite, with_floor(case, each.floor, self._config)
+        for key, each in picked.inside.items():
+            case = each.as_case(key)
+            if not self._config.threshold_is_given:
+                case = replace(case, threshold=INSIDE_THRESHOLD, floor=FLOOR)
+            yield each.test.sides.suite, case
+
+    def _sentence(self, survey: TestSurvey) -> str:
+        said = f"{count(len(survey.matched.compared), 'test')} ran on both sides"
+        if survey.skipped:
+            said += f", without {count(survey.skipped, 'module')} known to run none of the change"
+        if survey.missed:
+            said += f", and the survey ended before {count(len(set(survey.missed)), 'more module')}"
+        return f"{said}."
+
+    def _tell_of_left_out(self, survey: TestSurvey) -> None:
+        """Say which tests could not be compared. Refuse the run if none works at all."""
+        left_out = {
+            test.case.name: test.target if test.baseline.has_passed else test.baseline
+            for test in survey.matched.left_out
+        }
+        errors, tests = survey.old.errors[0], (*survey.old.tests, *survey.new.tests)
+        for name, seen in left_out.items():
+            print(f"left out: {name}: {seen.cause or seen.status}")
+        has_worked = any(t.baseline.has_passed or t.target.has_passed for t in tests)
+        if not (has_worked or survey.skipped or self._benchmarks or self._config.filter):
+            raise refusal(self._run, left_out, errors)
+        self.remarks += words.left_out(left_out.values(), errors)
+
+    def _choose_imports(self, modules: Collection[str]) -> None:
+        """Add the changed modules whose import has moved to the packages that are always timed."""
+        for suite in [s for s in self.suites.values() if s.format is Format.IMPORTS]:
+            packages = [case.name for case in suite.cases]
+            with self._workers:
+                imported = survey_imports(self._sides(suite), packages, modules)
+            self._coverage.runs.update(
+                {key for reach in imported.reach for key in reach} & set(self._coverage.unreached)
+            )
+            more = (with_floor(Case(n, {}), IMPORT_FLOOR, self._config) for n in imported.moved)
+            self.suites[suite.name] = with_imports(suite, more, self._config)
+
+    def _add_reach_of(self, suite: Suite) -> None:
+        """Call a suite's benchmarks in the target, until nothing of the change is unreached."""
+        try:
+            launch = self._launch_of(suite, self._config.targets[0])
+        except CaseError:  # `measure` will meet it too, and say so
+            return
+        if launch.code.suffix in (".R", ".jl"):
+            return
+        watched = Watched(os.path.relpath(self._top, workdir_of(self._run)), self._keys)
+        with Runner(replace(launch, timeout=_LONGEST_BENCHMARK), watched) as runner:
+            self._coverage.loaded |= runner.loaded_modules().keys()
+            for case in suite.cases:
+                if self._coverage.unreached:
+                    self._coverage.add([runner.work_of(case).shares])
+            self._coverage.loaded |= runner.loaded_modules().keys()
+
+    @property
+    def _keys(self) -> list[str]:
+        return list({*self._change.parts, *self._change.paths})
+
+    def _sides(self, suite: Suite) -> Sides:
+        cwd = self._project if suite.traits.ordinary_tests else workdir_of(self._run)
+        under_pytest = any(each.format is Format.PYTEST for each in self._benchmarks)
+        watched = Watched(os.path.relpath(self._top, cwd), self._keys, under_pytest)
+        launches = (self._launch_of(suite, each.name) for each in self._config.sets)
+        runners = (Runner(launch, watched) for launch in launches)
+        return self._workers.enter_context(Sides(suite.name, *runners))
+
+    def _set(self, suite: Suite, cases: Sequence[Case], said: str) -> None:
+        self.suites[suite.name] = replace(with_tests(suite, cases, self._config), coverage=said)
+
+
+def project_of(run: Run) -> Path:
+    return Path(next(t for t in run.config.suites if t.startswith(OWN_SUITES))[len(OWN_SUITES) :])
+
+
+def _log(case: Case, candidate: Candidate) -> None:
+    print(f"chosen: {case.name}: {durations(*candidate.seconds)}; {case.chosen_for}")

@@ -1,0 +1,38 @@
+"""Surveys the import of each changed module that the tests load, and picks those that moved."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from abreast.model.suites import Case
+from abreast.suites.launched import IMPORT_FLOOR
+from abreast.survey.sides import Sides
+
+_MOST_TIMED, _LOOKS = 3, 2
+
+
+@dataclass
+class Imported:
+    moved: list[str] = field(default_factory=list)  # the modules to time, the worst first
+    reach: list[set[str]] = field(default_factory=list)  # of each import that both sides can make
+
+
+def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[str]) -> Imported:
+    """`packages` are timed in any case. They come first, while no worker holds any of them."""
+    names = dict.fromkeys((*packages, *sorted(modules, key=lambda name: name.count("."))))
+    cases = [Case(name, {}) for name in names if name.rpartition(".")[2] != "__main__"]
+
+    befores, afters = sides.at_once(lambda side: [side.run(case, counted=True) for case in cases])
+    imported, extra = Imported(), dict[str, float]()
+    for case, before, after in zip(cases, befores, afters, strict=True):
+        if not (before.has_passed and after.has_passed):
+            continue
+        imported.reach.append(before.whole.shares.keys() | after.whole.shares.keys())
+        old, new = before.whole.seconds, after.whole.seconds
+        for _ in range(_LOOKS):
+            if new - old > IMPORT_FLOOR / 2 and case.name not in packages:
+                before, after = sides.look(case)
+                old, new = min(old, before.whole.seconds), min(new, after.whole.seconds)
+        if new - old > max(IMPORT_FLOOR / 2, old / 10) and case.name not in packages:
+            extra[case.name] = new - old
+    imported.moved = sorted(extra, key=extra.__getitem__, reverse=True)[:_MOST_TIMED]
+    return imported

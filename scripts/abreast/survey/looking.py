@@ -1,0 +1,161 @@
+"""Looks again at the tests that moved in the survey, to tell a slowdown from noise."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from abreast.model.survey import Ending
+from abreast.suites.launched import IMPORT_FLOOR
+from abreast.survey.candidates import LAUNCH_FLOOR, Candidate
+from abreast.survey.sides import Sides, Surveyed
+from abreast.worker.formats import ways
+
+_BY_COUNTS, _BY_TIME, _OF_FIXTURES = 40, 10, 10  # the candidates that are always looked at
+_LOOKED_AT_AGAIN, _IN_FRESH_WORKERS = 24, 3
+_CASES_A_TEST = 3  # of one that has parameters, in each of those groups
+_MORE_CALLS = 1.02
+_NOTICEABLE = 0.002  # seconds, which a first run's noise seldom adds
+_REACH_BONUS = 1.2  # by which a test that runs the change counts as having moved more
+
+
+def look_again(
+    tests: Sequence[Surveyed], moved: float, seconds: float, *, may_be_indirect: bool
+) -> list[Candidate]:
+    """Return a candidate for each test's body, and one for each set-up that may have grown.
+
+    `moved` is the ratio that is worth a closer look, and `seconds` the time for tests that show
+    no clear sign. If the change `may_be_indirect`, any test could be touched by it.
+    """
+    bodies = [Candidate(test) for test in tests]
+    ended = [each for each in bodies if each.test.target.status is not Ending.STOPPED]
+    with_fixtures = (Candidate(each.test, ways.FIXTURES) for each in ended)
+    set_ups = worst(filter(_has_dearer_fixtures, with_fixtures), _extra_seconds, _OF_FIXTURES)
+    sure = [*_with_clear_signs(ended, moved), *set_ups]
+    others = _by_suspicion(ended, may_be_indirect=may_be_indirect)
+    look_at([*sure, *_fitting(others, seconds)], set(sure), time.monotonic() + 2 * seconds)
+    wider = [
+        Candidate(each.test, ways.ALL_FIXTURES)
+        for each in set_ups
+        if _has_lost_its_growth(each, moved, _NOTICEABLE)
+    ]
+    looked = [each for each in (*ended, *set_ups) if each.least]
+    for _ in range(2):
+        look_at(worst((c for c in looked if c.ratio > moved), _ratio, _LOOKED_AT_AGAIN))
+    for each in wider[:_IN_FRESH_WORKERS]:  # last, since it ends the session's fixtures
+        for _ in range(2):
+            look_at([each])
+        each.test.sides.restart()
+    stopped = [each for each in bodies if each.test.target.status is Ending.STOPPED]
+    for each in (*stopped, *_to_launch([*ended, *set_ups, *wider], moved)):
+        each.look_in_fresh_workers()
+    return [*bodies, *set_ups, *wider]
+
+
+def look_at(
+    candidates: Iterable[Candidate],
+    sure: set[Candidate] | None = None,
+    deadline: float = 0,
+    *,
+    counted: bool = False,
+) -> None:
+    """Look at them module by module. After the deadline, only those that are `sure` get a look."""
+    by_sides = defaultdict[Sides, list[Candidate]](list)
+    for each in dict.fromkeys(candidates):
+        by_sides[each.test.sides].append(each)
+    for sides, own in by_sides.items():
+        sides.load({each.test.module for each in own})
+        for each in sorted(own, key=lambda each: each.test.case.benchmark):
+            is_due = sure is None or each in sure or time.monotonic() < deadline
+            if is_due and not each.is_launched:
+                each.look(counted=counted)
+
+
+def worst(
+    candidates: Iterable[Candidate],
+    size: Callable[[Candidate], float],
+    most: int,
+    each: int = _CASES_A_TEST,
+) -> list[Candidate]:
+    """List the `most` largest, with no more than `each` cases of one test."""
+    taken = Counter[str]()
+
+    def has_room(candidate: Candidate) -> bool:
+        taken[candidate.test.case.benchmark] += 1
+        return taken[candidate.test.case.benchmark] <= each
+
+    return list(islice(filter(has_room, sorted(candidates, key=size, reverse=True)), most))
+
+
+def _with_clear_signs(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
+    more_calls = (c for c in candidates if c.call_ratio > _MORE_CALLS or c.has_more_queries)
+    fewer_calls = (c for c in candidates if c.call_ratio * moved < 1)
+    longer = (c for c in candidates if c.ratio > moved and _extra_seconds(c) > _NOTICEABLE)
+    return [
+        *worst(more_calls, lambda each: each.call_ratio, _BY_COUNTS),
+        *worst(fewer_calls, lambda each: -each.call_ratio, _CASES_A_TEST),
+        *worst(longer, _ratio, _BY_TIME),
+    ]
+
+
+def _by_suspicion(candidates: Sequence[Candidate], *, may_be_indirect: bool) -> list[Candidate]:
+    """List the worst tenth by time, and all that the change is known to touch, the worst first."""
+    ranked = sorted(candidates, key=lambda c: -c.ratio * _REACH_BONUS ** bool(c.test.reach))
+    tenth = max(_LOOKED_AT_AGAIN, len(ranked) // 10)
+    return [c for n, c in enumerate(ranked) if n <= tenth or may_be_indirect or c.test.reach]
+
+
+def _fitting(candidates: Iterable[Candidate], seconds: float) -> Iterator[Candidate]:
+    """Yield those that fit into that time. No one of them may take more than a tenth of it."""
+    left = seconds
+    for each in candidates:
+        if each.look_seconds < min(left, seconds / 10):
+            left -= each.look_seconds
+            yield each
+
+
+def _has_dearer_fixtures(candidate: Candidate) -> bool:
+    before, after = (
+        (seen.whole.calls - seen.body.calls, seen.whole.seconds - seen.body.seconds)
+        for seen in (candidate.test.baseline, candidate.test.target)
+    )
+    has_more_calls = after[0] > _MORE_CALLS * before[0] and candidate.call_ratio > _MORE_CALLS
+    in_body = Candidate(candidate.test).has_more_queries
+    is_longer = after[1] > 1.25 * before[1] + LAUNCH_FLOOR / 2
+    return has_more_calls or is_longer or (candidate.has_more_queries and not in_body)
+
+
+def _has_lost_its_growth(candidate: Candidate, moved: float, least: float) -> bool:
+    """Say whether it grew by that many seconds in the survey, and no longer does when repeated."""
+    before, after = (each.seconds for each in candidate.first)
+    has_grown = after > moved**2 * before and after - before > least
+    is_shorter = candidate.seconds[1] < after / 2
+    return has_grown and bool(candidate.least) and is_shorter and candidate.ratio <= moved
+
+
+def _to_launch(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
+    """List those that moved and cannot be repeated, or whose growth a cache hides after that."""
+    once = (c for c in candidates if c.is_launched and c.ratio > moved)
+    cached = (
+        each
+        for each in candidates
+        if not each.fixtures and _has_lost_its_growth(each, moved, IMPORT_FLOOR)
+        if each.test.reach or each.call_ratio > moved
+    )
+    cached_ones = worst(cached, _extra_in_survey, _IN_FRESH_WORKERS, 1)
+    for each in cached_ones:
+        each.floor = IMPORT_FLOOR  # since a first run often imports something
+    once = (each for each in once if _extra_seconds(each) > LAUNCH_FLOOR / 2)
+    return [*worst(once, _ratio, _IN_FRESH_WORKERS, 1), *cached_ones]
+
+
+def _ratio(candidate: Candidate) -> float:
+    return candidate.ratio
+
+
+def _extra_seconds(candidate: Candidate) -> float:
+    return candidate.seconds[1] - candidate.seconds[0]
+
+
+def _extra_in_survey(candidate: Candidate) -> float:
+    return candidate.first[1].seconds - candidate.first[0].seconds

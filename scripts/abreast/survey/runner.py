@@ -1,0 +1,134 @@
+"""Runs ordinary tests or imports in a set's worker, and restarts it after a crash."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Self
+
+from abreast.engine.pool import WorkerPool
+from abreast.engine.worker import Launch, TimedOut, Worker
+from abreast.model.enums import Status
+from abreast.model.findings import CaseError
+from abreast.model.suites import Case
+from abreast.model.survey import Ending, Observation, Work
+from abreast.suites.discovery import Discovery
+from abreast.suites.loading import crossings
+from abreast.system.files import validated
+from abreast.worker.formats.layout_of_tests import MODULES
+
+LONGEST_TEST = 120  # seconds, of one that nothing else limits
+
+
+@dataclass(frozen=True)
+class Watched:
+    """What a worker is to look for."""
+
+    top: str = "."  # the way from its working directory to the top of the repository
+    keys: Sequence[str] = ()  # the parts of the change
+    skips_benchmarks: bool = False  # whether tests with the `benchmark` fixture are timed elsewhere
+
+
+class Runner:
+    def __init__(self, launch: Launch, watched: Watched = Watched()) -> None:
+        self._launch, self._watched, self._modules = launch, watched, set[str]()
+        self._pool = WorkerPool(lambda _: Worker(launch))
+        self._watching: Worker | None = None
+        self.losses = 0  # of its worker
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.restart()
+
+    def restart(self) -> None:
+        self._pool.close()
+
+    def load(self, modules: Collection[str]) -> None:
+        """Have these modules of tests collected, by a new worker if the present one lacks any."""
+        if not (self._pool and self._modules.issuperset(modules)):
+            self.restart()
+            launch, self._modules = replace(self._launch, benchmarks=list(modules)), set(modules)
+            self._pool = WorkerPool(lambda _: Worker(launch))
+
+    def modules(self) -> dict[str, str]:
+        """Ask pytest for its modules of tests: each one's dotted name and its path."""
+        self.load([MODULES])
+        found = self._discovered()
+        self.restart()
+        if found.broken and not found.benchmarks:
+            raise CaseError(self._launch.set, Status.FAILED, next(iter(found.broken.values())))
+        return {each.name: each.title for each in found.benchmarks} | dict.fromkeys(
+            found.broken, ""
+        )
+
+    def tests(self) -> tuple[list[Case], dict[str, str]]:
+        """Return the tests, and the errors of the modules that cannot be collected."""
+        found = self._discovered()
+        cases = [Case(b.name, params) for b in found.benchmarks for params in crossings(b.params)]
+        return cases, found.broken
+
+    def _discovered(self) -> Discovery:
+        return validated(self._pool.workers([self._launch.set])[0].discover(), Discovery)
+
+    def run(
+        self,
+        test: Case,
+        *,
+        counted: bool = False,
+        named: bool = False,
+        repeats: int = 0,
+        seconds: float = 0,
+        fixtures: str | None = None,
+        limit: float = LONGEST_TEST,
+    ) -> Observation:
+        """Run it up to `repeats` times in those `seconds`, and then once if it is to be `counted`.
+
+        Then its callees are `named` if that is asked. `fixtures` is one of worker/formats/ways.py.
+        """
+        how = {"counted": counted, "named": named, "repeats": repeats, "seconds": seconds}
+        limit = min(limit, self._launch.timeout)
+        try:
+            seen = self._worker.survey(
+                test,
+                limit,
+                fixtures=fixtures,
+                skips_benchmarks=self._watched.skips_benchmarks,
+                **how,
+            )
+        except CaseError as error:
+            is_stuck = isinstance(error, TimedOut) and not error.at_start
+            seen = Observation(Ending.STOPPED if is_stuck else Ending.FAILED, str(error))
+            self.losses += not (is_stuck or error.at_start)
+            self.restart()
+        if seen.status is not Ending.STOPPED:
+            return seen
+        self.restart()  # since it was stopped in the middle of its work
+        self.losses += 1
+        return replace(seen, whole=replace(seen.whole, seconds=limit))
+
+    def work_of(self, benchmark: Case) -> Work:
+        """Call a benchmark once, counted. One that does not work has done nothing."""
+        try:
+            (worker := self._worker).prepare(benchmark)
+            seen = worker.count()
+            worker.teardown()
+        except CaseError:
+            self.restart()
+            return Work()
+        return seen.whole
+
+    def loaded_modules(self) -> dict[str, str]:
+        """Return the name under which each changed file has been imported, by its path."""
+        with suppress(CaseError):
+            return self._worker.loaded_modules()
+        self.restart()
+        return {}
+
+    @property
+    def _worker(self) -> Worker:
+        [worker] = self._pool.workers([self._launch.set])
+        if worker is not self._watching:
+            worker.watch(self._watched.top, self._watched.keys)
+            self._watching = worker
+        return worker
