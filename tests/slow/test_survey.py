@@ -120,12 +120,12 @@ def test_a_slowdown_is_found(gate, edits, before, case):
     assert (done.returncode, ("tests", case) in done.slower) == (1, True), done.said
 
 
-def test_each_side_runs_its_own_test_where_the_result_has_changed(gate):
+def test_each_side_runs_its_own_test_where_the_result_has_changed(gate, own_cache):
     core = SLOWER["shop/core.py"].replace("return total", "return total + 1")
     done = gate({"shop/core.py": core, "tests/test_core.py": OF_CORE.replace("500", "501")})
     assert (done.returncode, done.slower) == (1, {("tests-own", WORK)}), done.said
     assert "calls `sum` 100 times, where it called it once" in done.first
-    again = abreast("rerun", "latest", "--fail-on", "worse", cwd=".")
+    again = abreast("rerun", "latest", "--fail-on", "worse", cwd=".", env=own_cache)
     assert again.returncode == 1, again.said
     assert "That covers 1 of 1 changed function." in again.said
 
