@@ -7,7 +7,6 @@ generators. Then the last commits that change its Python files are compared with
 
 import argparse
 import ast
-import json
 import random
 import subprocess
 import sys
@@ -17,8 +16,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from abreast.system.git import git
+from abreast.system.parquet import read_table
 from abreast.worker.reach import Function, functions_in
 
+_OWN = ("*.py", ":!*test*", ":!doc*")
 _TWICE = """
 import time as _time
 _began = _time.perf_counter()
@@ -65,16 +66,22 @@ def _is_plain(function: Function) -> bool:
     return not recurses and not any(isinstance(n, ast.Yield | ast.YieldFrom) for n in nodes)
 
 
+def reached(project: Path, flags: Sequence[str]) -> list[str]:
+    """List the functions that the tests run, from the coverage of an edit to all of them."""
+    for name in git(project, "ls-files", "--", *_OWN, ":!setup.py").splitlines():
+        tree = ast.parse((project / name).read_bytes())
+        for _, function in functions_in(tree):
+            function.body.append(ast.Pass())
+        (project / name).write_text(ast.unparse(tree))
+    gate(project, "HEAD", [*flags, "--budget=1s"])
+    git(project, "checkout", ".")
+    rows = read_table(project.parent / "results/latest/coverage.parquet").to_pylist()
+    return sorted(f"{row['path']}:{row['name']}" for row in rows if row["name"] and row["tests"])
+
+
 def planted(project: Path, count: int, flags: Sequence[str]) -> Iterator[str]:
-    """Yield a line for the run that maps the tests, and for each function."""
-    began = time.time()
-    (probe := project / "of_no_use.c").touch()
-    yield "first | {} | {} | {:.0f} s".format(*gate(project, "HEAD", flags))
-    probe.unlink()
-    maps = Path("~/.cache/abreast/tests").expanduser().glob("*")
-    [own] = [each for each in maps if each.stat().st_mtime > began]
-    trials = (t for each in json.loads(own.read_bytes()).values() for t in each["trials"])
-    keys = sorted({key for trial in trials for key in trial["shares"] if ":" in key})
+    """Yield a line for each function."""
+    keys = reached(project, flags) if count else []
     random.Random(0).shuffle(keys)
     for key in keys:
         path, _, name = key.partition(":")
@@ -88,8 +95,7 @@ def planted(project: Path, count: int, flags: Sequence[str]) -> Iterator[str]:
 
 
 def history(project: Path, count: int, flags: Sequence[str]) -> Iterator[str]:
-    own = ("*.py", ":!*test*", ":!doc*")
-    for commit in git(project, "rev-list", "--no-merges", f"-{count}", "HEAD", "--", *own).split():
+    for commit in git(project, "rev-list", "--no-merges", f"-{count}", "HEAD", "--", *_OWN).split():
         git(project, "checkout", commit)
         yield "{} | {} | {} | {:.0f} s".format(commit[:9], *gate(project, "HEAD~1", flags))
 

@@ -47,8 +47,8 @@ def test_each_side_has_its_own_most_exact_file_and_the_baseline_is_where_they_pa
         ),
         ({"asv.conf.json": "{}", "benchmarks/__init__.py": TRACKED, "perf.py": NATIVE}, ["perf"]),
         ({"bench/a.py": NATIVE, "bench/b.py": NATIVE, "bench/util.py": ""}, ["a", "b"]),
-        ({"tests/benchmarks/test_a.py": FOR_PYTEST, "bench.json": ""}, ["benchmarks"]),
-        ({"tests/test_a.py": FOR_PYTEST}, ["tests"]),
+        ({"tests/benchmarks/test_a.py": FOR_PYTEST, "bench.json": ""}, ["benchmarks", "tests"]),
+        ({"tests/test_a.py": FOR_PYTEST}, ["tests", "other-tests"]),
     ],
 )
 def test_the_projects_own_benchmarks_are_found(here, files, found):

@@ -178,6 +178,14 @@ def test_a_test_that_runs_only_once_is_launched_and_an_endless_one_is_stopped(se
             worker.turn(1, warm=False)
 
 
+def test_a_round_collects_only_the_tests_that_it_times(served):
+    names = ["test_all.test_sizes", "test_all.TestPlain.test_instance"]
+    with Runner(replace(served.launch, benchmarks=names)) as runner:
+        collected = {each.benchmark for each in runner.tests()[0]}
+    assert {*names} <= collected
+    assert "test_all.test_fresh" not in collected
+
+
 def test_pytest_args_reach_pytest(served):
     with Runner(replace(served.launch, pytest_args=["-m", "slow"])) as runner:
         assert [each.name for each in runner.tests()[0]] == ["test_all.test_long"]

@@ -93,7 +93,7 @@ def in_share(**shares):
     [
         ({"a": in_share(f=0.3), "b": in_share(f=0.9)}, ["b"], []),
         ({"a": in_share(f=0.02), "b": in_share(f=0.01)}, ["a"], ["a"]),
-        ({"a": in_share(f=0.001)}, ["a"], []),
+        ({"a": in_share(f=0.001)}, [], []),
         ({"a": in_share(f=0.02, g=0.9), "b": in_share(f=0.01)}, ["a"], ["b"]),
     ],
 )

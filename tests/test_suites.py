@@ -120,7 +120,8 @@ KINDS = {
         ("benchmarks", {}),
         (
             "project:{}",
-            {"awaited": "native", "grid": "native", "solve": "native", "tests": "pytest"},
+            {"awaited": "native", "grid": "native", "solve": "native", "tests": "pytest"}
+            | {"other-tests": "tests"},
         ),
     ],
 )

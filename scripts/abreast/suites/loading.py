@@ -76,7 +76,7 @@ def load_suites(wanted: Sequence[str], preset: str) -> list[Suite]:
         else:
             raise UsageError(f'suites: "{text}" is unknown. {suggest(text, by_name)}')
         if suites.get(suite.name.lower(), suite).format is not suite.format:
-            name = f"{suite.name}-{suite.format}"
+            name = "other-tests" if suite.by_change else f"{suite.name}-{suite.format}"
             suite = replace(suite, name=name, title=name)
         other = suites.setdefault(suite.name.lower(), suite)
         if other.source != suite.source:

@@ -118,10 +118,11 @@ def _serve(key: str, vetted: Sequence[Candidate], picked: Picked, change: Change
         length = min(1, _seconds_in(key, candidate) / _ENOUGH_SECONDS)
         return _share(key, candidate) * _brevity(candidate) * length
 
-    if not (best := max(vetted, key=worth, default=None)):
+    best = max(vetted, key=worth, default=None)
+    if not best or (key in change.functions and _share(key, best) < _LEAST_SHARE):
         return
     near = (c for c in (*picked.moved, *picked.others) if worth(c) >= _NEARLY * worth(best))
-    if not any(near) and _is_cheap(best) and (worth(best) or not best.fixtures):
+    if not any(near) and _is_cheap(best):
         picked.others.append(best)
     is_shown = _share(key, best) >= _LARGE_SHARE and _seconds_in(key, best) >= _ENOUGH_SECONDS
     is_due = key in change.functions and not (is_shown and _is_cheap(best))

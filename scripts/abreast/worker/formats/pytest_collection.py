@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from .layout_of_tests import MODULES, is_for_unittest
-from .pytest_versions import HOOKS_TAKE_PATHS, root_of
+from .pytest_versions import HOOKS_TAKE_PATHS, path_of, root_of
 
+_TESTS = ("test", "Test")
 _COPIES = {"build", "dist", "node_modules", "venv"}  # folders that pytest rightly passes over
 
 
@@ -113,6 +114,15 @@ class Collection:
             if any(isinstance(each, pytest.Module) for each in outcome.get_result()):
                 self.modules.append(file)
             outcome.force_result([])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
+        """Pass over a module's other tests, of which parameters can make tens of thousands."""
+        if self._sign or not isinstance(collector, pytest.Module) or not name.startswith(_TESTS):
+            return None
+        test = f"{self.dotted(path_of(collector))}.{name}."
+        is_needed = (each.startswith(test) or test.startswith(each) for each in self._wanted)
+        return [] if self._wanted and not any(is_needed) else None
 
     def pytest_itemcollected(self, item: Any) -> None:
         self._items.append(item)
