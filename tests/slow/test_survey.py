@@ -173,9 +173,10 @@ def test_code_that_nothing_runs_fails_the_gate_until_it_is_accepted_or_benchmark
     assert "That covers 1 of 1" in gate({"benchmarks/bench_it.py": benchmark}).first
 
 
-def test_new_code_and_a_fix_with_its_test_pass(gate):
+def test_new_code_and_a_fix_with_its_longer_test_pass(gate):
     core = CORE.replace("range(n)", "range(n + 1)") + "\ndef double(x): return 2 * x"
     test = OF_CORE.replace("import work", "import double, work").replace("497", "502")
+    test += "    assert work(2_500)"
     done = gate({"shop/core.py": core, "tests/test_core.py": test, "tools/new.py": "print(1)"})
     assert done.returncode == 0, done.said
 

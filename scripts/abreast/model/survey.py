@@ -29,6 +29,7 @@ class Observation:
     status: Ending
     cause: str = ""
     runs: int = 0  # that were begun
+    length: int = 0  # of the test's own code, in bytes
     body: Work = field(default_factory=Work)
     whole: Work = field(default_factory=Work)  # with its fixtures, and pytest's own work
     files: list[str] = field(default_factory=list)  # the project's, whose code it ran

@@ -34,7 +34,8 @@ from abreast.system.git import top_of
 from abreast.system.text import one_line
 from abreast.trees.making import workdir_of
 
-INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by a quarter
+_INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by a quarter
+_LONGER_THRESHOLD = 1  # of a test that does more in the target's version
 _LEAST_LOOKING, _MOST_LOOKING = 2, 20  # seconds, for tests that show no clear sign
 _MOST_BROKEN = 3
 _LONGEST_BENCHMARK = 10  # seconds, of the call that shows what it runs
@@ -129,12 +130,14 @@ class Chooser:
         for each in dict.fromkeys((*picked.moved, *picked.others)):
             reason = words.reason_for(each, self._change)
             case = replace(each.as_case(), chosen_for=reason, has_moved=each in picked.moved)
+            if each.test.is_longer and not self._config.threshold_is_given:
+                case = replace(case, threshold=_LONGER_THRESHOLD)
             _log(case, each)
             yield each.test.sides.suite, with_floor(case, each.floor, self._config)
         for key, each in picked.inside.items():
             case = each.as_case(key)
             if not self._config.threshold_is_given:
-                case = replace(case, threshold=INSIDE_THRESHOLD, floor=FLOOR)
+                case = replace(case, threshold=_INSIDE_THRESHOLD, floor=FLOOR)
             yield each.test.sides.suite, case
 
     def _sentence(self, survey: TestSurvey) -> str:

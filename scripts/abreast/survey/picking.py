@@ -138,7 +138,11 @@ def _alone_in(key: str, vetted: Sequence[Candidate], change: Change) -> Iterator
     """
     for each in vetted:
         is_alone = each.work[0].shares.keys() & set(change.functions) == {key}
-        if is_alone and _LEAST_SHARE <= _share(key, each) < _LARGE_SHARE:
+        if (
+            is_alone
+            and not each.test.is_longer
+            and _LEAST_SHARE <= _share(key, each) < _LARGE_SHARE
+        ):
             yield each
 
 

@@ -33,6 +33,11 @@ class Surveyed:
         return self.baseline.has_passed and self.target.status in (Ending.OK, Ending.STOPPED)
 
     @property
+    def is_longer(self) -> bool:
+        """Whether the target runs a version of the test that has more code of its own."""
+        return self.target.length > self.baseline.length
+
+    @property
     def reach(self) -> set[str]:
         """The parts of the change that it runs on either side."""
         return self.baseline.whole.shares.keys() | self.target.whole.shares.keys()

@@ -113,7 +113,14 @@ def survey_tests(
         failing = {t.module for t in survey.old.tests if t.target.status is Ending.FAILED}
         renewed = {name for name, file in modules.items() if file in edited}
         renewed |= failing if edited - set(modules.values()) else set()
-        survey.new = _survey_edited(sides[Version.TARGET], suite, edited, renewed, clock, is_wanted)
+        # The target's version of a test that was compared matters only if it may run more.
+        compared = [test for test in survey.old.tests if test.is_comparable]
+        unreached = set(change.functions).difference(change.new, *(t.reach for t in compared))
+        known = set() if unreached else {test.case.name for test in compared}
+        survey.new = _survey_edited(
+            *(sides[Version.TARGET], suite, edited, renewed, clock),
+            is_wanted=lambda case: is_wanted(case) and case.name not in known,
+        )
         renewed -= set(survey.new.missed)
     survey.matched = match(survey.old, survey.new, sides.get(Version.OWN), renewed)
     survey.seconds = clock.seconds

@@ -8,9 +8,10 @@ from abreast.survey.candidates import Candidate
 from abreast.survey.change import Change
 from abreast.system.formatting import count, durations
 from abreast.system.text import one_line
+from abreast.worker.reach import PACKAGE
 
 NO_CODE = "No code or package has changed outside docs and tests, so no test was timed."
-_MORE_CALLS = 1.1
+_MORE_CALLS, _GROWN, _NAMED_SHARE = 1.1, 1.25, 0.005
 _WHY = {Ending.SKIPPED: "skipped", Ending.FAILED: "failing", Ending.STOPPED: "too long"}
 
 
@@ -22,17 +23,19 @@ def reason_for(candidate: Candidate, change: Change) -> str:
         reasons = [
             f"stopped after {durations(candidate.limit)} in the target, so at least this slow"
         ]
-    shares = {key: after.shares[key] for key in change.functions if key in after.shares}
+    shares = {key: share for key, share in after.shares.items() if share >= _NAMED_SHARE}
 
-    # Of functions that call each other, the one whose time grew by the most for its size.
-    def grown(key: str) -> float:
+    def growth(key: str) -> tuple[float, float]:
+        """Of functions that call each other, prefer the one that grew most for its size."""
         old, new = (work.shares.get(key, 0) * work.seconds for work in (before, after))
-        return (new - old) ** 2 / new if new > 1.25 * old else shares[key] * 1e-12
+        return (new - old) ** 2 / new if new > _GROWN * old else 0, new
 
-    if key := max(shares, key=grown, default=None):
+    if key := max(shares.keys() & change.functions, key=growth, default=None):
         reasons.append(f"{shares[key]:.0%} of its time is in {key}")
-    elif key := max(after.shares, key=after.shares.__getitem__, default=None):
-        reasons.append(f"it uses {key.removeprefix('package ')}")
+    elif key := max(
+        after.shares.keys() - change.functions - (change.paths - {*change.modules}), default=None
+    ):
+        reasons.append(f"it uses {key.removeprefix(PACKAGE)}")
     return "; ".join(filter(None, reasons))
 
 

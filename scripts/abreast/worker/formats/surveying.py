@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,7 +60,11 @@ def survey_test(
         reply[part] = survey.summary(runs[-1][place])
         reply[part]["seconds"] = min(each[place].seconds for each in plain or runs[-1:])
         reply[part]["callees"] = calls_by_name(runs[-1][place]) if named else {}
-    return reply | {"files": survey.files_in(runs[-1][1])}
+    code = getattr(inspect.unwrap(test.item.function), "__code__", None)
+    return reply | {
+        "files": survey.files_in(runs[-1][1]),
+        "length": len(code.co_code) if code else 0,
+    }
 
 
 def outcome_of(error: BaseException) -> dict[str, str]:
