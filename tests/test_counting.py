@@ -1,9 +1,13 @@
 """The survey sees a test's calls, its queries and the changed code, wherever those run."""
 
-from dataclasses import replace
+import sys
+from pathlib import Path
 
 import pytest
 
+from abreast.config.settings import make_config
+from abreast.environments.cache import Cache
+from abreast.environments.uv import tool
 from abreast.model.enums import Verdict
 from abreast.model.measures import Measure, Reading
 from abreast.model.suites import Case
@@ -11,6 +15,7 @@ from abreast.stats.measures import judge_measure
 from abreast.survey.runner import Runner, Watched
 from helpers import write
 from serving import Served
+from sets import environment
 
 LIBRARY = """
 import pathlib
@@ -63,14 +68,17 @@ def test_queries():
 WORK = "shop.py:work"
 
 
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
+# From 3.12 on, Python's profiler works in another way.
+@pytest.fixture(scope="module", params=[None, pytest.param("python", marks=pytest.mark.slow)])
+def served(request, tmp_path_factory):
+    python = Path(sys.executable)
+    if request.param:
+        newer = environment(request.param).interpreter
+        python = tool(Cache(make_config([]).cache), newer, "pytest==9.2.0") / "bin/python"
     folder = tmp_path_factory.mktemp("project")
     write(folder / "shop.py", LIBRARY)
     write(folder / "query.sql", "select 1")
-    served = Served(f"tests:{write(folder / 'tests/test_it.py', TESTS).parent}", folder)
-    served.launch = replace(served.launch, cwd=folder)
-    return served
+    return Served(f"tests:{write(folder / 'tests/test_it.py', TESTS).parent}", folder, python)
 
 
 @pytest.fixture(scope="module")

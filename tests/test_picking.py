@@ -34,7 +34,7 @@ class Simulated:
     def load(self, modules):
         pass
 
-    def look(self, test, **_):
+    def look(self, test, _seconds, **_):
         return self.later[test.name]
 
 

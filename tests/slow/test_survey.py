@@ -1,5 +1,7 @@
 """`--against` finds a slowdown wherever a test runs it, and passes what is harmless."""
 
+import socket
+
 import pytest
 
 from direct import abreast
@@ -128,6 +130,23 @@ def test_each_side_runs_its_own_test_where_the_result_has_changed(gate, own_cach
     again = abreast("rerun", "latest", "--fail-on", "worse", cwd=".", env=own_cache)
     assert again.returncode == 1, again.said
     assert "That covers 1 of 1 changed function." in again.said
+
+
+def test_tests_that_hold_a_port_are_surveyed_one_side_at_a_time(gate):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        serving = f"__import__('socket').create_server({free.getsockname()})"
+    tests = f"@pytest.fixture(scope='session')\ndef server(): return {serving}\n"
+    tests += "".join(f"def test_idle{n}(server): ...\n" for n in range(5))
+    done = gate(SLOWER, with_test(f"{tests}def test_work(server): work()"))
+    assert (done.returncode, ("tests", WORK) in done.slower) == (1, True), done.said
+
+
+def test_a_filter_times_the_tests_that_it_names_though_none_has_moved(gate, here):
+    done = gate({"shop/core.py": CORE.replace("return 1", "return 2")}, None, "--filter", "mean")
+    assert done.returncode == 0, done.said
+    assert [row["case"] for row in rows(here / "results/latest", "comparison")] == [
+        "tests.test_mean.test_mean"
+    ]
 
 
 def test_a_new_test_that_works_on_both_sides_is_compared(gate):

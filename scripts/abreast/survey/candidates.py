@@ -76,6 +76,7 @@ class Candidate:
         is_counted = counted and self.run_seconds < LONG
         seen = self.test.sides.look(
             self.test.case,
+            self.test.baseline.whole.seconds,
             fixtures=self.fixtures,
             repeats=_VETTING_REPEATS if counted else _REPEATS,
             seconds=_REPEATING_SECONDS,
@@ -94,6 +95,7 @@ class Candidate:
         (sides := self.test.sides).restart()
         sides.load([self.test.module])
         before = after = sides.baseline.run(self.test.case, repeats=1)
+        sides.restart()
         if before.has_passed:
             limit = limit_after(before.whole.seconds)
             after = sides.target.run(self.test.case, repeats=1, limit=limit)

@@ -17,13 +17,13 @@ from abreast.model.survey import Ending, SurveyRow
 from abreast.store.run import Run
 from abreast.store.survey import write_survey
 from abreast.suites.launched import IMPORT_FLOOR, with_floor, with_imports
-from abreast.suites.ordinary import tells_tests, with_tests
+from abreast.suites.ordinary import packages_in, tells_tests, with_tests
 from abreast.survey import words
 from abreast.survey.candidates import FLOOR, Candidate
 from abreast.survey.change import change_between
 from abreast.survey.coverage import Coverage
 from abreast.survey.imports import survey_imports
-from abreast.survey.looking import look_again
+from abreast.survey.looking import look_again, worst
 from abreast.survey.named import refusal
 from abreast.survey.picking import MOST_PARTS, Picked, pick
 from abreast.survey.runner import Runner, Watched
@@ -37,7 +37,7 @@ from abreast.trees.making import workdir_of
 _INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by a quarter
 _LONGER_THRESHOLD = 1  # of a test that does more in the target's version
 _LEAST_LOOKING, _MOST_LOOKING = 2, 20  # seconds, for tests that show no clear sign
-_MOST_BROKEN = 3
+_MOST_BROKEN, _OF_THE_NAMED = 3, 8
 _LONGEST_BENCHMARK = 10  # seconds, of the call that shows what it runs
 
 
@@ -64,7 +64,9 @@ class Chooser:
 
     def _is_test(self) -> Callable[[Path], bool]:
         is_test, sources = tells_tests(self._project), {each.source for each in self._benchmarks}
-        sources.discard(self._project)
+        sources = {
+            s for s in sources if s != self._project and s.name not in packages_in(self._project)
+        }
         return lambda file: is_test(file) or not sources.isdisjoint((file, *file.parents))
 
     def choose(self) -> None:
@@ -94,12 +96,12 @@ class Chooser:
         coverage.add(test.reach for test in compared)
         coverage.loaded, coverage.is_partial = {*survey.old.loaded}, bool(survey.missed)
         too_long = (t for t in survey.matched.left_out if t.baseline.status is Ending.STOPPED)
-        coverage.left_out = {key for test in too_long for key in test.reach}
+        broken = sorted(survey.matched.broken, key=lambda test: not test.reach)
+        coverage.left_out = {key for t in (*too_long, *broken[_MOST_BROKEN:]) for key in t.reach}
         self._tell_of_left_out(survey)
         picked = self._picked(survey)
         cases = list(self._cases_of(picked))
-        broken = sorted(survey.matched.broken, key=lambda test: not test.reach)[:_MOST_BROKEN]
-        cases += ((test.sides.suite, test.case) for test in broken)
+        cases += ((test.sides.suite, test.case) for test in broken[:_MOST_BROKEN])
         for each in self._surveyed:
             said = self._sentence(survey) if each is suite else ""
             self._set(each, [case for name, case in cases if name == each.name], said)
@@ -118,6 +120,8 @@ class Chooser:
         picked = pick(
             candidates, self._change, moved, lambda c: is_accepted(c.as_case().name, config.accept)
         )
+        if not self._surveyed[0].unasked:  # so that some of the tests that were named are timed
+            picked.others += worst(candidates, lambda each: each.ratio, _OF_THE_NAMED)
         if picked.passed_over:
             self.remarks.append(
                 f"Each of the {MOST_PARTS} parts of the change that grew most had its best test "

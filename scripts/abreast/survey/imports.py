@@ -8,6 +8,7 @@ from abreast.suites.launched import IMPORT_FLOOR
 from abreast.survey.sides import Sides
 
 _MOST_TIMED, _LOOKS = 3, 2
+_PACKAGE_SECONDS = 10  # that a new worker may need to import a module's package
 
 
 @dataclass
@@ -30,7 +31,7 @@ def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[
         old, new = before.whole.seconds, after.whole.seconds
         for _ in range(_LOOKS):
             if new - old > IMPORT_FLOOR / 2 and case.name not in packages:
-                before, after = sides.look(case)
+                before, after = sides.look(case, old + _PACKAGE_SECONDS)
                 old, new = min(old, before.whole.seconds), min(new, after.whole.seconds)
         if new - old > max(IMPORT_FLOOR / 2, old / 10) and case.name not in packages:
             extra[case.name] = new - old

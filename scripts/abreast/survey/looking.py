@@ -7,7 +7,7 @@ from itertools import islice
 
 from abreast.model.survey import Ending
 from abreast.suites.launched import IMPORT_FLOOR
-from abreast.survey.candidates import LAUNCH_FLOOR, Candidate
+from abreast.survey.candidates import LAUNCH_FLOOR, LONG, Candidate
 from abreast.survey.sides import Sides, Surveyed
 from abreast.worker.formats import ways
 
@@ -16,6 +16,7 @@ _LOOKED_AT_AGAIN, _IN_FRESH_WORKERS = 24, 3
 _CASES_A_TEST = 3  # of one that has parameters, in each of those groups
 _MORE_CALLS = 1.02
 _NOTICEABLE = 0.002  # seconds, which a first run's noise seldom adds
+_FOR_LONG_TESTS = 20  # seconds, after which no more of them get a look
 _REACH_BONUS = 1.2  # by which a test that runs the change counts as having moved more
 
 
@@ -27,19 +28,25 @@ def look_again(
     `moved` is the ratio that is worth a closer look, and `seconds` the time for tests that show
     no clear sign. If the change `may_be_indirect`, any test could be touched by it.
     """
-    bodies = [Candidate(test) for test in tests]
+    bodies = [Candidate(test, is_launched=test.runs_apart) for test in tests]
     ended = [each for each in bodies if each.test.target.status is not Ending.STOPPED]
-    with_fixtures = (Candidate(each.test, ways.FIXTURES) for each in ended)
+    with_fixtures = (Candidate(c.test, ways.FIXTURES, is_launched=c.is_launched) for c in ended)
     set_ups = worst(filter(_has_dearer_fixtures, with_fixtures), _extra_seconds, _OF_FIXTURES)
     sure = [*_with_clear_signs(ended, moved), *set_ups]
     others = _by_suspicion(ended, may_be_indirect=may_be_indirect)
-    look_at([*sure, *_fitting(others, seconds)], set(sure), time.monotonic() + 2 * seconds)
+    long = [each for each in dict.fromkeys(sure) if each.run_seconds >= LONG]
+    short = [each for each in sure if each not in long]
+    look_at([*short, *_fitting(others, seconds)], set(short), time.monotonic() + 2 * seconds)
+    deadline = time.monotonic() + _FOR_LONG_TESTS
+    for each in worst(long, _ratio, len(long)):  # one by one, so that the worst gets its look
+        if not each.least and time.monotonic() < deadline:
+            look_at([each])
     wider = [
         Candidate(each.test, ways.ALL_FIXTURES)
         for each in set_ups
         if _has_lost_its_growth(each, moved, _NOTICEABLE)
     ]
-    looked = [each for each in (*ended, *set_ups) if each.least]
+    looked = [each for each in (*ended, *set_ups) if each.least and each.run_seconds < LONG]
     for _ in range(2):
         look_at(worst((c for c in looked if c.ratio > moved), _ratio, _LOOKED_AT_AGAIN))
     for each in wider[:_IN_FRESH_WORKERS]:  # last, since it ends the session's fixtures
@@ -88,13 +95,16 @@ def worst(
 
 
 def _with_clear_signs(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
-    more_calls = (c for c in candidates if c.call_ratio > _MORE_CALLS or c.has_more_queries)
-    fewer_calls = (c for c in candidates if c.call_ratio * moved < 1)
-    longer = (c for c in candidates if c.ratio > moved and _extra_seconds(c) > _NOTICEABLE)
+    short = [each for each in candidates if each.run_seconds < LONG]
+    more_calls = [c for c in short if c.call_ratio > _MORE_CALLS]
+    more_calls += (c for c in candidates if c.call_ratio > moved or c.has_more_queries)
+    fewer_calls = (c for c in short if c.call_ratio * moved < 1)
+    longer = [c for c in candidates if c.ratio > moved and _extra_seconds(c) > _NOTICEABLE]
     return [
-        *worst(more_calls, lambda each: each.call_ratio, _BY_COUNTS),
+        *worst(set(more_calls), lambda each: each.call_ratio, _BY_COUNTS),
         *worst(fewer_calls, lambda each: -each.call_ratio, _CASES_A_TEST),
         *worst(longer, _ratio, _BY_TIME),
+        *worst(longer, _extra_seconds, _BY_TIME),
     ]
 
 

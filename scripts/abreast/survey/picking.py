@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from time import monotonic
 
 from abreast.survey.candidates import LONG, Candidate
 from abreast.survey.change import Change
@@ -15,6 +16,7 @@ _VETTED, _VETTED_IN_ALL = 3, 60  # the tests that are compared for one part, and
 # A function with less of a test than this could take twice the time and not move it by a quarter.
 _LARGE_SHARE, _LEAST_SHARE = 0.55, 0.005
 _ENOUGH_SECONDS = 3e-6  # in a function, for twice its time to be well above the floor
+_VETTING_SECONDS = 30  # after which no more long tests are looked at for a part's sake
 _QUICK_SECONDS, _NEARLY = 0.03, 0.7
 
 
@@ -33,20 +35,21 @@ def pick(
     is_accepted: Callable[[Candidate], bool],
 ) -> Picked:
     """`moved` is the ratio from which a test is timed for its own sake."""
-    picked = Picked()
-    # Apart, so that slowdowns which meet no gate cannot take the places of those that would.
-    for accepted in (False, True):
-        own = [each for each in candidates if is_accepted(each) == accepted]
-        picked.moved += _slower(own, moved)
-    quicker = (c for c in candidates if c.least and c.ratio * moved**2 < 1 and c.call_ratio < 1)
-    picked.others = worst(filter(_is_cheap, quicker), lambda each: -each.ratio, _FASTER, 1)
     reaching = _by_part(candidates, change)
     parts = sorted(reaching, key=lambda key: -_growth(key, reaching[key]))
-    parts, picked.passed_over = parts[:MOST_PARTS], len(parts[MOST_PARTS:])
+    parts, picked = parts[:MOST_PARTS], Picked(passed_over=len(parts[MOST_PARTS:]))
     most = max(1, min(_VETTED, _VETTED_IN_ALL // max(1, len(parts))))
     likely = {key: _likeliest(key, reaching[key], most) for key in parts}
-    vetted = (each for own in likely.values() for each in own if each.run_seconds < 2 * LONG)
-    look_at([*picked.moved, *picked.others, *vetted], counted=True)
+    firsts = (own[0] for own in likely.values() if own and not own[0].least)
+    vetted = [*firsts, *(each for own in likely.values() for each in own if _is_cheap(each))]
+    look_at(vetted, set(filter(_is_cheap, vetted)), monotonic() + _VETTING_SECONDS, counted=True)
+    # Apart, so that slowdowns which meet no gate cannot take the places of those that would.
+    for accepted in (False, True):
+        picked.moved += _slower([c for c in candidates if is_accepted(c) == accepted], moved)
+    quicker = (c for c in candidates if c.least and c.ratio * moved**2 < 1 and c.call_ratio < 1)
+    picked.others = worst(filter(_is_cheap, quicker), lambda each: -each.ratio, _FASTER, 1)
+    uncounted = (c for c in (*picked.moved, *picked.others) if _is_cheap(c) and not c.warm)
+    look_at(uncounted, counted=True)
     picked.moved = [each for each in picked.moved if _still_moves(each, moved)]
     for key in parts:
         usable = [each for each in likely[key] if each.least and not each.is_launched]
@@ -55,7 +58,9 @@ def pick(
 
 
 def _slower(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
-    longer = [each for each in candidates if each.least and each.ratio > moved]
+    # A long test's first time says enough, if there was no time to look at it again.
+    is_sure = (c for c in candidates if c.least or (c.run_seconds >= LONG and c.ratio > moved**3))
+    longer = [each for each in is_sure if each.ratio > moved]
     # A body that has moved shows all that it and its fixtures would.
     bodies = {each.test for each in longer if not each.fixtures}
     longer = [each for each in longer if not (each.fixtures and each.test in bodies)]
@@ -88,7 +93,9 @@ def _by_part(candidates: Sequence[Candidate], change: Change) -> dict[str, list[
             if key in each.test.target.body.shares:
                 in_bodies[key].append(each)
             else:
-                in_fixtures[key].append(Candidate(each.test, ways.FIXTURES))
+                in_fixtures[key].append(
+                    Candidate(each.test, ways.FIXTURES, is_launched=each.is_launched)
+                )
     return {**in_fixtures, **in_bodies}
 
 
@@ -127,7 +134,7 @@ def _serve(key: str, vetted: Sequence[Candidate], picked: Picked, change: Change
     is_shown = _share(key, best) >= _LARGE_SHARE and _seconds_in(key, best) >= _ENOUGH_SECONDS
     is_due = key in change.functions and not (is_shown and _is_cheap(best))
     inside = max(_alone_in(key, vetted, change), key=worth, default=None)
-    if inside and is_due and len(picked.inside) < _INSIDE:
+    if inside and inside.run_seconds < 2 * LONG and is_due and len(picked.inside) < _INSIDE:
         picked.inside[key] = inside
 
 

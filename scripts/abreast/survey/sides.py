@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
@@ -27,6 +27,7 @@ class Surveyed:
     case: Case
     baseline: Observation
     target: Observation
+    runs_apart: bool = False  # whether it fails while the other side's worker is alive
 
     @property
     def is_comparable(self) -> bool:
@@ -62,6 +63,8 @@ def limit_after(seconds: float) -> float:
 class Sides:
     def __init__(self, suite: str, baseline: Runner, target: Runner) -> None:
         self.suite, self.baseline, self.target = suite, baseline, target
+        self._dearest_fixtures = 0.0  # seconds, which a new worker may have to spend again
+        self._losses = 0  # of the target's worker, to tests that pass in the baseline
         # It lasts as long as the workers, since each dies with the thread that started it.
         self._thread = ThreadPoolExecutor(1)
 
@@ -85,13 +88,35 @@ class Sides:
         self.baseline.restart()
         self.target.restart()
 
-    def look(self, test: Case, **how: Any) -> tuple[Observation, Observation]:
-        """Run a test on one side after the other, so that they cannot disturb each other."""
-        began = time.monotonic()
-        before = self.baseline.run(test, **how)
+    def look(self, test: Case, surveyed: float, **how: Any) -> tuple[Observation, Observation]:
+        """Run a test on one side after the other. `surveyed` is its first time in the baseline."""
+        began, limit = time.monotonic(), limit_after(surveyed + self._dearest_fixtures)
+        # Other tests may have left a state in which it never ends.
+        before = self.baseline.run(test, limit=limit, **how)
         if not before.has_passed:
             return before, before
-        return before, self.target.run(test, limit=limit_after(time.monotonic() - began), **how)
+        limit = limit_after(time.monotonic() - began + self._dearest_fixtures)
+        return before, self.target.run(test, limit=limit, **how)
+
+    def survey_apart(self, tests: Sequence[Surveyed]) -> list[Surveyed]:
+        """Survey them again with one worker at a time, as tests that hold a port need."""
+        self.restart()
+        self.load({test.module for test in tests})
+        with self.baseline:
+            befores = [self.baseline.run(test.case, counted=True) for test in tests]
+        with self.target:
+            return [
+                replace(
+                    test,
+                    baseline=before,
+                    target=self.target.run(
+                        test.case, counted=True, limit=limit_after(before.whole.seconds)
+                    ),
+                    runs_apart=True,
+                )
+                for test, before in zip(tests, befores, strict=True)
+                if before.has_passed
+            ]
 
     def survey(
         self,
@@ -112,7 +137,7 @@ class Sides:
             with closing(self._one_behind_the_other(queue, done)) as tests:
                 for seen, test in enumerate(tests, 1):
                     done.tests.append(test)
-                    if is_enough(test) or self.target.losses >= _MOST_LOSSES:
+                    if is_enough(test) or self._losses >= _MOST_LOSSES:
                         done.missed = [*dict.fromkeys(name for name, _ in queue[seen:]), *waiting]
                         break
             done.loaded |= self.target.loaded_modules()
@@ -132,16 +157,17 @@ class Sides:
             finally:
                 ahead.put(None)
 
-        running, dearest_fixtures = self._thread.submit(run_baseline), 0.0
+        running = self._thread.submit(run_baseline)
         try:
             for (module, case), before in zip(queue, iter(ahead.get, None), strict=False):
-                dearest_fixtures = max(dearest_fixtures, before.whole.seconds - before.body.seconds)
-                # A new worker has to make the fixtures of wider scope again.
-                expected = before.whole.seconds + dearest_fixtures * bool(self.target.losses)
+                fixtures = before.whole.seconds - before.body.seconds if before.has_passed else 0
+                self._dearest_fixtures = max(self._dearest_fixtures, fixtures)
+                expected = before.whole.seconds + self._dearest_fixtures * bool(self.target.losses)
                 limit = limit_after(expected) if before.has_passed else LONGEST_TEST
-                after = before
+                after, losses = before, self.target.losses
                 if before.status is not Ending.STOPPED:
                     after = self.target.run(case, counted=True, limit=limit)
+                self._losses += before.has_passed and self.target.losses > losses
                 done.files.setdefault(module, set()).update(before.files, after.files)
                 before.files.clear()
                 after.files.clear()

@@ -16,7 +16,7 @@ from abreast.survey.candidates import Candidate
 from abreast.survey.change import Change
 from abreast.survey.memory import SurveyMemory
 from abreast.survey.sides import Pass, Sides, Surveyed
-from abreast.survey.versions import Matched, match, retry_failures
+from abreast.survey.versions import Matched, match, retry_apart, retry_failures
 from abreast.system.files import digest
 from abreast.system.formatting import count
 
@@ -95,7 +95,9 @@ def survey_tests(
     config, clock, first = run.config, _Clock(run, report), sides[suite.version]
 
     def is_wanted(case: Case) -> bool:
-        return bool(re.search(config.filter or "", case.name))
+        """Also take the test of a case that the filter names whole, with how it is timed."""
+        pattern = config.filter or ""
+        return bool(re.search(pattern, case.name)) or f"{re.escape(case.benchmark)}\\[" in pattern
 
     asked = [suite.source, config.pytest_args, config.filter, config.sets[1].extras]
     asked += [config.sets[1].packages[1:], run.read_locks()[config.targets[0]].basis]
@@ -123,6 +125,7 @@ def survey_tests(
         )
         renewed -= set(survey.new.missed)
     survey.matched = match(survey.old, survey.new, sides.get(Version.OWN), renewed)
+    retry_apart(survey.matched)
     survey.seconds = clock.seconds
     return survey
 

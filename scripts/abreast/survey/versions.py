@@ -19,7 +19,7 @@ class Matched:
 
 
 def retry_failures(done: Pass) -> None:
-    """Run again, alone and uncounted, the failed tests that matter.
+    """Run the failed tests that matter again, uncounted and one side after the other.
 
     The sides ran at once and under a profiler, and either can fail a test that is sound.
     """
@@ -34,7 +34,7 @@ def retry_failures(done: Pass) -> None:
         if number >= _LEAST_RETRIED and time.monotonic() > deadline:
             break
         test.sides.load([test.module])
-        before, after = test.sides.look(test.case, repeats=1)
+        before, after = test.sides.look(test.case, test.baseline.whole.seconds, repeats=1)
         if before.has_passed and after.has_passed:
             test.baseline, test.target = (
                 replace(seen, status=Ending.OK, cause="") for seen in (test.baseline, test.target)
@@ -62,6 +62,26 @@ def match(old: Pass, new: Pass, own: Sides | None, renewed: Collection[str]) -> 
             matched.broken.append(test)
     matched.compared += _adding(new, matched.compared)
     return matched
+
+
+def retry_apart(matched: Matched) -> None:
+    """Compare the tests that failed on one side only because the other side was there."""
+    one_sided = (
+        t for t in matched.left_out if t.baseline.status is Ending.FAILED and t.target.has_passed
+    )
+    due = [
+        test for test in (*matched.broken, *one_sided) if test.baseline.runs and test.target.runs
+    ]
+    if not due:
+        return
+    # If the first few fail as before, the change has broken them, and the run fails anyway.
+    again = due[0].sides.survey_apart(due[:_LEAST_RETRIED])
+    if due[_LEAST_RETRIED:] and any(test.is_comparable for test in again):
+        again += due[0].sides.survey_apart(due[_LEAST_RETRIED:])
+    mended = {test.case.name: test for test in again if test.is_comparable}
+    matched.compared += mended.values()
+    for tests in (matched.broken, matched.left_out):
+        tests[:] = [test for test in tests if test.case.name not in mended]
 
 
 def _is_gone(test: Surveyed, new: Pass, renewed: Collection[str]) -> bool:

@@ -72,23 +72,27 @@ class Counter:
     def count_until_exit(self, folder: str) -> None:
         """Leave this process's counts in the folder, also if multiprocessing ends it."""
         leave = getattr(os._exit, "__wrapped__", os._exit)
+        writing = []
 
         def write() -> None:
             if self.is_on:
+                writing.append(True)
                 try:
                     with open(f"{folder}/{os.getpid()}", "wb") as file:
                         marshal.dump(self.stop(), file)
                 except (OSError, ValueError):  # the worker has gone
                     pass
+                writing.clear()
 
         def write_and_leave(status: int) -> None:
             write()
             leave(status)
 
         def write_and_die(number: int, _frame: object) -> None:
-            write()
-            _signal.signal(number, _signal.SIG_DFL)
-            os.kill(os.getpid(), number)
+            if not writing:  # or else it is ending already
+                write()
+                _signal.signal(number, _signal.SIG_DFL)
+                os.kill(os.getpid(), number)
 
         atexit.register(write)
         write_and_leave.__wrapped__ = leave  # type: ignore[attr-defined]

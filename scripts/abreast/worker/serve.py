@@ -116,6 +116,7 @@ class Session:
 
         self._survey = Survey(self._cwd / top, keys)
         self._context.state.keep()
+        gc.freeze()  # or a full collection would make some test in each hundred seem slower
         return {}
 
     def survey(self, **request: Any) -> dict[str, Any]:
