@@ -16,6 +16,7 @@ _VETTED, _VETTED_IN_ALL = 3, 60  # the tests that are compared for one part, and
 # A function with less of a test than this could take twice the time and not move it by a quarter.
 _LARGE_SHARE, _LEAST_SHARE = 0.55, 0.005
 _ENOUGH_SECONDS = 3e-6  # in a function, for twice its time to be well above the floor
+_DEAR, _DEAR_SECONDS = 3, 0.01  # the most of the slower ones that take that long, or are launched
 _VETTING_SECONDS = 30  # after which no more long tests are looked at for a part's sake
 _QUICK_SECONDS, _NEARLY = 0.03, 0.7
 
@@ -66,7 +67,7 @@ def _slower(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
     longer = [each for each in longer if not (each.fixtures and each.test in bodies)]
     with_queries = (each for each in candidates if each.has_more_queries and not each.is_launched)
     found = worst(longer, lambda each: each.ratio * _brevity(each) ** 0.1, _SLOWER, 1)
-    dear = [each for each in found if not _is_cheap(each)][2:]
+    dear = [c for c in found if c.is_launched or c.run_seconds > _DEAR_SECONDS][_DEAR:]
     found = [each for each in found if each not in dear]
     found += worst(
         with_queries, lambda c: c.work[1].queries / (c.work[0].queries + 1), _WITH_QUERIES, 1
