@@ -141,6 +141,13 @@ def test_tests_that_hold_a_port_are_surveyed_one_side_at_a_time(gate):
     assert (done.returncode, ("tests", WORK) in done.slower) == (1, True), done.said
 
 
+def test_a_test_that_grew_and_can_be_neither_repeated_nor_run_alone_is_no_pass(gate):
+    test = "LEFT = []\ndef test_first(): LEFT.append(1)\ndef test_work(): work(LEFT.pop() + 5_000)"
+    done = gate(SLOWER, with_test(test))
+    assert done.returncode == 3, done.said
+    assert done.first.startswith(f"Not tested: {WORK} looked slower in the survey")
+
+
 def test_a_filter_times_the_tests_that_it_names_though_none_has_moved(gate, here):
     done = gate({"shop/core.py": CORE.replace("return 1", "return 2")}, None, "--filter", "mean")
     assert done.returncode == 0, done.said

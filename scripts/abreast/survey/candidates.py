@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from abreast.model.doubts import MUCH_SLOWER
 from abreast.model.measures import Measure
 from abreast.model.suites import Case
 from abreast.model.survey import Ending, Observation, Work
@@ -91,7 +92,7 @@ class Candidate:
             self.is_launched, self.least, self.floor = True, None, LAUNCH_FLOOR
 
     def look_in_fresh_workers(self) -> None:
-        """Run it once as a launch would. The sides then have equal times, if one of them fails."""
+        """Run it once as a launch would. If that fails, only its calls can show that it moved."""
         (sides := self.test.sides).restart()
         sides.load([self.test.module])
         before = after = sides.baseline.run(self.test.case, repeats=1)
@@ -104,7 +105,10 @@ class Candidate:
         if before.has_passed and after.status is Ending.STOPPED:
             self.limit = after.whole.seconds
             after = replace(after, body=after.whole)
-        self._keep(before, after if after.has_passed or self.limit else before)
+        elif not after.has_passed:
+            before = self.test.baseline
+            after = self.test.target if self.call_ratio > 1 + MUCH_SLOWER else before
+        self._keep(before, after)
         self.is_launched = True
 
     def _keep(self, before: Observation, after: Observation) -> None:

@@ -38,7 +38,7 @@ _INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by
 _LONGER_THRESHOLD = 1  # of a test that does more in the target's version
 _LEAST_LOOKING, _MOST_LOOKING = 2, 20  # seconds, for tests that show no clear sign
 _MOST_BROKEN, _OF_THE_NAMED = 3, 8
-_LONGEST_BENCHMARK = 10  # seconds, of the call that shows what it runs
+_LONGEST_BENCHMARK = 30  # seconds, of the call that shows what it runs
 
 
 class Chooser:
@@ -94,7 +94,7 @@ class Chooser:
             return ()
         compared, coverage = survey.matched.compared, self._coverage
         coverage.add(test.reach for test in compared)
-        coverage.loaded, coverage.is_partial = {*survey.old.loaded}, bool(survey.missed)
+        coverage.loaded, coverage.is_partial = {*survey.loaded}, bool(survey.missed)
         too_long = (t for t in survey.matched.left_out if t.baseline.status is Ending.STOPPED)
         broken = sorted(survey.matched.broken, key=lambda test: not test.reach)
         coverage.left_out = {key for t in (*too_long, *broken[_MOST_BROKEN:]) for key in t.reach}
@@ -106,7 +106,7 @@ class Chooser:
             said = self._sentence(survey) if each is suite else ""
             self._set(each, [case for name, case in cases if name == each.name], said)
         self._workers.close()
-        self._choose_imports(survey.old.loaded.values())
+        self._choose_imports(survey.loaded.values())
         return survey.rows(self._run)
 
     def _picked(self, survey: TestSurvey) -> Picked:

@@ -27,16 +27,12 @@ class Surveyed:
     case: Case
     baseline: Observation
     target: Observation
+    is_longer: bool = False  # whether the target runs a version of it that has more code
     runs_apart: bool = False  # whether it fails while the other side's worker is alive
 
     @property
     def is_comparable(self) -> bool:
         return self.baseline.has_passed and self.target.status in (Ending.OK, Ending.STOPPED)
-
-    @property
-    def is_longer(self) -> bool:
-        """Whether the target runs a version of the test that has more code of its own."""
-        return self.target.length > self.baseline.length
 
     @property
     def reach(self) -> set[str]:

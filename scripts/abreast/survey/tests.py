@@ -38,6 +38,10 @@ class TestSurvey:
     def missed(self) -> list[str]:
         return [*self.old.missed, *self.new.missed]
 
+    @property
+    def loaded(self) -> dict[str, str]:
+        return self.old.loaded | self.new.loaded
+
     def rows(self, run: Run) -> Iterator[SurveyRow]:
         names = run.config.baseline, run.config.targets[0]
         for test in (*self.old.tests, *self.new.tests):

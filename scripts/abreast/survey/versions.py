@@ -53,8 +53,9 @@ def match(old: Pass, new: Pass, own: Sides | None, renewed: Collection[str]) -> 
         elif not (test.baseline.has_passed and test.target.status is Ending.FAILED):
             matched.left_out.append(test)
         elif own and twin and twin.target.status in (Ending.OK, Ending.STOPPED):
+            is_longer = twin.target.length > test.baseline.length
             matched.compared.append(
-                Surveyed(own, test.module, test.case, test.baseline, twin.target)
+                replace(test, sides=own, target=twin.target, is_longer=is_longer)
             )
         elif twin and twin.target.status is Ending.SKIPPED:
             matched.left_out.append(twin)

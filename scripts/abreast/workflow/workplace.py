@@ -73,7 +73,9 @@ class Workplace:
             if suite.version is Version.BASELINE and wanted.name != config.baseline:
                 baseline = config.sets[0]
                 projects = local_projects(baseline, run.read_locks()[baseline.name])
-            for project in (each for each in projects if each.folder == suite.source):
+            for project in (
+                each for each in projects if each.folder.resolve() == suite.source.resolve()
+            ):
                 self._lay_tests = tests_of(project, suite, cache)
 
     @contextmanager
