@@ -1,5 +1,6 @@
 """`--against` finds a slowdown wherever a test runs it, and passes what is harmless."""
 
+import shlex
 import socket
 
 import pytest
@@ -194,7 +195,9 @@ def test_code_that_nothing_runs_fails_the_gate_until_it_is_accepted_or_benchmark
     done = gate({"shop/core.py": CORE.replace("return 1", "return 2")})
     assert done.returncode == 3, done.said
     assert done.first.startswith("Not tested: no test or benchmark runs shop/core.py:untested")
-    assert gate({}, None, "--accept", "^untested$").returncode == 0
+    *_, advised = shlex.split(done.stdout.splitlines()[-1])
+    for flag in (advised, "--accept=^untested$", "--disable=tests"):
+        assert gate({}, None, flag).returncode == 0
     benchmark = "from shop.core import untested\ndef bench_it(): return untested"
     assert "That covers 1 of 1" in gate({"benchmarks/bench_it.py": benchmark}).first
 

@@ -25,11 +25,11 @@ def with_environments(config: Config, settings: Mapping[str, Any]) -> Config:
             f"--python: Abreast never changes {named}, so the sides would lack "
             f"{', '.join(added)}. Install that there, or leave out --python."
         )
-    if not (package := target.project):
+    if not target.project:
         if named:
             raise UsageError(f"--python: the project is in {target.language}, and would ignore it")
         return config
-    project = Path(target.repositories[str(package.source)])
+    project = target.project_folder
     folders = dict.fromkeys((project, top_of(project) or project))
     places = [os.environ.get("VIRTUAL_ENV"), *(f / n for f in folders for n in (".venv", "venv"))]
     found = () if named or added else (_python_at(str(each)) for each in places if each)

@@ -54,6 +54,12 @@ class Set:
         return next((p for p in own if self.repositories[str(p.source)].startswith("/")), None)
 
     @property
+    def project_folder(self) -> Path:
+        """The folder of its `project`, which it must have."""
+        assert self.project
+        return Path(self.repositories[str(self.project.source)])
+
+    @property
     def requested(self) -> tuple[str, ...]:
         return (*self.packages, *self.needs)
 

@@ -25,7 +25,7 @@ def bases_of(baseline: Set, cache: Cache) -> Iterator[Basis]:
         yield baseline.basis
         return
     assert baseline.project
-    address = baseline.repositories[str(baseline.project.source)]
+    address = str(baseline.project_folder)
     users = [Basis(python) for python in baseline.environments]
     yield from () if (locked := bool(lock_of(baseline))) else users
     yield Basis()
@@ -54,7 +54,7 @@ def on_basis(wanted: Set, basis: Basis) -> Set:
         wanted = replace(wanted, test_extras=names)
     if not (basis.without_lock and project):
         return wanted
-    folder, commit = Path(wanted.repositories[str(project.source)]), project.revision
+    folder, commit = wanted.project_folder, project.revision
     others = (t for t in wanted.packages if Path(parse_package(t).source or "").name not in LOCKS)
     declared = [str(absolute(each)) for each in files_of_project(folder, commit, locks=False)]
     packages = (*others, *(file + (f"#{commit}" if commit else "") for file in declared))

@@ -38,8 +38,8 @@ _users = cache(UsersEnvironment)
 
 
 def users_environment(wanted: Set) -> UsersEnvironment:
-    assert wanted.basis.python and wanted.project
-    top = split_address(wanted.repositories[str(wanted.project.source)])[0]
+    assert wanted.basis.python
+    top = split_address(str(wanted.project_folder))[0]
     return _users(wanted.basis.python, Path(top).resolve())
 
 

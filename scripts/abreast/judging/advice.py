@@ -9,8 +9,10 @@ from abreast.judging.finding import Finding, Kind
 from abreast.judging.measures import POSSIBLY_WORSE, Shown
 from abreast.model.enums import Stage, Verdict
 from abreast.model.rows import ComparisonRow
+from abreast.model.survey import Covered
 from abreast.store.causes import Explained
 from abreast.store.run import Run
+from abreast.store.survey import read_coverage
 from abreast.store.tables import read_summary
 
 
@@ -45,9 +47,13 @@ def advice_for(
         if finding.kind is Kind.UNTIMED:
             return Advice("To survey for longer", shlex.join([*again, "--budget=2h"]))
         if finding.kind is Kind.UNREACHED:
-            pattern = "|".join(re.escape(str(each)) for each in finding.subjects)
+            pattern = "|".join(re.escape(each) for each in _unreached(run))
             return Advice("To pass without a test", shlex.join([*again, f"--accept={pattern}"]))
     return None
+
+
+def _unreached(run: Run) -> list[str]:
+    return [r.label for r in read_coverage(run) if r.is_code and r.status is Covered.UNREACHED]
 
 
 def what_it_lacks(run: Run) -> str | None:

@@ -17,10 +17,9 @@ _MOST_NAMED, _MOST_LISTED = 3, 8  # in the first line, and below it
 def findings_of_coverage(
     run: Run, coverage: Sequence[CoverageRow], summary: Sequence[SummaryRow]
 ) -> Iterator[Finding]:
-    # Whoever names the cases has chosen what is to be tested.
-    suites = [suite for suite in run.catalog.suites if suite.unasked]
-    gates = GATES * bool(suites and not (run.config.disable or run.config.tags))
-    watched = [row for row in coverage if not _is_accepted(row, run)]
+    # Whoever names the cases, or leaves the tests out, has chosen what is to be tested.
+    gates = GATES * all(suite.unasked for suite in run.catalog.suites)
+    watched = dict.fromkeys(row for row in coverage if not _is_accepted(row, run))
     if untimed := [row.label for row in watched if row.status is Covered.UNTIMED]:
         words = "Not tested: there was no time for all the tests that may run {}."
         yield _naming(Kind.UNTIMED, words, untimed, gates)
@@ -32,7 +31,7 @@ def findings_of_coverage(
     is_refused = len(unreached) == len(code) and any(row in watched for row in code)
     if is_refused:
         words = "Not tested: no test or benchmark runs {}, so add one, or give --accept."
-        yield _naming(Kind.UNREACHED, words, unreached, gates)
+        yield _naming(Kind.UNREACHED, words, [r.label for r in code if r in watched], gates)
     for suite in (each for each in run.catalog.suites if each.coverage):
         yield Finding.saying(Kind.COVERAGE, suite.coverage)
     functions = [row.status for row in code if row.is_function]

@@ -13,7 +13,7 @@ import numpy as np
 
 from abreast.config.runtimes import runtimes
 from abreast.judging.measures import Shown
-from abreast.model.enums import Clock, Stage, Status, Verdict
+from abreast.model.enums import Clock, Format, Stage, Status, Verdict
 from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.model.suites import spell
@@ -193,15 +193,19 @@ def rerun_command(run: Run, row: Row) -> str | None:
     """Return the command that measures one case again, if the run recorded its flags."""
     if run.request.flags is None:
         return None
+    suite = run.catalog.suite(row.suite)
     flags = {
         "--filter": f"^{re.escape(row.case)}$",
         "--preset": run.config.preset,
         "--device": row.device,
         "--threads": row.threads,
-        "--threshold": f"{run.catalog.suite(row.suite).threshold or run.config.threshold:g}",
     }
-    if not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would read as its own
-        flags["--enable"] = f"{row.suite}({row.benchmark})"
+    if run.config.threshold_is_given or not run.catalog.case(row).threshold:
+        flags["--threshold"] = f"{suite.threshold or run.config.threshold:g}"
+    if suite.format is Format.IMPORTS and suite.unasked:  # which a survey may have added
+        flags["--import"] = row.case
+    elif not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would misread
+        flags["--enable"] = f"{suite.kept_as or suite.name}({row.benchmark})"
     config, words = run.config, list(run.request.flags)
     if config.budget:
         flags["--budget"] = f"{config.budget:g}s"

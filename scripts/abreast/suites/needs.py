@@ -45,10 +45,8 @@ def packages_for(suite: Suite, files: Iterable[Path]) -> list[str]:
 
 def _groups_for(wanted: Set) -> tuple[str, ...]:
     """Name the groups to take. From a lock that has none for tests, that includes `dev`."""
-    package = wanted.project
-    if package and lock_of(wanted):
-        is_declared = has_test_group(Path(wanted.repositories[str(package.source)]))
-        return TEST_GROUPS if is_declared else (*TEST_GROUPS, "dev")
+    if wanted.project and lock_of(wanted) and not has_test_group(wanted.project_folder):
+        return (*TEST_GROUPS, "dev")
     return TEST_GROUPS
 
 

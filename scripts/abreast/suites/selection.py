@@ -36,7 +36,7 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
         or (config.enable and (suite.kept_as or suite.name) not in dict(enabled))
         or (config.tags and not {*map(str.lower, config.tags)} & _tags_of(suite))
     }
-    suites = [replace(s, dynamic=False) if s.name in unwanted else s for s in suites]
+    suites = [replace(s, dynamic=False, unasked=False) if s.name in unwanted else s for s in suites]
     unknown -= unwanted
     tags = {tag.lower() for tag in config.tags} if unknown else _tags(config.tags, suites)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.accepting import is_accepted
-from abreast.config.against import OWN_SUITES
 from abreast.engine.worker import Launch
 from abreast.model.doubts import MUCH_SLOWER
 from abreast.model.enums import Format, Status
@@ -55,7 +54,7 @@ class Chooser:
         self.suites, self.remarks = {suite.name: suite for suite in suites}, list[str]()
         self._surveyed = [suite for suite in suites if suite.by_change and suite.dynamic]
         self._benchmarks = [s for s in suites if s.cases and not (s.by_change or s.traits.launched)]
-        self._project = self._surveyed[0].source if self._surveyed else project_of(run)
+        self._project = self._config.sets[-1].project_folder
         self._top = top_of(self._project) or self._project
         locks = run.read_locks()
         sides = [(each, locks[each.name]) for each in self._config.sets]
@@ -208,10 +207,6 @@ class Chooser:
 
     def _set(self, suite: Suite, cases: Sequence[Case], said: str) -> None:
         self.suites[suite.name] = replace(with_tests(suite, cases, self._config), coverage=said)
-
-
-def project_of(run: Run) -> Path:
-    return Path(next(t for t in run.config.suites if t.startswith(OWN_SUITES))[len(OWN_SUITES) :])
 
 
 def _log(case: Case, candidate: Candidate) -> None:

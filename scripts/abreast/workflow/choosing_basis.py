@@ -198,9 +198,8 @@ class BasisChooser:
 
 
 def _imports_pytest(wanted: Set) -> bool:
-    assert wanted.project
-    folder, line = Path(wanted.repositories[str(wanted.project.source)]), r"^(import|from) pytest\b"
-    return bool(ask(folder, "grep", "-lE", line, "--", "*.py"))
+    line = r"^(import|from) pytest\b"
+    return bool(ask(wanted.project_folder, "grep", "-lE", line, "--", "*.py"))
 
 
 def _in_words(basis: Basis) -> str:

@@ -96,7 +96,7 @@ def _with_cases(run: Run, report: Callable[[str], None]) -> Run:
 
 def _is_surveyed(run: Run) -> bool:
     is_own = any(text.startswith(OWN_SUITES) for text in run.config.suites)
-    return is_own and run.request.shard[1] == 1
+    return is_own and bool(run.config.sets[-1].project) and run.request.shard[1] == 1
 
 
 def _with_surveyed_cases(

@@ -9,6 +9,7 @@ const isTime = (series) => series.measure === "time";
 /** A measure is drawn with its padding, since a log axis has no place for nothing. */
 function amountOf(series, padded) {
   const value = Math.max(0, padded - series.padding);
+  if (series.measure === "queries") return `${Math.round(value)}`;
   if (!series.measure.endsWith("memory")) return duration(value);
   const [scale, unit] = [[1e9, "GB"], [1e6, "MB"], [1e3, "kB"]].find(([least]) => value >= least) ?? [1, "B"];
   return `${+(value / scale).toPrecision(3)} ${unit}`;
