@@ -64,6 +64,12 @@ def test_counts_find_a_test_whose_first_time_hid_its_growth():
     assert names(picked_from(tests, Change([F]), later).moved) == ["hidden"]
 
 
+@pytest.mark.parametrize(("calls", "timed"), [(200, ["quick"]), (100, ["quick", "long"])])
+def test_a_long_test_is_spared_only_beside_a_quick_one_that_has_plainly_grown(calls, timed):
+    tests = {"quick": (passed(), passed(0.002, calls)), "long": (passed(2), passed(3))}
+    assert names(picked_from(tests, Change([F])).moved) == timed
+
+
 def test_more_queries_are_timed_even_if_they_take_no_time():
     tests = CALM | {"listing": (passed(queries=3), passed(queries=41))}
     [picked] = picked_from(tests, Change([F])).moved

@@ -68,11 +68,21 @@ def _slower(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
     with_queries = (each for each in candidates if each.has_more_queries and not each.is_launched)
     found = worst(longer, lambda each: each.ratio * _brevity(each) ** 0.1, _SLOWER, 1)
     dear = [c for c in found if c.is_launched or c.run_seconds > _DEAR_SECONDS][_DEAR:]
+    # Where a quick test is plainly slower, a long one would add only minutes.
+    quick = (c.ratio for c in found if c.run_seconds < _QUICK_SECONDS and _is_plain(c, moved))
+    if best := max(quick, default=0):
+        dear += (c for c in found if c.run_seconds > 3 * _QUICK_SECONDS and c.ratio < 2 * best)
     found = [each for each in found if each not in dear]
     found += worst(
         with_queries, lambda c: c.work[1].queries / (c.work[0].queries + 1), _WITH_QUERIES, 1
     )
     return list(dict.fromkeys(found))
+
+
+def _is_plain(candidate: Candidate, moved: float) -> bool:
+    """Say whether both its time and its calls have grown, and its time by well over the gate's."""
+    is_alike = not (candidate.is_launched or candidate.test.is_longer)
+    return is_alike and candidate.ratio > moved**3 and candidate.call_ratio > moved
 
 
 def _still_moves(candidate: Candidate, moved: float) -> bool:
