@@ -58,6 +58,13 @@ def test_a_time_that_moved_without_its_counts_is_timed_only_if_it_does_so_again(
     assert (names(picked.moved), picked.others) == (["native"], [])
 
 
+@pytest.mark.parametrize(("seconds", "timed"), [(0.0013, []), (0.002, ["far"])])
+def test_a_test_that_runs_no_changed_function_must_move_by_half(seconds, timed):
+    tests = CALM | {"far": (passed(), passed(seconds))}
+    assert names(picked_from(tests, Change([F])).moved) == timed
+    assert names(picked_from(tests, Change(files=["fast.c"])).moved) == ["far"]
+
+
 def test_counts_find_a_test_whose_first_time_hid_its_growth():
     tests = CALM | {"hidden": (passed(0.005), passed(0.002, calls=200))}
     later = {"hidden": (passed(), passed(0.002, calls=200))}

@@ -189,6 +189,8 @@ class Worker:
     def survey(self, case: Case, limit: float, **how: Any) -> Observation:
         """Run an ordinary test or an import in a way of worker/formats/surveying.py."""
         self._doing = case.name
+        if how.get("repeats"):  # then the other side is waiting, and is to get the same core
+            self._pin()
         self._limit = self._left = limit + how.get("seconds", 0) + _ANSWER_SECONDS
         request = {"benchmark": case.benchmark, "params": case.params, "limit": limit, **how}
         seen = validated(self._ask(do="survey", **request)["seen"], Observation)

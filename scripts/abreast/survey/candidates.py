@@ -15,6 +15,7 @@ LONG = 0.5  # seconds of a run, from which a test is called only a few times
 _COLD = 20e-6  # seconds by which a first run varies, however short the test
 _REPEATS, _REPEATING_SECONDS = 5, 0.03  # of a look, whichever comes first
 _VETTING_REPEATS = 30
+_ASIDE = 0.3  # the power of such a test's ratio, so that it must move by half to be timed
 
 
 @dataclass(eq=False)
@@ -24,6 +25,7 @@ class Candidate:
     least: tuple[float, float] | None = None  # its seconds on each side, once it was looked at
     warm: tuple[Work, Work] | None = None  # counted, after it had been repeated
     is_launched: bool = False  # since it cannot be repeated, or then does less
+    is_aside: bool = False  # whether nothing but its time links it to the change
     limit: float = 0  # the seconds after which the target was stopped, if it was
     floor: float = FLOOR
     _with_fixtures: tuple[float, float] = (0, 0)  # the seconds of its last look
@@ -46,10 +48,10 @@ class Candidate:
 
     @property
     def ratio(self) -> float:
-        """Of its times, drawn toward 1 where they are too short to tell or to matter."""
+        """Of its times, drawn toward 1 where they are too short to matter, or it `is_aside`."""
         before, after = self.seconds
         padding = 2 * self.floor if self.least else _COLD
-        return (after + padding) / (before + padding)
+        return float(((after + padding) / (before + padding)) ** (_ASIDE if self.is_aside else 1))
 
     @property
     def call_ratio(self) -> float:
@@ -101,7 +103,8 @@ class Candidate:
             limit = limit_after(before.whole.seconds)
             after = sides.target.run(self.test.case, repeats=1, limit=limit)
         sides.restart()
-        self.least, self.warm, self.floor = None, None, max(self.floor, LAUNCH_FLOOR)
+        self.least = self.least if self.is_launched else None
+        self.warm, self.floor = None, max(self.floor, LAUNCH_FLOOR)
         if before.has_passed and after.status is Ending.STOPPED:
             self.limit = after.whole.seconds
             after = replace(after, body=after.whole)

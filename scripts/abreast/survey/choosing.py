@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from abreast.config.accepting import is_accepted
-from abreast.engine.worker import Launch
+from abreast.engine.worker import Launch, Place
 from abreast.model.doubts import MUCH_SLOWER
 from abreast.model.enums import Format, Status
 from abreast.model.findings import CaseError
@@ -18,7 +18,7 @@ from abreast.store.survey import write_survey
 from abreast.suites.launched import IMPORT_FLOOR, with_floor, with_imports
 from abreast.suites.ordinary import packages_in, tells_tests, with_tests
 from abreast.survey import words
-from abreast.survey.candidates import FLOOR, Candidate
+from abreast.survey.candidates import Candidate
 from abreast.survey.change import change_between
 from abreast.survey.coverage import Coverage
 from abreast.survey.imports import survey_imports
@@ -34,6 +34,7 @@ from abreast.system.text import one_line
 from abreast.trees.making import workdir_of
 
 _INSIDE_THRESHOLD = 0.5  # since a harmless edit often moves a short function by a quarter
+_INSIDE_FLOOR = 0.25e-6  # seconds, of which one more check of an argument takes less than half
 _LONGER_THRESHOLD = 1  # of a test that does more in the target's version
 _LEAST_LOOKING, _MOST_LOOKING = 2, 20  # seconds, for tests that show no clear sign
 _MOST_BROKEN, _OF_THE_NAMED = 3, 8
@@ -140,7 +141,7 @@ class Chooser:
         for key, each in picked.inside.items():
             case = each.as_case(key)
             if not self._config.threshold_is_given:
-                case = replace(case, threshold=_INSIDE_THRESHOLD, floor=FLOOR)
+                case = replace(case, threshold=_INSIDE_THRESHOLD, floor=_INSIDE_FLOOR)
             yield each.test.sides.suite, case
 
     def _sentence(self, survey: TestSurvey) -> str:
@@ -202,7 +203,8 @@ class Chooser:
         under_pytest = any(each.format is Format.PYTEST for each in self._benchmarks)
         watched = Watched(os.path.relpath(self._top, cwd), self._keys, under_pytest)
         launches = (self._launch_of(suite, each.name) for each in self._config.sets)
-        runners = (Runner(launch, watched) for launch in launches)
+        place = Place()
+        runners = (Runner(launch, watched, place) for launch in launches)
         return self._workers.enter_context(Sides(suite.name, *runners))
 
     def _set(self, suite: Suite, cases: Sequence[Case], said: str) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from abreast.model.survey import Ending
@@ -13,6 +14,7 @@ from abreast.worker.formats import ways
 
 _BY_COUNTS, _BY_TIME, _OF_FIXTURES = 40, 10, 10  # the candidates that are always looked at
 _LOOKED_AT_AGAIN, _IN_FRESH_WORKERS = 24, 3
+_MOST_LOOKS, _FRESH_LOOKS = 6, 3
 _CASES_A_TEST = 3  # of one that has parameters, in each of those groups
 _MORE_CALLS = 1.02
 _NOTICEABLE = 0.002  # seconds, which a first run's noise seldom adds
@@ -28,12 +30,15 @@ def look_again(
     `moved` is the ratio that is worth a closer look, and `seconds` the time for tests that show
     no clear sign. If the change `may_be_indirect`, any test could be touched by it.
     """
-    bodies = [Candidate(test, is_launched=test.runs_apart) for test in tests]
+    bodies = [
+        Candidate(t, is_launched=t.runs_apart, is_aside=not (may_be_indirect or _is_touched(t)))
+        for t in tests
+    ]
     ended = [each for each in bodies if each.test.target.status is not Ending.STOPPED]
-    with_fixtures = (Candidate(c.test, ways.FIXTURES, is_launched=c.is_launched) for c in ended)
+    with_fixtures = (replace(each, fixtures=ways.FIXTURES) for each in ended)
     set_ups = worst(filter(_has_dearer_fixtures, with_fixtures), _extra_seconds, _OF_FIXTURES)
     sure = [*_with_clear_signs(ended, moved), *set_ups]
-    others = _by_suspicion(ended, may_be_indirect=may_be_indirect)
+    others = _by_suspicion(ended)
     long = [each for each in dict.fromkeys(sure) if each.run_seconds >= LONG]
     short = [each for each in sure if each not in long]
     look_at([*short, *_fitting(others, seconds)], set(short), time.monotonic() + 2 * seconds)
@@ -44,19 +49,35 @@ def look_again(
     wider = [
         Candidate(each.test, ways.ALL_FIXTURES)
         for each in set_ups
-        if _has_lost_its_growth(each, moved, _NOTICEABLE)
+        if not each.is_aside and _has_lost_its_growth(each, moved, _NOTICEABLE)
     ]
     looked = [each for each in (*ended, *set_ups) if each.least and each.run_seconds < LONG]
-    for _ in range(2):
-        look_at(worst((c for c in looked if c.ratio > moved), _ratio, _LOOKED_AT_AGAIN))
+    _confirm(looked, moved)
     for each in wider[:_IN_FRESH_WORKERS]:  # last, since it ends the session's fixtures
-        for _ in range(2):
-            look_at([each])
+        look_at([each])
+        _confirm([each] * (each.run_seconds < LONG), moved)
         each.test.sides.restart()
     stopped = [each for each in bodies if each.test.target.status is Ending.STOPPED]
     for each in (*stopped, *_to_launch([*ended, *set_ups, *wider], moved)):
-        each.look_in_fresh_workers()
+        for look in range(_FRESH_LOOKS):
+            if not look or (each.ratio > moved and each.run_seconds < LONG):
+                each.look_in_fresh_workers()
     return [*bodies, *set_ups, *wider]
+
+
+def _is_touched(test: Surveyed) -> bool:
+    """Say whether a test runs the change, or makes more calls in its body or its fixtures."""
+    parts = ((test.baseline.body, test.target.body), (test.baseline.whole, test.target.whole))
+    has_grown = any(new.calls > _MORE_CALLS * old.calls for old, new in parts)
+    return bool(test.reach) or has_grown or test.target.status is Ending.STOPPED
+
+
+def _confirm(candidates: Sequence[Candidate], moved: float) -> None:
+    """Look at the worst for as long as they seem slower. Noise only adds, so their least holds."""
+    for look in range(_MOST_LOOKS):
+        # Counts that have grown say the same as more looks would.
+        due = (c for c in candidates if c.ratio > moved and (not look or c.call_ratio <= moved))
+        look_at(worst(due, _ratio, _LOOKED_AT_AGAIN // (1 + look // 2)))
 
 
 def look_at(
@@ -108,11 +129,11 @@ def _with_clear_signs(candidates: Sequence[Candidate], moved: float) -> list[Can
     ]
 
 
-def _by_suspicion(candidates: Sequence[Candidate], *, may_be_indirect: bool) -> list[Candidate]:
-    """List the worst tenth by time, and all that the change is known to touch, the worst first."""
+def _by_suspicion(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """List the worst tenth by time, and all that the change may touch, the worst first."""
     ranked = sorted(candidates, key=lambda c: -c.ratio * _REACH_BONUS ** bool(c.test.reach))
     tenth = max(_LOOKED_AT_AGAIN, len(ranked) // 10)
-    return [c for n, c in enumerate(ranked) if n <= tenth or may_be_indirect or c.test.reach]
+    return [each for place, each in enumerate(ranked) if place <= tenth or not each.is_aside]
 
 
 def _fitting(candidates: Iterable[Candidate], seconds: float) -> Iterator[Candidate]:

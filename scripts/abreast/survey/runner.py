@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from abreast.engine.pool import WorkerPool
-from abreast.engine.worker import Launch, TimedOut, Worker
+from abreast.engine.worker import Launch, Place, TimedOut, Worker
 from abreast.model.enums import Status
 from abreast.model.findings import CaseError
 from abreast.model.suites import Case
@@ -28,10 +28,17 @@ class Watched:
     skips_benchmarks: bool = False  # whether tests with the `benchmark` fixture are timed elsewhere
 
 
+_NOTHING = Watched()
+
+
 class Runner:
-    def __init__(self, launch: Launch, watched: Watched = Watched()) -> None:
+    def __init__(
+        self, launch: Launch, watched: Watched = _NOTHING, place: Place | None = None
+    ) -> None:
+        """Runners that share a `place` have one hash seed, and repeat a test on one core."""
+        self._place = place
         self._launch, self._watched, self._modules = launch, watched, set[str]()
-        self._pool = WorkerPool(lambda _: Worker(launch))
+        self._pool = WorkerPool(lambda _: Worker(launch, self._place))
         self._watching: Worker | None = None
         self.losses = 0  # of its worker
 
@@ -49,7 +56,7 @@ class Runner:
         if not (self._pool and self._modules.issuperset(modules)):
             self.restart()
             launch, self._modules = replace(self._launch, benchmarks=list(modules)), set(modules)
-            self._pool = WorkerPool(lambda _: Worker(launch))
+            self._pool = WorkerPool(lambda _: Worker(launch, self._place))
 
     def modules(self) -> dict[str, str]:
         """Ask pytest for its modules of tests: each one's dotted name and its path."""
