@@ -17,6 +17,7 @@ _VETTED, _VETTED_IN_ALL = 3, 60  # the tests that are compared for one part, and
 _LARGE_SHARE, _LEAST_SHARE = 0.55, 0.005
 _ENOUGH_SECONDS = 3e-6  # in a function, for twice its time to be well above the floor
 _DEAR, _DEAR_SECONDS = 3, 0.01  # the most of the slower ones that take that long, or are launched
+_BESIDE_A_PLAIN_ONE = 4  # the most of them in all, if one is plainly slower
 _VETTING_SECONDS = 30  # after which no more long tests are looked at for a part's sake
 _QUICK_SECONDS, _NEARLY = 0.03, 0.7
 
@@ -68,10 +69,11 @@ def _slower(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:
     with_queries = (each for each in candidates if each.has_more_queries and not each.is_launched)
     found = worst(longer, lambda each: each.ratio * _brevity(each) ** 0.1, _SLOWER, 1)
     dear = [c for c in found if c.is_launched or c.run_seconds > _DEAR_SECONDS][_DEAR:]
-    # Where a quick test is plainly slower, a long one would add only minutes.
+    # Where a quick test is plainly slower, long or doubtful ones would add only time.
     quick = (c.ratio for c in found if c.run_seconds < _QUICK_SECONDS and _is_plain(c, moved))
     if best := max(quick, default=0):
         dear += (c for c in found if c.run_seconds > 3 * _QUICK_SECONDS and c.ratio < 2 * best)
+        found = [each for each in found if each.ratio > moved**3][:_BESIDE_A_PLAIN_ONE]
     found = [each for each in found if each not in dear]
     found += worst(
         with_queries, lambda c: c.work[1].queries / (c.work[0].queries + 1), _WITH_QUERIES, 1
