@@ -97,6 +97,9 @@ class Chooser:
         coverage.loaded, coverage.is_partial = {*survey.loaded}, bool(survey.missed)
         too_long = (t for t in survey.matched.left_out if t.baseline.status is Ending.STOPPED)
         broken = sorted(survey.matched.broken, key=lambda test: not test.reach)
+        coverage.add(
+            test.reach for test in broken[:_MOST_BROKEN]
+        )  # they are timed, or fail the run
         coverage.left_out = {key for t in (*too_long, *broken[_MOST_BROKEN:]) for key in t.reach}
         self._tell_of_left_out(survey)
         picked = self._picked(survey)
