@@ -42,7 +42,7 @@ def test_the_readmes_commands_work_in_a_project_with_only_tests(here, own_cache)
     assert by_program.keys() == {"abreast", "make", "uvx"}
     for words in by_program["make"]:
         assert call("make", "--dry-run", *words, cwd=ROOT).returncode == 0
-    expected = ((1, "Tests timed 1 of 1"), (0, "work (lib.py:3)"), (1, "train.py"), (0, "commit "))
+    expected = ((1, "That covers 1 of 1"), (0, "work (lib.py:3)"), (1, "train.py"), (0, "commit "))
     for words, (status, said) in zip(by_program["abreast"], expected, strict=True):
         done = abreast(*words, cwd=here, env=own_cache)
         assert (done.returncode, said in done.stdout) == (status, True), done.said

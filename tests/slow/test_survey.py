@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+import helpers
 from direct import abreast
 from helpers import commit, git, rows, write
 
@@ -216,3 +217,27 @@ def test_a_test_that_runs_the_change_and_is_too_long_for_the_survey_is_no_pass(g
     done = gate(edits, test, "--configfile", "short.yaml")
     assert done.returncode == 3, done.said
     assert "no time for all the tests that may run shop/core.py:work" in done.first
+
+
+def test_the_next_edit_leaves_out_a_long_module_that_runs_none_of_it(gate):
+    long = {"tests/test_long.py": "import time\ndef test_long(): time.sleep(10.5)"}
+    assert "4 tests ran on both sides." in gate({"shop/store.py": f"{STORE}    pass"}, long).first
+    done = gate({"shop/store.py": STORE} | SLOWER)
+    assert (done.returncode, done.slower) == (1, {("tests", WORK)}), done.said
+    assert "known to run none of the change" in done.first
+
+
+def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
+    here, own_cache, open_page
+):
+    files = {"app.py": "def work(): return 1", "test_other.py": "def test_it(): pass"}
+    commit(here, files | {".gitignore": "results"})
+    flags = ("--against", "main", "--fail-on", "worse")
+    for text, status, said in (
+        ("def work(): return 2", 3, "Not tested: no test or benchmark runs app.py:work"),
+        ("def work(): return 1\ndef new(): pass", 0, "No test moved. 1 test ran on both sides."),
+    ):
+        write(here / "app.py", text)
+        done = helpers.abreast("run", *flags, cwd=here, env=own_cache)
+        assert (done.returncode, done.stdout.startswith(said)) == (status, True), done.said
+        assert said in open_page(here / "results/latest/report.html").inner_text(".headline")

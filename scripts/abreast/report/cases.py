@@ -49,7 +49,7 @@ class CaseViews:
         self._log_of = logs.log_of
         self._source = cache(self._find_source)
         sides = sum(map(len, self._summary.values()))
-        self._most_samples = min(_MOST_SAMPLES, _MOST_ON_A_PAGE // sides + 1)
+        self._most_samples = min(_MOST_SAMPLES, _MOST_ON_A_PAGE // max(1, sides) + 1)
 
     def data(self) -> Data:
         config, comparison = self._run.config, self._answer.comparison
