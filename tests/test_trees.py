@@ -84,6 +84,11 @@ def test_each_launch_starts_with_the_files_of_the_runs_start(side, project, revi
     assert contents(project.parent) == before
 
 
+def test_a_named_pipe_among_the_data_keeps_no_side_from_starting(side, project):
+    os.mkfifo(write(project / "data/file", "").with_name("pipe"))
+    assert side()("test -p data/pipe; echo started") == ["started"]
+
+
 def test_a_side_reads_the_users_history_in_place(side, project):
     write(project / ".git/hooks/pre-commit", "mine")
     text = "git rev-parse HEAD; git cat-file -t HEAD:app.py; ls .git/objects; ls .git/hooks || :"

@@ -1,5 +1,5 @@
 """Puts a scratch copy of a side's tree back as the tree is, by copying only what has changed."""
-# ruff: noqa: PTH101, PTH102, PTH108, PTH116, PTH123
+# ruff: noqa: PTH101, PTH102, PTH108, PTH115, PTH116, PTH123, PTH211
 
 from __future__ import annotations
 
@@ -49,7 +49,11 @@ def _restore_folder(source: str, place: str, known: dict[str, list[int]]) -> int
         if _is_folder(original):
             copied += _restore_folder(original.path, f"{place}/{name}", known)
         else:
-            path = shutil.copy2(original.path, f"{place}/{name}", follow_symlinks=False)
+            path = f"{place}/{name}"
+            if original.is_symlink():  # shutil refuses one that leads to a named pipe
+                os.symlink(os.readlink(original.path), path)
+            else:
+                shutil.copy2(original.path, path)
             known[path], copied = _identity(path), copied + 1
     return copied
 
