@@ -79,6 +79,11 @@ class Suite:
         return BUILT_IN if self.built_in else TRAITS[self.format]
 
     @property
+    def base_name(self) -> str:
+        """The name that all versions of the suite share, for its files and for `--enable`."""
+        return self.kept_as or self.name
+
+    @property
     def may_be_too_long(self) -> bool:
         """Whether a case is left out if its first call takes long in the baseline."""
         return self.unasked and not (self.traits.ordinary_tests or self.traits.launched)

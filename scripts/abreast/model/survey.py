@@ -21,6 +21,9 @@ class Work:
     shares: dict[str, float] = field(default_factory=dict)
     callees: dict[str, int] = field(default_factory=dict)  # their calls, if those were asked for
 
+    def seconds_in(self, key: str) -> float:
+        return self.shares.get(key, 0) * self.seconds
+
 
 @dataclass(frozen=True, slots=True)
 class Observation:

@@ -32,7 +32,6 @@ from abreast.system.text import cut, printable
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
-_VERSIONS = {Version.OWN: "each side ran its own version of the test"}
 _LONGEST_SIDE = 60  # characters, in the title
 
 
@@ -177,12 +176,13 @@ def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
     """Put what only the gate and the survey know beside the row's verdict."""
     case, plain = run.catalog.case(row), run.catalog.threshold_without_floor(row)
     is_below = row.verdict is Verdict.SAME and case.floor and abs((row.ratio or 1) - 1) > plain
+    is_own = run.catalog.suite(row.suite).version is Version.OWN
     notes = [
         Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
         is_below and f"below the floor of {formatting.durations(case.floor)}",
-        _VERSIONS.get(run.catalog.suite(row.suite).version),
+        is_own and "each side ran its own version of the test",
         case.chosen_for,
     ]
     if not any(notes):

@@ -205,7 +205,7 @@ def rerun_command(run: Run, row: Row) -> str | None:
     if suite.format is Format.IMPORTS and suite.unasked:  # which a survey may have added
         flags["--import"] = row.case
     elif not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would misread
-        flags["--enable"] = f"{suite.kept_as or suite.name}({row.benchmark})"
+        flags["--enable"] = f"{suite.base_name}({row.benchmark})"
     config, words = run.config, list(run.request.flags)
     if config.budget:
         flags["--budget"] = f"{config.budget:g}s"

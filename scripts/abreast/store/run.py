@@ -206,9 +206,7 @@ class Run:
 
     def kept(self, suite: Suite) -> Path:
         """The file or folder that holds the run's copy of the suite, with all that it needs."""
-        return self.kept_suites / (
-            slug(suite.kept_as or suite.name) if suite.entry else suite.source.name
-        )
+        return self.kept_suites / (slug(suite.base_name) if suite.entry else suite.source.name)
 
     def code(self, suite: Suite) -> Path:
         """The run's own copy of the suite, which is the one that is timed."""

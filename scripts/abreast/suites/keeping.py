@@ -33,7 +33,7 @@ def with_files(suite: Suite, results: Path | None) -> tuple[Suite, Files]:
     root = Path(os.path.commonpath([finder.folder, *files]))
     if (root / "__init__.py") in files:  # a package needs its name
         root = root.parent
-    named = {slug(suite.kept_as or suite.name) / file.relative_to(root): file for file in files}
+    named = {slug(suite.base_name) / file.relative_to(root): file for file in files}
     return replace(suite, entry=str(source.relative_to(root))), named
 
 

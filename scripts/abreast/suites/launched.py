@@ -38,11 +38,9 @@ def with_imports(suite: Suite, more: Iterable[Case], config: Config) -> Suite:
     )
 
 
-def with_floor(case: Case, seconds: float, config: Config) -> Case:
+def with_floor(case: Case, seconds: float, config: Config, threshold: float = MUCH_SLOWER) -> Case:
     """Give a case that Abreast has chosen its threshold and its floor, unless one was given."""
-    if config.threshold_is_given:
-        return case
-    return replace(case, threshold=case.threshold or MUCH_SLOWER, floor=seconds)
+    return case if config.threshold_is_given else replace(case, threshold=threshold, floor=seconds)
 
 
 def _imports(modules: Sequence[str], config: Config) -> Suite:

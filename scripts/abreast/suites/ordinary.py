@@ -49,8 +49,8 @@ def with_tests(suite: Suite, cases: Sequence[Case], config: Config) -> Suite:
 
 def in_each_version(suite: Suite, baseline: Set) -> list[Suite]:
     """Return a surveyed suite, and where tests were edited, one for each way to compare those."""
-    top, project = top_of(suite.source), baseline.project
-    if not (suite.by_change and top and project and project.revision):
+    project = baseline.project
+    if not (suite.by_change and project and project.revision and (top := top_of(suite.source))):
         return [suite]
     is_test = tells_tests(suite.source)
     names = edited_since(top, project.revision, suite.source)

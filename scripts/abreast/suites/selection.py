@@ -32,8 +32,8 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
         suite.name
         for suite in suites
         if (suite.built_in or suite.by_change) and suite.name in unknown
-        if (suite.kept_as or suite.name, _ALL) in disabled
-        or (config.enable and (suite.kept_as or suite.name) not in dict(enabled))
+        if (suite.base_name, _ALL) in disabled
+        or (config.enable and suite.base_name not in dict(enabled))
         or (config.tags and not {*map(str.lower, config.tags)} & _tags_of(suite))
     }
     suites = [replace(s, dynamic=False, unasked=False) if s.name in unwanted else s for s in suites]
@@ -41,7 +41,7 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
     tags = {tag.lower() for tag in config.tags} if unknown else _tags(config.tags, suites)
 
     def wanted(suite: Suite, case: Case) -> bool:
-        key = (suite.kept_as or suite.name, case.benchmark)
+        key = (suite.base_name, case.benchmark)
         own_tags = {tag.lower() for tag in suite.benchmarks[case.benchmark].tags}
         return (
             (not config.enable or key in enabled)

@@ -63,10 +63,9 @@ class Chooser:
         self._coverage, self._workers = Coverage(self._change), ExitStack()
 
     def _is_test(self) -> Callable[[Path], bool]:
-        is_test, sources = tells_tests(self._project), {each.source for each in self._benchmarks}
-        sources = {
-            s for s in sources if s != self._project and s.name not in packages_in(self._project)
-        }
+        is_test, packages = tells_tests(self._project), packages_in(self._project)
+        sources = {s.source for s in self._benchmarks if s.source.name not in packages}
+        sources.discard(self._project)
         return lambda file: is_test(file) or not sources.isdisjoint((file, *file.parents))
 
     def choose(self) -> None:
@@ -97,9 +96,8 @@ class Chooser:
         coverage.loaded, coverage.is_partial = {*survey.loaded}, bool(survey.missed)
         too_long = (t for t in survey.matched.left_out if t.baseline.status is Ending.STOPPED)
         broken = sorted(survey.matched.broken, key=lambda test: not test.reach)
-        coverage.add(
-            test.reach for test in broken[:_MOST_BROKEN]
-        )  # they are timed, or fail the run
+        # Those are timed, or else fail the run.
+        coverage.add(test.reach for test in broken[:_MOST_BROKEN])
         coverage.left_out = {key for t in (*too_long, *broken[_MOST_BROKEN:]) for key in t.reach}
         self._tell_of_left_out(survey)
         picked = self._picked(survey)
@@ -137,14 +135,11 @@ class Chooser:
         for each in dict.fromkeys((*picked.moved, *picked.others)):
             reason = words.reason_for(each, self._change)
             case = replace(each.as_case(), chosen_for=reason, has_moved=each in picked.moved)
-            if each.test.is_longer and not self._config.threshold_is_given:
-                case = replace(case, threshold=_LONGER_THRESHOLD)
             _log(case, each)
-            yield each.test.sides.suite, with_floor(case, each.floor, self._config)
+            threshold = _LONGER_THRESHOLD if each.test.is_longer else MUCH_SLOWER
+            yield each.test.sides.suite, with_floor(case, each.floor, self._config, threshold)
         for key, each in picked.inside.items():
-            case = each.as_case(key)
-            if not self._config.threshold_is_given:
-                case = replace(case, threshold=_INSIDE_THRESHOLD, floor=_INSIDE_FLOOR)
+            case = with_floor(each.as_case(key), _INSIDE_FLOOR, self._config, _INSIDE_THRESHOLD)
             yield each.test.sides.suite, case
 
     def _sentence(self, survey: TestSurvey) -> str:
@@ -175,9 +170,7 @@ class Chooser:
             packages = [case.name for case in suite.cases]
             with self._workers:
                 imported = survey_imports(self._sides(suite), packages, modules)
-            self._coverage.runs.update(
-                {key for reach in imported.reach for key in reach} & set(self._coverage.unreached)
-            )
+            self._coverage.runs.update(imported.reach.intersection(self._coverage.unreached))
             more = (with_floor(Case(n, {}), IMPORT_FLOOR, self._config) for n in imported.moved)
             self.suites[suite.name] = with_imports(suite, more, self._config)
 
@@ -189,24 +182,22 @@ class Chooser:
             return
         if launch.code.suffix in (".R", ".jl"):
             return
-        watched = Watched(os.path.relpath(self._top, workdir_of(self._run)), self._keys)
-        with Runner(replace(launch, timeout=_LONGEST_BENCHMARK), watched) as runner:
+        with Runner(replace(launch, timeout=_LONGEST_BENCHMARK), self._watched(suite)) as runner:
             self._coverage.loaded |= runner.loaded_modules().keys()
             for case in suite.cases:
                 if self._coverage.unreached:
                     self._coverage.add([runner.work_of(case).shares])
             self._coverage.loaded |= runner.loaded_modules().keys()
 
-    @property
-    def _keys(self) -> list[str]:
-        return list({*self._change.parts, *self._change.paths})
+    def _watched(self, suite: Suite) -> Watched:
+        cwd = self._project if suite.traits.ordinary_tests else workdir_of(self._run)
+        keys = list({*self._change.parts, *self._change.paths})
+        under_pytest = any(each.format is Format.PYTEST for each in self._benchmarks)
+        return Watched(os.path.relpath(self._top, cwd), keys, under_pytest)
 
     def _sides(self, suite: Suite) -> Sides:
-        cwd = self._project if suite.traits.ordinary_tests else workdir_of(self._run)
-        under_pytest = any(each.format is Format.PYTEST for each in self._benchmarks)
-        watched = Watched(os.path.relpath(self._top, cwd), self._keys, under_pytest)
         launches = (self._launch_of(suite, each.name) for each in self._config.sets)
-        place = Place()
+        watched, place = self._watched(suite), Place()
         runners = (Runner(launch, watched, place) for launch in launches)
         return self._workers.enter_context(Sides(suite.name, *runners))
 

@@ -14,7 +14,7 @@ _PACKAGE_SECONDS = 10  # that a new worker may need to import a module's package
 @dataclass
 class Imported:
     moved: list[str] = field(default_factory=list)  # the modules to time, the worst first
-    reach: list[set[str]] = field(default_factory=list)  # of each import that both sides can make
+    reach: set[str] = field(default_factory=set)  # of the imports that both sides can make
 
 
 def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[str]) -> Imported:
@@ -27,7 +27,7 @@ def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[
     for case, before, after in zip(cases, befores, afters, strict=True):
         if not (before.has_passed and after.has_passed):
             continue
-        imported.reach.append(before.whole.shares.keys() | after.whole.shares.keys())
+        imported.reach.update(before.whole.shares, after.whole.shares)
         old, new = before.whole.seconds, after.whole.seconds
         for _ in range(_LOOKS):
             if new - old > IMPORT_FLOOR / 2 and case.name not in packages:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from abreast.survey.change import Change
@@ -47,7 +46,6 @@ class SurveyMemory:
         stems = {Path(path).stem.strip("_") for path in paths}
         words = {w.encode() for key in change.functions for w in key.partition(":")[2].split(".")}
 
-        @cache
         def likeness(name: str) -> int:
             text = modules[name].read_bytes() if modules[name].is_file() else b""
             is_named = any(stem in modules[name].stem for stem in stems)

@@ -115,8 +115,7 @@ def _by_part(candidates: Sequence[Candidate], change: Change) -> dict[str, list[
 def _growth(key: str, candidates: Sequence[Candidate]) -> float:
     """Return by how much the time in this part grew in the survey, over all its tests."""
     before, after = (
-        sum(each.first[side].shares.get(key, 0) * each.first[side].seconds for each in candidates)
-        for side in (0, 1)
+        sum(each.first[side].seconds_in(key) for each in candidates) for side in (0, 1)
     )
     return after / before if before else 1
 

@@ -27,7 +27,7 @@ def reason_for(candidate: Candidate, change: Change) -> str:
 
     def growth(key: str) -> tuple[float, float]:
         """Of functions that call each other, prefer the one that grew most for its size."""
-        old, new = (work.shares.get(key, 0) * work.seconds for work in (before, after))
+        old, new = before.seconds_in(key), after.seconds_in(key)
         return (new - old) ** 2 / new if new > _GROWN * old else 0, new
 
     if key := max(shares.keys() & change.functions, key=growth, default=None):

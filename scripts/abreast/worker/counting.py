@@ -15,9 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    # A function's file, first line and name, its calls, and its seconds with and without callees.
+    # A function's file, first line and name, its calls, and its seconds with its callees.
     # Native code has no file.
-    Entry = tuple[str, int, str, int, float, float]
+    Entry = tuple[str, int, str, int, float]
 
 SWITCH = "on"  # the file whose presence in their folder has child processes counted
 _SEES_ALL_THREADS = sys.version_info >= (3, 12)
@@ -51,7 +51,7 @@ class Counter:
                 place = ("", 0, code)
                 if not isinstance(code, str):
                     place = code.co_filename, code.co_firstlineno, code.co_name
-                entries.append((*place, row.callcount, row.totaltime, row.inlinetime))
+                entries.append((*place, row.callcount, row.totaltime))
             profiler.clear()
         # A thread that has ended no longer holds its profiler.
         self._of_threads = [each for each in self._of_threads if sys.getrefcount(each) > 3]

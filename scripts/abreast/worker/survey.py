@@ -91,7 +91,7 @@ class Survey:
         """Return the fields of model/survey.py's Work."""
         calls = queries = 0
         spent: dict[tuple[str, int, str], float] = {}
-        for file, line, name, count, seconds, _ in work.entries:
+        for file, line, name, count, seconds in work.entries:
             calls += count * (not file.startswith(_WORKER))
             queries += count * is_query(file, name)
             if self.reach.keys_of(file, line, name):

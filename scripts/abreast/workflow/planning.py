@@ -43,14 +43,14 @@ def plan_run(
     # Discovery selects once more, and needs every suite that a selection may name.
     dynamic = any(suite.dynamic for suite in loaded)
     kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]
-    kept = [(own, files) for each, files in kept for own in in_each_version(each, config.sets[0])]
-    everything = [suite for suite, _ in kept]
+    everything = [each for suite, _ in kept for each in in_each_version(suite, config.sets[0])]
     suites = everything if dynamic else [s for s in shard_of(everything, *shard) if s.cases]
     config = with_needs(config, kept)
     named = [present_devices() if device == "auto" else [device] for device in config.devices]
     devices = tuple(dict.fromkeys(device for group in named for device in group))
     machine, results = this_machine(config.machine), Results(config.results)
-    code = {suite.name: files_hash(files) for suite, files in kept}
+    hashes = {suite.name: files_hash(files) for suite, files in kept}
+    code = {suite.name: hashes[suite.base_name] for suite in everything}
     fingerprint = digest([_measuring(config), shard, [code[suite.name] for suite in suites]])
 
     run_id = config.run or digest([fingerprint, machine.name])
