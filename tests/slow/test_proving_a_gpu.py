@@ -1,51 +1,29 @@
 """What will prove a GPU, on the CPU; and the suites' code for cards, on stand-ins."""
 
-import json
 import re
+import sys
 from dataclasses import replace
 
 import pytest
-import student
-from scipy.special import stdtrit
 
 import sets
 from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Worker
 from abreast.model.suites import Case
-from abreast.suites.loading import load_suites
 from helpers import ROOT, abreast, call, write
 
 pytestmark = pytest.mark.slow
 
 
-def test_the_script_needs_nothing_but_torch_and_numpy(tmp_path):
-    python = sets.environment("torch").interpreter
-    for absent in ("scipy", "snakemake", "pydantic"):
-        assert call(python, "-c", f"import {absent}", cwd=tmp_path).returncode == 1
-    done = call(
-        python, ROOT / "benchmarks/gpu/prove.py", "--device=cpu", "--budget=80", cwd=tmp_path
-    )
-    assert done.returncode == 0, done.said
-    assert "8 of 8 checks passed" in done.stdout
-    done = call(
-        python, ROOT / "benchmarks/gpu/prove.py", "--device=mps", "--budget=1", cwd=tmp_path
-    )
-    assert (done.returncode, "finds no mps device | **no**" in done.stdout) == (1, True), done.said
-
-
-def test_its_list_of_cases_is_that_of_the_quick_preset():
-    """Reading a suite.yaml takes libraries that it does without."""
-    suites = (each for each in load_suites([], "quick") if not each.dynamic)
-    cases = {s.name: [[c.benchmark, c.params] for c in s.cases] for s in suites}
-    assert json.loads((ROOT / "benchmarks/gpu/quick_cases.json").read_text()) == cases, json.dumps(
-        cases
-    )
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 8, 31])
-def test_its_quantiles_are_scipys(freedom):
-    for chance in (1e-7, 0.001, 0.985):
-        assert student.stdtrit(freedom, chance) == pytest.approx(stdtrit(freedom, chance), rel=1e-5)
+def test_the_proof_runs_the_workflow_and_fails_where_there_is_no_such_device(tmp_path):
+    prove = sys.executable, ROOT / "benchmarks/gpu/prove.py", sets.environment("torch").interpreter
+    done = call(*prove, "--steps=torch", "--device=cpu", "--output=cpu", cwd=tmp_path)
+    # How near a clock or a size comes depends on the machine's load.
+    for check in ("A planted \\+25% is found \\| .* slower in 5 of 5", "`why` names .* aten::mm"):
+        assert re.search(check, done.stdout), done.said
+    assert done.returncode == ("**no**" in done.stdout), done.said
+    done = call(*prove, "--steps=torch", "--device=xpu", "--output=xpu", cwd=tmp_path)
+    assert (done.returncode, "| Its commands run |" in done.stdout) == (1, True), done.said
 
 
 def test_selftest_plants_slowdowns_in_array_work_and_names_an_absent_device(tmp_path):

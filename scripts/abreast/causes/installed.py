@@ -10,7 +10,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import rattler
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
@@ -65,8 +64,7 @@ class Installed:
         for name, record in self._records.items():
             for key in ("depends", "constrains"):
                 for text in record.get(key) or ():
-                    spec = rattler.MatchSpec(text)
-                    other, accepts = re.split(r"[^\w.-]", text)[0], partial(_conda_accepts, spec)
+                    other, accepts = re.split(r"[^\w.-]", text)[0], partial(_conda_accepts, text)
                     yield Need(name, name_of(other), accepts, key == "constrains")
         for pin in self._lock.layered:
             if found := self._distributions.get(name_of(pin.name)):
@@ -118,7 +116,9 @@ def _pip_accepts(asked: Requirement, pin: Pin) -> bool:
     return True
 
 
-def _conda_accepts(spec: rattler.MatchSpec, pin: Pin) -> bool:
-    return pin.from_conda and spec.matches(
+def _conda_accepts(spec: str, pin: Pin) -> bool:
+    import rattler  # only here, since existing environments do without it
+
+    return pin.from_conda and rattler.MatchSpec(spec).matches(
         rattler.PackageRecord(pin.name, pin.version, rattler.BuildString(pin.build), 0, "noarch")
     )

@@ -5,7 +5,6 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-import rattler
 from packaging.version import Version
 
 from abreast.causes.candidates import Builder, Candidate
@@ -75,6 +74,8 @@ def newest(builder: Builder, lead: Lead) -> str | None:
 
 def _releases(builder: Builder, lead: Lead) -> tuple[Callable[[str], Any], list[str]]:
     if lead.new.from_conda:
+        import rattler  # only here, since existing environments do without it
+
         return rattler.Version, builder.mamba.versions(lead.new.name)
     pip = builder.pip_layer(lead.after).pip
     main = set(map(Version, pip.main_versions(lead.new.name)))
