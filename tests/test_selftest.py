@@ -16,3 +16,10 @@ def test_misses_and_false_alarms_are_counted_and_named():
     assert missed == "Missed: c[extra=5]  same  +2.0% [+1.0, +2.5]"
     assert alarm == "False alarm: a[extra=0]  faster  -10% [-11, -9]"
     assert "Found 1 of 1 slowdowns" in "".join(findings(results, 0.06))
+
+
+def test_no_size_is_shown_from_fewer_than_four_rounds():
+    results = [(Case("a", {"extra": 25}), Judgement("inconclusive", 1, 0.63))]
+    assert [line for line in findings(results, 0.03) if line.startswith("+25%")] == [
+        "+25%          0       0     0             1  too few rounds"
+    ]

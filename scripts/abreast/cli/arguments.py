@@ -278,7 +278,7 @@ def _selftest(parser: _Parser) -> None:
     text = "the set to test in; default: plain Python on the CPU, and the newest torch on a GPU"
     parser.add("--target", "SET", text, dest="tested")
     parser.add("--threshold", "FRACTION", "default: 3%%", default="3%")
-    parser.add("--budget", "TIME", "default: 1m", default="1m")
+    parser.add("--budget", "TIME", "default: 1m, and 3m on a GPU")
 
 
 def _commas(text: str) -> list[str]:

@@ -38,7 +38,9 @@ _FOR_A_GPU = "python@3.13,torch"
 
 def selftest(flags: Flags, device: str, wanted: str | None) -> int:
     """`wanted` is the set to test in. On the CPU, the default is Abreast's own interpreter."""
-    given, python = Source.of(dict(flags.settings), COMMAND_LINE).settings, Path(sys.executable)
+    usual = {"budget": "1m" if device == "cpu" else "3m"}  # since a card's workers start slowly
+    given = Source.of(usual | dict(flags.settings), COMMAND_LINE).settings
+    python = Path(sys.executable)
     if device not in present_devices() and not wanted:
         raise UsageError(f"--device: this machine has no {device} device")
     launch, sets = Launch("", python, variables_for(python, {}), "python", Path()), list[Set]()

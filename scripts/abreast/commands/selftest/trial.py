@@ -10,6 +10,7 @@ from abreast.engine.worker import Launch, Place, Worker
 from abreast.model.findings import Judgement, Outcome
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
+from abreast.stats.verdict import MIN_ROUNDS
 from abreast.system import formatting
 
 _PLAIN = ("arithmetic", "parsing", "hashing", "sorting", "copying")
@@ -54,8 +55,8 @@ def findings(results: Sequence[Judged], threshold: float) -> Iterator[str]:
     for extra in dict.fromkeys(_EXTRAS):
         judgements = [judgement for _, judgement in having(extra)]
         counts = (f"{sum(j.verdict == w for j in judgements):{len(w)}}" for w in _VERDICTS)
-        ratios = [j.ratio - 1 for j in judgements if j.ratio]
-        span = f"{min(ratios):+z.1%} to {max(ratios):+z.1%}" if ratios else "nothing"
+        ratios = [j.ratio - 1 for j in judgements if j.ratio and j.rounds >= MIN_ROUNDS]
+        span = f"{min(ratios):+z.1%} to {max(ratios):+z.1%}" if ratios else "too few rounds"
         yield f"{f'+{extra}%' if extra else 'nothing':7}  {'  '.join(counts)}  {span}"
 
     planted = [result for result in results if result[0].params["extra"] > 100 * threshold]
