@@ -16,11 +16,12 @@ from abreast.engine.alone import measure_alone
 from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.pool import WorkerPool
 from abreast.engine.task import Task
-from abreast.engine.worker import Launch, Worker
+from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.findings import CaseError
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
+from abreast.system.machine import allowed_cores
 from helpers import WORK_SUITE, cpu_hog, is_gone, wait_for, write
 from simulation import samples_of
 
@@ -411,7 +412,7 @@ def test_a_stopped_worker_dies_with_its_conductor(python, tmp_path):
     conductor = f"""
     import sys, time
     from pathlib import Path
-    from abreast.engine.worker import Launch, Worker
+    from abreast.engine.worker import Launch, Place, Worker
 
     worker = Worker(Launch("a", Path({str(python)!r}), {{}}, "python", Path(sys.argv[1])))
     worker.await_start()
@@ -549,3 +550,21 @@ def test_sets_that_cannot_be_alive_in_two_lanes_go_on_in_one(paired):
     compared, [found] = paired(WORK_SUITE + own_card, "3", lanes=TWO_LANES)
     assert (compared.failures, found.judgement.verdict) == ([], "slower")
     assert "BlockingIOError" in str(compared.lanes_clashed)
+
+
+def test_on_a_card_the_calling_thread_has_a_core_to_itself(python, tmp_path):
+    source = """
+    import threading
+
+    def bench_waiting():
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        return {"call": int, "wait": id}
+    """
+    code, variables = write(tmp_path / "s.py", source), variables_for(python, {})
+    launch = Launch("a", python, variables, "python", code, device="cuda", any_device=True)
+    cores = allowed_cores()[:2]
+    with WorkerPool(lambda _: Worker(launch, Place(cores))) as pool:
+        [worker] = pool.workers(["a"])
+        worker.setup(Case("waiting", {}))
+        threads = sorted(map(int, os.listdir(f"/proc/{worker.pid}/task")))  # noqa: PTH208
+        assert [os.sched_getaffinity(each) for each in threads] == [{cores[-1]}, {cores[0]}]

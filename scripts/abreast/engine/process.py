@@ -136,12 +136,16 @@ class Process:
             return len(self._threads()) > 1 or bool(children.read_bytes())
         return True
 
-    def pin(self, cores: Sequence[int]) -> None:
-        """Confine each thread that exists now, and so those that they start."""
+    def pin(self, cores: Sequence[int], of_others: Sequence[int] = ()) -> None:
+        """Confine each thread that exists now, and so those that they start.
+
+        With `of_others`, only the main thread gets the `cores`.
+        """
         with suppress(FileNotFoundError):
             for thread in self._threads():
+                own = cores if int(thread) == self.pid else of_others or cores
                 with suppress(ProcessLookupError):
-                    os.sched_setaffinity(int(thread), cores)
+                    os.sched_setaffinity(int(thread), own)
 
     def _threads(self) -> list[str]:
         return os.listdir(f"/proc/{self.pid}/task")  # noqa: PTH208  (a Path would triple the time)

@@ -218,6 +218,10 @@ class Worker:
             first = self.turn(1, warm=False)
         self._first_seconds = first.elapsed
         self._pin()  # again, since a thread pool may reset its affinity when it starts
+        if self._launch.device != "cpu" and self._launch.threads == 1:
+            # JAX hears of finished work in a thread of its own. Where the kernel chooses that
+            # thread's core, each visit gets one of two speeds, which lie 1.8 times apart.
+            self._process.pin(self._place.cores[-1:], self._place.cores[-2:-1])
         if not tried and (name := f"{code} {case.name}") not in self._checked:
             self._check_threads()
             self._checked.add(name)
