@@ -20,7 +20,7 @@ COLUMNS |= {"threads": 1, "clock": "wall", "machine": "", "baseline": "a", "targ
 
 
 def traced(seconds, *functions):
-    return spent_in([Profile(seconds, functions, garbage=Entry("gc"))], seconds, is_time=True)
+    return spent_in([Profile(seconds, functions, garbage=Entry("gc"))], seconds, is_scaled=True)
 
 
 def spent(stacks, calls=None, rng=None, path=""):
@@ -38,7 +38,7 @@ def spent(stacks, calls=None, rng=None, path=""):
         for stack, seconds in stacks.items()
     ]
     whole = sum(seconds for _, seconds in own)
-    return spent_in([Profile(whole, tuple(map(entry, names)), tuple(own))], whole, is_time=True)
+    return spent_in([Profile(whole, tuple(map(entry, names)), tuple(own))], whole, is_scaled=True)
 
 
 def leads(old, new, *, own_code=False):

@@ -115,6 +115,12 @@ properties:
     format: duration
     exclusiveMinimum: 0
   timeout: {<<: *duration, default: 5m}
+  grow:
+    description: a length of time, such as 15s or 1m, or 0
+    type: number
+    format: duration
+    minimum: 0
+    default: 15s
   results: {<<: *text, default: results}
   cache: *text
   run:

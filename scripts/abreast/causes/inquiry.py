@@ -25,13 +25,14 @@ from abreast.model.profiles import Profile
 from abreast.stats.profiles import is_clear
 from abreast.stats.verdict import MIN_ROUNDS, typical
 from abreast.system import formatting
+from abreast.worker.formats.ways import RECIPE
 
 MOST_ROUNDS = 8
 _PASSES = 3  # of a round's profiles, if they are short
 _PASS_SECONDS = {"traced": 0.02, "sampled": 0.15}
 _LONG_PASS = 0.1
 _VISIT_LENGTH = 0.3  # against that of a run's, since only a large change has a cause to name
-_RETAINING_CALLS = 20
+_RETAINING_CALLS, _MOST_LAUNCHES = 20, 20
 _EXPLAINED = 0.6  # of the slowdown, from which more rounds are not worth their time
 _NATIVE_SECONDS = 5e-6  # the least that a call must have grown by, for a kernel to be behind it
 
@@ -85,7 +86,9 @@ class Inquiry:
             if first.elapsed < _LONG_PASS:  # with its untimed work, which a test's can dwarf
                 seconds = size_turns([worker])[worker.set].call_seconds
         loops = math.ceil(_PASS_SECONDS[self._how] / seconds)
-        if seconds < LONG_CALL_SECONDS and not self.subject.suite.traits.stateless:
+        if worker.launched:  # each of which takes far longer than the part that counts
+            loops = min(loops, _MOST_LAUNCHES)
+        elif seconds < LONG_CALL_SECONDS and not self.subject.suite.traits.stateless:
             loops = max(loops, STRETCH_CALLS)  # so that a periodic stall is in it
         for _ in range(1 if loops * seconds > _LONG_PASS else _PASSES):
             yield self._what_counts(worker.profile(self._how, loops))
@@ -116,8 +119,10 @@ class Inquiry:
         if self.subject.measure is Measure.TIME:  # on the scale of the run
             seconds = self.subject.values[1]
             wholes = [seconds / (ratio or wholes[1] / wholes[0]), seconds]
+        # A larger input's memory is traced on a part of it.
+        is_scaled = not self.subject.is_memory or RECIPE in self.subject.case.unnamed
         old, new = (
-            spent_in(profiles, whole, is_time=not self.subject.is_memory)
+            spent_in(profiles, whole, is_scaled=is_scaled)
             for (profiles, _), whole in zip(sides, wholes, strict=True)
         )
         self._rounds.append((old, new))

@@ -60,13 +60,13 @@ def added(amounts: Iterable[tuple[K, float]]) -> dict[K, float]:
     return dict(found)
 
 
-def spent_in(profiles: Sequence[Profile], whole: float, *, is_time: bool) -> Spent:
+def spent_in(profiles: Sequence[Profile], whole: float, *, is_scaled: bool) -> Spent:
     """Take the median of a round's profiles, since one that another process cut into blames anyone.
 
-    Times are scaled to the `whole` that a call takes without a profiler. Bytes stay as they are.
+    If it `is_scaled`, they add up to the `whole` that a call takes without a profiler.
     """
     stacks = _medians([_stacks(each) for each in profiles])
-    scale = whole / (sum(stacks.values()) or 1) if is_time else 1
+    scale = whole / (sum(stacks.values()) or 1) if is_scaled else 1
     beside = _medians([_beside(each) for each in profiles])
     every = [(*p.functions, *p.operators, *filter(None, (p.garbage, p.faults))) for p in profiles]
     calls = [added((name_of(each), each.calls) for each in own) for own in every]

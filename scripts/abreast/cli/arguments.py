@@ -150,6 +150,7 @@ def _cases(parser: _Parser) -> None:
     add("--command", "TEXT", text, dest="commands", action="append")
     add("--import", "MODULE", "time this import in a fresh interpreter", dest="imports", **listed)
     add("--pytest-args", "TEXT", "more options for pytest, as --pytest-args=\"-m 'not slow'\"")
+    add("--grow", "TIME", "how long --against tries larger inputs, or 0; default: 15s")
     add("--enable", "NAMES", 'only these, as "training(mm,optim);models"', action="append")
     add("--disable", "NAMES", "not these; wins over --enable", action="append")
     add("--tag", "TAG", "only benchmarks with one of these tags", dest="tags", **listed)

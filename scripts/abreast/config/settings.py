@@ -50,6 +50,7 @@ class Config:
     pytest_args: tuple[str, ...] = ()
     threshold_is_given: bool = False  # if not, a suite may have one that suits it better
     share: tuple[Path, ...] = ()  # the paths that all sides use themselves, and may write to
+    grow: float = 0  # the seconds for which larger inputs are searched
 
     @property
     def steady_baseline(self) -> bool:
@@ -138,6 +139,7 @@ def make_config(sources: Sequence[Source]) -> Config:
         pytest_args=tuple(pytest_args),
         threshold_is_given="threshold" in origins,
         share=tuple(map(absolute, settings["share"])),
+        grow=settings["grow"],
     )
 
 

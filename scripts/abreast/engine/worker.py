@@ -27,6 +27,7 @@ from abreast.model.survey import Observation
 from abreast.system.capacity import cores_to_pin
 from abreast.system.credentials import Secrets, secret_in
 from abreast.system.files import validated
+from abreast.system.machine import allowed_cores
 from abreast.worker import weighing
 from abreast.worker.descendants import Descendants
 
@@ -195,6 +196,13 @@ class Worker:
         request = {"benchmark": case.benchmark, "params": case.params, "limit": limit, **how}
         seen = validated(self._ask(do="survey", **request)["seen"], Observation)
         return replace(seen, cause=self._secrets.hide(seen.cause)) if seen.cause else seen
+
+    def grow(self, case: Case, **request: Any) -> Any:
+        """Ask for one of the things in worker/formats/growing.py. Its trials limit themselves."""
+        self._doing, self._limit, self._left = case.name, *[self._launch.timeout] * 2
+        self._process.pin(allowed_cores())  # since both sides work at once
+        reply = self._ask(do="grow", benchmark=case.benchmark, params=case.params, **request)
+        return _hidden(reply, self._secrets)
 
     def count(self) -> Observation:
         """Make one call of the case, for the parts of the change that it runs."""
@@ -485,6 +493,15 @@ class Worker:
         if printed := self._secrets.hide(self._process.take_output()):
             print(f"--- {self.set}, {self._doing}\n{printed}", flush=True)
         return printed
+
+
+def _hidden(reply: Any, secrets: Secrets) -> Any:
+    """Hide the secrets in all texts of a reply, which may quote a test's arguments."""
+    if isinstance(reply, dict):
+        return {key: _hidden(value, secrets) for key, value in reply.items()}
+    if isinstance(reply, list):
+        return [_hidden(each, secrets) for each in reply]
+    return secrets.hide(reply) if isinstance(reply, str) else reply
 
 
 def _folder_of(package: str) -> str:

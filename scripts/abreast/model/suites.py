@@ -46,6 +46,7 @@ class Case:
     floor: float = 0  # the seconds that a change must exceed too
     chosen_for: str = ""  # by the survey: what grew in it, or the changed code that it runs
     has_moved: bool = False  # whether it looked slower in the survey
+    to_keep: str = ""  # of one with a larger input: the source of a benchmark, or of that input
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
     setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
 

@@ -27,11 +27,13 @@ from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
 from abreast.system.text import cut, printable
+from abreast.worker.formats.ways import RECIPE
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
+TO_KEEP = "To keep the larger input, put this among your benchmarks:"
 _LONGEST_SIDE = 60  # characters, in the title
 
 
@@ -81,6 +83,7 @@ class Answer:
     summary: Sequence[SummaryRow]
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
+    to_keep: list[str]  # for each larger input that is slower or worse, its benchmark
 
     @property
     def cautions(self) -> list[str]:
@@ -169,6 +172,12 @@ def make_answer(
         summary=summary,
         comparison=comparison,
         causes=dict(_explanations(run, comparison, ruling.explained)),
+        to_keep=[
+            source
+            for row in comparison
+            if any(row.pair in members.get(each, ()) for each in (Verdict.SLOWER, Verdict.WORSE))
+            if (source := run.catalog.case(row).to_keep)
+        ],
     )
 
 
@@ -309,7 +318,9 @@ def _lines_of(run: Run, section: str, rows: Sequence[ComparisonRow]) -> Iterator
 
 def _line(run: Run, shown: Shown) -> Line:
     line, row = line_of(run, replace(shown.timed, clock=Clock.WALL)), shown.row
-    notes = ("accepted" * is_accepted(row.case, run.config.accept), row.note)
+    case = run.catalog.case(shown.timed)
+    grown = case.chosen_for * (RECIPE in case.unnamed)
+    notes = ("accepted" * is_accepted(row.case, run.config.accept), grown, row.note)
     note = "; ".join(each for each in notes if each)
     return replace(line, times=shown.what, change=shown.change, note=note, standing=row.verdict)
 

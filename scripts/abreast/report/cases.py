@@ -22,10 +22,12 @@ from abreast.report.logs import LogFinder
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
 from abreast.store.run import Run
+from abreast.store.survey import read_growth
 from abreast.store.tables import read_rounds
 from abreast.suites.source import find_foreign_source, find_source, read_source
 from abreast.system import formatting
 from abreast.system.text import printable
+from abreast.worker.formats.ways import GROWN, RECIPE
 
 Data = dict[str, Any]
 _MOST_SAMPLES = 300  # of one side: a chart has no room for more
@@ -44,6 +46,10 @@ class CaseViews:
         for row in answer.summary:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
         self._rounds = read_rounds(run)
+        self._growth: dict[tuple[str, str, str], list[tuple[int, float, int | None]]] = {}
+        for each in read_growth(run):
+            own = self._growth.setdefault((each.suite, each.case, each.set), [])
+            own.append((each.times, each.seconds, each.peak_bytes))
         self._files: dict[str, str] = {}
         self._logs: dict[str, int] = {}  # many cases may share one
         self._log_of = logs.log_of
@@ -125,6 +131,7 @@ class CaseViews:
             "title": benchmark.title,
             "where": where_of(self._run, first),
             "command": rerun_command(self._run, first),
+            "toKeep": printable(self._run.catalog.case(first).to_keep),
             "sides": [self._side(name, rows, benchmark.clock) for name, rows in sets.items()],
         }
 
@@ -144,6 +151,7 @@ class CaseViews:
             "clocks": [[each.clock, *_times(each), each.n] for each in timed],
             "firstCall": first_call and formatting.durations(first_call),
             "peak": None if peak is None else formatting.size(peak),
+            "growth": self._growth.get((row.suite, row.case, name), ()),
             "allocations": row.allocations,
             "samples": {
                 c: _thinned(trace, self._most_samples) for c, trace in traces.items() if trace
@@ -194,8 +202,11 @@ def rerun_command(run: Run, row: Row) -> str | None:
     if run.request.flags is None:
         return None
     suite = run.catalog.suite(row.suite)
+    # Another search may end at another size.
+    is_grown = RECIPE in run.catalog.case(row).unnamed
+    name = f"{re.escape(row.benchmark)}\\[.*{GROWN}=.*" if is_grown else re.escape(row.case)
     flags = {
-        "--filter": f"^{re.escape(row.case)}$",
+        "--filter": f"^{name}$",
         "--preset": run.config.preset,
         "--device": row.device,
         "--threads": row.threads,

@@ -23,17 +23,18 @@ from abreast.system.text import cut, one_line, printable
 
 # GitHub takes 65,536 characters, and a workflow adds a line or two.
 COMMENT_LIMIT = 65_000
-_PACKAGES = "packages that differ"
+_PACKAGES, _TO_KEEP = "packages that differ", "to keep the larger input"
 # Sections that can decide the exit status. Each is sure of some room, however long the others are.
 _DECIDING = ("failed", *FAILS_THE_GATE, "slower", "worse", POSSIBLY_SLOWER, NOT_SLOWER)
 _KEPT_FOR_EACH = 6_000
 # As they are shown, and as they get the room when there is too little.
 _ORDER = (
-    *("failed", *FAILS_THE_GATE, "slower", "worse", "causes", POSSIBLY_SLOWER, POSSIBLY_WORSE),
+    *("failed", *FAILS_THE_GATE, "slower", "worse", "causes", _TO_KEEP),
+    *(POSSIBLY_SLOWER, POSSIBLY_WORSE),
     *(IN_DOUBT, "faster", "better", "measured", NOT_SLOWER, NEW, GONE),
     *("skipped", _PACKAGES, "same"),
 )
-_FOLDED = ("same", "skipped", _PACKAGES)
+_FOLDED = (_TO_KEEP, "same", "skipped", _PACKAGES)
 _MOST_CAUTIONS = 10
 _LONGEST_CELL = 300
 
@@ -66,6 +67,8 @@ def render(answer: Answer, run_name: str) -> str:
             sections[word] = _Section("", [_absence(each) for each in absences])
     if answer.causes:
         sections["causes"] = _Section("", list(map(_explanation, answer.causes.values())))
+    if answer.to_keep:
+        sections[_TO_KEEP] = _Section("", [_block(each, "python") for each in answer.to_keep])
     if answer.differences:
         sections[_PACKAGES] = _packages(answer)
 
@@ -147,9 +150,13 @@ def _absence(absence: Absence) -> str:
     shown, hidden = absence.cases[:5], len(absence.cases) - 5
     cases = ", ".join(map(code_span, shown))
     cases += f" and {formatting.count(hidden, 'more case')}" if hidden > 0 else ""
-    cause = cut(absence.cause, 1000)
-    fence = _backticks(cause, 3)
-    return f"\nIn {code_span(', '.join(absence.sets))}: {cases}\n\n{fence}text\n{cause}\n{fence}\n"
+    cause = _block(cut(absence.cause, 1000), "text")
+    return f"\nIn {code_span(', '.join(absence.sets))}: {cases}\n\n{cause}"
+
+
+def _block(text: str, language: str) -> str:
+    fence = _backticks(text, 3)
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}\n"
 
 
 def code_span(text: str) -> str:

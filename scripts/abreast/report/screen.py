@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from textwrap import indent
 
 from rich.console import Console
 from rich.text import Text
@@ -11,7 +12,15 @@ from abreast.judging.measures import POSSIBLY_WORSE
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
-from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of, remedies_of
+from abreast.report.answer import (
+    TO_KEEP,
+    Absence,
+    Answer,
+    Explanation,
+    Line,
+    heading_of,
+    remedies_of,
+)
 from abreast.report.standing import POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import cut, one_line, printable, shortened
@@ -73,6 +82,9 @@ def _texts(answer: Answer) -> Iterator[Text]:
         yield Text(f"\n{heading_of(word)}", _STYLES.get(word, "bold"))
         yield from _aligned(lines[:most], bounds=word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED))
         yield from _more(len(lines) - most)
+    for source in answer.to_keep:
+        yield Text(f"\n{TO_KEEP}\n", "dim")
+        yield Text(indent(source.rstrip(), "    "))
     if answer.failures:
         yield Text("\nFailed", "bold red")
         yield from _absences(answer.failures)

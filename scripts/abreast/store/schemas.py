@@ -132,6 +132,7 @@ SURVEY = pa.schema(
     | {"seconds": _REAL, "cpu_seconds": _REAL, "calls": _COUNT, "queries": _COUNT, "status": _TEXT}
 )
 COVERAGE = pa.schema(dict.fromkeys(("run", "path", "name", "status"), _TEXT) | {"tests": _COUNT})
+GROWTH = _table(set=_TEXT, times=_COUNT, input_bytes=_COUNT, seconds=_REAL, peak_bytes=_COUNT)
 
 HISTORY = _table(
     set=_TEXT,

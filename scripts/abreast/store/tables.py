@@ -9,6 +9,7 @@ from typing import TypeVar, get_args
 import pyarrow as pa
 
 from abreast.model.findings import Round, Rounds
+from abreast.model.growth import GrowthRow
 from abreast.model.keys import CaseKey, Pair
 from abreast.model.rows import ComparisonRow, Row, SummaryRow
 from abreast.model.survey import CoverageRow
@@ -19,7 +20,7 @@ from abreast.system import parquet
 from abreast.system.errors import Damaged
 from abreast.system.files import save
 
-R = TypeVar("R", bound=Row | CoverageRow)
+R = TypeVar("R", bound=Row | CoverageRow | GrowthRow)
 _VERDICTS = COMPARISON.remove(COMPARISON.get_field_index("doubt"))  # what every format has
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Change:
     packages: list[str] = field(default_factory=list)
     new: set[str] = field(default_factory=set)  # the functions and modules that only add or remove
     hashes: dict[str, str] = field(default_factory=dict)  # of each file that the sides share
+    lines: dict[str, list[int]] = field(default_factory=dict)  # of each module, in the target
 
     def __bool__(self) -> bool:
         return bool(self.functions or self.is_beyond_functions)
@@ -100,7 +102,8 @@ def _add_project(
         texts = (
             path in side and ask(history, "cat-file", "blob", side[path]) for side in (old, new)
         )
-        module = changed_in(*(os.fsencode(text or "") for text in texts))
+        before, after = (os.fsencode(text or "") for text in texts)
+        module, change.lines[path] = changed_in(before, after), list(changed_lines(before, after))
         change.functions.extend(f"{path}:{name}" for name in module.functions)
         change.modules.extend([path] * module.has_more)
         change.new.update(f"{path}:{name}" for name in module.new)
@@ -135,6 +138,14 @@ def changed_in(old: bytes, new: bytes) -> ModuleChange:
     has_more = bool(before.keys() - after.keys() or added or lost or is_retyped)
     alters_more = any(not each.startswith("Import") for each in lost)
     return ModuleChange(functions, after.keys() - before.keys(), has_more, alters_more)
+
+
+def changed_lines(old: bytes, new: bytes) -> Iterator[int]:
+    """Yield the numbers of the lines that are new, and of those around any that are gone."""
+    matcher = SequenceMatcher(None, old.splitlines(), new.splitlines())
+    for what, _, _, start, end in matcher.get_opcodes():
+        if what != "equal":
+            yield from range(start + 1, end + 1) or (start, start + 1)
 
 
 def _parts(text: bytes) -> tuple[dict[str, str], Counter[str], dict[str, list[str]]]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from abreast.config.accepting import is_accepted
 from abreast.engine.worker import Launch, Place
 from abreast.model.doubts import MUCH_SLOWER
-from abreast.model.enums import Format, Status
+from abreast.model.enums import Format, Status, Verdict
 from abreast.model.findings import CaseError
+from abreast.model.growth import GrowthRow
 from abreast.model.suites import Case, Suite
 from abreast.model.survey import Ending, SurveyRow
 from abreast.store.run import Run
@@ -21,6 +22,8 @@ from abreast.survey import words
 from abreast.survey.candidates import Candidate
 from abreast.survey.change import change_between
 from abreast.survey.coverage import Coverage
+from abreast.survey.growing.lead import FLOOR, TWICE
+from abreast.survey.growing.search import Search
 from abreast.survey.imports import survey_imports
 from abreast.survey.looking import look_again, worst
 from abreast.survey.named import refusal
@@ -61,6 +64,7 @@ class Chooser:
         sides = [(each, locks[each.name]) for each in self._config.sets]
         self._change = change_between(sides, self._config.cache, self._is_test())
         self._coverage, self._workers = Coverage(self._change), ExitStack()
+        self._growth: list[GrowthRow] = []
 
     def _is_test(self) -> Callable[[Path], bool]:
         is_test, packages = tells_tests(self._project), packages_in(self._project)
@@ -78,7 +82,7 @@ class Chooser:
         for suite in self._benchmarks:
             if self._coverage.unreached:
                 self._add_reach_of(suite)
-        write_survey(self._run, rows, self._coverage.rows(self._run.name))
+        write_survey(self._run, rows, self._coverage.rows(self._run.name), self._growth)
 
     def _choose_tests(self, suite: Suite) -> Iterable[SurveyRow]:
         sides = {each.version: self._sides(each) for each in self._surveyed}
@@ -101,7 +105,7 @@ class Chooser:
         coverage.left_out = {key for t in (*too_long, *broken[_MOST_BROKEN:]) for key in t.reach}
         self._tell_of_left_out(survey)
         picked = self._picked(survey)
-        cases = list(self._cases_of(picked))
+        cases = [*self._cases_of(picked), *self._grown_cases(survey, picked)]
         cases += ((test.sides.suite, test.case) for test in broken[:_MOST_BROKEN])
         for each in self._surveyed:
             said = self._sentence(survey) if each is suite else ""
@@ -118,9 +122,7 @@ class Chooser:
         candidates = look_again(
             survey.matched.compared, moved, seconds, may_be_indirect=is_indirect
         )
-        picked = pick(
-            candidates, self._change, moved, lambda c: is_accepted(c.as_case().name, config.accept)
-        )
+        picked = pick(candidates, self._change, moved, lambda c: self._is_accepted(c.as_case()))
         if not self._surveyed[0].unasked:  # so that some of the tests that were named are timed
             picked.others += worst(candidates, lambda each: each.ratio, _OF_THE_NAMED)
         if picked.passed_over:
@@ -141,6 +143,31 @@ class Chooser:
         for key, each in picked.inside.items():
             case = with_floor(each.as_case(key), _INSIDE_FLOOR, self._config, _INSIDE_THRESHOLD)
             yield each.test.sides.suite, case
+
+    def _grown_cases(self, survey: TestSurvey, picked: Picked) -> Iterator[tuple[str, Case]]:
+        """Search for larger inputs, and yield each find with the name of its suite."""
+        config = self._config
+        if not config.grow:
+            return
+        self._report("trying larger inputs")
+        tests = [
+            test for test in survey.matched.compared if not (test.runs_apart or test.is_longer)
+        ]
+        search = Search(tests, self._change, config.grow, self._is_accepted)
+        search.run()
+        if cause := one_line(search.obstacle, 200):
+            self.remarks.append(f"No test could be run safely on a larger input: {cause}.")
+        plain = {c.test: c.ratio for c in picked.moved if c.warm and c.ratio > TWICE}
+        for find in search.finds:
+            is_shown = find.ratio < TWICE * plain.get(find.lead.site.test, 0)  # by its plain test
+            if is_shown and find.verdict is Verdict.SLOWER:
+                continue
+            threshold = 1 / TWICE if find.verdict is Verdict.FASTER else TWICE - 1
+            self._growth += find.rows(self._run.name, (each.name for each in config.sets))
+            yield find.suite, with_floor(find.case, FLOOR, config, threshold)
+
+    def _is_accepted(self, case: Case) -> bool:
+        return is_accepted(case.name, self._config.accept)
 
     def _sentence(self, survey: TestSurvey) -> str:
         said = f"{count(len(survey.matched.compared), 'test')} ran on both sides"
@@ -193,7 +220,7 @@ class Chooser:
         cwd = self._project if suite.traits.ordinary_tests else workdir_of(self._run)
         keys = list({*self._change.parts, *self._change.paths})
         under_pytest = any(each.format is Format.PYTEST for each in self._benchmarks)
-        return Watched(os.path.relpath(self._top, cwd), keys, under_pytest)
+        return Watched(os.path.relpath(self._top, cwd), keys, under_pytest, self._change.lines)
 
     def _sides(self, suite: Suite) -> Sides:
         launches = (self._launch_of(suite, each.name) for each in self._config.sets)

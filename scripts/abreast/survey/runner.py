@@ -1,20 +1,22 @@
 """Runs ordinary tests or imports in a set's worker, and restarts it after a crash."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Place, TimedOut, Worker
 from abreast.model.enums import Status
 from abreast.model.findings import CaseError
+from abreast.model.growth import Trial
 from abreast.model.suites import Case
 from abreast.model.survey import Ending, Observation, Work
 from abreast.suites.discovery import Discovery
 from abreast.suites.loading import crossings
 from abreast.system.files import validated
 from abreast.worker.formats.layout_of_tests import MODULES
+from abreast.worker.growing.recipe import Recipe
 
 LONGEST_TEST = 120  # seconds, of one that nothing else limits
 
@@ -26,6 +28,15 @@ class Watched:
     top: str = "."  # the way from its working directory to the top of the repository
     keys: Sequence[str] = ()  # the parts of the change
     skips_benchmarks: bool = False  # whether tests with the `benchmark` fixture are timed elsewhere
+    lines: Mapping[str, Sequence[int]] = field(default_factory=dict)  # the target's changed ones
+
+
+@dataclass(frozen=True)
+class Listing:
+    sites: list[list[Recipe]] = field(default_factory=list)  # the ways to grow each call
+    is_aside: bool = False  # whether the test was passed over, since it runs no changed line
+    cause: str = ""  # why it cannot be grown
+    unavailable: str = ""  # why no trial can be made safely here
 
 
 _NOTHING = Watched()
@@ -52,8 +63,9 @@ class Runner:
         self._pool.close()
 
     def load(self, modules: Collection[str]) -> None:
-        """Have these modules of tests collected, by a new worker if the present one lacks any."""
-        if not (self._pool and self._modules.issuperset(modules)):
+        """Have these modules or tests collected, by a new worker if the present one lacks any."""
+        known = tuple(f"{each}." for each in self._modules)
+        if not (self._pool and all(f"{each}.".startswith(known) for each in modules)):
             self.restart()
             launch, self._modules = replace(self._launch, benchmarks=list(modules)), set(modules)
             self._pool = WorkerPool(lambda _: Worker(launch, self._place))
@@ -113,6 +125,32 @@ class Runner:
         self.restart()  # since it was stopped in the middle of its work
         self.losses += 1
         return replace(seen, whole=replace(seen.whole, seconds=limit))
+
+    def recipes(self, test: Case, parts: Sequence[str], *, needs_lines: bool = False) -> Listing:
+        """List the ways to grow a test's calls. With `needs_lines`, it must run a changed line."""
+        lines = self._watched.lines if needs_lines else {}
+        reply = self._grow(test, parts=parts, lines=lines, seed=test.name)
+        if cause := reply.get("cause"):
+            print(f"not grown: {test.name}: {cause}")
+        return validated(reply, Listing)
+
+    def try_recipes(
+        self, test: Case, recipes: Sequence[Recipe], times: int, limit: float, goal: str
+    ) -> list[Trial]:
+        """Make a trial of each, for a goal of worker/formats/growing.py."""
+        how = {"times": times, "limit": limit, "goal": goal}
+        lines = self._watched.lines if goal == "lines" else {}
+        reply = self._grow(test, recipes=list(map(vars, recipes)), lines=lines, **how)
+        return validated(
+            reply.get("trials") or [{"died": reply["cause"]}] * len(recipes), list[Trial]
+        )
+
+    def _grow(self, test: Case, **request: Any) -> Any:
+        try:
+            return self._worker.grow(test, **request)
+        except CaseError as error:
+            self.restart()
+            return {"cause": str(error)}
 
     def work_of(self, benchmark: Case) -> Work:
         """Call a benchmark once, counted. One that does not work has done nothing."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gc
 import linecache
+import signal
 import sys
 import tracemalloc
 from collections import Counter
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +17,47 @@ from .sampler import is_standard, place_of
 from .sampling import Frame, as_profile
 
 _DEPTH = 25
+_MOST_EVENTS, _PAUSE = 50_000, 0.001  # and the seconds between looks after those
 _GROWTH, _LEAST_BYTES = 1.1, 100_000  # beyond the highest so far, for another look
 _WORKER = str(Path(__file__).parent)
 
 
 def at_the_peak(calls: Calls) -> dict[str, Any]:
-    """Look whenever a function starts or ends, since nothing tells of the peak itself."""
-    highest, found = 0.0, Counter[tuple[Frame, ...]]()
+    """Look whenever a function starts or ends, since nothing tells of the peak itself.
 
-    def look(*_: object) -> None:
+    Each look is slow, so in a long call the later ones are taken by the clock.
+    """
+    highest, found, events = 0.0, Counter[tuple[Frame, ...]](), count()
+
+    def look() -> None:
         nonlocal highest, found
         if (held := tracemalloc.get_traced_memory()[0]) > highest + _LEAST_BYTES:
             highest, found = _GROWTH * held, _held()
 
+    def on_event(*_: object) -> None:
+        look()
+        if next(events) == _MOST_EVENTS:
+            sys.setprofile(None)
+            on_alarm()
+
+    def on_alarm(*_: object) -> None:
+        look()
+        signal.setitimer(signal.ITIMER_REAL, _PAUSE)
+
     def start() -> None:
         tracemalloc.start(_DEPTH)
-        sys.setprofile(look)
+        sys.setprofile(on_event)
 
-    try:
-        calls(1, start, lambda: sys.setprofile(None))
-    finally:
+    def stop() -> None:
         sys.setprofile(None)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+    before = signal.signal(signal.SIGALRM, on_alarm)
+    try:
+        calls(1, start, stop)
+    finally:
+        stop()
+        signal.signal(signal.SIGALRM, before)
         tracemalloc.stop()
     return as_profile(sum(found.values()), found)
 

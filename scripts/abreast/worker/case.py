@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol
 
-from .runtimes.python import Runtime
+from .runtimes.python import Calls, Runtime
 from .state import State
 
 # A module of this text stands for the file at PATH.
@@ -37,6 +37,8 @@ class Prepared:
     timed: Callable[[], float] | None = None  # gives the seconds that count of the last call
     # Makes one call, of which only a part counts, and runs a start and a stop around that part.
     between: Callable[[Callable[[], Any], Callable[[], Any]], None] | None = None
+    # Runs a profiler of one call in the process of its own in which a launch is made.
+    apart: Callable[[Callable[[Calls], dict[str, Any]]], dict[str, Any]] | None = None
 
 
 class Launched(NamedTuple):

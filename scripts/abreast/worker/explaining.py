@@ -47,7 +47,7 @@ class Explainer:
             },
             "traced": partial(profile, calls, loops, self._runtime, collects=case.collects),
             "sampled": partial(self._family.profile, calls, loops, launched=only_waits),
-            "peak_memory": partial(allocations.at_the_peak, calls),
+            "peak_memory": partial(case.apart or (lambda use: use(calls)), allocations.at_the_peak),
             "retained_memory": partial(allocations.retained, calls, loops),
             "watched": partial(_be_watched, calls, loops, Path(until)),
         }

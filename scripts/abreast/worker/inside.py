@@ -6,16 +6,15 @@ Its code is compiled anew with a clock around it, since a profiler would slow do
 from __future__ import annotations
 
 import ast
-import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType
 from typing import Any
 
 from .clocks import perf_counter
 from .reach import first_line, functions_in
+from .recompiling import Codes, all_functions, codes_of, replaced
 
 _CLOCK = "_abreast_inside"  # the global by which the new code finds it
 
@@ -54,22 +53,18 @@ class Clock:
 def clocked(key: str) -> Iterator[Clock]:
     """Time the loaded function PATH:NAME, in a file of that name wherever it is installed."""
     path, _, name = key.rpartition(":")
-    clock, ending, replaced = Clock(), f"/{Path(path).name}", []
-    for function in (each for each in gc.get_objects() if type(each) is FunctionType):
-        code = function.__code__
-        own = _recompiled(code.co_filename, name) if code.co_filename.endswith(ending) else {}
-        if new := own.get((code.co_name, code.co_firstlineno)):
-            replaced.append((function, code))
-            function.__code__, function.__globals__[_CLOCK] = new, clock
-    try:
+    clock, ending = Clock(), f"/{Path(path).name}"
+    with ExitStack() as changes:
+        for function in all_functions():
+            if (file := function.__code__.co_filename).endswith(ending):
+                changes.enter_context(
+                    replaced([function], _recompiled(file, name), {_CLOCK: clock})
+                )
         yield clock
-    finally:  # the global stays, for the closures that were made meanwhile
-        for function, code in replaced:
-            function.__code__ = code
 
 
 @cache
-def _recompiled(file: str, name: str) -> dict[tuple[str, int], CodeType]:
+def _recompiled(file: str, name: str) -> Codes:
     """Return the timed code of the function and of those around it, by name and first line."""
     try:
         tree, wanted = ast.parse(Path(file).read_bytes()), set()
@@ -81,10 +76,7 @@ def _recompiled(file: str, name: str) -> dict[tuple[str, int], CodeType]:
         if own == name:
             body = [_Pausing().visit(each) for each in node.body]
             node.body = [ast.With([ast.withitem(ast.Name(_CLOCK, ast.Load()))], body)]
-    codes = [compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)]
-    for code in codes:
-        codes += (inner for inner in code.co_consts if isinstance(inner, CodeType))
-    return {key: code for code in codes if (key := (code.co_name, code.co_firstlineno)) in wanted}
+    return {key: code for key, code in codes_of(tree, file).items() if key in wanted}
 
 
 class _Pausing(ast.NodeTransformer):

@@ -62,6 +62,11 @@ class Reach:
             keys = []
         return [key for key in keys if key in self._keys]
 
+    def read_changed_files(self) -> None:
+        """Find their functions now, or each fork would."""
+        for name in self.loaded_modules().values():
+            _lines_of_functions(str(getattr(sys.modules.get(name), "__file__", "")))
+
     def loaded_modules(self) -> dict[str, str]:
         """Return the name under which each changed file has been imported, by its path."""
         modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)

@@ -111,7 +111,7 @@ class Session:
         return self._suites[""].discover()
 
     def watch(self, top: str, keys: list[str]) -> dict[str, Any]:
-        """Get ready for `survey` and `count`. `top` leads from the first working directory."""
+        """Get ready for `survey`, `grow` and `count`. `top` leads from the first working folder."""
         from .survey import Survey
 
         self._survey = Survey(self._cwd / top, keys)
@@ -122,6 +122,10 @@ class Session:
     def survey(self, **request: Any) -> dict[str, Any]:
         suite: Any = self._suites[""]
         return {"seen": suite.survey(self._survey, **request)}
+
+    def grow(self, **request: Any) -> dict[str, Any]:
+        suite: Any = self._suites[""]
+        return {**suite.grow(self._survey, **request), "status": "ok"}
 
     def count(self) -> dict[str, Any]:
         """Make one call of the case, and say what of the change it runs."""

@@ -31,6 +31,7 @@ from abreast.system.files import save, validated
 from abreast.system.formatting import count
 from abreast.system.machine import allowed_cores
 from abreast.system.text import one_line
+from abreast.worker.formats.ways import UNLISTED
 from abreast.workflow.events import Refusal
 from abreast.workflow.launching import launch_of
 from abreast.workflow.planning import catalog_of
@@ -55,8 +56,8 @@ def _with_cases(run: Run, report: Callable[[str], None]) -> Run:
         if suite.dynamic and suite.traits.ordinary_tests and not suite.by_change:
             try:
                 cases, said = named_tests(run, _launch(run, suite, run.config.baseline))
-            except CaseError:  # `measure` will meet it too, and say so
-                cases, said = [Case(IMPORT, {})], []
+            except CaseError as error:
+                cases, said = [_unlisted(error)], []
             suite, remarks = with_tests(suite, cases, run.config), [*remarks, *said]
         elif suite.dynamic and not suite.by_change:
             found = _import_in_sets(run, suite)
@@ -106,13 +107,18 @@ def _with_surveyed_cases(
         if any(lock.error for lock in run.read_locks().values()):
             raise CaseError(run.config.baseline, Status.FAILED, "a set has no environment")
         (chooser := Chooser(run, suites, partial(_launch, run), report)).choose()
-    except CaseError:  # `measure` will meet it too, and say so
+    except CaseError as error:
         is_failed = [each.by_change and each.dynamic and not each.kept_as for each in suites]
         return [
-            with_tests(suite, [Case(IMPORT, {})], run.config) if failed else suite
+            with_tests(suite, [_unlisted(error)], run.config) if failed else suite
             for suite, failed in zip(suites, is_failed, strict=True)
         ], []
     return list(chooser.suites.values()), chooser.remarks
+
+
+def _unlisted(error: CaseError) -> Case:
+    """Return the case that fails in `measure`, with this error unless it meets one of its own."""
+    return Case(IMPORT, {}, unnamed={UNLISTED: str(error)})
 
 
 def _launch(run: Run, suite: Suite, name: str) -> Launch:

@@ -20,14 +20,14 @@ function sourceOf({ file, start, end }) {
   ];
 }
 
-function commandOf(command) {
+function toCopy(heading, command) {
   const button = html("button", { type: "button" }, "Copy");
   const text = html("pre", {}, command);
   button.onclick = () => {
     getSelection().selectAllChildren(text);
     navigator.clipboard?.writeText(command).then(() => (button.textContent = "Copied"), () => {});
   };
-  return [html("h3", {}, "Run only this case ", button), text];
+  return [html("h3", {}, `${heading} `, button), text];
 }
 
 function facts(sides, row) {
@@ -44,6 +44,11 @@ function facts(sides, row) {
   ];
 }
 
+const GROWTHS = [
+  { name: "Time against how many times the input is grown", place: 1, format: duration },
+  { name: "Peak memory against how many times the input is grown", place: 2, format: (bytes) => `${+(bytes / 1e6).toPrecision(2)} MB` },
+];
+
 let shownCase = null;
 
 function showCase(row) {
@@ -57,6 +62,9 @@ function showCase(row) {
   const sampled = timed.filter((side) => side.samples[row.clock]);
   const sources = new Map(sides.filter((side) => side.source).map(({ source }) => [source.file, source]));
   const [samples, rounds] = [html("div"), html("div")];
+  const grown = sides.filter((side) => side.growth.length);
+  const isLarger = row.measures.some(([, , , verdict]) => verdict === "worse");
+  const growths = (grown.length ? GROWTHS.slice(0, 1 + isLarger) : []).map((each) => [html("div"), each]);
   const paired = row.ratio && Object.keys(row.rounds).length > 0;
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
@@ -70,6 +78,11 @@ function showCase(row) {
     sides.filter((side) => side.log).map(({ set, log }) =>
       html("details", { open: "" }, html("summary", {}, `${set}, from `, html("code", {}, log[0])), html("pre", {}, DATA.logs[log[1]]))),
     Object.hasOwn(DATA.causes, row.id) && causeOf(DATA.causes[row.id]),
+    growths.map(([holder, { name }]) => [
+      html("h3", {}, name),
+      html("p", { class: "legend small" }, grown.map((side) => html("span", {}, setName(side.set)))),
+      holder,
+    ]),
     sampled.length > 0 && [
       html("h3", {}, `Each turn's ${row.clock} time per call, round by round`),
       html("p", { class: "legend small" }, sampled.map((side) => html("span", {}, setName(side.set)))),
@@ -82,11 +95,13 @@ function showCase(row) {
     ],
     timed.length > 0 && facts(timed, row),
     sources.size > 0 && [html("h3", {}, "Source"), [...sources.values()].map(sourceOf)],
-    slot.command && commandOf(slot.command),
+    slot.toKeep && toCopy("To keep this input", slot.toKeep),
+    slot.command && toCopy("Run only this case", slot.command),
   ));
   if (!dialog.open) dialog.showModal();
   if (isAnother) dialog.scrollTop = 0;
   dialog.style.scrollPaddingTop = `${dialog.firstElementChild.offsetHeight + 8}px`; // its header would hide the focus
   if (sampled.length) samplesChart(samples, sampled.map((side) => ({ set: side.set, samples: side.samples[row.clock] })));
+  for (const [holder, each] of growths) growthChart(holder, grown, each);
   if (paired) roundsChart(rounds, row);
 }

@@ -33,7 +33,8 @@ function samplesChart(holder, sides) {
 
 function roundsChart(holder, row) {
   const rounds = Object.entries(row.rounds);
-  const band = [1 - row.threshold, 1 + row.threshold];
+  // A threshold of 100% or more has no lower end.
+  const band = [row.threshold < 1 ? 1 - row.threshold : Math.min(0.5, row.ratio), 1 + row.threshold];
   chart(holder, {
     name: "The ratio in each round",
     values: [...band, row.ratio, ...Object.values(row.rounds)],
@@ -48,6 +49,32 @@ function roundsChart(holder, row) {
         ),
       ),
     ],
+  });
+}
+
+/** Both axes are logarithmic, so that a steeper line is a higher power. */
+function growthChart(holder, sides, { name, place, format }) {
+  const sizes = [...new Set(sides.flatMap((side) => side.growth.map(([times]) => times)))].sort((a, b) => a - b);
+  const share = (times) => 0.02 + (0.96 * Math.log(times)) / Math.log(sizes.at(-1));
+  const pointsOf = (side) => side.growth.filter((point) => point[place] > 0);
+  chart(holder, {
+    name,
+    values: sides.flatMap((side) => pointsOf(side).map((point) => point[place])),
+    format,
+    labels: sizes.map((times) => [share(times), times.toLocaleString("en")]),
+    marks: (x, y) =>
+      sides.map((side) => {
+        const colour = colourOf(side.set);
+        const points = pointsOf(side).map((point) => [x(share(point[0])), y(point[place]), point]);
+        return [
+          svg("polyline", { points: points.map(([at, up]) => `${at},${up}`).join(" "), style: `stroke: ${colour}; fill: none` }),
+          points.map(([cx, cy, point]) =>
+            svg("circle", { class: "size", cx, cy, r: 3, style: `fill: ${colour}` },
+              svg("title", {}, `${side.set}, ${point[0].toLocaleString("en")} times: ${format(point[place])}`),
+            ),
+          ),
+        ];
+      }),
   });
 }
 

@@ -71,6 +71,8 @@ class Collection:
 
     def pytest_sessionstart(self, session: Any) -> None:
         self._config, self._root = session.config, root_of(session.config)
+        if self.modules is not None:
+            self._config.args = [each.partition("::")[0] for each in self._config.args]
         for file in self._files:
             self._take(file)
 
@@ -113,7 +115,8 @@ class Collection:
         if self.modules is not None and file.name != "__init__.py":
             if any(isinstance(each, pytest.Module) for each in outcome.get_result()):
                 self.modules.append(file)
-            outcome.force_result([])
+            for each in outcome.get_result():  # which stays, since the settings may name its file
+                each.collect = list
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,6 +35,13 @@ class Tests(Plugin):
         return True
 
     def run(self, benchmark: str, params: dict[str, Any], hold: Hold) -> None:
+        if error := params.get(ways.UNLISTED):
+            raise Failed(error)
+        if ways.RECIPE in params:
+            from .growing import hold_grown
+
+            item = self.find(benchmark, json.loads(params[ways.OWN]))
+            return self._with_test(item, None, partial(hold_grown, params, hold))
         item = self.find(benchmark, {k: v for k, v in params.items() if k not in ways.ALL})
         if params.get(ways.CALLS) == ways.LAUNCHED:
             once, limit = params | {ways.CALLS: ways.FEW}, float(params.get(ways.LIMIT, 0)) or None
@@ -78,6 +86,22 @@ class Tests(Plugin):
         seen: dict[str, Any] = {}
         self._with_test(item, fixtures, lambda test: seen.update(survey_test(test, survey, **how)))
         return seen
+
+    def grow(
+        self, survey: Survey, benchmark: str, params: dict[str, Any], **request: Any
+    ) -> dict[str, Any]:
+        """List the ways to grow a test's calls, or try those that are given."""
+        from .growing import list_recipes, try_recipes
+
+        self.context.state.restore()
+        answer: Any = try_recipes if "recipes" in request else list_recipes
+        reply: dict[str, Any] = {}
+        try:
+            item = self.find(benchmark, params)
+            self._with_test(item, None, lambda test: reply.update(answer(test, survey, **request)))
+        except (Failed, Skipped) as error:
+            return outcome_of(error)
+        return reply
 
     def _with_test(self, item: Any, fixtures: str | None, use: Callable[[Repeated], None]) -> None:
         self._use, self._renews_all = use, fixtures == ways.ALL_FIXTURES

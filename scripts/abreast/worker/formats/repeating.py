@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial, wraps
+from inspect import iscoroutinefunction, ismethod
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 from _pytest.runner import call_and_report
 
-from ..awaiting import finish, forget_loop
+from ..awaiting import finish, forget_loop, outside_any_loop
 from ..case import Failed, Skipped
 from ..clocks import perf_counter
 from ..runtimes.python import Runtime
 from .pytest_plugin import forget_records, is_plain, raise_for
 from .pytest_versions import finalizers_of, tear_down_to
+
+T = TypeVar("T")
 
 
 class Repeated:
@@ -43,13 +46,13 @@ class Repeated:
             began = perf_counter()
             self.renew()
             self.call()
-            self._tear_down()
+            self.tear_down()
             self.seconds = perf_counter() - began
             stop()
 
     def renew(self) -> None:
         """Give the test fresh fixtures, a fresh instance of its class, and the same seeds."""
-        self._tear_down()
+        self.tear_down()
         item = self.item
         if item.cls:
             vars(item).pop("_instance", None)
@@ -65,14 +68,41 @@ class Repeated:
 
     def call(self, start: Callable[[], Any] = int, stop: Callable[[], Any] = int) -> None:
         """Run the test, with `start` and `stop` right around its body."""
+        self._call_as(self._timed(self.item.obj, start, stop))
+
+    def lend_body(self, use: Callable[[Callable[[], Any]], T]) -> T:
+        """Set the test up, and where its body would run, give that to `use` instead."""
+        self.renew()
+        function, outcome = self.item.obj, Future[T]()
+
+        def plain(*args: Any, **kwargs: Any) -> None:
+            try:
+                outcome.set_result(use(partial(function, *args, **kwargs)))
+            except Exception as error:  # which pytest would take for the test's
+                outcome.set_exception(error)
+
+        async def awaited(*args: Any, **kwargs: Any) -> None:
+            with outside_any_loop():
+                plain(*args, **kwargs)
+
+        try:
+            self._call_as(wraps(function)(awaited if iscoroutinefunction(function) else plain))
+        except Failed:  # its tear-down may look for what the body does
+            if not outcome.done():
+                raise
+        if not outcome.done():
+            raise Skipped("its runner does not call its body")
+        return outcome.result()
+
+    def _call_as(self, stand_in: Callable[..., Any]) -> None:
         item, function = self.item, self.item.obj
-        item.obj = timed = self._timed(function, start, stop)
-        if inspect.ismethod(function):  # from which pytest before 8.2 takes the test's instance
-            vars(timed)["__self__"] = function.__self__
-        if inspect.iscoroutinefunction(function) and is_plain(item):
-            item.obj = lambda **arguments: finish(timed(**arguments))
+        item.obj = stand_in
+        if ismethod(function):  # from which pytest before 8.2 takes the test's instance
+            vars(stand_in)["__self__"] = function.__self__
+        if iscoroutinefunction(function) and is_plain(item):
+            item.obj = lambda **arguments: finish(stand_in(**arguments))
         elif hasattr(item, "_testcase"):  # unittest takes an async method from the instance
-            setattr(item._testcase, item.name, timed)
+            setattr(item._testcase, item.name, stand_in)
         try:
             self._run("call")
         finally:
@@ -90,10 +120,10 @@ class Repeated:
 
     def close(self) -> None:
         with suppress(Failed, Skipped):  # an earlier one would have shown what matters
-            self._tear_down()
+            self.tear_down()
         self.item.funcargs = None
 
-    def _tear_down(self) -> None:
+    def tear_down(self) -> None:
         if self._is_set_up:
             self._is_set_up = False
             self._run("teardown", nextitem=self._kept)
@@ -125,7 +155,7 @@ class Repeated:
                 stop()
             return result
 
-        return wraps(function)(awaited if inspect.iscoroutinefunction(function) else plain)
+        return wraps(function)(awaited if iscoroutinefunction(function) else plain)
 
 
 def _without_subtests(item: Any) -> None:

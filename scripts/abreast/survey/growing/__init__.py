@@ -1,0 +1,1 @@
+"""Searches for a larger input on which the sides draw apart, and makes a case of it."""
