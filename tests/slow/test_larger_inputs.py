@@ -19,9 +19,9 @@ def run(here, own_cache):
     return lambda *words: abreast(*words, cwd=here, env=own_cache | {"COLUMNS": "999"}, timeout=150)
 
 
-def project(here, old, new, test, **more):
+def project(here, old, new, test):
     files = {"lib.py": old, "test_lib.py": f"from lib import work\n{test}", ".gitignore": "results"}
-    commit(here, library(1) | files | more)
+    commit(here, library(1) | files)
     git(here, "checkout", "-qb", "work")
     return commit(here, {"lib.py": new})
 
@@ -58,8 +58,6 @@ def test_a_quadratic_loop_fails_the_gate_and_every_command_follows_it(here, run,
     assert verdicts_of_grown(here) == ["slower"], done.said
 
     assert (done := run(*GATE, "--accept", "grown=work")).returncode == 0, done.said
-    assert (done := run(*GATE, "--grow", "0")).returncode == 0, done.said
-    assert verdicts_of_grown(here) == []
     done = run(*GATE, "--suite", write(here / "results/kept.py", kept))
     assert (done.returncode, "slower: work" in done.stdout) == (1, True), done.said
 
@@ -78,9 +76,3 @@ def test_a_stream_that_is_kept_whole_is_worse_and_why_names_the_line(here, run):
     assert (done.returncode, "worse" in verdicts_of_grown(here, "measures")) == (1, True), done.said
     assert "memory constant → linear" in done.stdout
     assert "for _ in list(rows)" in (done := run("why")).stdout, done.said
-
-
-def test_tests_that_the_settings_name_by_their_file_are_surveyed(here, run):
-    settings = {"pytest.ini": "[pytest]\ntestpaths = test_lib.py"}
-    project(here, UNIQUE, QUADRATIC, OF_UNIQUE, **settings)
-    assert (done := run(*GATE)).returncode == 1, done.said

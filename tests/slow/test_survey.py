@@ -186,7 +186,7 @@ def test_changes_below_the_floors_pass_until_a_threshold_is_given(gate):
         "    return sum(n", "    numbers = list(list(list(numbers)))\n    return sum(n"
     )
     edits = {"shop/core.py": core, "shop/__init__.py": "import time; time.sleep(0.003)"}
-    done = gate(edits)
+    done = gate(edits, None, "--grow=0")  # since on a long list the copies are no small change
     assert done.returncode == 0, done.said
     assert "below the floor of 10.0 ms" in done.said
     assert ("imports", "shop") in gate({}, None, "--threshold", "0.25").slower
@@ -241,3 +241,16 @@ def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
         done = helpers.abreast("run", *flags, cwd=here, env=own_cache)
         assert (done.returncode, done.stdout.startswith(said)) == (status, True), done.said
         assert said in open_page(here / "results/latest/report.html").inner_text(".headline")
+
+
+def test_tests_that_the_settings_name_by_their_file_are_surveyed(gate):
+    done = gate(SLOWER, {"pytest.ini": "[pytest]\ntestpaths = tests/test_core.py"}, "--grow=0")
+    assert (done.returncode, done.slower) == (1, {("tests", WORK)}), done.said
+
+
+def test_tests_that_cannot_be_listed_do_not_pass(gate):
+    hook = (
+        "def pytest_collection_modifyitems(items):\n    if not items: raise pytest.UsageError('0')"
+    )
+    done = gate(SLOWER, {"conftest.py": f"import pytest\n{hook}"})
+    assert (done.returncode, "tests could not start" in done.first) == (3, True), done.said
