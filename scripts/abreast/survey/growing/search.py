@@ -23,6 +23,7 @@ _GOALS = (0.02, 0.2)  # seconds of a trial, for the likelier leads and for the l
 # The parts of the time for listing calls, for screening them, and for each of those goals.
 _SHARES = (0.12, 0.48, 0.2, 0.2)
 _IN_VAIN = 1 / 7  # the part after which it ends, if the changed code's work has never grown
+_LEAST_WAYS = 150  # that it must have tried by then
 _LAST_TRIAL = 0.8  # seconds, which are left for a trial that is under way
 _BATCH_SECONDS, _MOST_AT_ONCE = 0.03, 32  # of the plain test's, and ways
 _USUAL_SECONDS = 0.003  # of screening one way
@@ -76,7 +77,9 @@ class Search:
         if not all(self._is_accepted(each.case) for each in found):
             return False
         most = max(self._seconds - _LAST_TRIAL, self._seconds / 2)
-        return monotonic() < min(self._began + most, self._in_vain_at)
+        # The ways are counted too, so that a slow machine gives up no sooner.
+        has_tried = sum(site.tried for site in self._sites) >= _LEAST_WAYS
+        return monotonic() < min(self._began + most, self._in_vain_at if has_tried else math.inf)
 
     def _possible_steps(self) -> Iterator[tuple[int, Callable[[], None]]]:
         if self._waiting:
