@@ -25,7 +25,6 @@ from abreast.model.profiles import Profile
 from abreast.stats.profiles import is_clear
 from abreast.stats.verdict import MIN_ROUNDS, typical
 from abreast.system import formatting
-from abreast.worker.formats.ways import RECIPE
 
 MOST_ROUNDS = 8
 _PASSES = 3  # of a round's profiles, if they are short
@@ -120,7 +119,7 @@ class Inquiry:
             seconds = self.subject.values[1]
             wholes = [seconds / (ratio or wholes[1] / wholes[0]), seconds]
         # A larger input's memory is traced on a part of it.
-        is_scaled = not self.subject.is_memory or RECIPE in self.subject.case.unnamed
+        is_scaled = not self.subject.is_memory or self.subject.case.is_grown
         old, new = (
             spent_in(profiles, whole, is_scaled=is_scaled)
             for (profiles, _), whole in zip(sides, wholes, strict=True)

@@ -11,6 +11,7 @@ from typing import Any
 from abreast.model.enums import Clock, Format, Version
 from abreast.model.formats import BUILT_IN, TRAITS, Traits
 from abreast.model.keys import CaseKey
+from abreast.worker.formats.ways import RECIPE
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Case:
     to_keep: str = ""  # of one with a larger input: the source of a benchmark, or of that input
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
     setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
+
+    @property
+    def is_grown(self) -> bool:
+        """Whether it is a test with a larger input."""
+        return RECIPE in self.unnamed
 
     @cached_property
     def name(self) -> str:

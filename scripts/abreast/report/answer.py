@@ -27,13 +27,11 @@ from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
 from abreast.system.text import cut, printable
-from abreast.worker.formats.ways import RECIPE
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
-TO_KEEP = "To keep the larger input, put this among your benchmarks:"
 _LONGEST_SIDE = 60  # characters, in the title
 
 
@@ -319,7 +317,7 @@ def _lines_of(run: Run, section: str, rows: Sequence[ComparisonRow]) -> Iterator
 def _line(run: Run, shown: Shown) -> Line:
     line, row = line_of(run, replace(shown.timed, clock=Clock.WALL)), shown.row
     case = run.catalog.case(shown.timed)
-    grown = case.chosen_for * (RECIPE in case.unnamed)
+    grown = case.chosen_for * case.is_grown
     notes = ("accepted" * is_accepted(row.case, run.config.accept), grown, row.note)
     note = "; ".join(each for each in notes if each)
     return replace(line, times=shown.what, change=shown.change, note=note, standing=row.verdict)

@@ -27,7 +27,7 @@ from abreast.store.tables import read_rounds
 from abreast.suites.source import find_foreign_source, find_source, read_source
 from abreast.system import formatting
 from abreast.system.text import printable
-from abreast.worker.formats.ways import GROWN, RECIPE
+from abreast.worker.formats.ways import GROWN
 
 Data = dict[str, Any]
 _MOST_SAMPLES = 300  # of one side: a chart has no room for more
@@ -203,7 +203,7 @@ def rerun_command(run: Run, row: Row) -> str | None:
         return None
     suite = run.catalog.suite(row.suite)
     # Another search may end at another size.
-    is_grown = RECIPE in run.catalog.case(row).unnamed
+    is_grown = run.catalog.case(row).is_grown
     name = f"{re.escape(row.benchmark)}\\[.*{GROWN}=.*" if is_grown else re.escape(row.case)
     flags = {
         "--filter": f"^{name}$",

@@ -12,15 +12,7 @@ from abreast.judging.measures import POSSIBLY_WORSE
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
-from abreast.report.answer import (
-    TO_KEEP,
-    Absence,
-    Answer,
-    Explanation,
-    Line,
-    heading_of,
-    remedies_of,
-)
+from abreast.report.answer import Absence, Answer, Explanation, Line, heading_of, remedies_of
 from abreast.report.standing import POSSIBLY_SLOWER
 from abreast.system import formatting
 from abreast.system.text import cut, one_line, printable, shortened
@@ -83,7 +75,7 @@ def _texts(answer: Answer) -> Iterator[Text]:
         yield from _aligned(lines[:most], bounds=word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED))
         yield from _more(len(lines) - most)
     for source in answer.to_keep:
-        yield Text(f"\n{TO_KEEP}\n", "dim")
+        yield Text("\nTo keep the larger input, put this among your benchmarks:\n", "dim")
         yield Text(indent(source.rstrip(), "    "))
     if answer.failures:
         yield Text("\nFailed", "bold red")

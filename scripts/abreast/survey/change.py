@@ -59,6 +59,11 @@ class Change:
         return [*self.functions, *self.modules, *self.files, *map(package_key, self.packages)]
 
     @property
+    def unseen(self) -> set[str]:
+        """The changed constants, files and packages, whose use need not show in any function."""
+        return {*self.parts} - self.new - {*self.functions}
+
+    @property
     def paths(self) -> set[str]:
         """The Python files that have changed."""
         return {key.partition(":")[0] for key in (*self.functions, *self.modules)}

@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 LINKS = "-links"
-_libc = ctypes.CDLL(None, use_errno=True)
+libc = ctypes.CDLL(None, use_errno=True)
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_BIND, _MS_REC, _MS_SLAVE, _MNT_DETACH = 0x1000, 0x4000, 0x80000, 2
 _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = -100, 0x8000, 1
@@ -36,23 +36,23 @@ def mount_views(outside: str, overlaid: Sequence[str], bound: Sequence[str], scr
     _enter_namespace()
     for number, path in enumerate((*overlaid, *bound)):
         place = os.fsencode(outside + path)
-        _libc.umount2(place, _MNT_DETACH)  # the view of an earlier launch, if there was one
+        libc.umount2(place, _MNT_DETACH)  # the view of an earlier launch, if there was one
         links, own = f"{outside}{LINKS}{path}", f"{scratch}/{number}"
         if path in bound or not _mount_overlay(path, links, place, own):
-            _check(_libc.mount(os.fsencode(path), place, None, _MS_BIND | _MS_REC, None))
+            _check(libc.mount(os.fsencode(path), place, None, _MS_BIND | _MS_REC, None))
             read_only = struct.pack("4Q", _MOUNT_ATTR_RDONLY, 0, 0, 0)
             _call(_MOUNT_SETATTR, _AT_FDCWD, place, _AT_RECURSIVE, read_only, len(read_only))
 
 
 def _enter_namespace() -> None:
     user, group = os.geteuid(), os.getegid()
-    if _libc.unshare(_CLONE_NEWNS):
-        _check(_libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS))
+    if libc.unshare(_CLONE_NEWNS):
+        _check(libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS))
         maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
         for name, text in maps.items():
             with open(f"/proc/self/{name}", "w") as file:
                 file.write(text)
-    _check(_libc.mount(None, b"/", None, _MS_REC | _MS_SLAVE, None))
+    _check(libc.mount(None, b"/", None, _MS_REC | _MS_SLAVE, None))
 
 
 def _mount_overlay(lower: str, links: str, place: bytes, scratch: str) -> bool:
@@ -62,7 +62,7 @@ def _mount_overlay(lower: str, links: str, place: bytes, scratch: str) -> bool:
     # By descriptor, since a comma or a colon in a path would end the option.
     opened = {name: os.open(folder, os.O_PATH) for name, folder in folders.items()}
     options = ",".join(["userxattr", *(f"{name}=/proc/self/fd/{n}" for name, n in opened.items())])
-    failed = _libc.mount(b"overlay", place, b"overlay", 0, options.encode())
+    failed = libc.mount(b"overlay", place, b"overlay", 0, options.encode())
     for descriptor in opened.values():
         os.close(descriptor)
     return not failed
@@ -90,7 +90,7 @@ def forbid_writes(paths: Collection[str], but: Sequence[str]) -> None:
                 _call(_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)
             finally:
                 os.close(descriptor)
-    _check(_libc.prctl(_PR_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
+    forgo_privileges()
     _call(_RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
 
@@ -103,9 +103,18 @@ def _others(folder: str, paths: set[str], above: set[str]) -> Iterator[str]:
             yield from _others(entry.path, paths, above) if entry.path in above else [entry.path]
 
 
+def forgo_privileges() -> None:
+    """Give up gaining any, which Landlock and seccomp both ask of a process that has none."""
+    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+
+
+def prctl(*arguments: int) -> None:
+    _check(libc.prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0))))
+
+
 def _call(number: int, *arguments: int | bytes | None) -> int:
     words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    return _check(_libc.syscall(ctypes.c_long(number), *words))
+    return _check(libc.syscall(ctypes.c_long(number), *words))
 
 
 def _check(result: int) -> int:

@@ -117,7 +117,7 @@ def _with_surveyed_cases(
 
 
 def _unlisted(error: CaseError) -> Case:
-    """Return the case that fails in `measure`, with this error unless it meets one of its own."""
+    """Return the case that fails in `measure` with this error."""
     return Case(IMPORT, {}, unnamed={UNLISTED: str(error)})
 
 

@@ -95,7 +95,7 @@ def confirmed(lead: Lead, change: Change) -> Find | None:
         chosen_for="; ".join(filter(None, reasons)),
         has_moved=verdict is not Verdict.FASTER,
         unnamed=unnamed | {ways.LIMIT: f"{limit:.3g}"},
-        to_keep=_to_keep(lead, times, limit, first, verdict),
+        to_keep=_to_keep(lead, times, limit, verdict),
     )
     return Find(lead, verdict, case, curves)
 
@@ -163,7 +163,7 @@ def _where(trial: Trial, change: Change) -> str:
     return f"{shares[key]:.0%} of its time is in {key}" if key else ""
 
 
-def _to_keep(lead: Lead, times: int, limit: float, first: Pair, verdict: Verdict) -> str:
+def _to_keep(lead: Lead, times: int, limit: float, verdict: Verdict) -> str:
     """Return a benchmark that shows the same by itself, or else what makes the input."""
     old, new = pair = lead.site.run(lead.recipe, times, limit, "benchmark")
     if not (old.died or new.died) and verdict_of(pair) is verdict:

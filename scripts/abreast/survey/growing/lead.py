@@ -24,10 +24,7 @@ class Lead:
     first_times: int
     loops: bool  # whether it makes the changed lines run more often
     steps: float  # by how much more than in the plain test the target's exceed the baseline's
-    glimpse: Pair = (
-        Trial(),
-        Trial(),
-    )  # from the screening, where other trials may have disturbed it
+    glimpse: Pair = (Trial(), Trial())  # from the screening, where others may have disturbed it
     share: float = 0  # of its time, in the changed code
     ended: dict[int, Pair] = field(default_factory=dict)  # by size
     stopped: dict[int, Pair] = field(default_factory=dict)  # where a side ran out of time or memory
@@ -74,7 +71,7 @@ class Lead:
         return next((n for n in sizes if verdict_of((self.stopped | self.ended)[n])), None)
 
     def _grow_to(self, goal: float, has_time: Callable[[], bool]) -> None:
-        limit = _STOP_AT * goal + 2 * max(each.seconds for each in self.site.plain)
+        limit = _STOP_AT * goal + 2 * self.site.plain_seconds
         ceiling = self.ceiling
         while has_time() and (times := self._next_size(goal, ceiling)):
             old, new = pair = self.site.run(self.recipe, times, limit)

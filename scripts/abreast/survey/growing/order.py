@@ -21,7 +21,7 @@ def in_order(tests: Iterable[Surveyed], change: Change) -> list[Surveyed]:
     for test in quick:
         for key in test.reach & parts:
             by_part.setdefault(key, []).append(test)
-    if parts - change.new - {*change.functions, *by_part}:
+    if change.unseen - by_part.keys():
         by_part[""] = quick
     queues = (_ranked(own, key) for key, own in sorted(by_part.items()))
     mixed = dict.fromkeys(filter(None, chain(*zip_longest(*queues))))

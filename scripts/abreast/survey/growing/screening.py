@@ -17,7 +17,7 @@ def screened(
     site: Site, recipes: Sequence[Recipe], parts: Collection[str], has_time: Callable[[], bool]
 ) -> Iterator[Lead]:
     """Yield a lead for each recipe at the first size that costs more. `parts` are the change's."""
-    limit = _LIMIT + 2 * max(each.seconds for each in site.plain)
+    limit = _LIMIT + 2 * site.plain_seconds
     plain, *counted = site.run_together([site.nothing, *recipes], _COUNTED_AT, 4 * limit, "lines")
     leads = [
         Lead(

@@ -42,13 +42,12 @@ class Search:
         self._change, self._seconds, self._is_accepted = change, seconds, is_accepted
         self._waiting = deque(in_order((t for t in tests if not is_accepted(t.case)), change))
         self._aside: set[Surveyed] = set()
-        # Whether a constant, a file or a package has changed, whose use cannot be seen.
-        self._has_unseen = bool({*change.parts} - change.new - {*change.functions})
+        self._has_unseen = bool(change.unseen)
         self._sites: list[Site] = []
         self._leads: list[list[Lead]] = [[] for _ in _GOALS]  # by the goal that they have next
         self._tried, self._followed, self._failures = (Counter[object]() for _ in range(3))
         self._gaps: dict[object, float] = {}  # by function: how far apart it came to no avail
-        self._began, self._listed, self._in_vain_at = monotonic(), 0, math.inf
+        self._began, self._in_vain_at = monotonic(), math.inf
         self.finds: list[Find] = []
         self._causes: list[str] = []  # for which each listed test cannot be grown, if any
 
@@ -56,6 +55,10 @@ class Search:
     def obstacle(self) -> str:
         """Why the first test could not be grown, if none could."""
         return next(iter(self._causes), "") * all(self._causes)
+
+    @property
+    def _listed(self) -> int:
+        return len(self._causes)
 
     def run(self) -> None:
         names: dict[Sides, set[str]] = {}
@@ -107,7 +110,6 @@ class Search:
         self._sites += (Site(test, deque(own), hope) for own in listing.sites)
         if not self._listed:
             self._in_vain_at = monotonic() + self._seconds * _IN_VAIN
-        self._listed += 1
         self._causes.append(listing.unavailable or listing.cause)
         if listing.unavailable:
             self._waiting.clear()
@@ -116,7 +118,7 @@ class Search:
         began = monotonic()
         if not (site.tried or site.works_in_the_sandbox()):
             site.recipes.clear()
-        most = _BATCH_SECONDS / max(1e-9, *(each.seconds for each in site.plain))
+        most = _BATCH_SECONDS / max(1e-9, site.plain_seconds)
         recipes = list(islice(self._untried(site), max(4, min(_MOST_AT_ONCE, round(most)))))
         parts = set(self._change.parts)
         for lead in screened(site, recipes, parts, self._has_time) if recipes else ():

@@ -27,6 +27,10 @@ class Site:
         self.function = self.recipes[0].module, self.recipes[0].function
         self.nothing = replace(self.recipes[0], arguments={}, repeats="")
 
+    @property
+    def plain_seconds(self) -> float:
+        return max(each.seconds for each in self.plain)
+
     def run(self, recipe: Recipe, times: int, limit: float, goal: str = "samples") -> Pair:
         return self.run_together([recipe], times, limit, goal)[0]
 

@@ -21,6 +21,7 @@ from os import _exit, fork, pipe, read, waitpid, write  # by name, since a test 
 from select import select
 from typing import Any, NoReturn
 
+from ..confining import libc, prctl
 from ..descendants import memory_of
 from . import system_calls
 
@@ -129,11 +130,11 @@ class Sandbox:
         sys.dont_write_bytecode = True
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         for start, end in self._shared:
-            system_calls.libc.mprotect(*map(ctypes.c_size_t, (start, end - start)), PROT_READ)
+            libc.mprotect(*map(ctypes.c_size_t, (start, end - start)), PROT_READ)
         if not 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < self._most_memory:
             resource.setrlimit(resource.RLIMIT_AS, (self._most_memory, self._most_memory))
-        system_calls.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        system_calls.prctl(_PR_SET_DUMPABLE, 0)
+        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        prctl(_PR_SET_DUMPABLE, 0)
         system_calls.forbid_all_others()
 
 

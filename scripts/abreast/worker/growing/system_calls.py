@@ -14,6 +14,8 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
+from ..confining import forgo_privileges, libc, prctl
+
 # Each call's number on x86-64 and on 64-bit Arm, which lacks the older ones.
 _TABLE = """
     access 21 -, alarm 37 -, brk 12 214, chdir 80 49, clock_getres 229 114, clock_gettime 228 113,
@@ -45,14 +47,7 @@ _CONDITIONS = {
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16  # places in what the filter is shown
 _ALLOW, _TRAP = (_RETURN, 0, 0, 0x7FFF0000), (_RETURN, 0, 0, 0x30000)
-_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _FILTER = 22, 38, 2
-
-libc = ctypes.CDLL(None, use_errno=True)
-
-
-def prctl(*arguments: int) -> None:
-    if libc.prctl(*map(ctypes.c_ulong, (*arguments, 0, 0, 0))):
-        raise OSError(number := ctypes.get_errno(), os.strerror(number))
+_PR_SET_SECCOMP, _FILTER = 22, 2
 
 
 def numbers_on(machine: str) -> dict[str, int]:
@@ -88,5 +83,5 @@ def forbid_all_others() -> None:
     libc.signal(signal.SIGSYS, libc._exit)  # or the kernel would log each as a crash
     code = compiled()
     program = ctypes.create_string_buffer(struct.pack("HP", len(code) // 8, ctypes.addressof(code)))
-    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    forgo_privileges()
     prctl(_PR_SET_SECCOMP, _FILTER, ctypes.addressof(program))
