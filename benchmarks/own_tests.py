@@ -20,8 +20,9 @@ from abreast.system.parquet import read_table
 from abreast.worker.reach import Function, functions_in
 
 _OWN = ("*.py", ":!*test*", ":!doc*")
+# It does not import `time`, since a project may test which modules it imports.
 _TWICE = """
-import time as _time
+_time = __import__("sys").modules["time"]
 _began = _time.perf_counter()
 try:
     pass
