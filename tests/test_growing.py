@@ -27,6 +27,9 @@ from abreast.survey.growing.search import Search
 from abreast.survey.runner import Runner, Watched
 from abreast.survey.sides import Sides
 from abreast.worker.growing import system_calls
+from abreast.worker.growing.patterns import slow_texts
+from abreast.worker.growing.recipe import SlowText, Use
+from abreast.worker.growing.repeats import Repeats
 from abreast.worker.growing.sandbox import Sandbox
 from abreast.worker.growing.values import evaluated, is_off_limits, size_of, ways_of
 from helpers import write
@@ -92,11 +95,52 @@ def test_a_mended_one_is_found_as_faster(tmp_path):
 
 PATTERN = "import re\ndef work(text): return bool(re.fullmatch(r'%s;', text))"
 CART = "class Cart:\n    items = []\n    def add(self, item):\n        %s\n"
+OPENING = """
+def work(text):
+    for place in range(len(text)):
+        if text.startswith('(a', place):
+            pass; %s
+    return text.count('(')
+"""
+WINDOW = "def work(size, items): return sum(%s for end in range(len(items)))"
+BOUNDED = """
+from collections import deque
+class Cart:
+    def __init__(self, size):
+        self.size, self.items = size, deque()
+    def add(self, item):
+        self.items.append(item)
+        if len(self.items) > self.size:
+            %s
+"""
 FINDS = {
     "backtracking": (
         *(PATTERN % r"\w+( \w+)*", PATTERN % r"(\w+ ?)+"),
         "def test_it():\n    assert work('ab cd;')",
         (Verdict.SLOWER, "work.text"),
+    ),
+    "backtracking on what no test has": (
+        *(PATTERN % r"\w+(?:~[@#]+!)?", PATTERN % r"\w+(?:~(?:[@#]+)+=)?"),
+        "def test_it():\n    assert work('ab;')",
+        (Verdict.SLOWER, "work.text"),
+    ),
+    "an opening that is never closed": (
+        *(OPENING % "", OPENING % "text.find(')', place)"),
+        "def test_it():\n    assert work('(a)') == 1",
+        (Verdict.SLOWER, "work.text"),
+    ),
+    "a window and its data": (
+        *(
+            WINDOW % "items[max(0, end - 2) : end + 1][-1]",
+            WINDOW % "items[max(0, end - size) : end + 1][-1]",
+        ),
+        "def test_it():\n    assert work(2, [1, 2, 3]) == 6",
+        (Verdict.SLOWER, "work.items+size"),
+    ),
+    "a capacity and what fills it": (
+        *(BOUNDED % "self.items.popleft()", BOUNDED % "self.items = deque([*self.items][1:])"),
+        "def test_it():\n    (cart := Cart(1)).add(1)\n    cart.add(2)\n    assert cart.size",
+        (Verdict.SLOWER, "Cart.add.self"),
     ),
     "kept whole": (
         *("def work(rows): return sum(1 for _ in rows)", "def work(rows): return len([*rows])"),
@@ -125,6 +169,42 @@ def test_each_kind_of_growth_is_found(tmp_path, kind):
     *sources, expected = FINDS[kind]
     find = search(tmp_path, *sources)[-1]
     assert (find.verdict, find.case.params["grown"]) == expected
+
+
+def slow_on(new, old, flags=0):
+    def find(inside):
+        uses = ([Use(each, flags, "match")] for each in (new, old))
+        inside.tell(texts=[text[:2] for text in slow_texts(*uses)])
+
+    return Sandbox().run([find], 30)[0]["texts"]
+
+
+def test_a_slow_text_is_one_that_only_one_sides_pattern_is_slow_on():
+    mended, nested = r'x="[^"]*"', r'x="(?:[^"]+)*"'
+    assert slow_on(nested, mended)[0] == ['x="', "a"]
+    assert slow_on(nested, nested.replace("?:", "")) == []
+    assert slow_on(r"A (\r\n | \r | \n)+ $", r"A[\r\n]+$", re.VERBOSE) == [["A", "\r\n"]]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"(?i)(a|bc)+?[^x]\s(?=q+)(?<!z)\1(?(1)a*|b)(?>x+)y*+.\b",
+        r"[^\s\S]+",
+        r"(){9999999}(a*)*",
+        "",
+    ],
+)
+def test_any_pattern_can_be_read_for_its_repeats(source):
+    assert all(pump and len(prefix) < 999 for prefix, pump in Repeats(source, 0))
+
+
+def test_an_item_is_added_with_its_name_numbered_and_tags_stay_matched():
+    def grown(text):
+        return {evaluated(way.code, {"x": text}, 3) for way in ways_of(text, "x")}
+
+    assert "{a=1,a1=1,a2=1,b=2}" in grown("{a=1,b=2}")
+    assert {"<r><b>x</b><b1>x</b1><b2>x</b2></r>"} < grown("<r><b>x</b></r>")
 
 
 @pytest.mark.parametrize(
@@ -269,7 +349,7 @@ _VALUES = st.recursive(
 @given(_VALUES)
 def test_each_way_gives_a_value_of_the_same_type_and_leaves_the_first_alone(value):
     before = repr(value)
-    for way in ways_of(value, "x"):
+    for way in ways_of(value, "x", [SlowText("{é", "}\u0394", "!")]):
         assert type(evaluated(way.code, {"x": value}, 3)) is type(value), way
         assert "NAME" in way.words.format("NAME")
     assert repr(value) == before

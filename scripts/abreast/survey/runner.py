@@ -16,7 +16,7 @@ from abreast.suites.discovery import Discovery
 from abreast.suites.loading import crossings
 from abreast.system.files import validated
 from abreast.worker.formats.layout_of_tests import MODULES
-from abreast.worker.growing.recipe import Recipe
+from abreast.worker.growing.recipe import Recipe, SlowText, Use
 
 LONGEST_TEST = 120  # seconds, of one that nothing else limits
 
@@ -32,9 +32,14 @@ class Watched:
 
 
 @dataclass(frozen=True)
+class Watching:
+    runs_lines: bool = False  # whether a test runs a changed line
+    uses: frozenset[Use] = frozenset()
+
+
+@dataclass(frozen=True)
 class Listing:
     sites: list[list[Recipe]] = field(default_factory=list)  # the ways to grow each call
-    is_aside: bool = False  # whether the test was passed over, since it runs no changed line
     cause: str = ""  # why it cannot be grown
     unavailable: str = ""  # why no trial can be made safely here
 
@@ -126,10 +131,19 @@ class Runner:
         self.losses += 1
         return replace(seen, whole=replace(seen.whole, seconds=limit))
 
-    def recipes(self, test: Case, parts: Sequence[str], *, needs_lines: bool = False) -> Listing:
-        """List the ways to grow a test's calls. With `needs_lines`, it must run a changed line."""
-        lines = self._watched.lines if needs_lines else {}
-        reply = self._grow(test, parts=parts, lines=lines, seed=test.name)
+    def watch(self, test: Case) -> Watching:
+        return validated(self._grow(test, "watch", lines=self._watched.lines), Watching)
+
+    def slow_texts(
+        self, test: Case, uses: Collection[Use], others: Collection[Use]
+    ) -> list[SlowText]:
+        """Find texts on which some patterns are slow, and those of the other side are not."""
+        reply = self._grow(test, "find_slow_texts", uses=sorted(uses), others=sorted(others))
+        return validated(reply.get("texts", []), list[SlowText])
+
+    def recipes(self, test: Case, parts: Sequence[str], slow: Sequence[SlowText] = ()) -> Listing:
+        """List the ways to grow a test's calls."""
+        reply = self._grow(test, "list_recipes", parts=parts, slow=slow, seed=test.name)
         if cause := reply.get("cause"):
             print(f"not grown: {test.name}: {cause}")
         return validated(reply, Listing)
@@ -140,14 +154,16 @@ class Runner:
         """Make a trial of each, for a goal of worker/formats/growing.py."""
         how = {"times": times, "limit": limit, "goal": goal}
         lines = self._watched.lines if goal == "lines" else {}
-        reply = self._grow(test, recipes=list(map(vars, recipes)), lines=lines, **how)
+        reply = self._grow(
+            test, "try_recipes", recipes=list(map(vars, recipes)), lines=lines, **how
+        )
         return validated(
             reply.get("trials") or [{"died": reply["cause"]}] * len(recipes), list[Trial]
         )
 
-    def _grow(self, test: Case, **request: Any) -> Any:
+    def _grow(self, test: Case, asked: str, **request: Any) -> Any:
         try:
-            return self._worker.grow(test, **request)
+            return self._worker.grow(test, asked=asked, **request)
         except CaseError as error:
             self.restart()
             return {"cause": str(error)}

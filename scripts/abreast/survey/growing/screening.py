@@ -1,22 +1,25 @@
 """Tries many ways to grow one call in few forks, and keeps those that make it do more work."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import filterfalse, islice
 
 from abreast.survey.growing.lead import Lead
 from abreast.survey.growing.site import Pair, Site
-from abreast.worker.growing.recipe import Recipe
+from abreast.worker.growing.recipe import OF_A_PATTERN, Recipe
 
 _COUNTED_AT, _MORE_LINES = 16, 8  # times, and how many more changed lines must be run then
+_MOST_WITHOUT_SIGN = 6  # of a batch
 _SIZES = (64, 1024, 16384)
 _INVALID_FROM = 1024  # times, from which an input that is refused at once is given up
 _GROWN, _LIMIT = 0.001, 0.025  # seconds beyond those of the plain test
 _GROWN_BYTES, _FEW_STEPS = 100_000, 20
+_LOOKED_AT, _SAME_STEPS = 64, 0.02  # times, for a second count; and the difference that needs none
 
 
 def screened(
     site: Site, recipes: Sequence[Recipe], parts: Collection[str], has_time: Callable[[], bool]
-) -> Iterator[Lead]:
-    """Yield a lead for each recipe at the first size that costs more. `parts` are the change's."""
+) -> list[Lead]:
+    """List a lead for each recipe that makes the test cost more. `parts` are the change's."""
     limit = _LIMIT + 2 * site.plain_seconds
     plain, *counted = site.run_together([site.nothing, *recipes], _COUNTED_AT, 4 * limit, "lines")
     leads = [
@@ -33,6 +36,38 @@ def screened(
     if any("blocked" in (old.died, new.died) for old, new in counted):
         site.recipes.clear()
     site.runs_changed_lines |= any(new.lines for _, new in (plain, *counted))
+    # Counting is cheap, and what moves no count can only be dearer in native code.
+    kept = [
+        *filter(_has_a_sign, leads),
+        *islice(filterfalse(_has_a_sign, leads), _MOST_WITHOUT_SIGN),
+    ]
+    grown = list(_dearer(site, kept, limit, parts, has_time))
+    # A difference that is small at a few copies may be one that grows with their square.
+    if (apart := [*filter(_are_apart, grown)]) and has_time():
+        own = [each.recipe for each in apart]
+        for lead, pair in zip(
+            apart, site.run_together(own, _LOOKED_AT, 4 * limit, "lines"), strict=True
+        ):
+            lead.steps = _steps(pair) / _steps(plain) if all(t.steps for t in pair) else lead.steps
+    return grown
+
+
+def _has_a_sign(lead: Lead) -> bool:
+    return lead.loops or _are_apart(lead) or OF_A_PATTERN in lead.recipe.kind
+
+
+def _are_apart(lead: Lead) -> bool:
+    return abs(lead.steps - 1) > _SAME_STEPS
+
+
+def _dearer(
+    site: Site,
+    leads: list[Lead],
+    limit: float,
+    parts: Collection[str],
+    has_time: Callable[[], bool],
+) -> Iterator[Lead]:
+    """Yield those that cost more, each at the first size at which it does."""
     for times in _SIZES:
         if not (leads and has_time()):
             return

@@ -15,7 +15,7 @@ from abreast.survey.growing.lead import TWICE, Lead
 from abreast.survey.growing.order import in_order
 from abreast.survey.growing.screening import screened
 from abreast.survey.growing.site import Site
-from abreast.survey.runner import Listing
+from abreast.survey.growing.waiting import Waiting
 from abreast.survey.sides import Sides, Surveyed
 from abreast.worker.growing.recipe import Recipe
 
@@ -40,8 +40,7 @@ class Search:
         is_accepted: Callable[[Case], bool],
     ) -> None:
         self._change, self._seconds, self._is_accepted = change, seconds, is_accepted
-        self._waiting = deque(in_order((t for t in tests if not is_accepted(t.case)), change))
-        self._aside: set[Surveyed] = set()
+        self._waiting = Waiting(in_order((t for t in tests if not is_accepted(t.case)), change))
         self._has_unseen = bool(change.unseen)
         self._sites: list[Site] = []
         self._leads: list[list[Lead]] = [[] for _ in _GOALS]  # by the goal that they have next
@@ -95,18 +94,9 @@ class Search:
                 yield 2 + tier, partial(self._follow, tier, lead)
 
     def _list_next(self) -> None:
-        """List the next test that runs a changed line. The others come after all of those."""
-        listing, test = Listing(is_aside=True), self._waiting[0]
-        while listing.is_aside and self._has_time():
-            test = self._waiting.popleft()
-            needs_lines = not (self._has_unseen or test in self._aside)
-            listing = test.sides.target.recipes(
-                test.case, self._change.parts, needs_lines=needs_lines
-            )
-            if listing.is_aside:
-                self._aside.add(test)
-                self._waiting.append(test)
-        hope = (_UNSEEN if test in self._aside else 1) / (1 + self._listed / 8)
+        test, slow, nearness = self._waiting.take()
+        listing = test.sides.target.recipes(test.case, self._change.parts, slow)
+        hope = nearness / (1 + self._listed / 8)
         self._sites += (Site(test, deque(own), hope) for own in listing.sites)
         if not self._listed:
             self._in_vain_at = monotonic() + self._seconds * _IN_VAIN
@@ -176,8 +166,9 @@ class Search:
         if self._failures[lead.site.function] >= _MOST_FAILURES:
             return 0
         gap = lead.gap(either_way=self._wants_faster) / self._gaps.get(lead.site.function, 1)
-        steps = max(1, lead.steps, self._wants_faster / lead.steps)
+        steps = max(1, lead.steps, self._wants_faster / math.sqrt(lead.steps))
         worn = math.prod(1 + self._followed[each] for each in _kinds_of(tier, lead))
+        worn *= max(1, len(lead.recipe.arguments)) ** 2  # so that a find names no idle argument
         return (self._reward(lead) + 0.02) * min(max(gap, 0.9), 4) ** 5 * min(steps, 2) ** 8 / worn
 
 

@@ -6,6 +6,7 @@ import json
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import Any, TypeVar
 from ..case import Failed, Hold, Launched, Prepared, Skipped
 from ..growing.keeping import try_benchmark
 from ..growing.lenient import lenient
-from ..growing.recipe import Recipe
+from ..growing.patterns import Uses, slow_texts
+from ..growing.recipe import Recipe, SlowText, Use
 from ..growing.sandbox import Inside, Sandbox, Task, Unavailable
 from ..growing.sites import Sites, at_the_call
 from ..growing.trial import UNTIMED_SECONDS, Body, Lender, Trial, ending_of
@@ -32,21 +34,44 @@ _LONGEST_PROFILE = 60  # seconds
 _TRACED_PART = 16  # of a large input, since tracing memory slows each allocation a hundredfold
 
 
-def list_recipes(
-    test: Repeated, survey: Survey, parts: list[str], lines: dict[str, list[int]], seed: str
-) -> dict[str, Any]:
-    """List the ways to grow each call, if the plain test works in the sandbox.
+def watch(test: Repeated, survey: Survey, lines: dict[str, list[int]]) -> dict[str, Any]:
+    """Run the plain test, as the survey has, for its patterns and whether it runs those lines."""
+    counter, uses = _counter_of(lines, survey), Uses()
 
-    If any changed `lines` are given, it must run one of those too.
-    """
-    if lines and not _runs_any(test, _counter_of(lines, survey)):
-        return {"is_aside": True}
+    def start() -> None:
+        counter.start()
+        sys.setprofile(uses.profile)
+
+    try:
+        test.run_with_fixtures(start)
+    finally:
+        sys.setprofile(None)
+        sys.settrace(None)
+    return {"runs_lines": bool(counter.count), "uses": list(uses)}
+
+
+def find_slow_texts(
+    _test: Repeated, _survey: Survey, uses: list[Any], others: list[Any]
+) -> dict[str, Any]:
+    def work(inside: Inside) -> None:
+        inside.limit(2 * UNTIMED_SECONDS)
+        inside.tell(texts=slow_texts(*([Use(*each) for each in own] for own in (uses, others))))
+
+    with suppress(Unavailable):  # which the listing will say
+        return Sandbox().run([work], _UNDER_LOAD * UNTIMED_SECONDS)[0]
+    return {}
+
+
+def list_recipes(
+    test: Repeated, survey: Survey, parts: list[str], slow: list[Any], seed: str
+) -> dict[str, Any]:
+    """List the ways to grow each call, if the plain test works in the sandbox."""
     own = survey.reach.path_of(str(path_of(test.item)))
 
     def is_test(path: str) -> bool:
         return path == own or is_named_for_tests(Path("/", path), Path("/"))
 
-    sites = Sites(survey.reach, parts, is_test, seed)
+    sites = Sites(survey.reach, parts, is_test, [SlowText(*each) for each in slow], seed)
     survey.reach.read_changed_files()
 
     def listed(lend: Lender) -> dict[str, Any]:
@@ -78,15 +103,6 @@ def _counter_of(lines: dict[str, list[int]], survey: Survey) -> Lines:
     return Lines(lambda file: lines.get(survey.reach.path_of(file), ()))
 
 
-def _runs_any(test: Repeated, lines: Lines) -> bool:
-    """Run the plain test, as the survey has."""
-    try:
-        test.run_with_fixtures(lines.start)
-    finally:
-        sys.settrace(None)
-    return bool(lines.count)
-
-
 def try_recipes(
     test: Repeated,
     survey: Survey,
@@ -96,7 +112,7 @@ def try_recipes(
     goal: str,
     lines: dict[str, list[int]],
 ) -> dict[str, Any]:
-    """Make a trial of each, for its changed `lines`, its `samples`, its `digests` or a `benchmark`.
+    """Make a trial of each, for a goal: `lines`, `samples`, `digests` or `benchmark`.
 
     Several share a fork for as long as it lives, which is quicker but lets one disturb the next.
     """

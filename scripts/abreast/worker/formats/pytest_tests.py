@@ -88,13 +88,13 @@ class Tests(Plugin):
         return seen
 
     def grow(
-        self, survey: Survey, benchmark: str, params: dict[str, Any], **request: Any
+        self, survey: Survey, benchmark: str, params: dict[str, Any], asked: str, **request: Any
     ) -> dict[str, Any]:
-        """List the ways to grow a test's calls, or try those that are given."""
-        from .growing import list_recipes, try_recipes
+        """Answer with the function of growing.py that is `asked` for."""
+        from . import growing
 
         self.context.state.restore()
-        answer: Any = try_recipes if "recipes" in request else list_recipes
+        answer = getattr(growing, asked)
         reply: dict[str, Any] = {}
         try:
             item = self.find(benchmark, params)

@@ -11,9 +11,9 @@ from types import FrameType
 from typing import Any
 
 from ..clocks import thread_time
+from .calls import arguments_of, spell_call
 from .recipe import Recipe
 from .sandbox import Inside
-from .sites import arguments_of, spell_call
 from .values import MODULES, SECRET
 
 _LONGEST_VALUE = 2000  # characters

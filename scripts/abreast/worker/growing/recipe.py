@@ -3,8 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 MOST_BYTES = 4_000_000  # of an input
+OF_A_PATTERN = "slow text"  # in the kind of each way that puts one in
+
+
+class Use(NamedTuple):
+    """A regular expression, and how it is matched."""
+
+    source: str
+    flags: int
+    method: str
+
+
+class SlowText(NamedTuple):
+    """A text on which a pattern is slow if it has many copies of the pump."""
+
+    prefix: str
+    pump: str
+    suffix: str
+    is_scanned: bool = False  # whether the pattern must be tried at each place, as by a lexer
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import inspect
 import random
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain, islice, zip_longest
 from types import FrameType
-from typing import Any
 
 from ..reach import Reach
-from .recipe import Recipe
-from .values import in_step, is_off_limits, variant, ways_of
+from .calls import Call
+from .recipe import OF_A_PATTERN, Recipe, SlowText
 
 _FIRST_CALLS, _TAKEN = 2, (1, 2, 3, 5, 9, 17, 33, 65)  # of one function
 _MOST_SITES, _MOST_WAYS = 24, 200  # of a test, and of a call
-_MOST_FOUND = 5000  # ways of one argument, from which those are drawn
+_FIRST_SLOW = 24  # of those, the ways with a slow text that come before all others
 
 
 def name_of(frame: FrameType) -> tuple[str, str] | None:
@@ -28,11 +26,6 @@ def name_of(frame: FrameType) -> tuple[str, str] | None:
     if frame.f_lineno != (code := frame.f_code).co_firstlineno:
         return None
     return frame.f_globals.get("__name__", ""), getattr(code, "co_qualname", code.co_name)
-
-
-def arguments_of(frame: FrameType) -> dict[str, Any]:
-    names, more, keywords, values = inspect.getargvalues(frame)
-    return {name: values[name] for name in (*names, more, keywords) if name and name in values}
 
 
 def at_the_call(recipe: Recipe, act: Callable[[FrameType], None]) -> None:
@@ -50,38 +43,23 @@ def at_the_call(recipe: Recipe, act: Callable[[FrameType], None]) -> None:
     sys.settrace(trace)
 
 
-def spell_call(frame: FrameType, arguments: dict[str, str]) -> str:
-    """Return the expression of a frame's call, from one for each argument that is to be given."""
-    code = frame.f_code
-    names, more, keywords, _ = inspect.getargvalues(frame)
-    is_method = names[:1] in (["self"], ["cls"])
-    words, by_name = [], False
-    for place, name in list(enumerate(names))[is_method:]:
-        by_name |= name not in arguments or place >= code.co_argcount
-        if name in arguments:
-            words.append(f"{name}={arguments[name]}" if by_name else arguments[name])
-    stars = ((more, "*"), (keywords, "**"))
-    words += [star + arguments[name] for name, star in stars if name in arguments]
-    return f"{f'{names[0]}.' * is_method}{code.co_name}({', '.join(words)})"
-
-
-class _Call:
-    def __init__(self, plain: Recipe, frame: FrameType) -> None:
-        self.plain, self.frame, self.arguments = plain, frame, arguments_of(frame)
-        self.is_taken = False
-
-
 class Sites:
     """Its `trace` notes the calls from tests into the project, and those of changed functions."""
 
     def __init__(
-        self, reach: Reach, parts: Collection[str], is_test: Callable[[str], bool], seed: str
+        self,
+        reach: Reach,
+        parts: Collection[str],
+        is_test: Callable[[str], bool],
+        slow: Sequence[SlowText],
+        seed: str,
     ) -> None:
         self._reach, self._is_test, self._random = reach, is_test, random.Random(seed)
         self._packages = {name.partition(".")[0] for name in reach.loaded_modules().values()}
         self._owner_of = cache(self._find_owner)
-        self._changed = set(parts)
-        self._entry: _Call | None = None  # the latest from a test, until it reaches the change
+        self._changed, self._slow = set(parts), slow
+        self._made: dict[int, Call] = {}  # by the id of the object, which each keeps alive
+        self._entry: Call | None = None  # the latest from a test, until it reaches the change
         self._calls, self._leading = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
         self._tests: set[str] = set()
         self._found: list[list[Recipe]] = []
@@ -104,9 +82,11 @@ class Sites:
         is_entry, is_changed = self._is_from_a_test(frame), self._changed.intersection(keys)
         if not (is_entry or is_changed):
             return
-        call = _Call(Recipe(*name, self._calls[name], [], self.is_in_fixtures), frame)
+        call = Call(Recipe(*name, self._calls[name], [], self.is_in_fixtures), frame)
         if is_entry:
             self._entry = call
+            if code.co_name == "__init__" and "self" in call.arguments:
+                self._made[id(call.arguments["self"])] = call
             if self._calls[name] <= _FIRST_CALLS:  # it may make what the changed code gets later
                 self._take(call)
         if is_changed:
@@ -114,18 +94,18 @@ class Sites:
                 self._consider(each)
             self._entry = None
 
-    def _consider(self, call: _Call) -> None:
+    def _consider(self, call: Call) -> None:
         """Take ever fewer of the calls that lead to the change, of which a loop makes many."""
         name = call.plain.module, call.plain.function
         self._leading[name] += 1
         if self._leading[name] in _TAKEN:
             self._take(call)
 
-    def _take(self, call: _Call) -> None:
+    def _take(self, call: Call) -> None:
         if not call.is_taken and len(self._found) < _MOST_SITES:
             call.is_taken = True
             with suppress(Exception):  # a value may do anything when it is looked at
-                self._found += filter(None, [self._drawn(_recipes(call))])
+                self._found += filter(None, [self._drawn(call.recipes(self._slow, self._made))])
 
     def _owner(self, frame: FrameType) -> str:
         return self._owner_of(frame.f_code.co_filename, str(frame.f_globals.get("__name__")))
@@ -150,28 +130,7 @@ class Sites:
         self._random.shuffle(queues)
         for queue in queues:
             self._random.shuffle(queue)
-        return list(islice(filter(None, chain(*zip_longest(*queues))), _MOST_WAYS))
-
-
-def _recipes(call: _Call) -> Iterator[Recipe]:
-    plain, frame, given = call.plain, call.frame, call.arguments
-    free = {name: value for name, value in given.items() if not is_off_limits(name, value)}
-    for name, value in free.items():
-        for way in islice(ways_of(value, name), _MOST_FOUND):
-            words = way.words.format(f"`{name}`")
-            yield replace(
-                plain, arguments={name: way.code}, kind=way.kind, argument=name, words=words
-            )
-    for kind, codes in in_step({name: (value, name) for name, value in free.items()}):
-        words = f"{' and '.join(f'`{name}`' for name in codes)} together, {kind}"
-        yield replace(plain, arguments=codes, kind=kind, argument="+".join(codes), words=words)
-    owner = next(iter(given), "")
-    if owner == "self" and frame.f_code.co_name != "__init__":
-        same = {name: name for name in given}
-        varied = same | {name: variant(value, name) for name, value in free.items()}
-        for kind, codes in {"calls": same, "numbered calls": varied}.items():
-            if kind == "calls" or varied != same:
-                repeats = f"[{spell_call(frame, codes)} for nth in range(1, TIMES)]"
-                words = f"the call of `{frame.f_code.co_name}` on one object"
-                words += ", with numbered arguments" * (kind != "calls")
-                yield replace(plain, repeats=repeats, kind=kind, argument=owner, words=words)
+        slow = (own for own in queues if OF_A_PATTERN in own[0].kind)
+        first = [*islice(filter(None, chain(*zip_longest(*slow))), _FIRST_SLOW)]
+        rest = (each for each in chain(*zip_longest(*queues)) if each and each not in first)
+        return [*islice(chain(first, rest), _MOST_WAYS)]

@@ -10,9 +10,10 @@ from typing import Any
 
 from ..clocks import thread_time
 from . import lenient
+from .calls import arguments_of
 from .recipe import MOST_BYTES, Recipe
 from .sandbox import MOST_MEMORY, Inside
-from .sites import arguments_of, at_the_call
+from .sites import at_the_call
 from .values import evaluated, size_of
 
 UNTIMED_SECONDS = 1  # of the CPU, for the test up to that call, and for what follows the test

@@ -7,10 +7,11 @@ import os
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from .recipe import SlowText
 from .texts import Way, shown, ways_of_text
 
 MODULES = ("copy", "functools", "io", "itertools", "numpy", "torch")  # which expressions may use
@@ -36,11 +37,11 @@ def is_off_limits(name: object, value: Any) -> bool:
     return bool(_IS_A_PLACE.match(os.fsdecode(value))) or os.path.lexists(value)
 
 
-def ways_of(value: Any, code: str, depth: int = 0) -> Iterator[Way]:
-    """`code` is the expression that gives the value."""
+def ways_of(value: Any, code: str, slow: Sequence[SlowText] = (), depth: int = 0) -> Iterator[Way]:
+    """`code` is the expression that gives the value. The `slow` texts are put into its texts."""
     if type(value) in (str, bytes) and value:
-        yield from ways_of_text(value, code)
-    elif type(value) is int and 0 < value <= _LARGEST_COUNT:
+        yield from ways_of_text(value, code, slow)
+    elif is_count(value):
         yield Way("number", f"{code} * TIMES", "the number {}")
     elif type(value) is range and value:
         longer = (
@@ -50,7 +51,7 @@ def ways_of(value: Any, code: str, depth: int = 0) -> Iterator[Way]:
     elif _is_array(value):
         yield from _of_array(value, code)
     elif isinstance(value, io.IOBase):
-        yield from _of_stream(value, code)
+        yield from _of_stream(value, code, slow)
     elif isinstance(value, Iterator):
         items = f"list(itertools.islice({code}, 100))"
         again = f"itertools.chain.from_iterable(itertools.repeat({items}, TIMES))"
@@ -58,14 +59,20 @@ def ways_of(value: Any, code: str, depth: int = 0) -> Iterator[Way]:
     elif isinstance(value, (*_SEQUENCES, *_SETS, dict)) and value and _is_plain(value):
         yield from _of_collection(value, code)
         if depth < _DEEPEST and not isinstance(value, _SETS):
-            yield from _of_members(value, code, depth)
+            yield from _of_members(value, code, slow, depth)
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is int and 0 < value <= _LARGEST_COUNT
 
 
 def in_step(members: Mapping[Any, tuple[Any, str]]) -> Iterator[tuple[str, dict[Any, str]]]:
     """Yield each kind of way that suits several members, with its expression for each of them."""
     alike: dict[str, dict[Any, str]] = {}
     for key, (value, code) in members.items():
-        for way in islice(ways_of(value, code, _DEEPEST), 1 if type(value) in (str, bytes) else 9):
+        for way in islice(
+            ways_of(value, code, (), _DEEPEST), 1 if type(value) in (str, bytes) else 9
+        ):
             alike.setdefault(way.kind, {}).setdefault(key, way.code)
     yield from ((kind, own) for kind, own in alike.items() if len(own) > 1 and kind != "number")
 
@@ -158,13 +165,18 @@ def _with(value: Any, code: str, changes: Mapping[Any, str]) -> str:
     return _as_type_of(value, code, f"[{', '.join(items)}]")
 
 
-def _of_members(value: Any, code: str, depth: int) -> Iterator[Way]:
+def _of_members(value: Any, code: str, slow: Sequence[SlowText], depth: int) -> Iterator[Way]:
     members = _members(value, code)
     for key, (member, own) in members.items():
         path = repr(key).replace("{", "{{").replace("}", "}}")
-        for way in ways_of(member, own, depth + 1):
+        for way in ways_of(member, own, slow, depth + 1):
             words = re.sub(r"(?<!\{)\{\}(?!\})", lambda _, at=path: f"{{}}[{at}]", way.words)  # type: ignore[misc]
-            yield Way(f"inner {way.kind}", _with(value, code, {key: way.code}), words)
+            yield Way(f"inner {way.kind}", grown := _with(value, code, {key: way.code}), words)
+            # A cost may be that of one member's size times the number of the others.
+            for outer in _of_collection(value, "own") if way.kind == "repeated" else ():
+                if outer.kind == "numbered" and not depth:
+                    both = f"(lambda own: {outer.code})({grown})"
+                    yield Way("two", both, f"{words} and {outer.words.format('it')}")
     for kind, changes in in_step(members):
         yield Way(f"all {kind}", _with(value, code, changes), f"each member of {{}}, {kind}")
 
@@ -195,13 +207,13 @@ def _of_array(value: Any, code: str) -> Iterator[Way]:
         yield Way("square", f"{code}[{rows}]{columns}", "the rows and the columns of {}")
 
 
-def _of_stream(value: Any, code: str) -> Iterator[Way]:
+def _of_stream(value: Any, code: str, slow: Sequence[SlowText]) -> Iterator[Way]:
     if value.closed or not (value.seekable() and value.readable()):
         return
     start, text = value.tell(), value.read(100_000)
     value.seek(start)
     kind = "io.StringIO" if isinstance(text, str) else "io.BytesIO"
-    for way in ways_of_text(text, "text") if text else ():
+    for way in ways_of_text(text, "text", slow) if text else ():
         yield way._replace(code=f"(lambda text: {kind}({way.code}))({code}.read())")
 
 
