@@ -36,6 +36,7 @@ def mapped():
     kept.append(mmap.mmap(-1, 1 << 16, mmap.MAP_PRIVATE))
     kept[-1].write(bytes(1 << 16))
 cached = functools.lru_cache(5000)(lambda number: bytes(200))
+large, endless = (functools.lru_cache(n)(lambda number: bytes(200)) for n in (10**8, None))
 recent = collections.deque(maxlen=3000)
 """
 
@@ -57,6 +58,9 @@ def weighed(folder, call):
         ("bytes(100)", 0, 0),
         ("cycle()", 0, 0),
         ("cached(next(numbers))", 0, 0),
+        ("large(next(numbers))", 0, 0),
+        ("(large(next(numbers)), kept.append(bytes(100)))", 133, 170),
+        ("endless(next(numbers))", 233, 400),
         ("recent.append(bytes(1000))", 0, 0),
     ],
 )
@@ -69,6 +73,11 @@ def test_a_peak_counts_what_a_call_and_its_children_add(here):
     assert weighed(here, "len(b'x' * 40_000_000)")[PEAK] == pytest.approx(40e6, rel=0.05)
     less, more = (weighed(here, f"subprocess.run({child.format(n)})") for n in (1, 40_000_000))
     assert more[PEAK] - less[PEAK] == pytest.approx(40e6, rel=0.05)
+
+
+def test_a_peak_shows_in_pages_that_arrow_would_keep(here):
+    pages = "__import__('pyarrow').repeat(1, 5_000_000).nbytes"
+    assert weighed(here, pages)[PEAK] == pytest.approx(40e6, rel=0.1)
 
 
 def test_coroutines_are_awaited_on_one_running_loop(here):

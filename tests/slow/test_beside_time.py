@@ -11,6 +11,7 @@ from helpers import ROOT, commit, library, rows, verdicts, write, write_config
 
 pytestmark = pytest.mark.slow
 CONFIG = ("--configfile", "config.yaml")
+FIRST = "first_call"
 INPUTS = ROOT.parent / "shared/inputs"
 SUITE = """
 import functools, os, subprocess, sys, time
@@ -34,6 +35,33 @@ def bench_calm():
 def changed(run):
     found = (row for row in rows(run, "measures") if row["verdict"] in ("worse", "better"))
     return {(row["case"], row["measure"]): row["verdict"] for row in found}
+
+
+KEPT_PAGES = {
+    "polars": (
+        "import polars\nROWS = polars.int_range(3_000_000 if IS_NEW else 1, eager=True)\n"
+        "def bench_it(): return lambda: (ROWS * 2).sum()",
+        ["peak_memory"],
+    ),
+    "python-freethreading": (
+        "def bench_it(): return lambda: len(b'x' * 20_000_000 * IS_NEW)\n"
+        "def bench_leak(): return lambda: IS_NEW and kept.append(bytes(100))",
+        ["peak_memory", "retained_memory"],
+    ),
+}
+
+
+@pytest.mark.parametrize("package", KEPT_PAGES)
+def test_memory_shows_under_allocators_that_keep_their_pages(here, package):
+    source, expected = KEPT_PAGES[package]
+    write(here / "mine.py", f"import os\nIS_NEW, kept = os.environ['WORK'] != '1', []\n{source}")
+    sets = [{"name": n, "packages": [package], "variables": {"WORK": n}} for n in "12"]
+    write(
+        here / "config.yaml", json.dumps({"sets": sets, "suites": ["mine.py"], "threshold": 0.25})
+    )
+    done = abreast("run", *CONFIG, cwd=here)
+    worse = changed(here / "results/latest")
+    assert [name for _, name in sorted(worse) if name != FIRST] == expected, done.said
 
 
 def test_each_measure_gets_its_verdict_in_the_answer_the_page_and_the_history(

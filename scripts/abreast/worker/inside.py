@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from .clocks import perf_counter
+from .objects import all_of_type
 from .reach import first_line, functions_in
-from .recompiling import Codes, all_functions, codes_of, replaced
+from .recompiling import Codes, codes_of, replaced
 
 _CLOCK = "_abreast_inside"  # the global by which the new code finds it
 
@@ -55,7 +57,7 @@ def clocked(key: str) -> Iterator[Clock]:
     path, _, name = key.rpartition(":")
     clock, ending = Clock(), f"/{Path(path).name}"
     with ExitStack() as changes:
-        for function in all_functions():
+        for function in all_of_type(FunctionType):
             if (file := function.__code__.co_filename).endswith(ending):
                 changes.enter_context(
                     replaced([function], _recompiled(file, name), {_CLOCK: clock})

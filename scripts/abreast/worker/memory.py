@@ -6,27 +6,53 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from time import sleep
 from typing import Any
 
 from .descendants import memory_of, reset_peak
+
+# Its own mimalloc keeps freed pages, and gives 0 for all its statistics.
+if _IS_FREE_THREADED := "t" in getattr(sys, "abiflags", ""):
+    import tracemalloc
 
 _MALLINFO = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
 _WRAP = 1 << 32  # of mallinfo's counts. mallinfo2 has wider ones, but only from glibc 2.33.
 # The resident size shows what other allocators keep, but moves by this much by itself.
 _RESIDENT_NOISE = 1 << 20
+_POLARS_DECAY = 1.5  # seconds, within which a thread of its jemalloc gives freed pages back
+
+
+@contextmanager
+def allocators_shown() -> Iterator[None]:
+    """Get ready to weigh in spite of allocators that keep freed pages, and cannot be trimmed."""
+    if "polars" in sys.modules:
+        sleep(_POLARS_DECAY)
+    is_traced = _IS_FREE_THREADED and not tracemalloc.is_tracing()
+    if is_traced:
+        tracemalloc.start()
+    try:
+        yield
+    finally:
+        if is_traced:
+            tracemalloc.stop()
 
 
 def watch_peak() -> Callable[[], int | None]:
+    if pool := getattr(sys.modules.get("pyarrow"), "default_memory_pool", None):
+        getattr(pool(), "release_unused", int)()  # which is new in pyarrow 5
+    if _IS_FREE_THREADED:
+        tracemalloc.reset_peak()
+    traced = _traced()[0]
     if libc := _glibc():
         libc.malloc_trim(0)  # or the call would reuse pages that already count
     try:
         held = reset_peak("self")
     except OSError:
         return lambda: None
-    return lambda: max(0, memory_of("self") - held)
+    return lambda: max(0, memory_of("self") - held, _traced()[1] - traced)
 
 
 def watch_growth() -> Callable[[], int] | None:
@@ -42,6 +68,11 @@ def watch_growth() -> Callable[[], int] | None:
     return growth
 
 
+def _traced() -> tuple[int, int]:
+    """Return the bytes that are traced now, and their peak."""
+    return tracemalloc.get_traced_memory() if _IS_FREE_THREADED else (0, 0)
+
+
 def _held() -> tuple[int, int, int]:
     """Return the resident bytes, and those in use from Python's allocator and from malloc."""
     resident, small, info = memory_of("self", "RssAnon"), _in_small_objects(), _glibc().mallinfo()
@@ -50,6 +81,8 @@ def _held() -> tuple[int, int, int]:
 
 def _in_small_objects() -> int:
     """CPython only prints this number, and other Pythons have none."""
+    if _IS_FREE_THREADED:  # less the tracer's own tables, which count in malloc's bytes
+        return _traced()[0] - tracemalloc.get_tracemalloc_memory()
     with tempfile.TemporaryFile(buffering=0) as file:
         errors = os.dup(2)
         os.dup2(file.fileno(), 2)

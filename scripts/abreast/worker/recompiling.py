@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-import gc
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
+
+from .objects import all_of_type
 
 Codes = Mapping[tuple[str, int], CodeType]  # by name and first line
 
@@ -21,15 +22,6 @@ def codes_of(tree: ast.Module, file: str) -> dict[tuple[str, int], CodeType]:
     return {(code.co_name, code.co_firstlineno): code for code in codes}
 
 
-def all_functions() -> list[FunctionType]:
-    was_frozen = gc.get_freeze_count()
-    gc.unfreeze()
-    found = [each for each in gc.get_objects() if type(each) is FunctionType]
-    if was_frozen:
-        gc.freeze()
-    return found
-
-
 def functions_of(file: str) -> list[FunctionType]:
     """List a file's functions. They are looked for again only when a module has been imported."""
     return _by_file(len(sys.modules)).get(file, [])
@@ -38,7 +30,7 @@ def functions_of(file: str) -> list[FunctionType]:
 @lru_cache(1)
 def _by_file(_modules: int) -> dict[str, list[FunctionType]]:
     found: dict[str, list[FunctionType]] = {}
-    for each in all_functions():
+    for each in all_of_type(FunctionType):
         found.setdefault(each.__code__.co_filename, []).append(each)
     return found
 

@@ -32,6 +32,7 @@ from .dropped import dropped_by
 from .formats.native import Native
 from .heap import shift_heap, shift_pools
 from .lazy import FEW, lazy_kind
+from .memory import allocators_shown
 from .neighbours import Neighbours
 from .outputs import summarise
 from .pools import largest_pool
@@ -247,6 +248,10 @@ class Session:
         case = self.case
         if case.launches:
             return self.weigh(retained=False) | {"output": []}
+        with allocators_shown():
+            return self._described(case)
+
+    def _described(self, case: Prepared) -> dict[str, Any]:
         if case.before:
             self.runtime.wait(case.before())
         with dropped_by(case.call, self._folder) as dropped:
@@ -268,7 +273,8 @@ class Session:
     def weigh(self, retained: bool, brief: bool = False) -> dict[str, Any]:
         """Take a call's peak memory, and perhaps what calls retain. Launches have shown theirs."""
         if not self.case.launches:
-            peak, kept = weigh(self.case, self.runtime, retained=retained, brief=brief)
+            with allocators_shown():
+                peak, kept = weigh(self.case, self.runtime, retained=retained, brief=brief)
             queries = None if brief else count_queries(self.case)
             return {"peak_bytes": peak, "retained_bytes": kept, "queries": queries}
         if not self._peaks:

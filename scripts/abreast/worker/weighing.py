@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
+from functools import lru_cache
 
 from .case import Prepared
 from .clocks import perf_counter
+from .objects import all_of_type
 from .runtimes.python import Runtime
 
 # Calls are made in batches. The first has this many, or as many as fit in this time.
@@ -64,12 +66,15 @@ def _kept_for_good(
     Each takes twice the `seconds` of the one before, since most end the search at once.
     """
     began, rates, all_calls, all_bytes = perf_counter(), [rate], 0, 0
+    forget_bounded = _bounded_caches()
     gc.collect()
     while growth := runtime.watch_growth():
         seconds = min(2 * seconds, _LONGEST_BATCH)
         call()
         calls = 1 + _repeat(call, _MOST_BYTES_A_BATCH / rates[-1], perf_counter() + seconds)
         case.forget()
+        if forget_bounded():  # which has freed more than this batch kept
+            continue
         gc.collect()
         if not _is_real(grown := growth(), calls):
             break
@@ -79,6 +84,28 @@ def _kept_for_good(
         if (enough or spent > MOST_SECONDS or all_bytes > _MOST_BYTES) and rates[_LEAST_BATCHES:]:
             return min(rates[-2:])  # since a table that doubles its size adds to one batch
     return 0
+
+
+def _bounded_caches() -> Callable[[], bool]:
+    """Return what empties each `lru_cache` with a bound that has grown, which is no leak.
+
+    That says whether any of them held older entries too.
+    """
+    sizes = {
+        each: each.cache_info().currsize
+        for each in all_of_type(type(lru_cache(1)(int)))
+        if each.cache_info().maxsize
+    }
+
+    def forget() -> bool:
+        grown = [each for each, size in sizes.items() if each.cache_info().currsize > size]
+        had_more = any(map(sizes.get, grown))
+        for each in grown:
+            each.cache_clear()
+            sizes[each] = 0
+        return had_more
+
+    return forget
 
 
 def _repeat(call: Callable[[], object], most: float, deadline: float) -> int:
