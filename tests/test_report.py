@@ -342,6 +342,9 @@ def everywhere(answer, tmp_path):
     ("row", "doubt"),
     [
         (compared("x", "inconclusive", 1.1, high=1.26), "unbounded"),
+        (compared("x", "inconclusive", 1.23, high=1.26, threshold=0.25), None),
+        (compared("x", "inconclusive", 1.23, high=1.33, threshold=0.25), "unbounded"),
+        (compared("x", "inconclusive", 1.26, high=1.28, threshold=0.25), "unbounded"),
         (compared("x", "inconclusive", 1.1, high=1.51, threshold=0.5), "unbounded"),
         (compared("x", "faster", 0.2, low=None, high=None, paired=False), "unbounded"),
         (compared("x", "faster", 0.01, doubt=Doubt.LAZY), "lazy"),

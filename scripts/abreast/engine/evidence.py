@@ -283,7 +283,9 @@ class Evidence:
         needed += [each.rounds_needed(comparisons) for each in self._wanting]
         looks_worse = any(each.looks_worse for each in self._wanting)
         return Prospect(
-            unbounded=any(is_unbounded(each.verdict, each.high, threshold) for each in found),
+            unbounded=any(
+                is_unbounded(each.verdict, each.ratio, each.high, threshold) for each in found
+            ),
             looks_slower=looks_worse or any((each.ratio or 1) > 1 + threshold for each in found),
             rough=any(standard_error(each) > threshold for each in found),
             rounds=self.rounds,

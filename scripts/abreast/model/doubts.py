@@ -7,6 +7,9 @@ from abreast.model.enums import Verdict
 
 # A pass promises that no case is slower by more than this, or by its threshold if that is larger.
 MUCH_SLOWER = 0.25
+# No number of rounds settles a case that lies right at that limit, so its ratio decides once its
+# interval ends within this many times that ratio.
+_CLOSELY = 1.06
 
 
 class Doubt(StrEnum):
@@ -66,7 +69,10 @@ def highest_pass(threshold: float) -> float:
     return 1 + max(MUCH_SLOWER, threshold)
 
 
-def is_unbounded(verdict: Verdict, high: float | None, threshold: float) -> bool:
+def is_unbounded(
+    verdict: Verdict, ratio: float | None, high: float | None, threshold: float
+) -> bool:
     """Say whether a case was timed, is not known to be slower, and yet could be much slower."""
     told = verdict in (Verdict.SLOWER, Verdict.SKIPPED, Verdict.FAILED)
-    return not told and (high or math.inf) > highest_pass(threshold)
+    is_close = ratio and high and high < _CLOSELY * ratio
+    return not told and ((ratio if is_close else high) or math.inf) > highest_pass(threshold)

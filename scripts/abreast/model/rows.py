@@ -81,7 +81,7 @@ class ComparisonRow(Row):
     def __post_init__(self) -> None:
         """Derive `unbounded` from the interval, so that no maker of a row can leave it out."""
         if self.doubt in (None, Doubt.UNBOUNDED):
-            unbounded = is_unbounded(self.verdict, self.high, self.threshold)
+            unbounded = is_unbounded(self.verdict, self.ratio, self.high, self.threshold)
             object.__setattr__(self, "doubt", Doubt.UNBOUNDED if unbounded else None)
 
     @property
