@@ -21,6 +21,8 @@ import psutil
 import pyarrow.parquet as pq
 import yaml
 
+from abreast.engine.alone import measure_in
+from abreast.engine.pool import WorkerPool
 from abreast.system.capacity import cores_to_pin
 
 ROOT = Path(__file__).parents[1]
@@ -191,3 +193,8 @@ def wheel(folder, name, version, *requires, code=""):
         archive.writestr(f"{info}/RECORD", "")
     links = (f'<a href="{each.name}">x</a>' for each in (folder / name).glob("*.whl"))
     write(folder / name / "index.html", "<!DOCTYPE html>" + "".join(links))
+
+
+def measure_alone(spawn, name, cases, threads, *, brief=True, **how):
+    with WorkerPool(spawn) as pool:
+        return measure_in(pool, name, cases, threads, brief=brief, **how)

@@ -4,7 +4,6 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from abreast.engine.alone import measure_alone
 from abreast.engine.pool import WorkerPool
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
@@ -12,6 +11,7 @@ from abreast.suites.discovery import Discovery, with_cases
 from abreast.suites.keeping import copy_files, with_files
 from abreast.suites.loading import load_suites
 from abreast.system.files import slug, validated
+from helpers import measure_alone
 
 
 class Served:

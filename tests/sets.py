@@ -6,7 +6,6 @@ from functools import cache
 from abreast.config.runtimes import runtimes
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
-from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.build import build
@@ -16,6 +15,7 @@ from abreast.environments.resolve import resolve
 from abreast.model.formats import BUILT_IN
 from abreast.model.suites import Case
 from abreast.suites.loading import load_suites
+from helpers import measure_alone
 
 # One for each, so that all tests share their environments.
 PACKAGES = {

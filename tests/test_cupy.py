@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.suites import Case
@@ -24,7 +23,7 @@ from abreast.tables.remarks import outputs_differ
 from abreast.worker import timing
 from abreast.worker.case import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
-from helpers import write
+from helpers import measure_alone, write
 
 ADAPTER = "abreast.worker.runtimes.cupy"
 

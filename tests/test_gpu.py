@@ -7,13 +7,12 @@ from statistics import median
 
 import pytest
 
-from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.suites import Case
 from abreast.suites.loading import load_suites
 from abreast.system.machine import present_devices
-from helpers import write
+from helpers import measure_alone, write
 
 pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu", "mps"])]
 

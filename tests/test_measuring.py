@@ -12,7 +12,6 @@ from statistics import median
 import psutil
 import pytest
 
-from abreast.engine.alone import measure_alone
 from abreast.engine.compare import EngineSettings, compare
 from abreast.engine.pool import WorkerPool
 from abreast.engine.task import Task
@@ -22,7 +21,7 @@ from abreast.model.findings import CaseError
 from abreast.model.keys import CaseKey
 from abreast.model.suites import Case
 from abreast.system.machine import allowed_cores
-from helpers import WORK_SUITE, cpu_hog, is_gone, wait_for, write
+from helpers import WORK_SUITE, cpu_hog, is_gone, measure_alone, wait_for, write
 from simulation import samples_of
 
 HEALTHY = "\ndef bench_healthy():\n    return lambda: 1\n"
@@ -60,6 +59,51 @@ def alone(spawn):
         return measure_alone(partial(spawn, source, 1, **more), "1", cases, 1)
 
     return alone
+
+
+PARALLEL = """
+import hashlib, sys, time
+from concurrent.futures import ThreadPoolExecutor
+DATA = bytes(30_000_000)
+def at_once(work, items):
+    with ThreadPoolExecutor(2) as pool:
+        return len(list(pool.map(work, items)))
+def bench_threads(): return lambda: at_once(hashlib.sha512, [DATA] * 4)
+def bench_serial(): return lambda: len(list(map(hashlib.sha512, [DATA] * 4)))
+def bench_waiting(): return lambda: at_once(time.sleep, [0.1] * 2)
+def bench_children():
+    one = f"{sys.executable} -Sc 'sum(range(10_000_000))'"
+    return {"command": ["sh", "-c", f"{one} & {one}; wait"]}
+def bench_child(): return {"command": [sys.executable, "-Sc", "sum(range(10_000_000))"]}
+"""
+
+
+def test_work_that_runs_at_once_is_seen_even_on_one_core(spawn):
+    expected = {
+        "threads": True,
+        "serial": False,
+        "waiting": False,
+        "children": True,
+        "child": False,
+    }
+    start = partial(spawn, PARALLEL, 1, place=Place([max(allowed_cores())]))
+    outcomes, _ = measure_alone(start, "1", [Case(n, {}) for n in expected], 1, finds_cores=True)
+    assert {each.case: each.parallelism.cores > 1 for each in outcomes} == expected
+
+
+def test_only_a_compiler_or_a_thread_is_a_sign_of_a_slow_start(alone):
+    source = f"""{HEALTHY}
+import sys, threading, time
+def bench_thread():
+    (done := threading.Event(), thread := threading.Thread(target=done.wait))[1].start()
+    yield int
+    done.set(), thread.join()
+def bench_compiler():
+    sys.modules["numba"] = time
+    return int
+"""
+    outcomes, _ = alone(source, "thread", "healthy", "compiler")
+    assert [each.may_warm_up for each in outcomes] == [True, False, True]
 
 
 @pytest.fixture

@@ -9,14 +9,13 @@ import pytest
 import yaml
 
 from abreast.config.sets import Set
-from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Launch, Worker
 from abreast.environments.activation import variables_for
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.model.suites import Case
 from abreast.tables.remarks import outputs_differ
-from helpers import ROOT, abreast, rows, write
+from helpers import ROOT, abreast, measure_alone, rows, write
 
 
 @pytest.fixture(scope="module")

@@ -90,10 +90,14 @@ properties:
     items: {enum: [auto, cpu, cuda, xpu, mps]}
     default: [auto]
   threads:
-    description: a thread count, or a list of them
+    description: auto, a thread count, or a list of counts
     type: array
     minItems: 1
-    items: {description: a whole number from 1 up, type: integer, minimum: 1}
+    items:
+      description: auto, or a whole number from 1 up
+      type: [integer, string]
+      minimum: 1
+      pattern: '^auto\Z'
     default: [1]
   lanes:
     description: auto, or a whole number from 1 up

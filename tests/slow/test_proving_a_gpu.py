@@ -7,10 +7,9 @@ from dataclasses import replace
 import pytest
 
 import sets
-from abreast.engine.alone import measure_alone
 from abreast.engine.worker import Worker
 from abreast.model.suites import Case
-from helpers import ROOT, abreast, call, write
+from helpers import ROOT, abreast, call, measure_alone, write
 
 pytestmark = pytest.mark.slow
 

@@ -124,6 +124,30 @@ def test_a_slowdown_is_found(gate, edits, before, case):
     assert (done.returncode, ("tests", case) in done.slower) == (1, True), done.said
 
 
+IN_A_POOL = """
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from shop.settings import ROUNDS
+
+def work(n=5_000):
+    with ThreadPoolExecutor(ROUNDS) as pool:
+        list(pool.map(hashlib.sha512, [bytes(20_000_000)] * 2))
+    return sum(range(n))
+"""
+
+
+@pytest.mark.parametrize("more", [(), ("--", "python", "-c", "import shop.core as c; c.work()")])
+def test_lost_parallelism_never_passes(gate, here, more):
+    """Other tests may keep the cores busy, and the run must then say so."""
+    core = IN_A_POOL.replace("] * 2", "] * 12") if more else IN_A_POOL
+    before = {"shop/core.py": core, "shop/settings.py": "ROUNDS = 2"}
+    done = gate({"shop/settings.py": "ROUNDS = 1"}, before, *more)
+    wide = [row for row in rows(here / "results/latest", "comparison") if row["cores"]]
+    endings = {(row["verdict"] == "slower", row["doubt"]) for row in wide}
+    assert {(True, None), (False, "cores")} >= endings != set(), done.said
+    assert done.returncode == (3 if (False, "cores") in endings else 1), done.said
+
+
 def test_each_side_runs_its_own_test_where_the_result_has_changed(gate, own_cache):
     core = SLOWER["shop/core.py"].replace("return total", "return total + 1")
     done = gate({"shop/core.py": core, "tests/test_core.py": OF_CORE.replace("500", "501")})

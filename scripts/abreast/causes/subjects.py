@@ -95,7 +95,8 @@ def subjects_of(run: Run, pattern: str | None) -> list[Subject]:
     cases = {(s.name, case.name): (s, case) for s in run.catalog.suites for case in s.cases}
     found = []
     for row in rows if pattern is None else matching(rows, pattern):
-        timed = Subject(row, *cases[row.suite, row.case])
+        suite, case = cases[row.suite, row.case]
+        timed = Subject(row, suite, replace(case, cores=row.cores or 1))
         worse = [
             replace(timed, measured=each)
             for each in measures.get(row.pair, ())

@@ -157,7 +157,7 @@ def _cases(parser: _Parser) -> None:
     add("--filter", "REGEX", "only cases whose name matches")
     add("--preset", "PRESET", "quick (default), sweep or full")
     add("--device", "DEVICE", "cpu, cuda, xpu, mps or auto (default)", dest="devices", **listed)
-    add("--threads", "N", "one count or several; default: 1", **listed)
+    add("--threads", "N", "auto or counts; default: auto for commands and tests, or 1", **listed)
     add("--shard", "I/N", "only the Ith of N parts of the cases", type=_shard)
 
 

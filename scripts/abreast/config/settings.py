@@ -12,6 +12,7 @@ from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.sets import Set, make_set, repositories_of
 from abreast.config.sources import Source, merged
+from abreast.model.enums import Format
 from abreast.system.credentials import refuse_credentials, refuse_secret_values, refuse_secrets_in
 from abreast.system.errors import UsageError, located, suggest
 
@@ -50,6 +51,7 @@ class Config:
     pytest_args: tuple[str, ...] = ()
     threshold_is_given: bool = False  # if not, a suite may have one that suits it better
     share: tuple[Path, ...] = ()  # the paths that all sides use themselves, and may write to
+    auto_threads: tuple[Format, ...] = ()  # those whose cases get the cores that they use
     grow: float = 0  # the seconds for which larger inputs are searched
 
     @property
@@ -112,6 +114,13 @@ def make_config(sources: Sequence[Source]) -> Config:
     if pytest_args:
         with located(at("pytest_args")):
             refuse_secrets_in(settings["pytest_args"])
+    auto_threads: tuple[Format, ...] = (
+        () if "threads" in origins else (Format.COMMANDS, Format.TESTS)
+    )
+    if "auto" in settings["threads"]:
+        if set(settings["threads"]) != {"auto"}:
+            raise UsageError(f"{at('threads')}: give either auto or counts, and not both")
+        auto_threads = tuple(Format)
     return Config(
         sets=sets,
         baseline=baseline,
@@ -122,7 +131,8 @@ def make_config(sources: Sequence[Source]) -> Config:
         filter=settings.get("filter"),
         preset=settings["preset"],
         devices=tuple(dict.fromkeys(settings["devices"])),
-        threads=tuple(dict.fromkeys(map(int, settings["threads"]))),
+        threads=tuple(dict.fromkeys(1 if n == "auto" else int(n) for n in settings["threads"])),
+        auto_threads=auto_threads,
         threshold=settings["threshold"],
         budget=settings.get("budget"),
         timeout=settings["timeout"],

@@ -1,34 +1,26 @@
 """Times each case once, in one set, for its absolute time, its memory and its output."""
 
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import size_turns
+from abreast.engine.parallelism import ParallelismWatch
 from abreast.engine.pool import WorkerPool
 from abreast.engine.schedule import Schedule, schedule_for
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock, Status
-from abreast.model.findings import CaseError, Outcome, Sample, Turn
+from abreast.model.findings import CaseError, Outcome, Parallelism, Sample, Turn
 from abreast.model.suites import Case
+from abreast.system.machine import allowed_cores
 
 # Beside no other set a turn can be long. If rounds follow, these times matter little.
 _TURN_SECONDS, _TURNS, _MOST_SECONDS = 0.001, 20, 0.2
 # What a first call takes beyond this is likely to be cached for later processes.
 _CACHED_COMPILE_SECONDS = 2
-
-
-def measure_alone(
-    spawn: Callable[[str], Worker],
-    set_name: str,
-    cases: Sequence[Case],
-    threads: int,
-    *,
-    brief: bool = True,
-) -> tuple[list[Outcome], list[Sample]]:
-    with WorkerPool(spawn) as pool:
-        return measure_in(pool, set_name, cases, threads, brief=brief)
+_WATCHED_SECONDS, _MOST_WATCHED = 0.02, 200  # of the calls that show its parallelism
 
 
 def measure_in(
@@ -39,6 +31,7 @@ def measure_in(
     *,
     brief: bool,
     may_start_slowly: bool = True,
+    finds_cores: bool = False,
 ) -> tuple[list[Outcome], list[Sample]]:
     """Measure the cases in the pool's worker. `brief` if rounds follow, whose times will count."""
     waits = may_start_slowly and not brief
@@ -47,11 +40,14 @@ def measure_in(
         try:
             [worker] = pool.workers([set_name])
             began = time.monotonic()
-            first, setting_up = worker.setup(case), time.monotonic() - began
+            # A pool may take its size from the cores that it is allowed when it starts.
+            first = worker.setup(replace(case, cores=len(allowed_cores())) if finds_cores else case)
+            setting_up = time.monotonic() - began
+            parallelism, watched = _parallelism(worker, first) if finds_cores else (None, None)
             if first:
                 outcome, turns = _loop(worker, case, threads, first, setting_up, brief, waits)
             else:
-                outcome, turns = _launch(worker, case, threads, setting_up, brief)
+                outcome, turns = _launch(worker, case, threads, watched, setting_up, brief)
             worker.is_throttled()  # for the job's warning, since these times decide nothing
             worker.teardown()
         except CaseError as error:
@@ -59,9 +55,19 @@ def measure_in(
             if error.status == Status.FAILED:
                 pool.close()
             continue
-        outcomes.append(replace(outcome, asynchronous=worker.asynchronous))
+        outcomes.append(replace(outcome, asynchronous=worker.asynchronous, parallelism=parallelism))
         samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
     return outcomes, samples
+
+
+def _parallelism(worker: Worker, first: Turn | None) -> tuple[Parallelism, Turn]:
+    """Watch a turn on all cores, and leave the case those that it uses."""
+    seconds = max(first.elapsed if first else math.inf, _WATCHED_SECONDS / _MOST_WATCHED)
+    loops = max(1, round(_WATCHED_SECONDS / seconds))
+    with (watch := ParallelismWatch(worker.pid, launches=worker.launched)).watching():
+        turn = worker.turn(loops, warm=False)
+    worker.use_cores((found := watch.found(loops)).cores)
+    return found, turn
 
 
 def _loop(
@@ -97,9 +103,9 @@ def _loop(
 
 
 def _launch(
-    worker: Worker, case: Case, threads: int, setting_up: float, brief: bool
+    worker: Worker, case: Case, threads: int, first: Turn | None, setting_up: float, brief: bool
 ) -> tuple[Outcome, list[Turn]]:
-    first = worker.turn(1, warm=False)
+    first = first or worker.turn(1, warm=False)
     launches = Schedule(first.elapsed, 1, launched=True).pairs
     turns = [first] if brief else [worker.turn(1, warm=False) for _ in range(max(2, launches))]
     outcome = Outcome(

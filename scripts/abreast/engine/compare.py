@@ -101,7 +101,8 @@ class _Engine:
             self._benchmarks.setdefault(_benchmark(case), []).append(case)
         # A slow start belongs to a benchmark's code, so one of its cases stands for the others.
         for cases in self._benchmarks.values():
-            settings.rng.choice(cases).slow_start.suspected = cases[0].task.may_start_slowly
+            if suspects := [each for each in cases if each.task.may_start_slowly]:
+                settings.rng.choice(suspects).slow_start.suspected = True
 
     def run(self) -> Compared:
         failures: list[tuple[Task, Outcome]] = []

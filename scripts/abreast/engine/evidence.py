@@ -340,6 +340,7 @@ class Evidence:
                 self._drift_note(name),
                 tuple(_with_note(m, own.stopped) for o in own.others if (m := o.measured())),
                 self.threshold if self.task.case.floor else None,
+                self.task.case.cores,
             )
 
     def _turns_of(self, name: str) -> list[Turns]:

@@ -121,6 +121,7 @@ class Worker:
         self.seconds_alone = 0.0  # of its last call by itself, on the wall clock
         self._only_computed = False  # whether its last calls neither waited nor wrote
         self._launch, self._place = launch, place or Place()
+        self._cores = launch.threads  # those of its case
         if launch.threads > (cores := len(self._place.cores)):
             message = f"{launch.threads} threads need as many cores, and there are {cores}"
             raise CaseError(launch.set, Status.FAILED, message)
@@ -226,7 +227,7 @@ class Worker:
             first = self.turn(1, warm=False)
         self._first_seconds = first.elapsed
         self._pin()  # again, since a thread pool may reset its affinity when it starts
-        if self._launch.device != "cpu" and self._launch.threads == 1:
+        if self._launch.device != "cpu" and self._cores == 1:
             # JAX hears of finished work in a thread of its own. Where the kernel chooses that
             # thread's core, each visit gets one of two speeds, which lie 1.8 times apart.
             self._process.pin(self._place.cores[-1:], self._place.cores[-2:-1])
@@ -251,7 +252,7 @@ class Worker:
         if (case.setup_timeout or 0) > self._limit:
             self._limit = self._left = self._limit + (case.setup_timeout or 0)
         self.asynchronous = self._always_asynchronous
-        self._pin()
+        self.use_cores(case.cores)
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
             params = case.params | case.unnamed
@@ -276,8 +277,13 @@ class Worker:
         if case.timeout:
             self._limit, self._left = usual
 
+    def use_cores(self, count: int) -> None:
+        """Give the case that many of the place's cores, or one for each of the launch's threads."""
+        self._cores = max(count, self._launch.threads)
+        self._pin()
+
     def _pin(self) -> None:
-        self._process.pin(self._place.cores[-(self._launch.threads + self.asynchronous) :])
+        self._process.pin(self._place.cores[-(self._cores + self.asynchronous) :])
 
     def turn(self, loops: int, *, warm: bool) -> Turn:
         started_at = time.time()
@@ -324,7 +330,7 @@ class Worker:
     @property
     def only_computes(self) -> bool:
         """Whether its CPU time is all of its time, as far as its last calls show."""
-        is_plain = not self.asynchronous and self._launch.threads == 1
+        is_plain = not self.asynchronous and self._cores == 1
         # A launch answers for itself, and the thread that watched it may outlast its join.
         return is_plain and self._only_computed and (self.launched or not self._process.has_helpers)
 
@@ -361,8 +367,9 @@ class Worker:
         )
         doubts = reply.get("lazy"), reply.get("children", False)
         error = self._secrets.hide(reply.get("child_error") or "") or None
+        may_warm_up = reply.get("may_warm_up", True) or self.asynchronous or doubts[1]
         return Description(
-            reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts, error
+            reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts, error, may_warm_up
         )
 
     def weigh(self, *, retained: bool, brief: bool = False) -> dict[Measure, float]:

@@ -16,6 +16,7 @@ class Doubt(StrEnum):
     # These fail every gate, and stand in the comparison's column `doubt`.
     LOST = "lost"
     LAZY = "lazy"
+    CORES = "cores"
     UNBOUNDED = "unbounded"
     # These are shown beside the answer.
     NOT_REPRODUCED = "not reproduced"
@@ -35,7 +36,7 @@ class Doubt(StrEnum):
         return _WORDS[self][1]
 
 
-FAILS_THE_GATE = (Doubt.LOST, Doubt.LAZY, Doubt.UNBOUNDED)
+FAILS_THE_GATE = (Doubt.LOST, Doubt.LAZY, Doubt.CORES, Doubt.UNBOUNDED)
 _WORDS = {
     Doubt.LOST: (
         "ran in the baseline but not in the target",
@@ -44,6 +45,10 @@ _WORDS = {
     Doubt.LAZY: (
         "returned work that nobody ran",
         "use that result in the benchmark, as with list(), or give --accept",
+    ),
+    Doubt.CORES: (
+        "lost parallelism, and had too few free cores to show what that costs",
+        "run it where more cores are free, or give --accept",
     ),
     Doubt.UNBOUNDED: (
         "got too few rounds to rule out a large slowdown",
@@ -60,7 +65,7 @@ _WORDS = {
     ),
     Doubt.DRIFT: ("drifted in time from call to call", "restore the input in `before`"),
     Doubt.ALLOCATIONS: ("changed in allocations", "check that this is meant"),
-    Doubt.CHILDREN: ("ran child processes on one core", "give them cores with --threads"),
+    Doubt.CHILDREN: ("ran child processes on one core", "give them cores with --threads auto"),
 }
 
 

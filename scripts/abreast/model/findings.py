@@ -47,6 +47,16 @@ class Description:
     lazy: str | None = None
     children: bool = False
     child_error: str | None = None
+    may_warm_up: bool = True
+
+
+@dataclass(frozen=True)
+class Parallelism:
+    """What a case does with as many cores as it can use."""
+
+    cores: int  # that it asks for
+    width: float  # its threads and processes that work at once, on average
+    seconds: float  # that a call would take if each had a free core
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,8 @@ class Outcome:
     raised: bool = False  # whether the error is the benchmark's own, and no crash or timeout
     call_seconds: float | None = None  # in a loop, with any untimed work before each
     child_error: str | None = None  # if the call returns a child process that failed
+    may_warm_up: bool = True  # whether it has a sign of a slow start, or its worker cannot tell
+    parallelism: Parallelism | None = None  # under `threads: auto`
 
 
 @dataclass(frozen=True)
@@ -128,6 +140,7 @@ class Comparison:
     drift: str | None = None  # how its time moves with the number of calls, if it does
     measures: tuple[Measured, ...] = ()
     threshold: float | None = None  # if a floor may have widened the case's own
+    cores: int = 1  # that each side got, under `threads: auto`
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class ComparisonRow(Row):
     rounds: int = 0
     note: str | None = None
     doubt: Doubt | None = None  # one that fails the gate
+    cores: int | None = None  # that each side got, if `threads: auto` gave it several
 
     def __post_init__(self) -> None:
         """Derive `unbounded` from the interval, so that no maker of a row can leave it out."""

@@ -50,6 +50,7 @@ class Case:
     to_keep: str = ""  # of one with a larger input: the source of a benchmark, or of that input
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
     setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
+    cores: int = 1  # that it gets at least, once it is known to use them. This is never stored.
 
     @property
     def is_grown(self) -> bool:

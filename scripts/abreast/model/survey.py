@@ -17,6 +17,7 @@ class Work:
     cpu_seconds: float = 0
     calls: int = 0
     queries: int = 0
+    helpers: int = 0  # the threads and processes that it starts
     # Of its time, in and below each part of the change that it runs, by worker/reach.py's keys.
     shares: dict[str, float] = field(default_factory=dict)
     callees: dict[str, int] = field(default_factory=dict)  # their calls, if those were asked for

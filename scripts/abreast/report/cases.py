@@ -209,7 +209,7 @@ def rerun_command(run: Run, row: Row) -> str | None:
         "--filter": f"^{name}$",
         "--preset": run.config.preset,
         "--device": row.device,
-        "--threads": row.threads,
+        "--threads": "auto" if suite.format in run.config.auto_threads else row.threads,
     }
     if run.config.threshold_is_given or not run.catalog.case(row).threshold:
         flags["--threshold"] = f"{suite.threshold or run.config.threshold:g}"

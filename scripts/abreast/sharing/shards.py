@@ -80,7 +80,7 @@ def _settings(run: Run) -> dict[str, object]:
         "cases": [(suite.name, suite.cases) for suite in suites],
         "suites' code": [_code_of(run, suite) for suite in suites],
         "devices": config.devices,
-        "threads": config.threads,
+        "threads": (config.threads, config.auto_threads),
         "threshold": config.threshold,
     }
 

@@ -57,6 +57,7 @@ COMPARISON = _table(
     rounds=_COUNT,
     note=_TEXT,
     doubt=_TEXT,
+    cores=_COUNT,
 )
 # Not public: what a judgement is made of, from which a later run can go on.
 ROUNDS = _table(

@@ -21,7 +21,8 @@ from abreast.system.errors import Damaged
 from abreast.system.files import save
 
 R = TypeVar("R", bound=Row | CoverageRow | GrowthRow)
-_VERDICTS = COMPARISON.remove(COMPARISON.get_field_index("doubt"))  # what every format has
+_ADDED = ("doubt", "cores")  # to the comparison, in formats 3 and 4
+_VERDICTS = pa.schema(each for each in COMPARISON if each.name not in _ADDED)
 
 
 def read_table_parts(
@@ -44,9 +45,10 @@ def read_summary(run: Run) -> list[SummaryRow]:
 
 
 def read_comparison(run: Run) -> list[ComparisonRow]:
-    if "doubt" in parquet.column_names(file := run.table("comparison")):
-        return read_rows(file, COMPARISON, ComparisonRow)
-    return list(with_doubts(run, read_rows(file, _VERDICTS, ComparisonRow), read_summary(run)))
+    present = parquet.column_names(file := run.table("comparison"))
+    schema = pa.schema([*_VERDICTS, *(COMPARISON.field(n) for n in _ADDED if n in present)])
+    rows = read_rows(file, schema, ComparisonRow)
+    return rows if "doubt" in present else list(with_doubts(run, rows, read_summary(run)))
 
 
 def read_original(run: Run) -> list[ComparisonRow]:

@@ -11,7 +11,8 @@ from abreast.survey.looking import look_at, worst
 from abreast.worker.formats import ways
 
 MOST_PARTS = 40  # of a change, that get their best test timed although it has not moved
-_SLOWER, _WITH_QUERIES, _FASTER, _INSIDE = 6, 3, 2, 12  # the most cases of each kind
+# The most cases of each kind.
+_SLOWER, _WITH_QUERIES, _FASTER, _LESS_PARALLEL, _INSIDE = 6, 3, 2, 2, 12
 _VETTED, _VETTED_IN_ALL = 3, 60  # the tests that are compared for one part, and for all
 # A function with less of a test than this could take twice the time and not move it by a quarter.
 _LARGE_SHARE, _LEAST_SHARE = 0.55, 0.005
@@ -50,6 +51,7 @@ def pick(
         picked.moved += _slower([c for c in candidates if is_accepted(c) == accepted], moved)
     quicker = (c for c in candidates if c.least and c.ratio * moved**2 < 1 and c.call_ratio < 1)
     picked.others = worst(filter(_is_cheap, quicker), lambda each: -each.ratio, _FASTER, 1)
+    picked.others += _less_parallel([c for c in candidates if not c.fixtures])
     uncounted = (c for c in (*picked.moved, *picked.others) if _is_cheap(c) and not c.warm)
     look_at(uncounted, counted=True)
     picked.moved = [each for each in picked.moved if _still_moves(each, moved)]
@@ -57,6 +59,14 @@ def pick(
         usable = [each for each in likely[key] if each.least and not each.is_launched]
         _serve(key, usable, picked, change)
     return picked
+
+
+def _less_parallel(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """List tests that start fewer threads or processes, whose cost a look on one core hides."""
+    fewer = (c for c in candidates if c.first[1].helpers < c.first[0].helpers and not c.is_aside)
+    found = worst(fewer, lambda c: c.first[0].cpu_seconds * _brevity(c), _LESS_PARALLEL, 1)
+    look_at(each for each in found if not each.least)
+    return found
 
 
 def _slower(candidates: Sequence[Candidate], moved: float) -> list[Candidate]:

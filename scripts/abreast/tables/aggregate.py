@@ -6,7 +6,7 @@ from functools import partial
 from itertools import product
 
 from abreast.model.causes import DoubtRow
-from abreast.model.doubts import Doubt
+from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.findings import Comparison, Findings, Outcome, Rounds
 from abreast.model.keys import CaseKey, Pair
@@ -185,6 +185,7 @@ class _Facts:
         notes = (
             judgement.note,
             None if paired else "the times are unpaired",
+            found.cores > 1 and f"each side had {found.cores} cores",
             *(note for _, note in doubted),
             benchmark.unstable and f"unstable: {benchmark.unstable}",
             sides[1].child_error and f"in both sets {sides[1].child_error.splitlines()[0]}",
@@ -203,5 +204,6 @@ class _Facts:
             verdict=judgement.verdict,
             rounds=judgement.rounds,
             note="; ".join(note for note in notes if note) or None,
-            doubt=Doubt.LAZY if Doubt.LAZY in kinds else None,
+            doubt=next((each for each in FAILS_THE_GATE if each in kinds), None),
+            cores=found.cores if found.cores > 1 else None,
         )

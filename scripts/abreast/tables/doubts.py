@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from abreast.model.doubts import Doubt
+from abreast.model.doubts import Doubt, highest_pass
+from abreast.model.enums import Verdict
 from abreast.model.findings import Comparison, FirstCall, Outcome
 from abreast.model.formats import Traits
 from abreast.model.suites import Benchmark
@@ -15,6 +16,7 @@ _FAULT_SECONDS = 20e-6  # at most, for a page that it is the first to touch
 # One such call may have been held up. A cache may also have been filled by an earlier case.
 _LEAST_SIGHTINGS, _LEAST_SHARE = 2, 0.2
 _DEARER = 1.4
+_NARROWER = 1.3  # times fewer threads at once, which noise does not make
 
 
 def doubts(
@@ -30,6 +32,22 @@ def doubts(
         yield Doubt.OUTPUTS, note
     if note := allocations_moved(*sides):
         yield Doubt.ALLOCATIONS, note
+    if note := _hidden_by_few_cores(sides, found):
+        yield Doubt.CORES, note
+
+
+def _hidden_by_few_cores(sides: Sequence[Outcome], found: Comparison) -> str | None:
+    """Say what free cores would show, if that is a slowdown which the rounds have not found."""
+    old, new = (side.parallelism for side in sides)
+    if not (old and new and old.seconds) or found.judgement.verdict is Verdict.SLOWER:
+        return None
+    ratio = new.seconds / old.seconds
+    if old.width < _NARROWER * new.width or ratio < highest_pass(found.threshold or 0):
+        return None
+    return (
+        f"{old.width:.1f} threads or processes work at once in {sides[0].set} and {new.width:.1f} "
+        f"in {sides[1].set}, which on enough free cores would be about {formatting.change(ratio)}"
+    )
 
 
 def _of_the_work(sides: Sequence[Outcome], found: Comparison) -> Iterator[tuple[Doubt, str]]:
@@ -37,7 +55,7 @@ def _of_the_work(sides: Sequence[Outcome], found: Comparison) -> Iterator[tuple[
         names = [side.set for side in sides if side.lazy == kind]
         where = "" if len(names) == len(sides) else f" in {names[0]}"
         yield Doubt.LAZY, f"the call returns a lazy {kind}{where}, whose work is not timed"
-    if any(side.children and side.threads == 1 for side in sides):
+    if any(side.children and side.threads == 1 and not side.parallelism for side in sides):
         note = "its child processes had no cores of their own, which `threads` would give them"
         yield Doubt.CHILDREN, note
     if found.baseline_seconds and found.judgement.ratio:

@@ -41,7 +41,7 @@ class Descendants:
         self.own_seconds = 0.0  # the CPU time that watching took
         self.earlier: dict[int, int] = {}  # the sizes of those that were there at first
         self._inherited: dict[int, int] = {}
-        for child, _ in _below(pid):
+        for child, _ in below(pid):
             with suppress(OSError):
                 self.earlier[child] = reset_peak(child)
 
@@ -66,7 +66,7 @@ class Descendants:
 
     def look(self) -> None:
         total = 0
-        for pid, parent in _below(self._pid):
+        for pid, parent in below(self._pid):
             with suppress(*_GONE):
                 worked, queued = _read(f"/proc/{pid}/schedstat").split()[:2]
                 self.times[pid] = int(worked) / 1e9, int(queued) / 1e9
@@ -85,14 +85,14 @@ class Descendants:
         return memory_of(pid, "RssAnon") - self._inherited[pid]
 
 
-def _below(pid: int) -> Iterator[tuple[int, int]]:
+def below(pid: int) -> Iterator[tuple[int, int]]:
     """Yield each descendant with its parent."""
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):  # noqa: PTH208
             with suppress(OSError):
                 for child in map(int, _read(f"/proc/{pid}/task/{thread}/children").split()):
                     yield child, pid
-                    yield from _below(child)
+                    yield from below(child)
 
 
 def _read(file: str) -> str:

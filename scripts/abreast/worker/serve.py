@@ -41,6 +41,7 @@ from .ring import turns_in_ring
 from .runtimes.python import DeviceAbsent, Runtime
 from .state import State
 from .timing import launch_once, time_calls
+from .warming import count_threads, may_warm_up
 from .weighing import weigh
 
 _ERROR_CHARACTERS = 2000
@@ -150,6 +151,7 @@ class Session:
         forget_loop()
         self._folder = Path(suite).parent if suite else self._context.root
         self._is_set_up, self._children = False, living_children()
+        self._threads = count_threads()
         self._suites[suite].run(benchmark, params, self._hold)
         gc.collect(1)  # a full collection takes 50 ms beside torch
         self.runtime.release()
@@ -268,6 +270,7 @@ class Session:
             "lazy": None if case.wait else lazy or lazy_kind(output),
             "children": ended_children() > ended or bool(living_children() - self._children),
             "child_error": child_error(output),
+            "may_warm_up": may_warm_up(self._threads),
         }
 
     def weigh(self, retained: bool, brief: bool = False) -> dict[str, Any]:

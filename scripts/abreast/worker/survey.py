@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _OPENED = 0.001  # the share of a changed file that is only read, since its own cannot be known
 _NATIVE_NAME = re.compile(r"<(?:method '|built-in method (?:\w+\.)*|function (?:\S+\.)?)(\w+)")
+_STARTS = re.compile(r"<built-in method \w+\.(start_\w+_thread|fork|fork_exec|posix_spawnp?)>")
 _WORKER = str(Path(__file__).parent)
 
 
@@ -89,11 +90,12 @@ class Survey:
 
     def summary(self, work: Work) -> dict[str, Any]:
         """Return the fields of model/survey.py's Work."""
-        calls = queries = 0
+        calls = queries = helpers = 0
         spent: dict[tuple[str, int, str], float] = {}
         for file, line, name, count, seconds in work.entries:
             calls += count * (not file.startswith(_WORKER))
             queries += count * is_query(file, name)
+            helpers += count * bool(_STARTS.match(name))
             if self.reach.keys_of(file, line, name):
                 spent[file, line, name] = spent.get((file, line, name), 0) + seconds
         shares = dict.fromkeys(self._data & set(map(self.reach.path_of, work.opened)), _OPENED)
@@ -101,7 +103,7 @@ class Survey:
             for key in self.reach.keys_of(*place):
                 shares[key] = max(shares.get(key, 0), min(1, seconds / work.seconds))
         times = {"seconds": work.seconds, "cpu_seconds": work.cpu_seconds}
-        return {**times, "calls": calls, "queries": queries, "shares": shares}
+        return {**times, "calls": calls, "queries": queries, "helpers": helpers, "shares": shares}
 
     def files_in(self, work: Work) -> list[str]:
         """List the project's files whose code has run."""

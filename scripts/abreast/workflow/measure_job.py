@@ -54,6 +54,7 @@ def measure(
             how = {
                 "brief": bool(config.targets),
                 "may_start_slowly": suite.traits.may_start_slowly(device),
+                "finds_cores": suite.format in config.auto_threads,
             }
             for case in cases:
                 limited = replace(case, timeout=min(case.timeout or _LONG, _LONG))

@@ -31,7 +31,7 @@ from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.journal import Journal
 from abreast.store.run import Run
 from abreast.system import formatting
-from abreast.system.capacity import find_capacity
+from abreast.system.capacity import Capacity, find_capacity
 from abreast.system.files import digest, slug
 from abreast.system.machine import hardware_changes, this_machine
 from abreast.tables.absences import with_failed_children
@@ -58,8 +58,11 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
         ]
         for name in run.sets
     }
-    tasks = list(_tasks(run, [job for own in alone.values() for job in own], launcher))
-    lanes = _lanes(run, device, cores, alone.values())
+    capacity = find_capacity()
+    capacity = replace(capacity, cpus=min(capacity.cpus, cores or capacity.cpus))
+    most_cores = max(1, min(len(capacity.cores), int(capacity.cpus)))
+    tasks = list(_tasks(run, [job for own in alone.values() for job in own], launcher, most_cores))
+    lanes = _lanes(run, device, capacity, tasks, alone.values())
     warnings, machine = [], this_machine(config.machine)
     if earlier := read_earlier(run):
         tasks = [_continued(task, earlier) for task in tasks]
@@ -143,7 +146,9 @@ def _write(run: Run, group: str, compared: Compared, shared: Findings) -> None:
     write_job(run.paired(group, shared.device), findings, samples)
 
 
-def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[Task]:
+def _tasks(
+    run: Run, alone: Iterable[Findings], launcher: Launcher, most_cores: int
+) -> Iterator[Task]:
     """Yield what worked alone. A case that hung would cost its time limit a second time."""
     outcomes = {
         (CaseKey(job.suite, each.case, job.device, each.threads), each.set): each
@@ -165,18 +170,22 @@ def _tasks(run: Run, alone: Iterable[Findings], launcher: Launcher) -> Iterator[
         measures = [Measure.PEAK_MEMORY] if benchmark.memory_only else list(Measure)
         # All but the time would be that of the whole test, and so would the CPU time of a call.
         is_part = INSIDE in case.params
+        has_a_sign = any(each.may_warm_up for each in sides.values())
+        cores = max(each.parallelism.cores if each.parallelism else 1 for each in sides.values())
         if run.config.baseline in sides and len(sides) > 1:
             yield Task(
                 key,
-                case,
+                replace(case, cores=min(cores, most_cores)),
                 targets=[name for name in sides if name != run.config.baseline],
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
-                may_start_slowly=suite.traits.may_start_slowly(key.device),
+                may_start_slowly=suite.traits.may_start_slowly(key.device) and has_a_sign,
                 may_be_disturbed=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
-                may_overlap=not is_part and _may_overlap(suite.traits, sides.values()),
+                may_overlap=cores == 1
+                and not is_part
+                and _may_overlap(suite.traits, sides.values()),
                 shares=benchmark.shares,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 schedules=_schedules(sides),
@@ -217,15 +226,18 @@ def _continued(task: Task, earlier: Earlier) -> Task:
 
 
 def _lanes(
-    run: Run, device: str, cores: int, by_set: Collection[Sequence[Findings]]
+    run: Run,
+    device: str,
+    capacity: Capacity,
+    tasks: Iterable[Task],
+    by_set: Collection[Sequence[Findings]],
 ) -> list[list[int]]:
     """Choose the lanes. A GPU has one, since two would share the card."""
     outcomes = [[each for job in own for each in job.outcomes] for own in by_set]
-    width = max(run.config.threads) + any(each.asynchronous for own in outcomes for each in own)
+    width = max([*run.config.threads, *(task.case.cores for task in tasks)])
+    width += any(each.asynchronous for own in outcomes for each in own)
     held = sum(max(job.worker_bytes for job in own) for own in by_set)
     calls = sum(max((each.peak_bytes or 0 for each in own), default=0) for own in outcomes)
-    capacity = find_capacity()
-    capacity = replace(capacity, cpus=min(capacity.cpus, cores or capacity.cpus))
     return choose_lanes(capacity, width, held + calls, run.config.lanes if device == "cpu" else 1)
 
 
