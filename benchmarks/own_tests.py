@@ -38,7 +38,7 @@ def gate(project: Path, revision: str, flags: Sequence[str]) -> tuple[int, str, 
     words = ["run", f"--against={revision}", "--fail-on=worse", "--results=../results", *flags]
     began = time.monotonic()
     done = subprocess.run(
-        [sys.executable, "-m", "abreast", *words], cwd=project, capture_output=True, text=True
+        [sys.executable, "-P", "-m", "abreast", *words], cwd=project, capture_output=True, text=True
     )
     said = done.stdout.strip().partition("\n")[0] or done.stderr.strip().rpartition("\n")[2]
     return done.returncode, said, time.monotonic() - began
