@@ -174,16 +174,16 @@ def test_each_kind_of_growth_is_found(tmp_path, kind):
 def slow_on(new, old, flags=0):
     def find(inside):
         uses = ([Use(each, flags, "match")] for each in (new, old))
-        inside.tell(texts=[text[:2] for text in slow_texts(*uses)])
+        inside.tell(texts=[text[:3] for text in slow_texts(*uses)])
 
     return Sandbox().run([find], 30)[0]["texts"]
 
 
 def test_a_slow_text_is_one_that_only_one_sides_pattern_is_slow_on():
     mended, nested = r'x="[^"]*"', r'x="(?:[^"]+)*"'
-    assert slow_on(nested, mended)[0] == ['x="', "a"]
+    assert slow_on(nested, mended)[0] == ['x="', "a", "!"]
     assert slow_on(nested, nested.replace("?:", "")) == []
-    assert slow_on(r"A (\r\n | \r | \n)+ $", r"A[\r\n]+$", re.VERBOSE) == [["A", "\r\n"]]
+    assert slow_on(r"A (\r\n | \r | \n)+ $", r"A[\r\n]+$", re.VERBOSE) == [["A", "\r\n", "!"]]
 
 
 @pytest.mark.parametrize(

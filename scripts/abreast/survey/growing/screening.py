@@ -44,10 +44,8 @@ def screened(
     grown = list(_dearer(site, kept, limit, parts, has_time))
     # A difference that is small at a few copies may be one that grows with their square.
     if (apart := [*filter(_are_apart, grown)]) and has_time():
-        own = [each.recipe for each in apart]
-        for lead, pair in zip(
-            apart, site.run_together(own, _LOOKED_AT, 4 * limit, "lines"), strict=True
-        ):
+        pairs = site.run_together([each.recipe for each in apart], _LOOKED_AT, 4 * limit, "lines")
+        for lead, pair in zip(apart, pairs, strict=True):
             lead.steps = _steps(pair) / _steps(plain) if all(t.steps for t in pair) else lead.steps
     return grown
 

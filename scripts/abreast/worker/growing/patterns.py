@@ -54,6 +54,8 @@ def slow_texts(uses: Collection[Use], others: Collection[Use]) -> list[SlowText]
     for use, text in filter(None, chain.from_iterable(zip_longest(*map(_candidates, uses)))):
         if thread_time() > end:
             break
+        if text._replace(suffix=_SUFFIXES[0]) in sizes:  # a line's end may split the text too soon
+            continue
         size = next((n for n in _SIZES if _seconds(use, text, n) > _SLOW), None)
         if size and all(_seconds(each, text, size) < _QUICK for each in others):
             sizes[text] = size
