@@ -54,9 +54,11 @@ def spawn(python, tmp_path):
 
 @pytest.fixture
 def alone(spawn):
-    def alone(source, *benchmarks, **more):
+    def alone(source, *benchmarks, looks=True, **more):
         cases = [Case(name, {}) for name in benchmarks]
-        return measure_alone(partial(spawn, source, 1, **more), "1", cases, 1)
+        return measure_alone(
+            partial(spawn, source, 1, **more), "1", cases, 1, may_start_slowly=looks
+        )
 
     return alone
 
@@ -91,7 +93,7 @@ def test_work_that_runs_at_once_is_seen_even_on_one_core(spawn):
     assert {each.case: each.parallelism.cores > 1 for each in outcomes} == expected
 
 
-def test_only_a_compiler_or_a_thread_is_a_sign_of_a_slow_start(alone):
+def test_a_compiler_or_a_thread_is_a_sign_of_a_slow_start(alone):
     source = f"""{HEALTHY}
 import sys, threading, time
 def bench_thread():
@@ -102,7 +104,7 @@ def bench_compiler():
     sys.modules["numba"] = time
     return int
 """
-    outcomes, _ = alone(source, "thread", "healthy", "compiler")
+    outcomes, _ = alone(source, "thread", "healthy", "compiler", looks=False)
     assert [each.may_warm_up for each in outcomes] == [True, False, True]
 
 

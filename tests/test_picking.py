@@ -20,7 +20,7 @@ MOVED = 1.125
 
 
 def passed(seconds=0.001, calls=100, queries=0, shares=None):
-    work = Work(seconds, seconds, calls, queries, shares or {})
+    work = Work(seconds, seconds, calls, queries, shares=shares or {})
     return Observation(Ending.OK, body=work, whole=replace(work, calls=calls + 1000))
 
 

@@ -21,7 +21,7 @@ COLUMNS = {
     "summary": "set machine runtime stage params status error n median trimmed_mean min q1 q3 "
     "first_call_seconds peak_bytes allocations",
     "comparison": "baseline target machine params paired baseline_seconds target_seconds ratio "
-    "low high threshold verdict rounds note doubt",
+    "low high threshold verdict rounds note doubt cores",
     "measures": "baseline target measure baseline_value target_value ratio low high verdict note "
     "machine params",
 }

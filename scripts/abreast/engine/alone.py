@@ -12,7 +12,7 @@ from abreast.engine.pool import WorkerPool
 from abreast.engine.schedule import Schedule, schedule_for
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock, Status
-from abreast.model.findings import CaseError, Outcome, Parallelism, Sample, Turn
+from abreast.model.findings import CaseError, Description, Outcome, Parallelism, Sample, Turn
 from abreast.model.suites import Case
 from abreast.system.machine import allowed_cores
 
@@ -34,7 +34,6 @@ def measure_in(
     finds_cores: bool = False,
 ) -> tuple[list[Outcome], list[Sample]]:
     """Measure the cases in the pool's worker. `brief` if rounds follow, whose times will count."""
-    waits = may_start_slowly and not brief
     outcomes, samples = [], []
     for case in cases:
         try:
@@ -43,9 +42,14 @@ def measure_in(
             # A pool may take its size from the cores that it is allowed when it starts.
             first = worker.setup(replace(case, cores=len(allowed_cores())) if finds_cores else case)
             setting_up = time.monotonic() - began
+            described = first and worker.describe()  # now that both sides have made as many calls
             parallelism, watched = _parallelism(worker, first) if finds_cores else (None, None)
-            if first:
-                outcome, turns = _loop(worker, case, threads, first, setting_up, brief, waits)
+            if first and described:
+                if may_start_slowly and not brief:
+                    slow_start.wait(worker)
+                elif may_start_slowly and not described.may_warm_up:
+                    described = replace(described, may_warm_up=slow_start.moves_at_first(worker))
+                outcome, turns = _loop(worker, case, threads, first, setting_up, brief, described)
             else:
                 outcome, turns = _launch(worker, case, threads, watched, setting_up, brief)
             worker.is_throttled()  # for the job's warning, since these times decide nothing
@@ -77,11 +81,8 @@ def _loop(
     first: Turn,
     setting_up: float,
     brief: bool,
-    waits: bool,
+    described: Description,
 ) -> tuple[Outcome, list[Turn]]:
-    described = worker.describe()  # before calibration, so that both sides have made as many calls
-    if waits:
-        slow_start.wait(worker)
     turns = [worker.turn(1, warm=False)]
     paired = size_turns([worker], {worker.set: turns[0].elapsed})[worker.set]
     own = paired if brief else schedule_for(paired.call_seconds, _TURN_SECONDS)

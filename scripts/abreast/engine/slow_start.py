@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from abreast.engine.calibration import size_turns
 from abreast.engine.turns import Floats, Turns, log_ratios
 from abreast.engine.worker import Worker
 from abreast.model.findings import LEAST_SECONDS
@@ -12,6 +13,7 @@ from abreast.stats.verdict import MIN_ROUNDS
 
 # Of each side's own running. It outlasts a slow start of 300 ms.
 WAIT_SECONDS = 0.33
+_GLANCE_SECONDS = 0.02
 # The machine's own speed often moves by less than this.
 _SLOW = 1.25
 
@@ -23,6 +25,16 @@ def wait(worker: Worker, seconds: float = WAIT_SECONDS) -> None:
         elapsed = max(worker.turn(loops, warm=False).elapsed, LEAST_SECONDS)
         seconds -= elapsed
         loops = max(1, min(10 * loops, math.ceil(seconds / elapsed * loops)))
+
+
+def moves_at_first(worker: Worker) -> bool:
+    """Say whether a short run changes the time of a call, either way. That earns a longer look."""
+    before = size_turns([worker])[worker.set].call_seconds
+    if before >= _GLANCE_SECONDS:  # the rounds' own turns will show it
+        return False
+    wait(worker, _GLANCE_SECONDS)
+    after = size_turns([worker])[worker.set].call_seconds
+    return max(before / after, after / before) > _SLOW
 
 
 def differ(
