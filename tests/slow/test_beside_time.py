@@ -44,7 +44,7 @@ KEPT_PAGES = {
         ["peak_memory"],
     ),
     "python-freethreading": (
-        "def bench_it(): return lambda: len(b'x' * 20_000_000 * IS_NEW)\n"
+        "def bench_it(): return lambda: len(b'x' * (20_000_000 * IS_NEW))\n"
         "def bench_leak(): return lambda: IS_NEW and kept.append(bytes(100))",
         ["peak_memory", "retained_memory"],
     ),
