@@ -14,6 +14,7 @@ from abreast.survey.picking import MOST_PARTS, pick
 from abreast.survey.sides import Pass, Surveyed
 from abreast.survey.versions import match
 from abreast.survey.words import growth_of
+from abreast.worker.formats import ways
 
 F, G = "lib.py:f", "lib.py:g"
 MOVED = 1.125
@@ -63,6 +64,26 @@ def test_a_test_that_runs_no_changed_function_must_move_by_half(seconds, timed):
     tests = CALM | {"far": (passed(), passed(seconds))}
     assert names(picked_from(tests, Change([F])).moved) == timed
     assert names(picked_from(tests, Change(files=["fast.c"])).moved) == ["far"]
+
+
+def test_a_noisy_look_does_not_hide_a_wider_fixture_that_grew():
+    def seen(seconds, calls=100):
+        return replace(passed(1e-5), whole=Work(seconds, calls=calls, shares={F: 0.5}))
+
+    class Noisy(Simulated):
+        noise = iter([1.5])
+
+        def look(self, _test, _seconds, *, fixtures, **_):
+            if fixtures == ways.ALL_FIXTURES:
+                return seen(0.001), seen(0.007)
+            return seen(1e-4), seen(1e-4 * (next(self.noise, 1) if fixtures else 1))
+
+        def restart(self):
+            pass
+
+    test = Surveyed(Noisy(), "m", Case("it", {}), seen(0.004, 1000), seen(0.01, 1100))
+    candidates = look_again([test], MOVED, 5, may_be_indirect=False)
+    assert [c.fixtures for c in candidates if c.least and c.ratio > MOVED] == [ways.ALL_FIXTURES]
 
 
 def test_counts_find_a_test_whose_first_time_hid_its_growth():

@@ -46,13 +46,13 @@ def look_again(
     for each in worst(long, _ratio, len(long)):  # one by one, so that the worst gets its look
         if not each.least and time.monotonic() < deadline:
             look_at([each])
+    looked = [each for each in (*ended, *set_ups) if each.least and each.run_seconds < LONG]
+    _confirm(looked, moved)
     wider = [
         Candidate(each.test, ways.ALL_FIXTURES)
         for each in set_ups
         if not each.is_aside and _has_lost_its_growth(each, moved, _NOTICEABLE)
     ]
-    looked = [each for each in (*ended, *set_ups) if each.least and each.run_seconds < LONG]
-    _confirm(looked, moved)
     for each in wider[:_IN_FRESH_WORKERS]:  # last, since it ends the session's fixtures
         look_at([each])
         _confirm([each] * (each.run_seconds < LONG), moved)
