@@ -5,12 +5,11 @@ It counts those that wait for a core too, so a small or busy machine gives the s
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from abreast.model.findings import Parallelism
-from abreast.worker.descendants import below
+from abreast.worker.descendants import below, meanwhile
 
 _PAUSE = 0.002  # seconds between two looks
 _AT_ONCE = 1.15  # on average, from which more cores would shorten its work
@@ -24,11 +23,8 @@ class ParallelismWatch:
         self._work = self._busy = self._asleep = 0.0
         self._most = 1
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        done = threading.Event()
-
-        def watch() -> None:
+    def watching(self) -> AbstractContextManager[None]:
+        def watch(done: threading.Event) -> None:
             last = time.monotonic()
             while not done.wait(_PAUSE):
                 (ready, work), now = self._look(), time.monotonic()
@@ -38,12 +34,7 @@ class ParallelismWatch:
                 self._most, last = max(self._most, ready), now
 
         self._look()
-        (thread := threading.Thread(target=watch)).start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+        return meanwhile(watch)
 
     def found(self, calls: int) -> Parallelism:
         width = self._work / self._busy if self._busy else 1

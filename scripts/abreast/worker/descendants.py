@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from .clocks import thread_time
@@ -33,6 +33,18 @@ def reset_peak(pid: int | str) -> int:
     return memory_of(pid)
 
 
+@contextmanager
+def meanwhile(watch: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run a function in a thread. On leaving, set its event and wait for it to end."""
+    done = threading.Event()
+    (thread := threading.Thread(target=watch, args=[done])).start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
 class Descendants:
     def __init__(self, pid: int) -> None:
         self._pid = pid
@@ -45,24 +57,17 @@ class Descendants:
             with suppress(OSError):
                 self.earlier[child] = reset_peak(child)
 
-    @contextmanager
-    def watched(self, longest_pause: float = _SHORTEST_PAUSE) -> Iterator[None]:
+    def watched(self, longest_pause: float = _SHORTEST_PAUSE) -> AbstractContextManager[None]:
         """Look again and again from a thread, at first most often."""
-        done = threading.Event()
 
-        def watch() -> None:
+        def watch(done: threading.Event) -> None:
             pause = _SHORTEST_PAUSE
             while not done.wait(pause):
                 self.look()
                 pause = min(1.1 * pause, longest_pause)
             self.own_seconds = thread_time()
 
-        (thread := threading.Thread(target=watch)).start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+        return meanwhile(watch)
 
     def look(self) -> None:
         total = 0

@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from abreast.survey.candidates import Candidate
 from abreast.survey.change import Change
 from abreast.survey.sides import Surveyed
+from abreast.worker.growing.mixing import in_turns
 
 _LONGEST_TEST = 0.5  # seconds in the survey
 _MOST_TESTS, _MOST_MODULES = 300, 40
@@ -24,7 +25,7 @@ def in_order(tests: Iterable[Surveyed], change: Change) -> list[Surveyed]:
     if change.unseen - by_part.keys():
         by_part[""] = quick
     queues = (_ranked(own, key) for key, own in sorted(by_part.items()))
-    mixed = dict.fromkeys(filter(None, chain(*zip_longest(*queues))))
+    mixed = dict.fromkeys(in_turns(queues))
     return list(islice(_of_few_modules(mixed), _MOST_TESTS))
 
 

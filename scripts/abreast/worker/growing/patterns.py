@@ -9,11 +9,11 @@ import re
 import signal
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain, zip_longest
 from types import FrameType
 from typing import Any
 
 from ..clocks import thread_time
+from .mixing import in_turns
 from .recipe import SlowText, Use
 from .repeats import Repeats
 
@@ -51,7 +51,7 @@ def slow_texts(uses: Collection[Use], others: Collection[Use]) -> list[SlowText]
     """
     signal.signal(signal.SIGVTALRM, _interrupt)
     end, sizes = thread_time() + _MOST_SECONDS, dict[SlowText, int]()
-    for use, text in filter(None, chain.from_iterable(zip_longest(*map(_candidates, uses)))):
+    for use, text in in_turns(map(_candidates, uses)):
         if thread_time() > end:
             break
         if text._replace(suffix=_SUFFIXES[0]) in sizes:  # a line's end may split the text too soon
@@ -63,8 +63,7 @@ def slow_texts(uses: Collection[Use], others: Collection[Use]) -> list[SlowText]
     kinds: dict[str, dict[str, SlowText]] = {}
     for text in sorted(sizes, key=sizes.__getitem__):
         kinds.setdefault(text.prefix, {}).setdefault(text.pump, text)
-    in_turns = chain(*zip_longest(*(each.values() for each in kinds.values())))
-    return [*filter(None, in_turns)][:_MOST_TEXTS]
+    return [*in_turns(each.values() for each in kinds.values())][:_MOST_TEXTS]
 
 
 def _candidates(use: Use) -> Iterator[tuple[Use, SlowText]]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
+from .mixing import in_turns
+
 # The standard library has no public parser of patterns.
 _NAMES = (
     ("re._parser", "re._compiler") if sys.version_info >= (3, 11) else ("sre_parse", "sre_compile")
@@ -56,8 +58,7 @@ class Repeats:
         if name in ("IN", "ANY", "NOT_LITERAL"):
             return self._members(item)
         found = [self._samples(inner) for inner in _inner_parts(item) if "ASSERT" not in name]
-        # Each branch gives its first sample before any gives its second.
-        texts = [own[nth] for nth in range(_MOST_SAMPLES) for own in found if nth < len(own)]
+        texts = list(in_turns(own[:_MOST_SAMPLES] for own in found))
         if _is_repeat(item):
             least = min(argument[0], _OFTEN)
             texts = [texts[0] * least, *(each * max(1, least) for each in texts)]

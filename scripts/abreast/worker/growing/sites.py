@@ -9,11 +9,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from types import FrameType
 
 from ..reach import Reach
 from .calls import Call
+from .mixing import in_turns
 from .recipe import OF_A_PATTERN, Recipe, SlowText
 
 _FIRST_CALLS, _TAKEN = 2, (1, 2, 3, 5, 9, 17, 33, 65)  # of one function
@@ -131,6 +132,6 @@ class Sites:
         for queue in queues:
             self._random.shuffle(queue)
         slow = (own for own in queues if OF_A_PATTERN in own[0].kind)
-        first = [*islice(filter(None, chain(*zip_longest(*slow))), _FIRST_SLOW)]
-        rest = (each for each in chain(*zip_longest(*queues)) if each and each not in first)
+        first = [*islice(in_turns(slow), _FIRST_SLOW)]
+        rest = (each for each in in_turns(queues) if each not in first)
         return [*islice(chain(first, rest), _MOST_WAYS)]
