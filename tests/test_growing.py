@@ -210,7 +210,7 @@ def test_an_item_is_added_with_its_name_numbered_and_tags_stay_matched():
 @pytest.mark.parametrize(
     "old",
     [
-        UNIQUE.replace("in items:", "in items[:100]:"),
+        UNIQUE.replace("return found", "return found * (len(items) < 100)"),
         UNIQUE.replace("    seen,", "    assert len(items) < 100\n    seen,"),
     ],
 )

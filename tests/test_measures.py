@@ -59,7 +59,7 @@ def weighed(folder, call):
         ("cycle()", 0, 0),
         ("cached(next(numbers))", 0, 0),
         ("large(next(numbers))", 0, 0),
-        ("(large(next(numbers)), kept.append(bytes(100)))", 133, 170),
+        ("(large(next(numbers)), kept.append(bytes(100)), sum(range(50_000)))", 133, 170),
         ("endless(next(numbers))", 233, 400),
         ("recent.append(bytes(1000))", 0, 0),
     ],
