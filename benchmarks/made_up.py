@@ -12,6 +12,8 @@ import yaml
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.engine.evidence import Evidence
+from abreast.engine.record import Record
+from abreast.engine.standing import Standing, judge
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.engine.visit import Visit
@@ -74,15 +76,15 @@ def _measure(run: Run, suite: Suite, device: str, fates: Fates) -> tuple[Finding
                 turns = _turns(rng, place, working[name]).one_by_one()
                 alone[name] += [Sample(name, case.name, 1, 1, *each) for each in enumerate(turns)]
         if config.baseline in working and len(working) > 1:
-            cases.append(
-                Evidence(Task(key, case, list(working)[1:], config.threshold), config.baseline)
-            )
+            task = Task(key, case, list(working)[1:], config.threshold)
+            record, comparisons = Record(task, config.baseline), run.catalog.comparisons
             for number in range(1, ROUNDS + 1):
                 speed, at = rng.uniform(1, 1.3), number * len(suite.cases) + place
                 taken = {name: _turns(rng, at, each * speed) for name, each in working.items()}
-                cases[-1].learn_from(visit := Visit(taken, {}, False, False, 0), None)
-                cases[-1].add_round(number, [visit])
-            cases[-1].judge(run.catalog.comparisons, run.catalog.comparisons)
+                visits = [Visit(taken, {}, False, False, 0)]
+                record.replay(record.entry_for(number, visits, task.targets, ()))
+            standing = judge(record, Standing.at_first(task), comparisons, comparisons)
+            cases.append(Evidence(record, standing))
     for name, own in outcomes.items():
         found = Findings(suite.name, device, run.request.machine, own)
         rows = table_of_samples(run.name, suite, Stage.ALONE, alone[name], found)

@@ -92,7 +92,7 @@ def _launch(run, options, variables, *, targets=(), on_tables=None, quiet=False)
         status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
         for event in events.news():
             said.append(event)
-            if not quiet and event.kind is not Kind.FAULT:
+            if not quiet and event.kind not in (Kind.FAULT, Kind.TIME):
                 print(event, file=sys.stderr)
         if status:
             break

@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from abreast.engine.evidence import Evidence
+from abreast.engine.planning import forecast
+from abreast.engine.record import Entry
+from abreast.engine.standing import judge
 from abreast.engine.stopping import Allowance, alarm_sharers, next_round
 from abreast.engine.task import Task
-from abreast.model.findings import Round, Rounds
+from abreast.model.findings import Round
 from abreast.model.keys import CaseKey
 from simulation import Machine, draw_work
 
@@ -49,24 +52,29 @@ def replay(noise, ratios, seed, first_rounds=math.inf, continuations=0):
 
 
 def evidence_of(case, earlier):
-    key, rounds = CaseKey("", case.name, "cpu", 1), {"new": Rounds(tuple(earlier), False)}
-    return Evidence(Task(key, case, ["new"], THRESHOLD, earlier=rounds), "old")
+    key = CaseKey("", case.name, "cpu", 1)
+    evidence = Evidence.of(Task(key, case, ["new"], THRESHOLD), "old")
+    evidence.record.add(
+        Entry(key, 0, "wall", {"new": earlier}, is_earlier=True, starts_slowly=False)
+    )
+    return evidence
 
 
 def run_job(job, drawn, seen, most):
     """With no end to its time, so that a case gets every look that it could."""
     left, rounds = Allowance(math.inf, False, len(job), 0, 1), 0
     for case in job:
-        case.judge(len(job), len(job))
-    while (cases := [case for case in job if case.open]) and (rounds := rounds + 1) <= most:
-        share = sum(case.alarms_left for case in job) / len(job)
-        sharers = {
-            c: alarm_sharers(len(job), share, (c.round_noise or 0) / THRESHOLD) for c in cases
-        }
-        plan = next_round({case: case.prospect(sharers[case], 1, 1) for case in cases}, left)
-        for case in plan.hopeless:
-            case.stop("hopeless")
-        for case in plan.visits:
-            seen[case.task.key.case].append(found := next(drawn[case.task.key.case]))
-            case.add("new", found)
-            case.judge(sharers[case], len(job))
+        case.standing = judge(case.record, case.standing, len(job), len(job))
+    while (cases := [case for case in job if case.standing.open]) and (
+        rounds := rounds + 1
+    ) <= most:
+        share = sum(case.standing.alarms_left for case in job) / len(job)
+        scatters = {case: (case.standing.round_noise or 0) / THRESHOLD for case in cases}
+        sharers = {case: alarm_sharers(len(job), share, scatters[case]) for case in cases}
+        forecasts = {c: forecast(c.record, c.standing, sharers[c], 1, 1) for c in cases}
+        for case in (chosen := next_round(forecasts, left)).hopeless:
+            case.standing = case.standing.stopped("hopeless")
+        for case in chosen.visits:
+            seen[(key := case.task.key).case].append(found := next(drawn[key.case]))
+            case.record.add(Entry(key, rounds, "wall", {"new": [found]}))
+            case.standing = judge(case.record, case.standing, sharers[case], len(job))

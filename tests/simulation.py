@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
 from abreast.engine.schedule import TURN_SECONDS, schedules_for
+from abreast.engine.settings import EngineSettings
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
 from abreast.model.enums import Status

@@ -12,8 +12,9 @@ from statistics import median
 import psutil
 import pytest
 
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
 from abreast.engine.pool import WorkerPool
+from abreast.engine.settings import EngineSettings
 from abreast.engine.task import Task
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for

@@ -7,7 +7,7 @@ from statistics import median
 
 import pytest
 
-from abreast.engine.stopping import Allowance, Prospect, job_share, next_round
+from abreast.engine.stopping import Allowance, Forecast, job_share, next_round
 from abreast.store.journal import Journal
 from simulation import MEASURED, NOISES, Machine, Noise, draw_work, samples_of, work
 
@@ -140,7 +140,7 @@ def test_calls_that_stay_cold_get_a_note_and_warm_ones_no_untimed_call(machine):
         [work("cold", refill_seconds=1e-3, cold_calls=5), work("warm")]
     )
     assert "longer than alone" in cold.note
-    assert compared.evidence[1].schedules["old"].blocks == (1,)
+    assert compared.evidence[1].record.schedules["old"].blocks == (1,)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -178,7 +178,7 @@ def test_a_job_that_was_cut_short_goes_on_from_its_rounds(machine, tmp_path):
     def attempt(stamp, **how):
         journal = Journal(tmp_path / "journal", stamp)
         cases = [work("calm"), work("changed", ratio=1.1)]
-        how |= {"recorded": journal.entries, "on_record": journal.add}
+        how |= {"past": journal.entries, "on_entry": journal.add}
         return len(journal.entries), machine.pair(cases, **how)
 
     def kill(now):
@@ -349,7 +349,7 @@ def test_a_stall_that_many_turns_of_short_calls_hold_is_found(machine):
 def prospect(rounds, **facts):
     usual = {"unbounded": rounds < 2, "looks_slower": False, "rough": False, "earlier": 0}
     costs = {"needed": rounds + 1, "seconds": 1, "visit_seconds": 1}
-    return Prospect(rounds=rounds, **usual | costs | facts)
+    return Forecast(rounds=rounds, **usual | costs | facts)
 
 
 def test_a_short_budget_goes_to_the_cases_that_have_begun_and_first_to_those_that_could_fail():
@@ -375,6 +375,12 @@ def test_a_slow_start_that_is_yet_to_be_confirmed_costs_one_visit_a_round():
         return 2 if ran < 0.3 else 1
 
     rounds = []
-    Machine(Noise(setup=0.03)).pair([work(shape=shape)], on_record=rounds.append)
+    Machine(Noise(setup=0.03)).pair([work(shape=shape)], on_entry=rounds.append)
     assert [len(each.visits) for each in rounds[:3]] == [1, 1, 1]
     assert max(len(each.visits) for each in rounds) > 1
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(0.5e-6, "same"), (5e-6, "slower")])
+def test_a_change_must_also_be_above_a_cases_floor(machine, seconds, verdict):
+    _, [found] = machine.pair([work(seconds=seconds, ratio=1.6, floor=1e-6)], threshold=0.25)
+    assert (found.verdict, found.ratio) == (verdict, pytest.approx(1.6, rel=0.03))

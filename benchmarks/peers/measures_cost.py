@@ -14,7 +14,8 @@ from planted import CASES
 from run import environments, neighbours
 from tools import HERE, Side
 
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
+from abreast.engine.settings import EngineSettings
 from abreast.engine.task import Task
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.environments.activation import variables_for

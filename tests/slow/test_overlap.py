@@ -7,14 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
 from abreast.engine.overlap import are_whole
 from abreast.engine.pool import WorkerPool
 from abreast.engine.process import Process
 from abreast.engine.schedule import Schedule
+from abreast.engine.settings import EngineSettings
 from abreast.engine.task import Task
 from abreast.engine.turns import log_ratios
 from abreast.engine.visit import VisitPlan, visit
+from abreast.engine.ways import Way
 from abreast.engine.worker import CallAtOnce, Launch, Place, Worker
 from abreast.environments.activation import variables_for
 from abreast.model.enums import Format
@@ -91,14 +93,14 @@ def workers(spawn):
 
 
 def turns_of(spawn, name):
-    plan = VisitPlan(SCHEDULES, length=0, screens=True, overlaps=True)
+    plan = VisitPlan(SCHEDULES, Way.AT_ONCE, length=0, screens=True)
     with workers(spawn) as both:
-        return visit(both, task(name), "old", plan, time.monotonic).turns
+        return visit(both, task(name), plan, time.monotonic).turns
 
 
 def test_calls_at_once_are_each_timed_for_their_own_work(spawn):
     old, new = turns_of(spawn, "computes").values()
-    assert old.overlapped
+    assert all(turn.at_once for turn in old.one_by_one())
     assert np.median(old.per_call()) == pytest.approx(0.04, rel=0.03)
     assert np.exp(np.median(log_ratios(old, new))) == pytest.approx(5, rel=0.03)
 
@@ -134,7 +136,7 @@ def test_calls_that_fail_at_once_get_their_verdict_in_turns(spawn):
     compared = compare([task("holds_a_name")], lambda _, *where: spawn(*where), settings)
     [case] = compared.evidence
     assert not compared.failures
-    assert not case.may_overlap
+    assert case.way is Way.IN_TURNS
     assert case.judgement("new").verdict == "slower"
 
 
@@ -149,11 +151,11 @@ def test_imports_run_at_once_unless_they_wait(here, python, monkeypatch, waits, 
         launch = Launch(name, python, variables, "python", here, cwd=here, format=Format.IMPORTS)
         return Worker(launch, place)
 
-    plan = VisitPlan(length=1.5, overlaps=True)
+    plan = VisitPlan(way=Way.AT_ONCE, length=1.5)
     with workers(spawn) as both:
         # One that a virtual machine's host holds up has waited too, and its visit takes turns.
         for _ in range(3):
-            turns = visit(both, task("module"), "old", plan, time.monotonic).turns
+            turns = visit(both, task("module"), plan, time.monotonic).turns
             if turns["old"].overlapped:
                 break
     old, new = (np.median(each.per_call()) for each in turns.values())

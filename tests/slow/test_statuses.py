@@ -1,6 +1,7 @@
 """Accidents end with a message and a true status: never a traceback, and never 1."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -8,7 +9,17 @@ import time
 
 import pytest
 
-from helpers import BIN, abreast, call, interruptible, verdicts, write, write_config
+from helpers import (
+    BIN,
+    WORK_SUITE,
+    abreast,
+    call,
+    interruptible,
+    rows,
+    verdicts,
+    write,
+    write_config,
+)
 
 pytestmark = pytest.mark.slow
 RUN = "abreast run --configfile config.yaml"
@@ -111,3 +122,12 @@ def test_a_fault_of_abreasts_own_is_no_met_gate(here):
     write(here / "rich/__init__.py", "raise RuntimeError('broken')")
     done = abreast("list", cwd=here, env={"PYTHONPATH": str(here)})
     assert (done.returncode, "a fault in Abreast itself" in done.stderr) == (3, True)
+
+
+def test_verbose_says_where_each_jobs_time_went(here, python):
+    write_config(here, python, "import time\ntime.sleep(0.4)\n" + WORK_SUITE)
+    done = shell(f"{RUN} --verbose --lanes 1", here)
+    times = done.stderr.partition("Where the time went:")[2]
+    job = re.search(r"([\d.]+) s  comparing mine on cpu: .*starting workers ([\d.]+) s", times)
+    [row] = rows(here / "results/latest", "comparison")
+    assert float(job[1]) > float(job[2]) >= 0.4 * row["rounds"], done.said

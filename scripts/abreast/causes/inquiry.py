@@ -16,7 +16,7 @@ from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, size_turns
 from abreast.engine.schedule import LONG_CALL_SECONDS, STRETCH_CALLS
 from abreast.engine.turns import log_ratios
-from abreast.engine.visit import VisitPlan, visit
+from abreast.engine.visit import VisitPlan, WarmUp, visit
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock, ProfileKind
 from abreast.model.findings import log_ratio
@@ -102,11 +102,10 @@ class Inquiry:
     def ratio_in_turns(self, workers: Sequence[Worker]) -> float:
         """Time the case as the run did: by its typical call, or by total time if that is nearer."""
         row, stretch = self.subject.row, not self.subject.suite.traits.stateless
-        plan = VisitPlan(
-            self._schedules, wait=self._starts_slowly, stretch=stretch, length=_VISIT_LENGTH
-        )
+        warm_up = WarmUp.WAIT if self._starts_slowly else WarmUp.NONE
+        plan = VisitPlan(self._schedules, warm_up=warm_up, length=_VISIT_LENGTH, stretch=stretch)
         task = self.subject.task(row.target, row.threshold)
-        made = visit(workers, task, row.baseline, plan, monotonic)
+        made = visit(workers, task, plan, monotonic)
         self._schedules, old, new = made.schedules, made.turns[row.baseline], made.turns[row.target]
         clock = row.clock if row.clock in old.spent else Clock.WALL
         total = log_ratio(*(float(each.overall(clock).mean()) for each in (old, new)))

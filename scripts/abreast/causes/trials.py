@@ -11,7 +11,8 @@ from statistics import median
 from abreast.causes.candidates import Builder, Candidate
 from abreast.causes.subjects import Subject
 from abreast.engine.card import CardWatch
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
+from abreast.engine.settings import EngineSettings
 from abreast.engine.worker import Place, Worker
 from abreast.model.causes import TrialRow
 from abreast.model.enums import Level, Verdict

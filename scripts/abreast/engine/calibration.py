@@ -14,6 +14,7 @@ from abreast.engine.schedule import (
 )
 from abreast.engine.turns import Turns
 from abreast.engine.worker import Worker
+from abreast.system.stopwatch import spent_on
 
 Schedules = Mapping[str, Schedule]  # by set
 _GROWTH = 10  # one quick call is no proof that a thousand will be
@@ -29,6 +30,7 @@ def take_turns(workers: Sequence[Worker], schedules: Schedules, laps: int) -> di
     return workers[0].take_turns(workers, blocks, laps)
 
 
+@spent_on("calibrating")
 def size_turns(workers: Sequence[Worker], known: Mapping[str, float] = {}) -> dict[str, Schedule]:
     """Find how many calls fill a turn, from as few as will do. One call's time may be `known`."""
     wanted = turn_seconds_for(each.asynchronous for each in workers)
@@ -45,6 +47,7 @@ def size_turns(workers: Sequence[Worker], known: Mapping[str, float] = {}) -> di
     return schedules_for(call_seconds, wanted)
 
 
+@spent_on("calibrating")
 def calibrate(workers: Sequence[Worker]) -> dict[str, Schedule]:
     """Give each set the fewest untimed calls after which it runs as in a plain loop.
 

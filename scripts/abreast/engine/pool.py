@@ -6,6 +6,7 @@ from typing import Self
 
 from abreast.engine.worker import Worker
 from abreast.model.findings import CaseError
+from abreast.system.stopwatch import spent_on
 
 
 class WorkerPool:
@@ -25,6 +26,7 @@ class WorkerPool:
         """Whether any worker is alive."""
         return bool(self._workers)
 
+    @spent_on("starting workers")
     def workers(self, sets: Sequence[str]) -> list[Worker]:
         starting, began = [], time.monotonic()
         for name in sets:
@@ -48,6 +50,7 @@ class WorkerPool:
                 raise self._cannot_start[name]
         return [self._workers[name] for name in sets]
 
+    @spent_on("ending workers")
     def close(self) -> None:
         """End all workers. After a failure none is trusted: its device or heap may be broken."""
         while self._workers:

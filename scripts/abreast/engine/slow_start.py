@@ -9,7 +9,7 @@ from abreast.engine.calibration import size_turns
 from abreast.engine.turns import Floats, Turns, log_ratios
 from abreast.engine.worker import Worker
 from abreast.model.findings import LEAST_SECONDS
-from abreast.stats.verdict import MIN_ROUNDS
+from abreast.system.stopwatch import spent_on
 
 # Of each side's own running. It outlasts a slow start of 300 ms.
 WAIT_SECONDS = 0.33
@@ -18,6 +18,7 @@ _GLANCE_SECONDS = 0.02
 _SLOW = 1.25
 
 
+@spent_on("looking for slow starts")
 def wait(worker: Worker, seconds: float = WAIT_SECONDS) -> None:
     """Run the case until it has run for that long."""
     loops = 1
@@ -27,6 +28,7 @@ def wait(worker: Worker, seconds: float = WAIT_SECONDS) -> None:
         loops = max(1, min(10 * loops, math.ceil(seconds / elapsed * loops)))
 
 
+@spent_on("looking for slow starts")
 def moves_at_first(worker: Worker) -> bool:
     """Say whether a short run changes the time of a call, either way. That earns a longer look."""
     before = size_turns([worker])[worker.set].call_seconds
@@ -37,15 +39,14 @@ def moves_at_first(worker: Worker) -> bool:
     return max(before / after, after / before) > _SLOW
 
 
-def differ(
-    early: Mapping[str, Turns], late: Mapping[str, Turns], baseline: str, threshold: float
-) -> bool:
+def differ(early: Mapping[str, Turns], late: Mapping[str, Turns], threshold: float) -> bool:
     """Say whether timing the early turns would have given another time or another ratio."""
+    first = next(iter(late), "")
     for name in late:
         if np.median(early[name].per_call()) > _SLOW * np.median(late[name].per_call()):
             return True
         # Where the sides differ in how they start, pairs show far smaller steps.
-        before, after = (log_ratios(turns[baseline], turns[name]) for turns in (early, late))
+        before, after = (log_ratios(turns[first], turns[name]) for turns in (early, late))
         noise = math.hypot(_error_of_median(before), _error_of_median(after))
         if abs(np.median(before) - np.median(after)) > max(threshold, 3 * noise):
             return True
@@ -62,31 +63,3 @@ def _error_of_median(values: Floats) -> float:
     # For normal values, sd is 1.48 median deviations, and a median is 1.25 times a mean's error.
     # Neighbouring pairs share a turn, so they count as half as many.
     return 1.86 * float(np.median(abs(values - np.median(values)))) / math.sqrt(len(values) / 2)
-
-
-class SlowStart:
-    """What is known of one case's slow start. Waiting is costly, so it is looked for sparingly."""
-
-    def __init__(self, is_possible: bool) -> None:
-        self._is_possible = is_possible
-        self.suspected = False  # whether it must be looked for before any verdict
-        self.probes: list[bool] = []  # whether each found one
-
-    @property
-    def found(self) -> bool:
-        """Whether most probes found one. One may have met a change in the machine."""
-        return 2 * sum(self.probes) > len(self.probes)
-
-    @property
-    def is_unknown(self) -> bool:
-        return self._is_possible and self.suspected and not self.probes
-
-    @property
-    def needs_probe(self) -> bool:
-        return self.is_unknown or (self.found and len(self.probes) < MIN_ROUNDS)
-
-    @property
-    def note(self) -> str | None:
-        is_sure = self.found and len(self.probes) >= MIN_ROUNDS - 1
-        said = f"slow at first, so each round waited {WAIT_SECONDS} s before timing"
-        return said if is_sure else None

@@ -19,7 +19,7 @@ _WIDE_SCATTER = 3
 
 
 @dataclass(frozen=True)
-class Prospect:
+class Forecast:
     """What the evidence says of an undecided case, and what more of it would cost."""
 
     unbounded: bool
@@ -49,7 +49,7 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Plan(Generic[K]):
+class NextRound(Generic[K]):
     visits: dict[K, bool]  # in order, each with whether it is made even if the time has run out
     hopeless: list[K]
     seconds: float  # until no case is open, roughly
@@ -80,7 +80,7 @@ def job_share(budget: float, spent: Sequence[float], cases: int, cases_to_come: 
     return max(0, budget - sum(spent)) * cases / cases_to_come
 
 
-def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
+def next_round(cases: Mapping[K, Forecast], left: Allowance) -> NextRound[K]:
     """Choose the next round's cases: the most urgent ones, as many as can be seen through.
 
     Some verdicts are worth more than one round of every case. So a case is visited only if there
@@ -102,26 +102,26 @@ def next_round(cases: Mapping[K, Prospect], left: Allowance) -> Plan[K]:
             owed.add(case, assured)
         likely.add(case, max(1, min(case.needed, _horizon(case)) - case.rounds))
     seconds = min(likely.seconds, max(left.seconds, owed.seconds)) if visits else 0
-    return Plan(visits, hopeless, seconds)
+    return NextRound(visits, hopeless, seconds)
 
 
-def _urgency(case: Prospect) -> tuple[bool, bool, bool]:
+def _urgency(case: Forecast) -> tuple[bool, bool, bool]:
     return not case.rounds, not case.unbounded, not (case.looks_slower or case.rough)
 
 
-def _horizon(case: Prospect) -> int:
+def _horizon(case: Forecast) -> int:
     """Return the rounds in all that the case is worth by default."""
     return _ROUNDS * (2 if case.unbounded or case.looks_slower else 1) + 2 * case.earlier
 
 
-def _assured(case: Prospect, left: Allowance) -> int:
+def _assured(case: Forecast, left: Allowance) -> int:
     """Return the rounds that the default budget still owes the case, or 1 while it is unbounded."""
     new = case.rounds - case.earlier
     owed = max(assured_rounds(left.comparisons) - new, case.unbounded and new < 2 * _ROUNDS)
     return 0 if left.is_given else int(owed)
 
 
-def _is_hopeless(case: Prospect, left: Allowance) -> bool:
+def _is_hopeless(case: Forecast, left: Allowance) -> bool:
     """Say whether the case is unlikely to be decided in the rounds that it could get."""
     if case.rounds - case.earlier < _LEAST_TO_GIVE_UP:
         return False
@@ -141,11 +141,11 @@ class _Work:
         self._left, self._visits, self._rounds = left, 0.0, 0
         self.seconds = 0.0
 
-    def seconds_with(self, case: Prospect, rounds: int) -> float:
+    def seconds_with(self, case: Forecast, rounds: int) -> float:
         starts = max(self._rounds, rounds) * self._left.start_seconds
         return (self._visits + case.seconds_for(rounds) + starts) / self._left.lanes
 
-    def add(self, case: Prospect, rounds: int) -> None:
+    def add(self, case: Forecast, rounds: int) -> None:
         self.seconds = self.seconds_with(case, rounds)
         self._visits += case.seconds_for(rounds)
         self._rounds = max(self._rounds, rounds)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from abreast.engine.schedule import Schedule
 from abreast.model.enums import Clock
-from abreast.model.findings import Rounds
 from abreast.model.keys import CaseKey
-from abreast.model.measures import Measure, Reading
+from abreast.model.measures import Measure
 from abreast.model.suites import Case
 
 
@@ -31,10 +30,7 @@ class Task:
     code: Mapping[str, Path] = field(default_factory=dict)
     schedules: Mapping[str, Schedule] = field(default_factory=dict)  # by set, as found alone
     measures: Collection[Measure] = (Measure.TIME,)
-    # What an earlier run has found, by target.
-    earlier: Mapping[str, Rounds] = field(default_factory=dict)
-    readings: Mapping[tuple[str, Measure], Sequence[Reading]] = field(default_factory=dict)
-    decided: Collection[tuple[str, Measure]] = ()
+    decided: Collection[tuple[str, Measure]] = ()  # by an earlier run, each in one target
 
     def measures_in(self, target: str) -> list[Measure]:
         return [each for each in self.measures if (target, each) not in self.decided]

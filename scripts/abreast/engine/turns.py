@@ -61,7 +61,7 @@ class Turns:
             self.started_at.tolist(), self.elapsed.tolist(), timed, overall, strict=True
         ):
             seconds, totals = (dict(zip(clocks, each, strict=True)) for each in times)
-            yield Turn(at, self.blocks[-1], seconds, totals, elapsed)
+            yield Turn(at, self.blocks[-1], seconds, totals, elapsed, at_once=self.overlapped)
 
 
 def log_ratios(baseline: Turns, target: Turns, clock: str = Clock.WALL) -> Floats:

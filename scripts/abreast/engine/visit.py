@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, calibrate, size_turns, take_turns
 from abreast.engine.drift import growth
-from abreast.engine.overlap import overlapped_turns
 from abreast.engine.schedule import ENOUGH_PAIRS, LONG_CALL_SECONDS, STRETCH_CALLS, Schedule
 from abreast.engine.task import Task
 from abreast.engine.turns import Turns
+from abreast.engine.ways import Way
 from abreast.engine.worker import Worker
 from abreast.model.enums import Clock
 from abreast.model.findings import FirstCall, Turn
 from abreast.model.measures import WEIGHED, Measure
+from abreast.system.stopwatch import spent_on
 
 # Turns that are no samples, in which allocators stop asking for pages and interpreters adapt.
 _SETTLING_LAPS = 2
@@ -23,17 +25,22 @@ _EARLY_SECONDS = 0.15  # of one side, in which a slow start is looked for
 _LONGEST_STRETCH = 5  # seconds of a slow set, beside one whose calls are short
 
 
+class WarmUp(Enum):
+    NONE = auto()
+    WAIT = auto()  # for a slow start to pass
+    PROBE = auto()  # wait, and find out whether there was one
+
+
 @dataclass(frozen=True)
 class VisitPlan:
     schedules: Schedules = field(default_factory=dict)  # empty until a visit has found them
-    least_pairs: int = 0
-    wait: bool = False  # for a slow start to pass
-    probe: bool = False  # whether there was one
-    length: float = 1  # against that of a usual visit
-    stretch: bool = False  # whether it must last until a periodic stall would have come
+    way: Way = Way.IN_TURNS
     measures: Collection[Measure] = (Measure.TIME,)
+    warm_up: WarmUp = WarmUp.NONE
+    length: float = 1  # against that of a usual visit
+    least_pairs: int = 0
+    stretch: bool = False  # whether it must last until a periodic stall would have come
     screens: bool = False  # whether it is only to show that there is no large change
-    overlaps: bool = False  # whether long calls may run at once
 
     def pairs(self, usual: int) -> int:
         least = min(usual, _SCREENING_PAIRS if self.screens else ENOUGH_PAIRS)
@@ -57,11 +64,7 @@ class Visit:
 
 
 def visit(
-    workers: Sequence[Worker],
-    task: Task,
-    baseline: str,
-    plan: VisitPlan,
-    clock: Callable[[], float],
+    workers: Sequence[Worker], task: Task, plan: VisitPlan, clock: Callable[[], float]
 ) -> Visit:
     """Measure the case in workers that take turns in the given order."""
     began, tried = clock(), bool(task.schedules)
@@ -72,7 +75,7 @@ def visit(
     elif any(worker.launched for worker in workers):
         made = _launch(workers, plan)
     else:
-        made = _loop(workers, task, baseline, plan)
+        made = _loop(workers, task, plan)
     throttled, began = any(worker.is_throttled() for worker in workers), clock()
     # Last, since it trims the heap, which the turns would then have to fault in again.
     values = {w.set: _values(w, firsts[w.set], plan.measures, task) for w in workers}
@@ -90,6 +93,26 @@ def visit(
     )
 
 
+def joined(parts: Sequence[Visit]) -> Visit:
+    """Make one visit of those that the sets have made apart, each with as many turns."""
+    turns = {name: own for each in parts for name, own in each.turns.items()}
+    shortest = min(map(len, turns.values()), default=0)
+    probes = [each.started_slowly for each in parts]
+    return Visit(
+        turns={name: own.after(len(own) - shortest) for name, own in turns.items()},
+        schedules={name: own for each in parts for name, own in each.schedules.items()},
+        waited=all(each.waited for each in parts),
+        started_slowly=None if None in probes else any(probes),
+        setup_seconds=sum(each.setup_seconds for each in parts),
+        first_calls={name: own for each in parts for name, own in each.first_calls.items()},
+        growth={name: own for each in parts for name, own in each.growth.items()},
+        throttled=any(each.throttled for each in parts),
+        stretch_laps=max(each.stretch_laps for each in parts),
+        values={name: own for each in parts for name, own in each.values.items()},
+        weighing_seconds=sum(each.weighing_seconds for each in parts),
+    )
+
+
 def _values(
     worker: Worker, first: Turn | None, measures: Collection[Measure], task: Task
 ) -> dict[Measure, float]:
@@ -99,33 +122,24 @@ def _values(
     return values | ({Measure.FIRST_CALL: first.overall[Clock.WALL]} if first else {})
 
 
+@spent_on("timing")
 def _launch(workers: Sequence[Worker], plan: VisitPlan) -> Visit:
     """Time fresh processes, which have no slow start and no stalls but those that count."""
     if not (schedules := plan.schedules):  # the first launches may fill caches on the disk
         seconds = max(worker.turn(1, warm=False).elapsed for worker in workers)
         schedules = {worker.set: Schedule(seconds, 1, launched=True) for worker in workers}
     pairs = math.ceil(plan.length * schedules[workers[0].set].pairs)
-    at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
-    return Visit(at_once or take_turns(workers, schedules, pairs), schedules, False, False, 0)
+    return Visit(plan.way.time(workers, schedules, pairs), schedules, False, False, 0)
 
 
-def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan) -> Visit:
-    schedules, early = plan.schedules, dict[str, Turns]()
-    if plan.probe:
+def _loop(workers: Sequence[Worker], task: Task, plan: VisitPlan) -> Visit:
+    schedules, early, late = plan.schedules, dict[str, Turns](), dict[str, Turns]()
+    if plan.warm_up is WarmUp.PROBE:
         rough = schedules or size_turns(workers)
-        longest = max(rough[worker.set].call_seconds for worker in workers)
-        if longest >= slow_start.WAIT_SECONDS:  # any slow start is over after the first call
-            schedules = rough
-        else:
-            laps = min(ENOUGH_PAIRS, math.ceil(_EARLY_SECONDS / longest))
-            early = take_turns(workers, rough, laps)
-    if plan.wait and (early or not plan.probe):
-        for worker in workers:
-            slow_start.wait(
-                worker, slow_start.WAIT_SECONDS - (early[worker.set].elapsed.sum() if early else 0)
-            )
-    # Turns of another length would have another time per call, even without a slow start.
-    late = take_turns(workers, rough, laps) if early else {}
+        early, late = _probe(workers, rough)
+        schedules = schedules if early else rough  # since calls that are so long need no better
+    for worker in workers if plan.warm_up is WarmUp.WAIT else ():
+        slow_start.wait(worker)
     # Unlike schedules may stem from one stall, and if they were kept they would bias every round.
     if len(set(schedules.values())) != 1:
         schedules = calibrate(workers)
@@ -133,20 +147,36 @@ def _loop(workers: Sequence[Worker], task: Task, baseline: str, plan: VisitPlan)
     settling = 0 if all(each.is_long for each in own) else _SETTLING_LAPS
     settling = min(settling, 1) if plan.screens and task.stateless else settling
     pairs = plan.pairs(min(each.pairs for each in own))
-    at_once = overlapped_turns(workers, schedules, pairs) if plan.overlaps else None
-    turns = at_once or {
-        name: t.after(settling)
-        for name, t in take_turns(workers, schedules, settling + pairs).items()
-    }
+    turns = plan.way.time(workers, schedules, pairs, settling)
     if laps := plan.stretch * _laps_to_a_stretch(turns):
-        more = take_turns(workers, schedules, laps)
+        more = Way.IN_TURNS.time(workers, schedules, laps)
         turns = {name: own.followed_by(more[name]) for name, own in turns.items()}
-    slow = slow_start.differ(early, late, baseline, task.threshold)
+    is_slow = slow_start.differ(early, late, task.threshold)
     return Visit(
-        *(turns, schedules, plan.wait, slow if plan.probe else None, 0),
+        turns=turns,
+        schedules=schedules,
+        waited=plan.warm_up is not WarmUp.NONE,
+        started_slowly=is_slow if plan.warm_up is WarmUp.PROBE else None,
+        setup_seconds=0,
         growth=growth(early, late),
         stretch_laps=laps and pairs + laps,
     )
+
+
+@spent_on("looking for slow starts")
+def _probe(
+    workers: Sequence[Worker], schedules: Schedules
+) -> tuple[dict[str, Turns], dict[str, Turns]]:
+    """Return turns from before and after a wait, or none where one call outlasts a slow start."""
+    longest = max(schedules[worker.set].call_seconds for worker in workers)
+    if longest >= slow_start.WAIT_SECONDS:
+        return {}, {}
+    laps = min(ENOUGH_PAIRS, math.ceil(_EARLY_SECONDS / longest))
+    early = take_turns(workers, schedules, laps)
+    for worker in workers:
+        slow_start.wait(worker, slow_start.WAIT_SECONDS - early[worker.set].elapsed.sum())
+    # Turns of another length would have another time per call, even without a slow start.
+    return early, take_turns(workers, schedules, laps)
 
 
 def _laps_to_a_stretch(turns: Mapping[str, Turns]) -> int:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from abreast.engine.compile_caches import open_caches
 from abreast.engine.layout import Layout
 from abreast.engine.process import Process, ProcessDied
 from abreast.engine.turns import Turns
@@ -28,6 +29,7 @@ from abreast.system.capacity import cores_to_pin
 from abreast.system.credentials import Secrets, secret_in
 from abreast.system.files import validated
 from abreast.system.machine import allowed_cores
+from abreast.system.stopwatch import spent_on
 from abreast.worker import weighing
 from abreast.worker.descendants import Descendants
 
@@ -50,10 +52,6 @@ _ROOM = 1.5  # of a time limit that is suggested
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
     *("BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS", "JULIA_NUM_THREADS"),
-)
-_CACHE_VARIABLES = (
-    *("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR"),
-    "JAX_COMPILATION_CACHE_DIR",
 )
 
 
@@ -134,7 +132,7 @@ class Worker:
         self._limit = self._left = max(launch.timeout, _START_SECONDS)
         variables = dict.fromkeys(_THREAD_VARIABLES, str(launch.threads))
         if launch.cache:
-            variables |= {name: str(launch.cache / name.lower()) for name in _CACHE_VARIABLES}
+            variables |= open_caches(launch.cache, launch.device)
         command = [str(launch.interpreter), *_OTHERS.get(launch.code.suffix, _PYTHON)]
         try:
             with ExitStack() as held:
@@ -214,6 +212,7 @@ class Worker:
         self._left = _ANSWER_SECONDS + _START_SECONDS
         return dict(self._ask(do="loaded")["modules"])
 
+    @spent_on("setting up")
     def setup(self, case: Case, code: Path | None = None, *, tried: bool = False) -> Turn | None:
         """Set the case up and, unless it is launched, call it once. That call is never a sample.
 
@@ -354,6 +353,7 @@ class Worker:
         call = min(self._first_seconds, self._limit / _CALLS_A_VISIT)
         self._left = max(self._left, laps * (self._limit if self.launched else 2 * call))
 
+    @spent_on("reading memory")
     def describe(self) -> Description:
         """Make one more call, for all that it shows beside its time."""
         # A first call may have compiled. If the second is as long, the others cannot fit.
@@ -372,6 +372,7 @@ class Worker:
             reply["peak_bytes"], reply.get("allocations"), tuple(parts), *doubts, error, may_warm_up
         )
 
+    @spent_on("reading memory")
     def weigh(self, *, retained: bool, brief: bool = False) -> dict[Measure, float]:
         """Return a call's peak memory, its queries and perhaps what calls retain, where known."""
         self._left = self._limit + 2 * weighing.MOST_SECONDS
@@ -409,6 +410,7 @@ class Worker:
         """Say whether its card has lowered its clock. That shows only right after its turns."""
         return self._launch.is_throttled()
 
+    @spent_on("setting up")
     def teardown(self) -> None:
         self._ask(do="teardown")
         self._idle = True

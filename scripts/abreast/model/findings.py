@@ -166,6 +166,7 @@ class Turn(NamedTuple):
     overall: dict[str, float]  # the same, with the warming call, and without other processes
     elapsed: float  # the whole turn, untimed work and all
     faults: int | None = None  # of pages, where they were counted and none waited for the disk
+    at_once: bool = False  # with the other sets' on one core, so that CPU time stands for `wall`
 
     @property
     def as_first_call(self) -> FirstCall | None:

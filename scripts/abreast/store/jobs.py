@@ -52,6 +52,7 @@ def table_of_samples(
             "started_at": round(sample.turn.started_at * 1e6),
             "loops": sample.turn.loops,
             "seconds": seconds,
+            "at_once": sample.turn.at_once,
         }
         for sample in samples
         for clock, seconds in sample.turn.seconds.items()

@@ -22,6 +22,7 @@ SAMPLES = _table(
     started_at=pa.timestamp("us", tz="UTC"),
     loops=_COUNT,
     seconds=_REAL,
+    at_once=pa.bool_(),
 )
 SUMMARY = _table(
     set=_TEXT,

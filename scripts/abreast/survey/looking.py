@@ -10,6 +10,7 @@ from abreast.model.survey import Ending
 from abreast.suites.launched import IMPORT_FLOOR
 from abreast.survey.candidates import LAUNCH_FLOOR, LONG, Candidate
 from abreast.survey.sides import Sides, Surveyed
+from abreast.system.stopwatch import spent_on
 from abreast.worker.formats import ways
 
 _BY_COUNTS, _BY_TIME, _OF_FIXTURES = 40, 10, 10  # the candidates that are always looked at
@@ -22,6 +23,7 @@ _FOR_LONG_TESTS = 20  # seconds, after which no more of them get a look
 _REACH_BONUS = 1.2  # by which a test that runs the change counts as having moved more
 
 
+@spent_on("looking again")
 def look_again(
     tests: Sequence[Surveyed], moved: float, seconds: float, *, may_be_indirect: bool
 ) -> list[Candidate]:

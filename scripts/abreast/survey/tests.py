@@ -19,6 +19,7 @@ from abreast.survey.sides import Pass, Sides, Surveyed
 from abreast.survey.versions import Matched, match, retry_apart, retry_failures
 from abreast.system.files import digest
 from abreast.system.formatting import count
+from abreast.system.stopwatch import spent_on
 
 LONGEST_SURVEY = 600  # seconds, unless the budget is larger
 _SOON = 90  # seconds, after which a test that has plainly grown ends the survey
@@ -87,6 +88,7 @@ class _Clock:
         return seconds > (_SOON if self._has_found and longest == LONGEST_SURVEY else longest)
 
 
+@spent_on("surveying tests")
 def survey_tests(
     run: Run,
     suite: Suite,

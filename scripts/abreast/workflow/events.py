@@ -18,6 +18,7 @@ class Kind(StrEnum):
 
     PROGRESS = "progress"
     TABLES = "tables"  # they are written, and the plots are next
+    TIME = "time"  # what a job took, by part
     FOUND = "found"
     NOTE = "note"
     FAULT = "fault"  # that is no case's, and so has no row to be told in

@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from abreast.system import timing_lock
 from abreast.system.errors import Refused, UsageError, explain
 from abreast.system.files import save
 from abreast.system.processes import killed_by
+from abreast.system.stopwatch import time_by_part
 from abreast.workflow.events import WAITING, Kind, Refusal, complain, say
 from abreast.workflow.guard import guarded
 from abreast.workflow.seats import Seat, seated
@@ -43,11 +45,14 @@ def main(stage: str, place: Path, arguments: Sequence[str], seats: Sequence[Seat
             sys.exit(f"Run {run.name} is finished, and nothing is measured into it again.")
         label = stages.label(run, stage, arguments)
         say(run.folder, label, Kind.TABLES if stage == "plot" else Kind.PROGRESS)
+        began = time.monotonic()
         try:
             status = stages.run_stage(run, stage, arguments, lambda t: say(place, f"{label}: {t}"))
         except Refused as error:
             save(run.refusal, Refusal(str(error), is_no_error=False))
             return 1
+        spent = f"{time.monotonic() - began:.1f} s", label, time_by_part()
+        say(run.folder, "{:>8}  {}: {}".format(*spent).removesuffix(": "), Kind.TIME)
         if timing and Run.open(place).finished:  # by a twin of this job, as a cluster may start
             shutil.rmtree(run.work, ignore_errors=True)
         return status

@@ -9,14 +9,16 @@ from itertools import product
 
 from abreast import __version__
 from abreast.engine.card import CardWatch
-from abreast.engine.compare import Compared, EngineSettings, Progress, Recorded, compare
+from abreast.engine.compare import Compared, compare
 from abreast.engine.lanes import choose_lanes
+from abreast.engine.record import Entry
 from abreast.engine.schedule import (
     LONG_CALL_SECONDS,
     Schedule,
     schedules_for,
     turn_seconds_for,
 )
+from abreast.engine.settings import EngineSettings, Progress
 from abreast.engine.stopping import job_share
 from abreast.engine.task import Task
 from abreast.engine.worker import Place, Worker
@@ -109,17 +111,17 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
         settings = replace(
             settings,
             comparisons=max(1, earlier.undecided),
-            last_round=earlier.last_round,
+            past=[_entry_of(task, earlier) for task in tasks],
             start_seconds=starting,
             on_start=lambda seconds: say(
                 run.folder, f"{more} {formatting.rough_time(seconds)}.", Kind.NOTE
             ),
         )
     # A new lock makes new findings, and on a cluster the next attempt may get another machine.
-    journal = Journal[Recorded](run.journal(group, device), digest([alone, machine, __version__]))
-    if rounds := len({each.round for each in journal.entries}):
+    journal = Journal[Entry](run.journal(group, device), digest([alone, machine, __version__]))
+    if rounds := len({each.number for each in journal.entries}):
         report(f"going on from {formatting.count(rounds, 'round')} of an earlier attempt")
-    settings = replace(settings, recorded=journal.entries, on_record=journal.add)
+    settings = replace(settings, past=[*settings.past, *journal.entries], on_entry=journal.add)
     compared = compare(tasks, spawn, settings)
     if clash := compared.lanes_clashed:
         warnings.append(
@@ -208,20 +210,33 @@ def _schedules(sides: Mapping[str, Outcome]) -> dict[str, Schedule]:
 
 def _continued(task: Task, earlier: Earlier) -> Task:
     rows = [earlier.rows[task.key, n] for n in task.targets if (task.key, n) in earlier.reopened]
-    readings: dict[tuple[str, Measure], list[Reading]] = {}
-    for each in (each for row in rows for each in earlier.readings.get(row.pair, ())):
-        own = readings.setdefault((each.target, each.measure), [])
-        own.append(Reading(each.baseline_value, each.target_value))
-    decided = {(row.target, measure) for row in rows for measure in earlier.decided(row.pair)}
-    timed = (row for row in rows if (row.target, Measure.TIME) not in decided)
     return replace(
         task,
         targets=[row.target for row in rows],
         threshold=task.threshold if task.case.floor else rows[0].threshold,
         clock=rows[0].clock if rows[0].paired else task.clock,
-        earlier={r.target: earlier.rounds[r.pair] for r in timed if r.pair in earlier.rounds},
+        decided={(row.target, measure) for row in rows for measure in earlier.decided(row.pair)},
+    )
+
+
+def _entry_of(task: Task, earlier: Earlier) -> Entry:
+    """Return what the earlier run has found of a task that is continued."""
+    readings: dict[tuple[str, Measure], list[Reading]] = {}
+    for name in task.targets:
+        for row in earlier.readings.get((task.key, name), ()):
+            reading = Reading(row.baseline_value, row.target_value)
+            readings.setdefault((name, row.measure), []).append(reading)
+    timed = (name for name in task.targets if Measure.TIME in task.measures_in(name))
+    found = {name: own for name in timed if (own := earlier.rounds.get((task.key, name)))}
+    probes = [own.starts_slowly for own in found.values() if own.starts_slowly is not None]
+    return Entry(
+        key=task.key,
+        number=earlier.last_round,
+        clock=task.clock,
+        rounds={name: own.rounds for name, own in found.items()},
         readings=readings,
-        decided=decided,
+        is_earlier=True,
+        starts_slowly=any(probes) if probes else None,
     )
 
 

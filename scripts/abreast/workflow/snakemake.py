@@ -153,7 +153,7 @@ def launch(
                         on_tables()
                         on_tables, quiet = None, True
                     lasting = event.kind in (Kind.FOUND, Kind.NOTE) or not console.is_interactive
-                    if lasting and not quiet and event.kind is not Kind.FAULT:
+                    if lasting and not quiet and event.kind not in (Kind.FAULT, Kind.TIME):
                         console.out(printable(f"{elapsed}  {event}"), highlight=False)
                         spoke_at = time.monotonic()
                 doings = (
@@ -167,6 +167,9 @@ def launch(
                 if console.is_interactive and live.is_started:
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
                     live.update(status, refresh=True)
+        if options.verbose:
+            times = (printable(str(each)) for each in said if each.kind is Kind.TIME)
+            console.out("Where the time went:", *times, sep="\n", highlight=False)
         reading.seek(log_start)
         logged, found = reading.read(), faults(said)
         if child.returncode:

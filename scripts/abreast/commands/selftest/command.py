@@ -17,8 +17,8 @@ from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.config.sources import COMMAND_LINE, Source
 from abreast.engine.card import CardWatch
-from abreast.engine.compare import EngineSettings, Progress
 from abreast.engine.lanes import choose_lanes
+from abreast.engine.settings import EngineSettings, Progress
 from abreast.engine.worker import Launch
 from abreast.environments.activation import variables_for
 from abreast.environments.build import build

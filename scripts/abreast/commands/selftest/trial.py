@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from abreast.engine.compare import EngineSettings, compare
+from abreast.engine.compare import compare
+from abreast.engine.settings import EngineSettings
 from abreast.engine.task import Task
 from abreast.engine.worker import Launch, Place, Worker
 from abreast.model.findings import Judgement, Outcome

@@ -17,6 +17,7 @@ from abreast.survey.growing.screening import screened
 from abreast.survey.growing.site import Site
 from abreast.survey.growing.waiting import Waiting
 from abreast.survey.sides import Sides, Surveyed
+from abreast.system.stopwatch import spent_on
 from abreast.worker.growing.recipe import Recipe
 
 _GOALS = (0.02, 0.2)  # seconds of a trial, for the likelier leads and for the likeliest of those
@@ -59,6 +60,7 @@ class Search:
     def _listed(self) -> int:
         return len(self._causes)
 
+    @spent_on("trying larger inputs")
     def run(self) -> None:
         names: dict[Sides, set[str]] = {}
         for test in self._waiting:
