@@ -194,6 +194,23 @@ def test_the_import_of_a_changed_module_is_timed(gate):
     assert (done.returncode, done.slower) == (1, {("imports", "shop.core")}), done.said
 
 
+@pytest.mark.parametrize(
+    ("package", "added", "is_timed"),
+    [("", "", False), ("; shop.core.mean([1])", "", True), ("", "import decimal", True)],
+    ids=["untouched", "runs the function", "gains an import"],
+)
+def test_a_packages_import_is_timed_if_the_change_can_touch_it(
+    gate, here, package, added, is_timed
+):
+    core = added + CORE.replace("    return sum(n", "    assert numbers\n    return sum(n")
+    before = {"shop/__init__.py": f"import shop.core{package}"}
+    done = gate({"shop/core.py": core}, before, "--grow=0")
+    suites = {row["suite"] for row in rows(here / "results/latest", "comparison")}
+    assert (done.returncode, "tests" in suites, "imports" in suites) == (0, True, is_timed), (
+        done.said
+    )
+
+
 def test_more_queries_are_worse(gate, here):
     one_by_one = (
         '    return [db.execute("select b from t where a = ?", [k]).fetchone() for k in keys]'
@@ -206,11 +223,9 @@ def test_more_queries_are_worse(gate, here):
 
 
 def test_changes_below_the_floors_pass_until_a_threshold_is_given(gate):
-    core = CORE.replace(
-        "    return sum(n", "    numbers = list(list(list(numbers)))\n    return sum(n"
-    )
+    core = CORE.replace("    return sum(n", "    assert numbers is not None\n    return sum(n")
     edits = {"shop/core.py": core, "shop/__init__.py": "import time; time.sleep(0.003)"}
-    done = gate(edits, None, "--grow=0")  # since on a long list the copies are no small change
+    done = gate(edits)
     assert done.returncode == 0, done.said
     assert "below the floor of 10.0 ms" in done.said
     assert ("imports", "shop") in gate({}, None, "--threshold", "0.25").slower

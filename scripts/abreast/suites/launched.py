@@ -30,12 +30,10 @@ def imports_of(packages: Sequence[str], config: Config) -> Suite:
     return replace(suite, cases=tuple(with_floor(c, IMPORT_FLOOR, config) for c in suite.cases))
 
 
-def with_imports(suite: Suite, more: Iterable[Case], config: Config) -> Suite:
-    """Return the suite `imports` with more cases."""
-    cases = (*suite.cases, *more)
-    return replace(
-        suite, cases=cases, benchmarks=_imports([c.name for c in cases], config).benchmarks
-    )
+def with_imports(suite: Suite, cases: Sequence[Case], config: Config) -> Suite:
+    """Return the suite `imports` with these cases."""
+    benchmarks = _imports([case.name for case in cases], config).benchmarks
+    return replace(suite, cases=tuple(cases), benchmarks={**suite.benchmarks, **benchmarks})
 
 
 def with_floor(case: Case, seconds: float, config: Config, threshold: float = MUCH_SLOWER) -> Case:

@@ -111,7 +111,7 @@ class Chooser:
             said = self._sentence(survey) if each is suite else ""
             self._set(each, [case for name, case in cases if name == each.name], said)
         self._workers.close()
-        self._choose_imports(survey.loaded.values())
+        self._choose_imports(survey.loaded.values(), beside_tests=bool(cases))
         return survey.rows(self._run)
 
     def _picked(self, survey: TestSurvey) -> Picked:
@@ -191,15 +191,19 @@ class Chooser:
             raise refusal(self._run, left_out, errors)
         self.remarks += words.left_out(left_out.values(), errors)
 
-    def _choose_imports(self, modules: Collection[str]) -> None:
-        """Add the changed modules whose import has moved to the packages that are always timed."""
+    def _choose_imports(self, modules: Collection[str], *, beside_tests: bool) -> None:
+        """Time each package's import that the change can touch, and each module's that moved."""
+        may_leave_out = beside_tests and not self._change.is_beyond_functions
         for suite in [s for s in self.suites.values() if s.format is Format.IMPORTS]:
             packages = [case.name for case in suite.cases]
             with self._workers:
-                imported = survey_imports(self._sides(suite), packages, modules)
+                sides = self._sides(suite)
+                imported = survey_imports(sides, packages, modules, self._change.functions)
             self._coverage.runs.update(imported.reach.intersection(self._coverage.unreached))
-            more = (with_floor(Case(n, {}), IMPORT_FLOOR, self._config) for n in imported.moved)
-            self.suites[suite.name] = with_imports(suite, more, self._config)
+            untouched = imported.alike if may_leave_out and suite.unasked else ()
+            cases = [case for case in suite.cases if case.name not in untouched]
+            cases += (with_floor(Case(n, {}), IMPORT_FLOOR, self._config) for n in imported.moved)
+            self.suites[suite.name] = with_imports(suite, cases, self._config)
 
     def _add_reach_of(self, suite: Suite) -> None:
         """Call a suite's benchmarks in the target, until nothing of the change is unreached."""

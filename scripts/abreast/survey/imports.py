@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from abreast.model.suites import Case
 from abreast.suites.launched import IMPORT_FLOOR
 from abreast.survey.sides import Sides
+from abreast.system.stopwatch import spent_on
 
 _MOST_TIMED, _LOOKS = 3, 2
 _PACKAGE_SECONDS = 10  # that a new worker may need to import a module's package
@@ -14,11 +15,15 @@ _PACKAGE_SECONDS = 10  # that a new worker may need to import a module's package
 @dataclass
 class Imported:
     moved: list[str] = field(default_factory=list)  # the modules to time, the worst first
+    alike: set[str] = field(default_factory=set)  # which run no changed function, and as many calls
     reach: set[str] = field(default_factory=set)  # of the imports that both sides can make
 
 
-def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[str]) -> Imported:
-    """`packages` are timed in any case. They come first, while no worker holds any of them."""
+@spent_on("surveying imports")
+def survey_imports(
+    sides: Sides, packages: Collection[str], modules: Collection[str], functions: Collection[str]
+) -> Imported:
+    """Survey the `packages` first, while no worker holds any of them, and then the `modules`."""
     names = dict.fromkeys((*packages, *sorted(modules, key=lambda name: name.count("."))))
     cases = [Case(name, {}) for name in names if name.rpartition(".")[2] != "__main__"]
 
@@ -27,7 +32,9 @@ def survey_imports(sides: Sides, packages: Collection[str], modules: Collection[
     for case, before, after in zip(cases, befores, afters, strict=True):
         if not (before.has_passed and after.has_passed):
             continue
-        imported.reach.update(before.whole.shares, after.whole.shares)
+        imported.reach |= (reach := {*before.whole.shares, *after.whole.shares})
+        if reach.isdisjoint(functions) and after.whole.calls == before.whole.calls:
+            imported.alike.add(case.name)
         old, new = before.whole.seconds, after.whole.seconds
         for _ in range(_LOOKS):
             if new - old > IMPORT_FLOOR / 2 and case.name not in packages:

@@ -8,6 +8,7 @@ from time import monotonic
 from abreast.survey.candidates import LONG, Candidate
 from abreast.survey.change import Change
 from abreast.survey.looking import look_at, worst
+from abreast.system.stopwatch import spent_on
 from abreast.worker.formats import ways
 
 MOST_PARTS = 40  # of a change, that get their best test timed although it has not moved
@@ -31,6 +32,7 @@ class Picked:
     passed_over: int = 0  # the parts whose best test was only surveyed
 
 
+@spent_on("picking tests")
 def pick(
     candidates: Sequence[Candidate],
     change: Change,
@@ -49,16 +51,23 @@ def pick(
     # Apart, so that slowdowns which meet no gate cannot take the places of those that would.
     for accepted in (False, True):
         picked.moved += _slower([c for c in candidates if is_accepted(c) == accepted], moved)
-    quicker = (c for c in candidates if c.least and c.ratio * moved**2 < 1 and c.call_ratio < 1)
-    picked.others = worst(filter(_is_cheap, quicker), lambda each: -each.ratio, _FASTER, 1)
-    picked.others += _less_parallel([c for c in candidates if not c.fixtures])
-    uncounted = (c for c in (*picked.moved, *picked.others) if _is_cheap(c) and not c.warm)
+    quicker = (each for each in candidates if _is_cheap(each) and _is_quicker(each, moved))
+    faster = worst(quicker, lambda each: -each.ratio, _FASTER, 1)
+    less_parallel = _less_parallel([c for c in candidates if not c.fixtures])
+    uncounted = (c for c in (*picked.moved, *faster, *less_parallel) if _is_cheap(c) and not c.warm)
     look_at(uncounted, counted=True)
     picked.moved = [each for each in picked.moved if _still_moves(each, moved)]
+    picked.others = [each for each in faster if _is_quicker(each, moved)]
+    # A pool that stays starts no helper in a later call, on either side.
+    picked.others += (c for c in less_parallel if not 0 < c.work[0].helpers <= c.work[1].helpers)
     for key in parts:
         usable = [each for each in likely[key] if each.least and not each.is_launched]
         _serve(key, usable, picked, change)
     return picked
+
+
+def _is_quicker(candidate: Candidate, moved: float) -> bool:
+    return bool(candidate.least) and candidate.ratio * moved**2 < 1 and candidate.call_ratio < 1
 
 
 def _less_parallel(candidates: Sequence[Candidate]) -> list[Candidate]:
