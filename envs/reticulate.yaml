@@ -1,6 +1,6 @@
 language: r
 marks: [r-reticulate, reticulate]
-devices: [cpu, cuda, xpu, mps]
+devices: [cpu, cuda, xpu]
 dependencies:
   - r-base
   - r-microbenchmark # for its monotonic clock

@@ -1,6 +1,6 @@
 language: r
 marks: [r-torch]
-devices: [cpu, cuda, mps]
+devices: [cpu, cuda]
 dependencies:
   - r-base
   - r-microbenchmark # for its monotonic clock

@@ -1,5 +1,5 @@
 marks: [pytorch, torch]
-devices: [cpu, cuda, xpu, mps]
+devices: [cpu, cuda, xpu]
 dependencies:
   - python>=3.9
   - pytorch

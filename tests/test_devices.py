@@ -58,7 +58,7 @@ def rig(request, monkeypatch):
     card, device = Card(), request.param
     torch = SimpleNamespace(__version__="9.9", ones=lambda size, device: card.launch())
     setattr(torch, device, card)
-    torch.backends = SimpleNamespace(mps=card)
+    torch.backends = SimpleNamespace()
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.delitem(sys.modules, ADAPTER, raising=False)
     monkeypatch.setattr(timing, "perf_counter", lambda: card.now)
@@ -115,17 +115,8 @@ def test_a_device_without_working_timers_keeps_the_other_clocks(rig):
     assert set(timing.time_calls(case, runtime(), 1)) == {"wall", "submit"}
 
 
-@pytest.mark.parametrize("rig", ["mps"], indirect=True)
-def test_mps_is_waited_for_and_has_no_device_clock_although_its_events_seem_to_work(rig):
-    card, runtime = rig
-    assert timing.time_calls(Prepared(card.launch), runtime(), 1) == pytest.approx(
-        {"wall": SUBMIT + KERNEL, "submit": SUBMIT}
-    )
-
-
-@pytest.mark.parametrize("rig", ["cuda", "xpu", "mps"], indirect=True)
 def test_a_device_that_torch_does_not_find_is_absent(rig):
     card, runtime = rig
     card.present = False
-    with pytest.raises(DeviceAbsent, match=r"torch 9\.9 finds no (cuda|xpu|mps) device"):
+    with pytest.raises(DeviceAbsent, match=r"torch 9\.9 finds no (cuda|xpu) device"):
         runtime()

@@ -14,7 +14,7 @@ from abreast.suites.loading import load_suites
 from abreast.system.machine import present_devices
 from helpers import measure_alone, write
 
-pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu", "mps"])]
+pytestmark = [pytest.mark.gpu, pytest.mark.parametrize("device", ["cuda", "xpu"])]
 
 
 def measure(device, code, cases, *, brief=True):
@@ -42,9 +42,7 @@ def test_a_large_product_is_waited_for(device, tmp_path):
     assert outcome.error is None
     times = {c: median(each.turn.seconds[c] for each in samples) for c in samples[0].turn.seconds}
     assert times["submit"] < times["wall"] / 3
-    assert times.get("device") == (
-        None if device == "mps" else pytest.approx(times["wall"], rel=0.3)
-    )
+    assert times.get("device") == pytest.approx(times["wall"], rel=0.3)
 
 
 def test_every_built_in_case_runs(device):

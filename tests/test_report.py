@@ -468,7 +468,7 @@ def test_what_a_device_can_never_run_is_no_news_and_one_failure_is_listed_once()
     assert [each.sets for each in answer.failures] == [("old", "newer")]
 
     needs_a_card = absent(
-        "a", Status.SKIPPED, "it needs streams%.0s", runtime="torch", device="mps"
+        "a", Status.SKIPPED, "it needs streams%.0s", runtime="torch", device="xpu"
     )
     unfit = absent("b", Status.SKIPPED, "it would not fit%.0s", runtime="torch")
     answer = make_answer(plan_of(), [*MEASURED, *needs_a_card, *unfit], [])

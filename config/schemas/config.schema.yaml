@@ -87,7 +87,7 @@ properties:
     description: a list of one device or more
     type: array
     minItems: 1
-    items: {enum: [auto, cpu, cuda, xpu, mps]}
+    items: {enum: [auto, cpu, cuda, xpu]}
     default: [auto]
   threads:
     description: auto, a thread count, or a list of counts

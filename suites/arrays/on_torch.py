@@ -52,7 +52,7 @@ class Torch(Library):  # type: ignore[misc]
         return super().draw(count, shape, dtype, *domain)
 
     def _supported(self, dtype: str) -> Any:
-        """mps has no float64, and nor have some xpu cards."""
+        """Some xpu cards have no float64."""
         kind = getattr(torch, dtype)
         try:
             torch.ones(1, dtype=kind, device=self.device)

@@ -15,10 +15,8 @@ import torch
 # torch raises most of these as a plain RuntimeError or TypeError.
 _CANNOT_RUN = re.compile(
     r"not implemented for '\w+'"  # a dtype
-    r"|MPS framework doesn't support|is not supported on MPS"
     r"|aspect fp\d+ is not supported"  # xpu
     r"|out of memory|can't allocate memory"
-    r"|Invalid buffer size"  # too large for mps
 )
 
 

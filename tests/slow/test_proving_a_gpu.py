@@ -29,8 +29,8 @@ def test_selftest_plants_slowdowns_in_array_work_and_names_an_absent_device(tmp_
     done = abreast("selftest", "--target=python@3.13,numpy@2.5", cwd=tmp_path)
     assert (done.returncode, "numpy on cpu" in done.stderr) == (0, True), done.said
     assert int(re.search(r"Found (\d+) of 15 slowdowns", done.stdout)[1]) >= 13, done.stdout
-    done = abreast("selftest", "--device=mps", cwd=tmp_path)
-    assert (done.returncode, "has no mps device" in done.stderr) == (2, True), done.said
+    done = abreast("selftest", "--device=xpu", cwd=tmp_path)
+    assert (done.returncode, "has no xpu device" in done.stderr) == (2, True), done.said
 
 
 def test_a_card_that_cannot_say_how_much_memory_is_free_still_runs_its_cases(tmp_path):

@@ -156,7 +156,7 @@ def _cases(parser: _Parser) -> None:
     add("--tag", "TAG", "only benchmarks with one of these tags", dest="tags", **listed)
     add("--filter", "REGEX", "only cases whose name matches")
     add("--preset", "PRESET", "quick (default), sweep or full")
-    add("--device", "DEVICE", "cpu, cuda, xpu, mps or auto (default)", dest="devices", **listed)
+    add("--device", "DEVICE", "cpu, cuda, xpu or auto (default)", dest="devices", **listed)
     add("--threads", "N", "auto or counts; default: auto for commands and tests, or 1", **listed)
     add("--shard", "I/N", "only the Ith of N parts of the cases", type=_shard)
 
@@ -197,7 +197,7 @@ def _reproduce(parser: _Parser) -> None:
 
 
 def _verbose(parser: _Parser) -> None:
-    parser.switch("--verbose", "show Snakemake's log")
+    parser.switch("--verbose", "show Snakemake's log, and where the time went")
 
 
 def _gate(parser: _Parser) -> None:
@@ -273,9 +273,7 @@ def _cache(parser: _Parser) -> None:
 
 
 def _selftest(parser: _Parser) -> None:
-    parser.add(
-        "--device", None, "default: cpu", choices=("cpu", "cuda", "xpu", "mps"), default="cpu"
-    )
+    parser.add("--device", None, "default: cpu", choices=("cpu", "cuda", "xpu"), default="cpu")
     text = "the set to test in; default: plain Python on the CPU, and the newest torch on a GPU"
     parser.add("--target", "SET", text, dest="tested")
     parser.add("--threshold", "FRACTION", "default: 3%%", default="3%")

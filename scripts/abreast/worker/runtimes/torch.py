@@ -1,4 +1,4 @@
-"""torch, on cpu, cuda, xpu and mps."""
+"""torch, on cpu, cuda and xpu."""
 
 from __future__ import annotations
 
@@ -63,14 +63,12 @@ class Torch(Runtime):
         self._cards: list[int] = []  # those that the case uses, if it uses more than the first
         if device == "cpu":
             return
-        # torch.accelerator would serve all three, but older releases lack it.
+        # torch.accelerator would serve both, but older releases lack it.
         self._backend = getattr(torch, device, None)
-        probe = torch.backends.mps if device == "mps" else self._backend
-        if probe is None or not probe.is_available():
+        if self._backend is None or not self._backend.is_available():
             raise DeviceAbsent(f"torch {torch.__version__} finds no {device} device")
         self.asynchronous = True
-        if device != "mps":  # whose events are timed on the host, at times in the wrong order
-            self.events = self._working_events(device)
+        self.events = self._working_events(device)
 
     def _working_events(self, device: str) -> TorchEvents | None:
         """Some releases and drivers, xpu's above all, have events but cannot time them."""
@@ -117,8 +115,7 @@ class Torch(Runtime):
 
     def settle(self) -> None:
         """Only cards that hold its tensors: touching another would take memory from its users."""
-        backend = self._backend
-        if hasattr(backend, "current_stream"):  # mps has one device, and no streams
+        if backend := self._backend:
             others = [n for n in range(1, backend.device_count()) if backend.memory_allocated(n)]
             self._cards = [0, *others] if others else []
             if self.events:
@@ -144,8 +141,6 @@ class Torch(Runtime):
         backend = self._backend
         if backend is None:
             return super().watch_memory()
-        if not hasattr(backend, "reset_peak_memory_stats"):  # mps keeps no peak
-            return lambda: None
         backend.reset_peak_memory_stats()
         held = backend.memory_allocated()
         return lambda: int(backend.max_memory_allocated() - held)
@@ -153,8 +148,7 @@ class Torch(Runtime):
     def watch_growth(self) -> Callable[[], int] | None:
         if (backend := self._backend) is None:
             return super().watch_growth()
-        in_use = getattr(backend, "memory_allocated", None)  # mps has another name for it
-        return growth_of(in_use or backend.current_allocated_memory)
+        return growth_of(backend.memory_allocated)
 
     def as_array(self, output: Any) -> Array | None:
         if not isinstance(output, torch.Tensor):

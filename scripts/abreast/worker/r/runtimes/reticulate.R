@@ -61,8 +61,7 @@ RUNTIME <- function(device, threads) {
     wait <- python$wait
     runtime$wait <- function() wait(NULL)
     backend <- reticulate::import("torch")[[device]]
-    ask <- if (device == "mps") "current_allocated_memory" else "memory_allocated"
-    allocated <- bytes_of(backend[[ask]])
+    allocated <- bytes_of(backend$memory_allocated)
     runtime$held_bytes <- function() allocated() + resident_bytes()
   }
   runtime

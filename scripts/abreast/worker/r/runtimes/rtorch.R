@@ -1,4 +1,4 @@
-# The R package torch, on cpu, cuda and mps. It has no events, and so no device clock.
+# The R package torch, on cpu and cuda. It has no events, and so no device clock.
 
 RUNTIME <- function(device, threads) {
   Sys.setenv(TORCH_INSTALL = "0") # a worker never downloads
@@ -11,9 +11,7 @@ RUNTIME <- function(device, threads) {
       call. = FALSE
     )
   }
-  present <- switch(device,
-    cpu = TRUE, cuda = torch::cuda_is_available(), mps = torch::backends_mps_is_available(), FALSE
-  )
+  present <- switch(device, cpu = TRUE, cuda = torch::cuda_is_available(), FALSE)
   version <- utils::packageVersion("torch")
   if (!present) stop_as("absent", paste("R torch", version, "finds no", device, "device"))
 
@@ -40,11 +38,6 @@ RUNTIME <- function(device, threads) {
   if (device == "cuda") {
     runtime$wait <- torch::cuda_synchronize
     runtime$release <- torch::cuda_empty_cache
-  }
-  if (device == "mps") {
-    # It has no function for this, but mps has one queue, and a copy to the host waits its turn.
-    probe <- torch::torch_ones(1, device = device)
-    runtime$wait <- function() probe$cpu()
   }
   runtime
 }
