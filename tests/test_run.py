@@ -17,7 +17,7 @@ from helpers import WORK_SUITE, call, rows, verdicts, write, write_config
 KEY = "run suite benchmark case device threads clock"
 COLUMNS = {
     "samples": "set stage round iteration device_index machine params pair started_at loops "
-    "seconds",
+    "seconds at_once",
     "summary": "set machine runtime stage params status error n median trimmed_mean min q1 q3 "
     "first_call_seconds peak_bytes allocations",
     "comparison": "baseline target machine params paired baseline_seconds target_seconds ratio "
