@@ -197,4 +197,5 @@ def wheel(folder, name, version, *requires, code=""):
 
 def measure_alone(spawn, name, cases, threads, *, brief=True, **how):
     with WorkerPool(spawn) as pool:
-        return measure_in(pool, name, cases, threads, brief=brief, **how)
+        found = [measure_in(pool, name, case, threads, brief=brief, **how) for case in cases]
+    return [outcome for outcome, _ in found], [each for _, samples in found for each in samples]

@@ -1,8 +1,7 @@
-"""Times each case once, in one set, for its absolute time, its memory and its output."""
+"""Times a case once, in one set, for its absolute time, its memory and its output."""
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 
 from abreast.engine import slow_start
@@ -26,42 +25,45 @@ _WATCHED_SECONDS, _MOST_WATCHED = 0.02, 200  # of the calls that show its parall
 def measure_in(
     pool: WorkerPool,
     set_name: str,
-    cases: Sequence[Case],
+    case: Case,
     threads: int,
     *,
     brief: bool,
     may_start_slowly: bool = True,
     finds_cores: bool = False,
-) -> tuple[list[Outcome], list[Sample]]:
-    """Measure the cases in the pool's worker. `brief` if rounds follow, whose times will count."""
-    outcomes, samples = [], []
-    for case in cases:
-        try:
-            [worker] = pool.workers([set_name])
-            began = time.monotonic()
-            # A pool may take its size from the cores that it is allowed when it starts.
-            first = worker.setup(replace(case, cores=len(allowed_cores())) if finds_cores else case)
-            setting_up = time.monotonic() - began
-            described = first and worker.describe()  # now that both sides have made as many calls
-            parallelism, watched = _parallelism(worker, first) if finds_cores else (None, None)
-            if first and described:
-                if may_start_slowly and not brief:
-                    slow_start.wait(worker)
-                elif may_start_slowly and not described.may_warm_up:
-                    described = replace(described, may_warm_up=slow_start.moves_at_first(worker))
-                outcome, turns = _loop(worker, case, threads, first, setting_up, brief, described)
-            else:
-                outcome, turns = _launch(worker, case, threads, watched, setting_up, brief)
-            worker.is_throttled()  # for the job's warning, since these times decide nothing
-            worker.teardown()
-        except CaseError as error:
-            outcomes.append(error.outcome(case.name, threads))
-            if error.status == Status.FAILED:
-                pool.close()
-            continue
-        outcomes.append(replace(outcome, asynchronous=worker.asynchronous, parallelism=parallelism))
-        samples += [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
-    return outcomes, samples
+) -> tuple[Outcome, list[Sample]]:
+    """Measure a case in the pool's worker. `brief` if rounds follow, whose times will count."""
+    try:
+        [worker] = pool.workers([set_name])
+        began = time.monotonic()
+        # A pool may take its size from the cores that it is allowed when it starts.
+        first = worker.setup(replace(case, cores=len(allowed_cores())) if finds_cores else case)
+        setting_up = time.monotonic() - began
+        described = first and worker.describe()  # now that both sides have made as many calls
+        parallelism, watched = _parallelism(worker, first) if finds_cores else (None, None)
+        if first and described:
+            described = _warm_up(worker, described, brief) if may_start_slowly else described
+            outcome, turns = _loop(worker, case, threads, first, setting_up, brief, described)
+        else:
+            outcome, turns = _launch(worker, case, threads, watched, setting_up, brief)
+        worker.is_throttled()  # for the job's warning, since these times decide nothing
+        worker.teardown()
+    except CaseError as error:
+        if error.status == Status.FAILED:
+            pool.close()
+        return error.outcome(case.name, threads), []
+    samples = [Sample(set_name, case.name, threads, 1, *each) for each in enumerate(turns)]
+    return replace(outcome, asynchronous=worker.asynchronous, parallelism=parallelism), samples
+
+
+def _warm_up(worker: Worker, described: Description, brief: bool) -> Description:
+    """Wait a slow start out if these times are to count. Otherwise only look for a sign of one."""
+    if not brief:
+        slow_start.wait(worker)
+        return described
+    return replace(
+        described, may_warm_up=described.may_warm_up or slow_start.moves_at_first(worker)
+    )
 
 
 def _parallelism(worker: Worker, first: Turn | None) -> tuple[Parallelism, Turn]:

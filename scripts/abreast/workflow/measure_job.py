@@ -2,6 +2,7 @@
 
 import resource
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -22,6 +23,8 @@ from abreast.system.machine import this_machine
 from abreast.workflow.events import Kind, say
 from abreast.workflow.launching import Launcher
 
+# A slow start belongs to a benchmark's code, so before rounds so many of its cases stand for all.
+_WATCHED_STARTS = 3
 _LONG = 10  # seconds of a first call
 _TOO_LONG = (
     f"left out, since its first call takes over {_LONG} s. To time it, name it with --filter"
@@ -51,16 +54,17 @@ def measure(
             else:
                 cases.append(case)
         with WorkerPool(partial(launcher.spawn, suite.name, threads)) as pool:
-            how = {
-                "brief": bool(config.targets),
-                "may_start_slowly": suite.traits.may_start_slowly(device),
-                "finds_cores": suite.format in config.auto_threads,
-            }
+            seen = Counter[str]()
             for case in cases:
+                seen[case.benchmark] += 1
+                is_watched = not config.targets or seen[case.benchmark] <= _WATCHED_STARTS
                 limited = replace(case, timeout=min(case.timeout or _LONG, _LONG))
                 with _naming_if_long(run, suite, case, name):
-                    [found], taken = measure_in(
-                        pool, name, [limited if is_limited else case], threads, **how
+                    found, taken = measure_in(
+                        *(pool, name, limited if is_limited else case, threads),
+                        brief=bool(config.targets),
+                        may_start_slowly=is_watched and suite.traits.may_start_slowly(device),
+                        finds_cores=suite.format in config.auto_threads,
                     )
                 if is_limited and found.error == f"timed out after {_LONG} s":
                     found = Outcome(name, case.name, threads, Status.SKIPPED, _TOO_LONG)
