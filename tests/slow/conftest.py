@@ -4,6 +4,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """A folder with no neighbours. Each worker would get a view of all earlier tests' folders."""
+    (path := tmp_path / "in" / "here").mkdir(parents=True)
+    return path
+
+
 @pytest.fixture(scope="session")
 def own_cache(tmp_path_factory):
     """The variables that give Abreast a cache which starts empty, and which these tests share."""

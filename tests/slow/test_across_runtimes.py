@@ -23,6 +23,7 @@ def compare(config, cases, folder):
     return run
 
 
+@pytest.mark.lengthy
 def test_r_takes_turns_with_python(tmp_path):
     prefix = str(environment("reticulate").interpreter.parents[1])
     sets = [{"name": "Python", "prefix": prefix}, {"name": "R", "prefix": f"{prefix}/bin/Rscript"}]
@@ -48,6 +49,7 @@ def test_array_libraries_are_paired_where_both_have_the_case(tmp_path):
     }
 
 
+@pytest.mark.lengthy
 def test_opencl_takes_turns_with_sycl(tmp_path):
     run = compare(ROOT / "config/queues.yaml", "small", tmp_path)
     found = rows(run, "comparison")

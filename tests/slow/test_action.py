@@ -71,6 +71,7 @@ def test_one_line_installs_gates_and_annotates_the_guilty_line(tmp_path, own_cac
     assert git(checkout, "status", "--short") == ""
 
 
+@pytest.mark.lengthy
 def test_a_bump_in_a_folder_of_the_repository_is_annotated_in_its_file(tmp_path, act):
     origin, index = tmp_path / "origin", tmp_path / "index"
     for version in (1, 4):

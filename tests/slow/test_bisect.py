@@ -135,6 +135,7 @@ def test_commits_that_todays_tools_cannot_build_get_those_of_their_day(here, mon
     assert bisect(here)[0][-1] == ("commit", "lib", made[1], made[2], "found")
 
 
+@pytest.mark.lengthy
 def test_among_thirty_packages_one_is_guilty_and_two_are_slow_only_together(here):
     names = [f"part{n:02}" for n in range(30)]
     for name in names:

@@ -66,6 +66,7 @@ def test_pip_installs_it_from_a_git_url(installed, repository, python, tmp_path)
     assert verdicts(tmp_path / "results/latest") == {"work": "slower"}
 
 
+@pytest.mark.lengthy
 def test_uvx_runs_it_from_a_git_url(repository, python, tmp_path):
     write_config(tmp_path, python)
     [words] = (words[1:] for words in readme_commands() if words[0] == "uvx")

@@ -14,6 +14,7 @@ from helpers import ROOT, abreast, call, measure_alone, write
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.lengthy
 def test_the_proof_runs_the_workflow_and_fails_where_there_is_no_such_device(tmp_path):
     prove = sys.executable, ROOT / "benchmarks/gpu/prove.py", sets.environment("torch").interpreter
     done = call(*prove, "--steps=torch", "--device=cpu", "--output=cpu", cwd=tmp_path)

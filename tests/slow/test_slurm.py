@@ -49,6 +49,7 @@ def test_timing_jobs_get_a_node_alone_and_a_gpu_if_they_need_one(python, tmp_pat
         assert ("gpu" in job.get("TresPerJob", "")) == job["Comment"].endswith("cuda")
 
 
+@pytest.mark.lengthy
 def test_a_command_is_launched_on_the_node_in_its_sides_own_tree(python, tmp_path):
     write_config(tmp_path, python)
     command = [BIN / "abreast", "run", "--configfile", "config.yaml", "--profile", "slurm", *OFTEN]
