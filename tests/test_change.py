@@ -69,4 +69,4 @@ def test_a_change_is_traced_to_its_functions(old, new, functions, more):
     edited = textwrap.dedent(OLD).replace(old, new, 1)
     is_new = {"new"} & set(functions)
     expected = functions, is_new, bool(more), more == "altered"
-    assert changed_in(OLD.encode(), edited.encode()) == expected
+    assert changed_in(OLD.encode(), edited.encode())[:4] == expected

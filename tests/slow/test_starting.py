@@ -109,7 +109,7 @@ def test_a_conda_environment_can_be_named_until_a_dependency_differs(project, ow
     commit(project, {"tests/test_core.py": f"import numpy, os\nos.environ['CONDA_PREFIX']\n{TEST}"})
     slow_down(project)
     done = abreast(*CHECK, "--python", prefix, cwd=project, env=own_cache)
-    assert (done.returncode, done.stdout) == (0, "4 calls worked.\n"), done.said
+    assert (done.returncode, done.stdout) == (0, "2 calls worked.\n"), done.said
     for flags, said in (
         (("--python", prefix, "--with", "six"), "would lack six"),
         (("--python", "nowhere"), "is no Python interpreter"),
@@ -172,7 +172,7 @@ def test_what_only_development_declares_is_added_when_the_tests_need_it(project,
     commit(project, files | {"tests/test_core.py": f"import six\n{TEST}"})
     slow_down(project)
     done = abreast(*CHECK, cwd=project, env=own_cache)
-    assert (done.returncode, done.stdout) == (0, "4 calls worked.\n"), done.said
+    assert (done.returncode, done.stdout) == (0, "2 calls worked.\n"), done.said
 
 
 @pytest.mark.parametrize("file", ["tests/conftest.py", "tests/test_core.py"])
@@ -233,7 +233,7 @@ def test_awkward_benchmarks_are_listed_and_the_rest_are_judged(project, own_cach
     """
     groups = "[dependency-groups]\ntests = ['six']"
     commit(project, {"tests/test_bench.py": benchmarks, "pyproject.toml": PYPROJECT % "" + groups})
-    slow_down(project)
+    write(project / "src/shop/core.py", WORK.format(3, 1))
     done = helpers.abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
     assert done.returncode == 1, done.said
     assert "note: test_bench test_bench.test_sleeps is left out, since its first" in done.stderr

@@ -174,6 +174,13 @@ def test_a_test_that_grew_and_can_be_neither_repeated_nor_run_alone_is_no_pass(g
     assert done.first.startswith(f"Not tested: {WORK} looked slower in the survey")
 
 
+def test_a_harmless_edit_passes_though_its_only_test_cannot_run_alone(gate):
+    test = "SEEN = []\ndef test_first(): SEEN.append(1)\ndef test_work(): work(SEEN[0] * 50)"
+    core = CORE.replace("    return total", "    del n\n    return total")
+    done = gate({"shop/core.py": core}, with_test(test))
+    assert done.returncode == 0, done.said
+
+
 def test_a_filter_times_the_tests_that_it_names_though_none_has_moved(gate, here):
     done = gate({"shop/core.py": CORE.replace("return 1", "return 2")}, None, "--filter", "mean")
     assert done.returncode == 0, done.said

@@ -24,6 +24,7 @@ class Gate:
     doubts: dict[Pair, list[Doubt]]  # of each comparison that has any, the gravest first
     new: frozenset[Pair]  # those that only the target can run
     gone: frozenset[Pair]  # those whose function the target's library has dropped
+    rests_on_survey: bool  # whether the survey has left no case that had to be timed
     compared_nothing: bool
     measures: dict[Pair, list[MeasureRow]]
     of_memory: frozenset[Pair]  # the benchmarks whose peak memory is all that they ask for
@@ -69,16 +70,19 @@ def gate_of(
         r.ratio or (r.pair in of_memory and absent.isdisjoint([r.pair, (r.key, r.baseline)]))
         for r in rows
     )
+    is_left_out = run.catalog.is_surveyed and all(r.verdict is Verdict.SKIPPED for r in rows)
+    rests_on_survey = is_left_out or run.catalog.has_nothing_to_time
     return Gate(
         [r for r in rows if not (r.pair in accepted or run.catalog.benchmark(r).unstable)],
         accepted,
         doubts,
         frozenset(lost_and_new(run, summary)[1]),
         frozenset(row.pair for row in rows if is_gone(run, row, row.target)),
+        rests_on_survey,
         # A shard may get only new cases, and the merged run is judged as a whole.
         bool(run.config.targets)
         and run.request.shard[1] == 1
-        and not (any(compared) or run.catalog.has_nothing_to_time),
+        and not (any(compared) or rests_on_survey),
         read_by_pair(run.folder, MeasureRow),
         of_memory,
     )

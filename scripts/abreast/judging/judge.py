@@ -51,13 +51,13 @@ def judge(
     gate = gate_of(run, summary, comparison, explained.causes)
     shown, sides = measures_to_show(comparison, gate), leading(summary)
     measured = [row for row in sides if row.status == Status.OK]
-    measured_nothing = not (measured or run.catalog.has_nothing_to_time)
+    measured_nothing = not (measured or gate.rests_on_survey)
     findings = [Finding(Kind.FAILED, fails=ALWAYS * measured_nothing)]
     findings += _failures(run, sides, comparison, gate)
     findings += findings_of_coverage(run, read_coverage(run), sides)
     is_tested = not any(each.text and each.fails for each in findings)
     if not any(row.ratio for row in comparison) and is_tested:
-        is_calm = run.catalog.has_nothing_to_time and not comparison
+        is_calm = gate.rests_on_survey and not comparison
         findings.append(
             Finding(Kind.BOUND, "No test moved." if is_calm else "No time was compared.")
         )

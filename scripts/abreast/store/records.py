@@ -77,10 +77,15 @@ class Catalog:
         return any(suite.dynamic for suite in self.suites)
 
     @property
+    def is_surveyed(self) -> bool:
+        """Whether the tests were surveyed, and nobody has asked for any case."""
+        is_surveyed = any(suite.by_change and suite.coverage for suite in self.suites)
+        return is_surveyed and all(suite.unasked for suite in self.suites)
+
+    @property
     def has_nothing_to_time(self) -> bool:
         """Whether the survey has found no test worth timing, and nobody has asked for any case."""
-        is_unchanged = any(s.by_change and s.coverage and not s.cases for s in self.suites)
-        return is_unchanged and all(suite.unasked for suite in self.suites)
+        return self.is_surveyed and any(s.coverage and not s.cases for s in self.suites)
 
     def suite(self, name: str) -> Suite:
         return next(suite for suite in self.suites if suite.name == name)

@@ -42,6 +42,7 @@ class Change:
     files: list[str] = field(default_factory=list)  # other than Python's
     packages: list[str] = field(default_factory=list)
     new: set[str] = field(default_factory=set)  # the functions and modules that only add or remove
+    reimporting: set[str] = field(default_factory=set)  # the modules whose imports differ
     hashes: dict[str, str] = field(default_factory=dict)  # of each file that the sides share
     lines: dict[str, list[int]] = field(default_factory=dict)  # of each module, in the target
 
@@ -74,6 +75,7 @@ class ModuleChange(NamedTuple):
     new: set[str]  # those of them that are new
     has_more: bool  # whether anything else differs
     alters_more: bool  # whether that includes a statement that was there
+    has_other_imports: bool = True
 
 
 def change_between(
@@ -111,6 +113,7 @@ def _add_project(
         module, change.lines[path] = changed_in(before, after), list(changed_lines(before, after))
         change.functions.extend(f"{path}:{name}" for name in module.functions)
         change.modules.extend([path] * module.has_more)
+        change.reimporting.update([path] * module.has_other_imports)
         change.new.update(f"{path}:{name}" for name in module.new)
         change.new.update([path] * (not module.alters_more or path not in new))
 
@@ -142,7 +145,10 @@ def changed_in(old: bytes, new: bytes) -> ModuleChange:
     is_retyped = any(types_before.get(name, own) != own for name, own in types_after.items())
     has_more = bool(before.keys() - after.keys() or added or lost or is_retyped)
     alters_more = any(not each.startswith("Import") for each in lost)
-    return ModuleChange(functions, after.keys() - before.keys(), has_more, alters_more)
+    statements = (rest_after - rest_before) + (rest_before - rest_after)
+    has_other_imports = any(each.startswith("Import") for each in statements)
+    added_names = after.keys() - before.keys()
+    return ModuleChange(functions, added_names, has_more, alters_more, has_other_imports)
 
 
 def changed_lines(old: bytes, new: bytes) -> Iterator[int]:

@@ -193,12 +193,14 @@ class Chooser:
 
     def _choose_imports(self, modules: Collection[str], *, beside_tests: bool) -> None:
         """Time each package's import that the change can touch, and each module's that moved."""
-        may_leave_out = beside_tests and not self._change.is_beyond_functions
+        # The survey cannot see the import of a module that its worker has already loaded.
+        change = self._change
+        may_leave_out = beside_tests and not (change.is_beyond_functions or change.reimporting)
         for suite in [s for s in self.suites.values() if s.format is Format.IMPORTS]:
             packages = [case.name for case in suite.cases]
             with self._workers:
                 sides = self._sides(suite)
-                imported = survey_imports(sides, packages, modules, self._change.functions)
+                imported = survey_imports(sides, packages, modules, change.functions)
             self._coverage.runs.update(imported.reach.intersection(self._coverage.unreached))
             untouched = imported.alike if may_leave_out and suite.unasked else ()
             cases = [case for case in suite.cases if case.name not in untouched]

@@ -15,7 +15,7 @@ _PACKAGE_SECONDS = 10  # that a new worker may need to import a module's package
 @dataclass
 class Imported:
     moved: list[str] = field(default_factory=list)  # the modules to time, the worst first
-    alike: set[str] = field(default_factory=set)  # which run no changed function, and as many calls
+    alike: set[str] = field(default_factory=set)  # in calls and time, and with no changed function
     reach: set[str] = field(default_factory=set)  # of the imports that both sides can make
 
 
@@ -33,14 +33,16 @@ def survey_imports(
         if not (before.has_passed and after.has_passed):
             continue
         imported.reach |= (reach := {*before.whole.shares, *after.whole.shares})
-        if reach.isdisjoint(functions) and after.whole.calls == before.whole.calls:
-            imported.alike.add(case.name)
         old, new = before.whole.seconds, after.whole.seconds
+        has_as_many_calls = after.whole.calls == before.whole.calls
         for _ in range(_LOOKS):
             if new - old > IMPORT_FLOOR / 2 and case.name not in packages:
                 before, after = sides.look(case, old + _PACKAGE_SECONDS)
                 old, new = min(old, before.whole.seconds), min(new, after.whole.seconds)
-        if new - old > max(IMPORT_FLOOR / 2, old / 10) and case.name not in packages:
+        has_moved = new - old > max(IMPORT_FLOOR / 2, old / 10)
+        if has_moved and case.name not in packages:
             extra[case.name] = new - old
+        if not has_moved and has_as_many_calls and reach.isdisjoint(functions):
+            imported.alike.add(case.name)
     imported.moved = sorted(extra, key=extra.__getitem__, reverse=True)[:_MOST_TIMED]
     return imported
