@@ -11,6 +11,7 @@ import pytest
 
 from abreast.cli.main import main
 from abreast.commands.daily.news import News
+from abreast.history.text import describe
 from abreast.history.update import update
 from abreast.model.locks import Pin
 from abreast.stats.steps import find_steps
@@ -48,7 +49,7 @@ def steps(results):
 
 def verdicts(results):
     return [
-        (c.series.name.case, c.verdict, c.cause)
+        (c.series.name.case, c.verdict, c.cause.kind)
         for c in update(Results(results)).changes
         if c.verdict
     ]
@@ -80,6 +81,11 @@ def noisy(levels, seed=0, spread=0.01):
 )
 def test_a_step_is_a_level_that_lasts_and_is_past_the_floor(levels, expected):
     assert places(noisy(levels)) == expected
+
+
+def test_a_step_is_dated_by_its_first_run_although_the_new_level_is_noisier_than_the_old():
+    measured = [1.005, 1.003, 0.996, 1.002, 5.226, 5.045, 5.267, 5.290, 5.336]
+    assert places(measured) == [4]
 
 
 def test_noise_alone_makes_a_step_in_few_years():
@@ -190,6 +196,27 @@ def test_a_new_verdict_is_news_on_its_day_and_no_step(template, results):
     assert day(6, 2) == [("mm", "slower", "packages")]
     assert day(7, 1) == [("mm", "same", "packages")]
     assert steps(results) == []
+
+
+def test_a_large_ratio_that_wavers_is_no_news_and_one_that_grows_says_what_it_was(
+    template, results
+):
+    for day, factor in enumerate([1, 3, 3.3]):
+        made_up_day(template, day, slower(factor))
+    assert verdicts(results) == []
+    made_up_day(template, 3, slower(6))
+    said = describe(update(Results(results)).changes)
+    assert "6.0× slower  mine  mm  (cpu)  was 3.3× slower" in said
+
+
+def test_the_command_names_a_case_for_as_long_as_it_fails(template, results, capsys):
+    for day in range(4):
+        made_up_day(template, day, slower(None if day >= 2 else 1))
+    assert main(["history", "--results", str(results)]) == 0
+    said = capsys.readouterr().out
+    assert "2025-01-03/daily-03, new: failing since then, in 2 runs\n  mine  mm  (cpu)\n" in said
+    made_up_day(template, 4)
+    assert update(Results(results)).failures == []
 
 
 def test_failed_days_are_rows_without_a_time_and_do_not_hide_a_step(template, results):

@@ -141,5 +141,5 @@ def test_a_night_with_a_slower_case_names_its_cause_in_the_notice(here, python):
     write_config(here, python)
     done = abreast("daily", *CONFIG, "--why", "--bisect", cwd=here)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "bisect found $WORK 1 → 3" in done.stdout
+    assert "bisect narrowed this to $WORK 1 → 3" in done.stdout
     assert rows(here / "results/latest", "profile")[0]["name"] == "sum"

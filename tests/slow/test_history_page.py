@@ -1,6 +1,7 @@
 """history/index.html, and an import's report, in a real Chromium."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from in_browser import OVERLAPS, PHONE, SPLIT_WORDS
@@ -12,7 +13,7 @@ from abreast.model.causes import CauseRow
 from abreast.model.locks import Pin
 from abreast.store.causes import replace_rows
 from abreast.store.results import Results
-from abreast.store.tables import read_comparison
+from abreast.store.tables import read_comparison, read_summary, write_rows
 from foreign import cupy_csv, record
 from helpers import write
 from made_up import made_up_run, write_suite
@@ -74,9 +75,10 @@ def test_charts_mark_steps_breaks_gaps_and_failures(open_page, page_file):
     page = open_page(page_file)
     cards = page.locator("#cards section")
     expect(cards).to_have_count(3 * 2)  # each group, as ratios and as the baseline's times
+    expect(cards.locator("h3 a")).to_have_count(2)  # a group of one case is shown as that case
     assert page.locator("#cards .step").count() == 2
     page.get_by_role("link", name="load", exact=True).click()
-    expect(cards).to_have_count(2)
+    expect(cards).to_have_count(4 * 2)
     chart = cards.first
     counts = [chart.locator(part).count() for part in ("circle", ".step.faster", ".break", ".gap")]
     assert counts == [18, 1, 1, 1]
@@ -145,6 +147,13 @@ def test_a_steps_marker_leads_to_its_case_and_back_returns_to_the_place(
     assert (page.locator("#cards section").count(), place > 500) == (3, True)
 
 
+def bisected(run, level, package, before, after):
+    """Give the run's first case a finding of `bisect`."""
+    key = read_comparison(run)[0].shared_columns() | {"baseline": "old", "target": "new"}
+    found = {"level": level, "status": "found", "package": package, "after": after}
+    replace_rows(run.folder, CauseRow, (), [CauseRow(**key, **found, before=before)])
+
+
 @pytest.fixture(scope="module")
 def odd_file(tmp_path_factory):
     """`a` is slower from the 6th, as `bisect` has found. `b` follows the machine, and `c` stops."""
@@ -159,9 +168,7 @@ def odd_file(tmp_path_factory):
 
         run = made_up_day(template, day, slowness, pinned=False)
         if day == 5:
-            key = read_comparison(run)[0].shared_columns() | {"baseline": "old", "target": "new"}
-            found = {"level": "package", "status": "found", "package": "six", "after": "2"}
-            replace_rows(run.folder, CauseRow, (), [CauseRow(**key, **found, before="1")])
+            bisected(run, "package", "six", "1", "2")
     made_up_day(template, 5, slowness, pinned=False, hour=1)
     return update(Results(folder / "days")).page
 
@@ -169,7 +176,7 @@ def odd_file(tmp_path_factory):
 def test_what_bisect_found_is_the_cause_and_the_filter_keeps_it(open_page, odd_file):
     event = open_page(odd_file, "#cause=packages").locator(".event")
     expect(event).to_contain_text("cause: packages")
-    expect(event).to_contain_text("bisect found six 1 → 2")
+    expect(event).to_contain_text("bisect narrowed this to six 1 → 2")
 
 
 @pytest.mark.parametrize("how", [{}, PHONE])
@@ -178,7 +185,7 @@ def test_every_change_leads_to_itself_and_to_a_chart_that_marks_it(
 ):
     for file, address in ((page_file, ""), (odd_file, ""), (odd_file, "#cause=machine")):
         page = open_page(file, address, **how)
-        links = page.locator(".event li a")
+        links = page.locator(".event li a[data-goto]")
         assert links.count() > 0
         for place in range(links.count()):
             when = links.nth(place).evaluate("a => a.closest('.event').querySelector('a').text")
@@ -219,7 +226,10 @@ def test_a_period_without_times_does_not_read_as_one_without_changes(open_page, 
     changes = open_page(odd_file, "#days=30&regex=c").locator("#changes")
     expect(changes).to_contain_text("Nothing was measured in this period")
     changes = open_page(odd_file, "#regex=c").locator("#changes")
-    expect(changes).to_have_text("No change was found in 12 runs, from 2025-01-01 to 2025-01-12.")
+    expect(changes).to_have_text(
+        "No change was found in 12 runs, from 2025-01-01 to 2025-01-12."
+        " Nothing is known since then: 1 later run did not measure this."
+    )
 
 
 def test_on_a_phone_the_filters_are_folded_and_back_keeps_them(open_page, page_file):
@@ -235,3 +245,95 @@ def test_on_a_phone_the_filters_are_folded_and_back_keeps_them(open_page, page_f
     page.go_back()
     expect(page.locator(".event")).to_have_count(2)
     assert [page.input_value(f"[name={name}]") for name in ("suite", "cause")] == ["io", ""]
+
+
+def upgraded(folder, days=12, names="abc"):
+    """From the 6th, numpy is newer and `a` and `b` are slower. From the 9th, `c` fails in `new`."""
+    suite = write_suite(folder / "s", dict.fromkeys(names))
+    template = made_up_run(folder / "template", ["old", "new"], [suite], {})
+    for day in range(days):
+        factors = {"c": None if day >= 8 else 1} | dict.fromkeys("ab", 1.2 if day >= 5 else 1)
+        run = made_up_day(
+            template,
+            day,
+            lambda name, case, f=factors: 1 if name == "old" else f.get(case, 1),
+            {"new": Pin("numpy", "2.4" if day >= 5 else "2", "a")},
+        )
+        summary = [replace(r, error=None if r.median else MARKUP) for r in read_summary(run)]
+        write_rows(run, summary, read_comparison(run))
+        if day in (5, 7):
+            bisected(
+                run, *(("package", "numpy", "2", "2.4"), ("release", "numpy", "2", "2.1"))[day == 7]
+            )
+    return update(Results(folder / "days")).page
+
+
+@pytest.fixture(scope="module")
+def upgraded_file(tmp_path_factory):
+    return upgraded(tmp_path_factory.mktemp("upgraded"))
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_a_case_that_keeps_failing_comes_first_with_its_error(open_page, upgraded_file, how):
+    page = open_page(upgraded_file, **how)
+    failure = page.locator(".failure")
+    expect(failure).to_be_in_viewport()
+    for part in ("Since 2025-01-09 new", "failed in 4 runs", MARKUP):
+        expect(failure).to_contain_text(part)
+    page.fill("[name=regex]", "^a")
+    expect(page.locator("#failing")).to_be_hidden()
+    page.fill("[name=regex]", "^c")
+    failure.get_by_role("link", name=MARKUP).click()
+    expect(page).to_have_title("2025-01-12/daily-03")
+    changes = open_page(upgraded_file, "#regex=c&set=new").locator("#changes")
+    expect(changes).to_contain_text("4 later runs did not measure this")
+
+
+def test_one_upgrade_is_one_entry_and_bisects_finding_leads_to_its_run(open_page, upgraded_file):
+    page = open_page(upgraded_file)
+    expect(page.locator(".event > p")).to_have_text(["numpy 2 → 2.4"])
+    expect(page.locator(".event li")).to_have_count(2)
+    finding = page.get_by_role("link", name="bisect")
+    expect(finding).to_have_text("bisect narrowed this to numpy 2 → 2.1")
+    finding.click()
+    expect(page).to_have_title("2025-01-08/daily-03")
+    assert "#case=s%2Fa%2F" in page.url
+
+
+def test_a_slowdown_that_was_decided_late_is_listed_once_at_its_step(open_page, here):
+    template = made_up_run(
+        here / "template", ["old", "new"], [write_suite(here / "s", {"a": None})], {}
+    )
+    for day in range(9):
+        run = made_up_day(
+            template, day, lambda name, _, d=day: 3 if name == "new" and d >= 5 else 1
+        )
+        if day in (5, 6, 7):
+            undecided = [replace(row, verdict="inconclusive") for row in read_comparison(run)]
+            write_rows(run, read_summary(run), undecided)
+    page = open_page(update(Results(here / "days")).page)
+    expect(page.locator(".event h3 a")).to_have_text(["2025-01-06"])
+
+
+def test_a_cases_link_shows_its_set_alone_and_blocks_no_search(open_page, odd_file):
+    page = open_page(odd_file)
+    page.get_by_role("link", name="a", exact=True).click()
+    cards = page.locator("#cards section")
+    heights = [float(dot.get_attribute("cy")) for dot in cards.first.locator("circle").all()]
+    assert (len(heights), max(heights) - min(heights) > 100) == (14, True)
+    expect(cards.first.locator(".legend span").first).to_have_text("new")
+    expect(cards.nth(1).locator("h3")).to_have_text("a")
+    assert [each.input_value() for each in page.locator("#filters [name]").all()] == [""] * 9
+    page.fill("[name=regex]", "b")
+    expect(cards.locator("h3")).to_have_text(["b", "b"])
+
+
+def test_an_address_names_the_same_chart_after_cases_are_added(open_page, upgraded_file, here):
+    page = open_page(upgraded_file)
+    page.get_by_role("link", name="b", exact=True).click()
+    address = "#" + page.url.partition("#")[2]
+    later = open_page(upgraded(here, 2, ["a", "a1", "a2", "b"]), address)
+    expect(later.locator("#cards h3").first).to_have_text("b")
+    expect(later.locator("#cards .legend").first).to_contain_text("time against old")
+    expect(later.locator("#no-chart")).to_be_hidden()
+    expect(open_page(upgraded_file, "#chart=gone").locator("#no-chart")).to_be_visible()

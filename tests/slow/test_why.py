@@ -222,7 +222,7 @@ def test_a_run_with_causes_is_pushed_fetched_and_exported_and_the_history_has_th
     assert abreast("fetch", *remote, cwd=here).returncode == 0
     assert rows(here / "results/latest", "causes") == rows(run, "causes")
     assert "more_calls" in abreast("export", cwd=here).stdout
-    assert "bisect found $LIBRARY core → _core" in abreast("history", cwd=here).stdout
+    assert "bisect narrowed this to $LIBRARY core → _core" in abreast("history", cwd=here).stdout
 
 
 @pytest.mark.parametrize("how", [{}, {"viewport": {"width": 360, "height": 700}}])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abreast.commands.output import between_timings, tell
-from abreast.history.text import describe
+from abreast.history.text import describe, describe_failures
 from abreast.history.update import History, update
 from abreast.model.statuses import DONE, FAILED
 from abreast.store.results import Results
@@ -20,6 +20,7 @@ def show_history(results: Results, floor: float) -> int:
         raise UsageError(f"{results.folder} holds no runs")
     found = rebuild(results, floor)
     recent = list(dict.fromkeys(change.run for change in found.changes))[:_RECENT_RUNS]
+    print(describe_failures(found.failures), end="")
     print(describe([change for change in found.changes if change.run in recent]), end="")
     return announce(found)
 

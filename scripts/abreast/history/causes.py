@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from abreast.environments.differences import changes
 from abreast.history.points import Entry
 from abreast.history.series import Series
 from abreast.model.causes import CauseRow
+from abreast.model.enums import CauseStatus, Level
 from abreast.model.keys import Pair
 from abreast.report.causes import narrowest
 from abreast.store.causes import read_by_pair
@@ -25,6 +26,29 @@ from abreast.system.machine import hardware_changes, system_changes
 _MOST_PACKAGES = 50
 
 
+@dataclass(frozen=True)
+class Bisected:
+    """What `abreast bisect` has found, and the run whose report shows it."""
+
+    what: str
+    run: int  # in the ledger's entries
+
+    @property
+    def words(self) -> str:
+        return f"bisect narrowed this to {self.what}"
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: str  # benchmark, machine, packages, variables or unknown
+    detail: str  # all that changed between the two runs
+    bisected: Bisected | None
+
+    @property
+    def words(self) -> str:
+        return "; ".join(filter(None, (self.detail, self.bisected.words if self.bisected else "")))
+
+
 class Causes:
     def __init__(self, results: Path, entries: Sequence[Entry], series: Sequence[Series]) -> None:
         self._results, self._entries = results, entries
@@ -36,24 +60,28 @@ class Causes:
 
     def of(
         self, series: Series, before: Array, after: Array, ratio: float, baseline: str | None
-    ) -> tuple[str, str]:
-        """Return the cause and the detail. `before` and `after` are the runs on the two levels.
+    ) -> Cause:
+        """Return what else changed. `before` and `after` are the runs on the two levels.
 
         `baseline` is the other side, if what changed is a ratio.
         """
         found = list(self._findings(series, before, after, ratio, baseline))
-        bisected = list(islice(self._found_by_bisect(series, after, ratio), 1))
-        cause = next((kind for kind, _ in (*found, *bisected)), "unknown")
-        return cause, "; ".join(text for _, text in (*bisected, *found))
+        bisected = self._found_by_bisect(series, after) if ratio > 1 else None
+        kinds = [kind for kind, _ in found]
+        if bisected:
+            kinds.append("variables" if bisected.what.startswith("$") else "packages")
+        return Cause(next(iter(kinds), "unknown"), "; ".join(text for _, text in found), bisected)
 
-    def _found_by_bisect(
-        self, series: Series, runs: Array, ratio: float
-    ) -> Iterator[tuple[str, str]]:
-        """Yield the kind of cause that `abreast bisect` found in each of these runs, and it."""
-        for run in runs if ratio > 1 else ():
-            rows = self._bisected(int(run)).get((series.name.key, series.name.set), ())
-            if known := narrowest([row for row in rows if row.measure is series.name.measure]):
-                yield "variables" if known.startswith("$") else "packages", f"bisect found {known}"
+    def _found_by_bisect(self, series: Series, runs: Array) -> Bisected | None:
+        """Return the finding of the search that went deepest in any of these runs."""
+        name, deepest, bisected = series.name, -1, None
+        for run in map(int, runs):
+            rows = self._bisected(run).get((name.key, name.set), ())
+            found = [r for r in rows if r.measure is name.measure and r.status is CauseStatus.FOUND]
+            depth = max((list(Level).index(row.level) for row in found), default=-1)
+            if depth > deepest:
+                deepest, bisected = depth, Bisected(narrowest(found), run)
+        return bisected
 
     def _read_causes(self, run: int) -> dict[Pair, list[CauseRow]]:
         try:

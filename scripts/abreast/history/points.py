@@ -22,6 +22,7 @@ from abreast.store.tables import read_comparison, read_summary
 from abreast.system.errors import UsageError, explain
 from abreast.system.formatting import count
 from abreast.system.machine import Machine
+from abreast.system.text import gist
 
 # The public columns, and the paired verdict whether or not its baseline is pinned. For a measure
 # beside time, `seconds` and the ratios are of padded values.
@@ -29,9 +30,11 @@ POINTS = pa.schema(
     [
         *HISTORY,
         *(pa.field(name, pa.string()) for name in ("group", "against", "verdict", "measure")),
+        pa.field("error", pa.string()),
         *(pa.field(name, pa.float64()) for name in ("change", "low", "high", "value")),
     ]
 )
+_ERROR_LENGTH = 200
 _OF_TIME = ("baseline", "ratio", "verdict", "change", "low", "high")
 
 
@@ -141,6 +144,7 @@ def _points(run: Run, name: str, comparison: Iterable[ComparisonRow]) -> Iterato
             "seconds": None if seconds is None else max(seconds, LEAST_SECONDS),
             "ratio": found.ratio if found and followed else None,
             "group": benchmark.group or benchmark.title,
+            "error": row.error and gist(row.error, _ERROR_LENGTH),
             "against": baseline,
             "verdict": found.verdict if found and not benchmark.unstable else None,
             "change": found and found.ratio,

@@ -1,5 +1,6 @@
 """Sorts the points into series: one measure of a case in a set, on one machine and device."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -75,6 +76,13 @@ class Series:
     def place_of(self, run: int) -> int | None:
         place = int(np.searchsorted(self.runs, run))
         return place if place < len(self.runs) and self.runs[place] == run else None
+
+
+def current(ledger: Ledger, series: Sequence[Series]) -> list[Series]:
+    """Return the series that were tried on their machine's last day."""
+    by_age = sorted(series, key=lambda each: each.runs[-1])
+    newest = {each.name.machine: ledger.entries[each.runs[-1]].day for each in by_age}
+    return [s for s in series if ledger.entries[s.runs[-1]].day == newest[s.name.machine]]
 
 
 def series_of(ledger: Ledger) -> list[Series]:

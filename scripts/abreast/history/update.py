@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from abreast.history import page
 from abreast.history.changes import Change, find_changes
+from abreast.history.failures import Failure, find_failures
 from abreast.history.ledger import read_ledger
 from abreast.history.points import Entry
 from abreast.history.series import series_of
@@ -26,6 +27,7 @@ class History:
     entries: list[Entry]
     changes: list[Change]
     past: list[Change]  # verdicts that were new a run or two ago, and may not have been told
+    failures: list[Failure]
 
     @property
     def unreadable(self) -> list[str]:
@@ -42,6 +44,7 @@ def update(results: Results, floor: float | None = None) -> History:
         series = series_of(ledger)
         found = find_changes(results.folder, ledger, series)
         changes = [change for change in found if not change.past]
+        failures = find_failures(ledger, series)
         is_time = pc.field("measure") == Measure.TIME
         times, others = ledger.points.filter(is_time), ledger.points.filter(~is_time)
         write_table(folder / "history.parquet", times.select(HISTORY.names))
@@ -51,8 +54,9 @@ def update(results: Results, floor: float | None = None) -> History:
         # A measure beside time gets a chart only where it has changed.
         moved = {each.series.name.of_all_sets for each in changes}
         shown = [s for s in series if s.name.measure is Measure.TIME or s.name.of_all_sets in moved]
-        write_text(folder / "index.html", page.render(ledger, shown, changes))
-    return History(folder / "index.html", ledger.entries, changes, [c for c in found if c.past])
+        write_text(folder / "index.html", page.render(ledger, shown, changes, failures))
+    past = [change for change in found if change.past]
+    return History(folder / "index.html", ledger.entries, changes, past, failures)
 
 
 def _table(steps: Sequence[Change]) -> pa.Table:
@@ -60,7 +64,8 @@ def _table(steps: Sequence[Change]) -> pa.Table:
         step.series.name._asdict()
         | {name: step.series.cell(name, step.place) for name in ("benchmark", "clock", "date")}
         | {"baseline": step.series.baseline}
-        | {"run": step.run, "ratio": step.ratio, "cause": step.cause, "detail": step.detail}
+        | {"run": step.run, "ratio": step.ratio, "cause": step.cause.kind}
+        | {"detail": step.cause.words}
         for step in steps
     ]
     return pa.Table.from_pylist(rows, CHANGES)

@@ -49,7 +49,7 @@ def find_steps(values: Array, days: Array, floor: float) -> list[Step]:
         if shift > least[0] or shift < least[1]:
             before, after, ratio = _within(Step(before, after, math.exp(shift)), kept)
             # Beside a step a running median is at the edge of its level, and may call too much odd.
-            if before.stop < after.start and abs(logs[after.start - 1] - level) < abs(shift) / 4:
+            while before.stop < after.start and abs(logs[after.start - 1] - level) < abs(shift) / 4:
                 after = range(after.start - 1, after.stop)
             steps.append(Step(before, after, ratio))
     return steps

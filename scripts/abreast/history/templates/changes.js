@@ -3,32 +3,48 @@
 
 const FIRST_CASES = 5;
 
-function changeLine({ series: number, ratio, verdict, values }) {
+/** The link sets no filter, and only puts this series' chart first. */
+function chartLink(series, ...text) {
+  return html("a", { href: state.with({ view: "cases", chart: series.id }), "data-goto": "charts" }, text);
+}
+
+function caseLine(series, word, size, ...notes) {
+  return html("li", {},
+    html("b", { class: word }, size),
+    html("span", {}, chartLink(series, caseName(series)), " ", html("span", { class: "quiet small" }, whereOf(series)),
+      notes.filter(Boolean).map((note) => html("span", { class: "note" }, note)),
+    ),
+  );
+}
+
+function changeLine({ series: number, ratio, verdict, values, previous, bisected }) {
   const series = DATA.series[number];
   const word = verdict ?? (values ? ["worse", "better"] : ["slower", "faster"])[ratio > 1 ? 0 : 1];
-  const regex = `^${series.case.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")}$`;
-  const href = state.with({ view: "cases", suite: series.suite, device: series.device, regex, first: String(number) });
-  return html("li", {},
-    html("b", { class: word }, values ? word : [percent(ratio), word === "same" && ", same"]),
-    html("span", {}, html("a", { href, "data-goto": "charts" }, caseName(series)), " ", values && `${values} `, html("span", { class: "quiet small" }, whereOf(series))),
+  return caseLine(series, word, values ? word : [percent(ratio), word === "same" && ", same"],
+    values || (previous && `was ${percent(previous)}`),
+    bisected && html("a", { href: reportOf(DATA.runs[bisected.run], series) }, bisected.words),
   );
+}
+
+/** Lists the first few cases, and draws the others only when they are asked for. */
+function caseList(cases, lineOf) {
+  const lines = (some) => html("ul", { class: "worst" }, some.map(lineOf));
+  const rest = cases.slice(FIRST_CASES);
+  const more = html("details", {}, html("summary", { class: "small" }, `${rest.length} more`));
+  more.addEventListener("toggle", () => more.append(lines(rest)), { once: true });
+  return [lines(cases.slice(0, FIRST_CASES)), rest.length > 0 && more];
 }
 
 function eventOf(event) {
   const run = DATA.runs[event.run];
-  const lines = (cases) => html("ul", { class: "worst" }, cases.map(changeLine));
-  const rest = event.cases.slice(FIRST_CASES);
-  const more = html("details", {}, html("summary", { class: "small" }, `${rest.length} more`));
-  more.addEventListener("toggle", () => more.append(lines(rest)), { once: true });
   return html("article", { class: "event" },
     html("h3", {},
-      html("a", { href: reportOf(run, DATA.series[event.cases[0].series]), title: run.name }, whenOf(run)), " ", setName(event.set),
-      event.against && html("span", { class: "tag new" }, `new verdicts against ${event.against}`),
+      html("a", { href: reportOf(run, DATA.series[event.cases[0].series]), title: run.name }, whenOf(run)), " ", html("span", { class: "set" }, setName(event.set)), " ",
+      event.against && html("span", { class: "tag new" }, `new verdicts against ${event.against}`), " ",
       html("span", { class: "tag" }, `cause: ${event.cause}`),
     ),
     event.detail && html("p", { class: "quiet" }, event.detail),
-    lines(event.cases.slice(0, FIRST_CASES)),
-    rest.length > 0 && more,
+    caseList(event.cases, changeLine),
   );
 }
 

@@ -3,7 +3,7 @@
 
 const STATES = ["unreadable", "failed", "unfinished", "undecided", "ok"]; // a day shows its worst
 const SIGNS = { failed: "!", unfinished: "?", unreadable: "?", undecided: "~" };
-const describe = (run) => [run.state === "ok" ? "measured" : run.state, run.note].filter(Boolean).join(": ");
+const describe = (run) => [{ ok: "measured", failed: "", undecided: "" }[run.state] ?? run.state, run.note].filter(Boolean).join(": ");
 
 /** A day with one run leads to its report, and one with several to their lines in the list of runs. */
 function dayCell(day, runs) {
@@ -43,7 +43,7 @@ function showDays(runs) {
 
 function showSpan(runs) {
   const last = runs.at(-1);
-  byId("span").textContent = last ? `${counted(runs.length, "run")}, from ${runs[0].day} to ${last.day} (UTC)` : "No runs.";
+  byId("span").textContent = last ? `${spanOf(runs)} (UTC)` : "No runs.";
   const age = last && daysBetween(last.day, dayOf(Date.now()));
   const troubles = [
     age > 1 && `The last run was ${counted(age, "day")} ago. `,

@@ -19,13 +19,16 @@ function firstOf(name, items) {
 }
 
 /** Says why no change is listed. Only runs that measured these cases can show that none changed. */
-function nothingToShow(series, hasMoods) {
+function nothingToShow(series, hasDrift) {
   if (DATA.series.length && !series.length) return "No case matches.";
   const valued = series.flatMap((each) => pointsOf(each).filter((point) => point.value && inPeriod(point.run)));
   const runs = [...new Set(valued.map((point) => point.run))].sort((one, other) => one.at - other.at);
   if (!runs.length) return "Nothing was measured in this period, so nothing is known about it.";
-  const which = state.get("cause") ? " with this cause" : hasMoods ? " other than the machine's" : "";
-  return `No change${which} was found in ${counted(runs.length, "run")}, from ${runs[0].day} to ${runs.at(-1).day}.`;
+  const which = state.get("cause") ? " with this cause" : hasDrift ? " other than the machine's" : "";
+  const machines = new Set(series.map((each) => each.machine));
+  const later = DATA.runs.filter((run) => run.at > runs.at(-1).at && run.machines.some((name) => machines.has(name)));
+  const unknown = later.length ? ` Nothing is known since then: ${counted(later.length, "later run")} did not measure this.` : "";
+  return `No change${which} was found in ${spanOf(runs)}.${unknown}`;
 }
 
 let drawnFor = null;
@@ -38,21 +41,24 @@ function show() {
   const runs = DATA.runs.filter((run) => run.at && inPeriod(run) && (!machine || run.machines.includes(machine)));
   const byCase = state.get("view") === "cases";
   const found = eventsOf(series);
-  const moods = state.get("cause") ? [] : found.filter((event) => event.mood);
-  const events = firstOf("changes", found.filter((event) => !moods.includes(event))).map(eventOf);
-  const steps = counted(moods.flatMap((event) => event.cases).length, "step");
-  byId("moods").hidden = !moods.length;
-  byId("moods").replaceChildren("Left out: ", html("a", { href: state.with({ cause: "machine" }), "data-goto": "news" }, `${steps} in times that came from the machine`), ".");
+  const drift = state.get("cause") ? [] : found.filter((event) => event.drift);
+  const events = firstOf("changes", found.filter((event) => !drift.includes(event))).map(eventOf);
+  const steps = counted(drift.flatMap((event) => event.cases).length, "step");
+  byId("drift").hidden = !drift.length;
+  byId("drift").replaceChildren("Left out: ", html("a", { href: state.with({ cause: "machine" }), "data-goto": "news" }, `${steps} in times that came from the machine`), ".");
   showFilters(DATA.series, FILTERS);
   form.elements.days.value = state.get("days");
   const chosen = [...form.querySelectorAll("select")].filter((select) => select.value).length;
   byId("choices").firstElementChild.textContent = chosen ? `Filters (${chosen} set)` : "Filters";
   showSpan(runs);
-  byId("changes").replaceChildren(...(events.length ? events : [html("p", {}, nothingToShow(series, moods.length > 0))]));
+  byId("failures").replaceChildren(...failuresOf(series));
+  byId("failing").hidden = !byId("failures").children.length;
+  byId("no-chart").hidden = !state.get("chart") || Boolean(namedSeries());
+  byId("changes").replaceChildren(...(events.length ? events : [html("p", {}, nothingToShow(series, drift.length > 0))]));
   showDays(runs);
-  const view = (name, text) => html("a", { href: state.with({ view: name }), "data-goto": "charts", ...(byCase === Boolean(name) && { "aria-current": "true" }) }, text);
+  const view = (name, text) => html("a", { href: state.with({ view: name, chart: "" }), "data-goto": "charts", ...(byCase === Boolean(name) && { "aria-current": "true" }) }, text);
   byId("views").replaceChildren(view("", "By group"), " · ", view("cases", "By case"));
-  const recent = series.filter((each) => inPeriod(DATA.runs[DATA.timelines[each.timeline].at(-1)]));
+  const recent = series.filter((each) => inPeriod(runsOf(each).at(-1)));
   showCards(firstOf("cards", cardsOf(recent, byCase)), byCase);
 }
 
@@ -75,4 +81,4 @@ onNewAddress(show);
 onNewWidth(show);
 byId("choices").open = matchMedia("(min-width: 48.01rem)").matches;
 show();
-if (state.get("first") && isFresh()) jumpTo(byId("charts"));
+if (state.get("chart") && isFresh()) jumpTo(byId("charts"));

@@ -12,6 +12,11 @@ const dayOf = (at) => new Date(at).toISOString().slice(0, 10);
 const daysBetween = (one, other) => Math.round((Date.parse(other) - Date.parse(one)) / DAY);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+function spanOf(runs) {
+  const [first, last] = [runs[0].day, runs.at(-1).day];
+  return `${counted(runs.length, "run")}, ${first === last ? `on ${first}` : `from ${first} to ${last}`}`;
+}
+
 /** The period counts back from the last run, so that an old page still shows something. */
 function inPeriod(run) {
   return !(daysBetween(run.day, DATA.runs.at(-1).day) >= (Number(state.get("days")) || Infinity));
@@ -24,12 +29,15 @@ function reportOf(run, series) {
   return `../${run.name.split("/").map(encodeURIComponent).join("/")}/${run.reported ? page : ""}`;
 }
 
+const runsOf = (series) => DATA.timelines[series.timeline].map((run) => DATA.runs[run]);
+const namedSeries = () => DATA.series.find((series) => series.id === state.get("chart"));
+
 function pointsOf(series) {
   const bytes = new DataView(Uint8Array.from(atob(series.packed), (letter) => letter.charCodeAt(0)).buffer);
-  return DATA.timelines[series.timeline].map((run, place) => {
+  return runsOf(series).map((run, place) => {
     const parts = bytes.getInt16(2 * place, true);
     const value = parts === DATA.noValue ? null : series.first * Math.exp(parts / DATA.parts);
-    return { place, run: DATA.runs[run], value };
+    return { place, run, value };
   });
 }
 
@@ -42,7 +50,7 @@ function whereOf(series) {
 
 /** A run's date, with its time or its whole name if another run shares that. */
 function whenOf(run) {
-  const ways = [(each) => each.day, (each) => `${each.day} ${each.time.slice(0, 5)}`, (each) => each.name];
+  const ways = [(each) => each.day, (each) => `${each.day} ${each.time.slice(0, 5)}`, (each) => `${each.day} ${each.time}`, (each) => each.name];
   return ways.find((way) => !DATA.runs.some((other) => other !== run && way(other) === way(run)))(run);
 }
 

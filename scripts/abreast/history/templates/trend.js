@@ -63,7 +63,7 @@ function trendChart(holder, all, { name, inGroup }) {
   chart(holder, {
     name,
     values: [...values, ...(relative ? [0.95, 1.05] : [values[0] * 0.95, values[0] * 1.05])],
-    format,
+    format: (value) => format(value).replace(",000×", "k×"), // to fit the margin
     labels: [runs[0], middle, runs.at(-1)].filter(Boolean).map((run) => [share(run), label(run)]),
     marks(x, y) {
       const across = (point) => x(share(point.run));
@@ -85,7 +85,7 @@ function trendChart(holder, all, { name, inGroup }) {
             Object.entries(paths).map(([kind, d]) =>
               d && svg("path", { class: `${kind} ${inGroup ? "many" : ""}`, stroke: colour, d }, svg("title", {}, series.case)),
             ),
-            (!inGroup || points.length === 1) && points.map(dot),
+            points.filter((point) => !inGroup || points.length === 1 || series.breaks.includes(point.place)).map(dot),
             absent.map((point) =>
               svg("a", { href: reportOf(point.run, series), tabindex: -1 },
                 svg("path", { class: "absent", d: `M${across(point) - 3},${HEIGHT - MARGIN.bottom - 3}l6,6m0,-6l-6,6` },
@@ -106,29 +106,38 @@ function trendChart(holder, all, { name, inGroup }) {
   });
 }
 
-/** Each card is a list of series that share a chart. First comes the one that a link names, and then those that changed last. */
+/** Counts how closely a series is related to the one that the address names. */
+function nearness(series, named) {
+  if (!named || slotKey(series).join() !== slotKey(named).join()) return 0;
+  return series === named ? 3 : series.case === named.case ? 2 : Number(series.group === named.group);
+}
+
+/**
+ * Each card is a list of series that share a chart. Sets never share one, since the distance between them would flatten a step.
+ * First come the one that a link names, its case and its group, and then those that changed last.
+ */
 function cardsOf(series, byCase) {
-  const keyOf = (each) => [...slotKey(each), each.measure, ...(byCase || !isTime(each) ? [each.case] : [each.group, each.set]), each.baseline];
-  const named = DATA.series[state.get("first")];
-  const latest = (card) => card.includes(named) ? Number.MAX_SAFE_INTEGER : Math.max(-1, ...card.map((each) => each.changes[0]?.event.run ?? -1));
+  const keyOf = (each) => (byCase || !isTime(each) ? [each.id] : [...slotKey(each), each.group, each.set, each.baseline]);
+  const named = namedSeries();
+  const latest = (card) => Math.max(-1, ...card.map((each) => each.changes[0]?.event.run ?? -1));
   return grouped(series, keyOf)
-    .map((card) => [latest(card), card])
-    .sort(([one, [a]], [other, [b]]) => other - one || !a.baseline - !b.baseline || NATURALLY.compare(a.suite + a.case, b.suite + b.case))
-    .map(([, card]) => card);
+    .map((card) => ({ card, first: card[0], near: nearness(card[0], named), latest: latest(card) }))
+    .sort((a, b) => b.near - a.near || b.latest - a.latest || !a.first.baseline - !b.first.baseline
+      || NATURALLY.compare(a.first.suite + a.first.case, b.first.suite + b.first.case))
+    .map(({ card }) => card);
 }
 
 function showCards(cards, allByCase) {
-  const isOfOne = (card) => allByCase || !isTime(card[0]);
+  const isOfOne = (card) => allByCase || card.length === 1;
   const holders = cards.map(() => html("div"));
   byId("cards").replaceChildren(...cards.map((card, n) => {
     const [[first], byCase] = [card, isOfOne(card)];
-    const its = state.with({ view: "cases", suite: first.suite, group: first.group, device: first.device, first: String(DATA.series.indexOf(first)) });
     const what = !isTime(first) ? first.measure : first.baseline ? `time against ${first.baseline}` : byCase ? "time per call" : "time against the first runs";
     return html("section", {},
-      html("h3", {}, byCase ? caseName(first) : html("a", { href: its, "data-goto": "charts" }, first.group, ` (${counted(card.length, "case")})`)),
+      html("h3", {}, byCase ? caseName(first) : chartLink(first, first.group, ` (${counted(card.length, "case")})`)),
       html("p", { class: "legend small quiet" },
-        [...new Set(card.map((series) => series.set))].map((set) => html("span", {}, setName(set))),
-        html("span", {}, `${whereOf(first)}: ${what}${statisticOf(DATA.timelines[first.timeline].map((run) => DATA.runs[run]), first)}`),
+        html("span", {}, setName(first.set)),
+        html("span", {}, `${whereOf(first)}: ${what}${statisticOf(runsOf(first), first)}`),
       ),
       holders[n],
     );
