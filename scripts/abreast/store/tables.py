@@ -21,8 +21,7 @@ from abreast.system.errors import Damaged
 from abreast.system.files import save
 
 R = TypeVar("R", bound=Row | CoverageRow | GrowthRow)
-_ADDED = ("doubt", "cores")  # to the comparison, in formats 3 and 4
-_VERDICTS = pa.schema(each for each in COMPARISON if each.name not in _ADDED)
+_ADDED = ("doubt", "cores", "at_once")  # in formats 3 and 4, and so empty in older runs
 
 
 def read_table_parts(
@@ -30,10 +29,13 @@ def read_table_parts(
 ) -> Iterator[pa.Table]:
     """Read a table that may not fit in memory. The `coded` texts come as dictionaries."""
     present = parquet.column_names(file)
-    if missing := [name for name in schema.names if name not in present]:
+    if missing := [name for name in schema.names if name not in (*present, *_ADDED)]:
         raise Damaged(file, f"it lacks the columns {', '.join(missing)}")
     wanted = pa.schema(map(schema.field, columns or schema.names))
-    for part in parquet.read_parts(file, wanted.names, coded):
+    for part in parquet.read_parts(file, [n for n in wanted.names if n in present], coded):
+        for place, field in enumerate(wanted):
+            if field.name not in present:
+                part = part.add_column(place, field, pa.nulls(len(part), field.type))
         try:
             yield part if coded else part.cast(wanted)
         except pa.ArrowException as error:
@@ -45,15 +47,14 @@ def read_summary(run: Run) -> list[SummaryRow]:
 
 
 def read_comparison(run: Run) -> list[ComparisonRow]:
-    present = parquet.column_names(file := run.table("comparison"))
-    schema = pa.schema([*_VERDICTS, *(COMPARISON.field(n) for n in _ADDED if n in present)])
-    rows = read_rows(file, schema, ComparisonRow)
-    return rows if "doubt" in present else list(with_doubts(run, rows, read_summary(run)))
+    rows = read_rows(file := run.table("comparison"), COMPARISON, ComparisonRow)
+    has_doubts = "doubt" in parquet.column_names(file)
+    return rows if has_doubts else list(with_doubts(run, rows, read_summary(run)))
 
 
 def read_original(run: Run) -> list[ComparisonRow]:
     """Read the verdicts of the run that this one repeats."""
-    return read_rows(run.original, _VERDICTS, ComparisonRow)
+    return read_rows(run.original, COMPARISON, ComparisonRow)
 
 
 def write_rows(

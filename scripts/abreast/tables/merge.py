@@ -9,6 +9,7 @@ from abreast.model.findings import CaseError, Failure, Findings
 from abreast.store.jobs import read_findings
 from abreast.store.run import Run
 from abreast.store.schemas import SAMPLES, relabelled
+from abreast.store.tables import read_table_parts
 from abreast.system.files import save, to_json, write_text
 from abreast.system.parquet import read_parts, write_tables
 
@@ -36,7 +37,8 @@ def merge(run: Run) -> None:
         elif run.config.targets:
             failures.append(LOST_PAIR)
 
-    before = read_parts(run.earlier.table("samples")) if run.request.continues else ()
+    earlier = run.earlier.table("samples") if run.request.continues else None
+    before = read_table_parts(earlier, SAMPLES) if earlier else ()
     parts = chain((relabelled(part, run=run.name) for part in before), *map(read_parts, files))
     write_tables(run.table("samples"), SAMPLES, parts)
     jobs = [*(job for file in files for job in read_findings(file)), *lost]
