@@ -181,7 +181,8 @@ def slow_on(new, old, flags=0):
 
 def test_a_slow_text_is_one_that_only_one_sides_pattern_is_slow_on():
     mended, nested = r'x="[^"]*"', r'x="(?:[^"]+)*"'
-    assert slow_on(nested, mended)[0] == ['x="', "a", "!"]
+    prefix, pump, suffix = slow_on(nested, mended)[0]
+    assert (prefix, suffix) == ('x="', "!") and re.fullmatch('[^"]', pump)  # all are equally slow
     assert slow_on(nested, nested.replace("?:", "")) == []
     assert slow_on(r"A (\r\n | \r | \n)+ $", r"A[\r\n]+$", re.VERBOSE) == [["A", "\r\n", "!"]]
 
