@@ -34,14 +34,15 @@ finally:
 
 
 def gate(project: Path, revision: str, flags: Sequence[str]) -> tuple[int, str, float]:
-    """Return a run's exit status, its first line and its seconds."""
+    """Return a run's exit status, its opening with the slower cases, and its seconds."""
     words = ["run", f"--against={revision}", "--fail-on=worse", "--results=../results", *flags]
     began = time.monotonic()
     done = subprocess.run(
         [sys.executable, "-P", "-m", "abreast", *words], cwd=project, capture_output=True, text=True
     )
     said = done.stdout.strip().partition("\n")[0] or done.stderr.strip().rpartition("\n")[2]
-    return done.returncode, said, time.monotonic() - began
+    slower = done.stdout.partition("\nSlower\n")[2].partition("\n\n")[0]
+    return done.returncode, " ".join([said, *slower.split()]), time.monotonic() - began
 
 
 def slowed(file: Path, name: str) -> str | None:

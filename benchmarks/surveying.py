@@ -42,9 +42,9 @@ def gate(project: Path, tests: int, repeat: int) -> tuple[float, int]:
     began = time.monotonic()
     run = subprocess.Popen(words, cwd=project, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     with (family := Descendants(run.pid)).watched():
-        first = run.communicate()[0].decode().partition("\n")[0]
-    assert run.returncode == 1, first
-    assert f":work{slow})" in first, first
+        said = run.communicate()[0].decode()
+    assert run.returncode == 1, said
+    assert f":work{slow}\n" in said, said
     return time.monotonic() - began, family.peak
 
 

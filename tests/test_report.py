@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from functools import partial
 from html.parser import HTMLParser
+from itertools import combinations, product
 
 import pytest
 from markdown_it import MarkdownIt
@@ -67,7 +68,7 @@ MEASURED = [summarised("a", set="old", status="ok")]
 def on_screen(answer, tmp_path):
     console = Console(file=io.StringIO(), width=80)
     screen.show(answer, console)
-    screen.show_ending(tmp_path / "report.html", answer.ruling.advice, console)
+    screen.show_ending(tmp_path / "report.html", answer, console)
     return console.file.getvalue()
 
 
@@ -84,22 +85,22 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_changes_are_shown_worst_first_and_before_failures(tmp_path):
+def test_the_first_line_has_the_worst_case_and_a_failure_is_shown_before_the_changes(tmp_path):
     comparison = [
         compared("quick", "faster", 0.2),
         compared("matmul[size=512]", "slower", 1.11),
-        compared("unchanged", "same", 1.0),
+        *(compared(f"unchanged{n}", "same", 1.0) for n in range(3)),
         compared("worst", "slower", 1.5),
     ]
     summary = [*MEASURED, summarised("broken", set="new", status="failed", error="no good")]
     shown = on_screen(make_answer(plan_of(), summary, comparison), tmp_path)
-    assert shown.startswith("2 cases are slower. The worst is worst, +50%.")
-    assert "\nnew against old: 2 slower, 1 faster, 1 same" in shown
+    assert shown.startswith("2 cases are slower. The worst is worst, +50%. 1 case failed.\n")
+    assert "\nnew against old: 2 slower, 1 faster, 3 same" in shown
     assert shown.splitlines()[-1].startswith("To see which functions grew: abreast why 2")
     assert "matmul[size=512]  1.09 → 1.21 ms  +11% [+9, +13]\n" in shown
     assert "5.0× faster" in shown
     assert "unchanged" not in shown
-    places = [shown.index(word) for word in ("worst", "matmul", "quick", "no good", "report.html")]
+    places = [shown.index(word) for word in ("no good", "  worst", "matmul", "quick", "report.h")]
     assert places == sorted(places)
 
 
@@ -158,7 +159,8 @@ def test_names_and_errors_stay_text_on_screen_and_in_markdown(tmp_path):
     assert not Page(comment).tags & {"script", "a", "em"}
     assert Page(comment).text.count(HOSTILE) >= 6  # the title, a change, its note, a failure's 3
     shown = on_screen(answer, tmp_path)
-    assert shown.count(HOSTILE) == 7  # and the first line
+    assert shown.count(HOSTILE) == 6
+    assert re.match(r"1 case is slower: <script>x<.* … .* \[red\]e\[/red\] \$f_g\$, 2", shown)
     assert "\x1b" not in shown
 
 
@@ -197,22 +199,22 @@ def test_without_a_slower_case_the_first_line_says_how_much_slower_any_could_be(
         compared("unchanged", "same", 1.0),
     ]
     answer = make_answer(plan_of(), MEASURED, comparison)
-    first = (
-        "2 cases are undecided, and may be slower. The case wide could still be up to 14% slower."
-    )
-    assert answer.headline == f"{first} The geometric mean is -1.4%."
+    first = "2 cases are undecided, and may be slower. The worst is wide, up to +14%."
+    assert answer.headline == first
+    assert "The geometric mean is -1.4%." in answer.details
     shown = on_screen(answer, tmp_path)
     parts = ("possibly slower", "up to +14%", "up to +6%", ": not slower", "probably faster")
     for text in (shown, markdown.render(answer, "run")):
         assert first in text.splitlines()[0].replace("`", "")
-        assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
+        places = [text.partition("\n")[2].index(part) for part in parts]
+        assert places == sorted(places)
     gates = ("slower", "possibly-slower", "inconclusive")
     assert [answer.ruling.status(gate) for gate in gates] == [0, 1, 1]
     safe = make_answer(plan_of(), MEASURED, comparison[::3])
-    assert (
-        safe.headline == "No case is slower, though 1 got no verdict. "
-        "The case unchanged could still be up to 2.0% slower."
-    )
+    assert safe.headline == "No case is slower."
+    assert "The case unchanged could still be up to 2.0% slower." in safe.details
+    strict = make_answer(plan_of(), MEASURED, comparison[::3], fail_on="inconclusive")
+    assert strict.headline == "1 case is undecided, though not slower: leaning."
     assert [safe.ruling.status(gate) for gate in gates] == [0, 0, 1]
 
 
@@ -220,7 +222,7 @@ def test_a_ratio_from_no_round_is_marked_and_bounds_nothing(tmp_path):
     blind = compared("blind", "inconclusive", 0.5, low=None, high=None, paired=False)
     answer = make_answer(plan_of(), MEASURED, [blind, *[compared("a", "same", 1.0)] * 3])
     assert answer.headline.startswith("Not tested: 1 case got too few rounds")
-    assert "geometric" not in answer.headline
+    assert "geometric" not in " ".join(answer.details)
     assert "2.0× faster (unpaired)" in on_screen(answer, tmp_path)
     assert [answer.ruling.status(gate) for gate in (None, "slower", "possibly-slower")] == [0, 3, 3]
 
@@ -266,18 +268,74 @@ def test_an_untested_case_fails_every_gate_and_opens_the_answer_unless_it_is_acc
     assert [answer.ruling.status(gate) for gate in (None, "slower")] == [0, 3 if doubt else 0]
     for first in everywhere(answer, tmp_path):
         assert first.startswith("Not tested: 1 case") == bool(doubt)
-        assert not doubt or (
-            Doubt(doubt).remedy.replace("`", "") in first and "No case" not in first
-        )
+        assert not doubt or (first.endswith(": x.") and "No case" not in first)
+    for text in (on_screen(answer, tmp_path), markdown.render(answer, "run")):
+        assert not doubt or Doubt(doubt).remedy in text
     accepted = make_answer(plan_of().accepting(["^x$"]), MEASURED, comparison)
     assert accepted.ruling.status("inconclusive") == 0
     assert not doubt or accepted.headline.startswith("In doubt: 1 case")
 
 
+LONG = "tests.test_" + "long_" * 40
+ROWS = {
+    "slower": compared(LONG, "slower", 1200, paired=False),
+    "lost": sides(LONG, "ok", "skipped", doubt=Doubt.LOST)[1],
+    "cores": compared(LONG, "same", 1, doubt=Doubt.CORES),
+    "unbounded": compared(LONG, "inconclusive", 1.23, high=2),
+    "undecided": compared(LONG, "inconclusive", 1.04),
+    "faster": compared(LONG, "faster", 0.001),
+    "same": compared(LONG, "same", 1.01, note="it has a note"),
+}
+
+
+@pytest.mark.parametrize("kinds", [*combinations(ROWS, 1), *combinations(ROWS, 2)], ids="+".join)
+def test_the_first_line_is_short_and_agrees_with_the_status_and_a_pass_takes_five_lines(
+    tmp_path, kinds
+):
+    run = replace(plan_of().with_result(remarks=("It was hot.", "It was busy.")), folder=tmp_path)
+    for number, gate, accept in product((1, 12), ("worse", "inconclusive"), ([], ["0$"], ["."])):
+        rows = [replace(ROWS[k], case=f"{LONG}{k}{n}") for k in kinds for n in range(number)]
+        rows.append(compared("a", "same", 1))
+        answer = make_answer(run.accepting(accept), MEASURED, rows, fail_on=gate)
+        first, *others = on_screen(answer, tmp_path).splitlines()
+        status = answer.ruling.status(gate)
+        assert len(first) <= 100, first
+        assert ("not tested" in first.lower()) == (status == 3), first
+        assert not (status and first.startswith("No case"))
+        assert status or len(others) < 5, others
+        assert status or "It was hot. The report has 1 more note." in "".join(others)
+
+
+def test_a_large_slowdown_comes_before_a_case_that_got_too_few_rounds():
+    comparison = [compared("a", "inconclusive", 1.23, high=2), compared("b", "slower", 10)]
+    answer = make_answer(plan_of(), MEASURED, comparison, fail_on="worse")
+    assert answer.headline == "1 case is slower: b, 10× slower. 1 case was not tested."
+
+
+@pytest.mark.parametrize(("number", "is_shown"), [(1, True), (5, True), (6, False)])
+def test_the_ratios_of_few_cases_are_shown_although_all_are_the_same(tmp_path, number, is_shown):
+    answer = make_answer(plan_of(), MEASURED, [compared(f"c{n}", "same", 1) for n in range(number)])
+    shown, comment = on_screen(answer, tmp_path), markdown.render(answer, "run")
+    assert len(shown.splitlines()) <= 5
+    for text in (shown, comment.partition("<details>")[0]):
+        assert text.count("+0.0% [-2.0, +2.0]") == number * is_shown
+
+
+def test_accepted_cases_never_crowd_out_the_one_that_fails_the_gate(tmp_path):
+    comparison = [compared(f"known{n}", "slower", 3) for n in range(20)]
+    comparison.append(compared("news", "slower", 1.1))
+    answer = make_answer(plan_of().accepting(["known"]), MEASURED, comparison, fail_on="worse")
+    shown = on_screen(answer, tmp_path)
+    assert ("\nSlower\n  arrays  news " in shown, "and 11 more in the report" in shown) == (
+        True,
+        True,
+    )
+
+
 def test_an_accepted_slowdown_is_shown_and_hides_no_other():
     comparison = [compared("mm[size=8]", "slower", 3), compared("add", "slower", 1.2)]
     one = make_answer(plan_of().accepting(["mm[size=8]"]), MEASURED, comparison)
-    assert one.headline.endswith("of which 1 is accepted. The worst of the others is add, +20%.")
+    assert one.headline == "1 case is slower, besides 1 accepted: add, +20%."
     assert [line.note for line in one.lines["slower"]] == ["accepted", ""]
     assert not is_accepted("mms[size=8]", ["mm[size=8]"])
     both = make_answer(plan_of().accepting(["mm|add"]), MEASURED, comparison)
@@ -287,7 +345,7 @@ def test_an_accepted_slowdown_is_shown_and_hides_no_other():
 def test_a_new_case_passes_beside_a_compared_one_but_not_alone():
     summary, new = sides("fresh", "skipped", "ok")
     answer = make_answer(plan_of(), [*MEASURED, *summary], [compared("a", "same", 1.0), new])
-    assert "1 case is new" in answer.headline
+    assert "1 case is new, and ran only in the target." in answer.details
     assert ([line.case for line in answer.lines["new"]], answer.skips) == (["fresh"], [])
     assert answer.ruling.status("inconclusive") == 0
     alone = make_answer(plan_of(), summary, [new])
@@ -325,8 +383,8 @@ def test_the_comment_opens_with_what_decides_the_status_and_folds_and_drops_none
     text = markdown.render(make_answer(plan_of(), summary, comparison), "run")
     assert len(text.encode()) <= 65_536
     first, unfolded = text.splitlines()[0], text.partition("<details>")[0]
-    assert first.startswith("**Not tested: 1 case failed")
-    assert (first.count("Not tested: 2,000 cases"), "2,000 cases are slower" in first) == (3, True)
+    assert first == "**2,000 cases are slower. The worst is `slow_0`, +20%. 1 case failed.**"
+    assert unfolded.count("### Not tested: ") == 3
     places = [
         unfolded.index(w) for w in ("no good", "`lost_", "`lazy_", "`wide_", "| `slow_", "`unsure_")
     ]
@@ -339,8 +397,7 @@ def test_a_doubt_that_meets_no_gate_still_keeps_the_first_line_from_sounding_lik
     replace_rows(tmp_path, DoubtRow, (), [DoubtRow(**columns, doubt=Doubt.OUTPUTS)])
     answer = make_answer(run, MEASURED, [row])
     for first in everywhere(answer, tmp_path):
-        bound = "The case x could still be up to 2.0% slower."
-        assert first == f"In doubt: 1 case gave other outputs in the target. {bound}"
+        assert first == "In doubt: 1 case gave other outputs in the target: x."
     unfolded = markdown.render(answer, "run").partition("<details>")[0]
     assert all(each in unfolded for each in ("they differ", Doubt.OUTPUTS.remedy))
     assert answer.ruling.status("inconclusive") == 0
@@ -352,8 +409,9 @@ def test_a_slowdown_that_bisect_did_not_reproduce_says_so_beside_its_verdict(tmp
     cause = CauseRow(**columns, level=Level.PACKAGE, status=CauseStatus.NOT_REPRODUCED)
     replace_rows(tmp_path, CauseRow, (), [cause])
     answer = make_answer(run, MEASURED, [row])
-    assert Doubt.NOT_REPRODUCED.sentence in answer.headline
-    assert "+10% [+8, +12]  not reproduced by `bisect`" in on_screen(answer, tmp_path)
+    shown = on_screen(answer, tmp_path)
+    assert Doubt.NOT_REPRODUCED.sentence in shown
+    assert "+10% [+8, +12]  not reproduced by `bisect`" in shown
 
 
 def test_what_a_device_can_never_run_is_no_news_and_one_failure_is_listed_once():

@@ -1,8 +1,10 @@
 """`abreast run`, through the real Snakemake."""
 
 import json
+import re
 import shutil
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -50,8 +52,12 @@ def test_the_answer_is_the_counts_the_changes_and_the_reports_path(slowed):
 
 
 def test_progress_names_stage_round_and_cases_but_not_snakemakes_jobs(slowed):
-    *_, done = slowed
-    assert "comparing mine on cpu: round 1, 0 of 1 cases decided" in done.stderr
+    _, run, done = slowed
+    events = (run / "logs/events.jsonl").read_text()
+    assert "comparing mine on cpu: round 1, 0 of 1 cases decided" in events
+    clocks = re.findall(r"(?m)^(\d+):(\d\d)  (?!found |note: |waiting )", done.stderr)
+    seconds = [0, *(60 * int(minutes) + int(rest) for minutes, rest in clocks)]
+    assert all(later - earlier >= 9 for earlier, later in pairwise(seconds)), done.stderr
     assert "jobid" not in done.said
 
 

@@ -45,7 +45,9 @@ def test_runs_of_format_2_open_whole_and_get_their_doubts(here, capsys, name, st
     [run] = results.glob(f"2*/{name}")
     tables = {file: file.read_bytes() for file in run.glob("*.*") if file.suffix != ".md"}
     assert main(["report", name]) == 0
-    assert capsys.readouterr().out.startswith("Not tested: 1 case ran in the baseline")
+    first, _, rest = capsys.readouterr().out.partition("\n")
+    assert first.endswith(" 2 cases were not tested.")
+    assert "Not tested: ran in the baseline but not in the target\n  mine  lost" in rest
     assert main(["export", name, "--table", "comparison"]) == 0
     exported = list(csv.DictReader(capsys.readouterr().out.splitlines()))
     doubts = {row["case"]: row["doubt"] for row in exported}
@@ -66,7 +68,9 @@ def test_a_run_of_format_3_opens_whole_with_its_measures_and_commands(here, caps
     results = shutil.copytree(ROOT / "tests/stored/format-3", here / "results")
     [run] = results.glob("2*/measured")
     assert main(["report", "measured"]) == 0
-    assert "1 case is worse: leak, retained memory 0 B → " in capsys.readouterr().out
+    first, _, rest = capsys.readouterr().out.partition("\n")
+    assert first.endswith(" 1 case is worse in retained memory.")
+    assert "leak 139 → 178 ns +28% [+26, +30] retained memory 0 B → " in " ".join(rest.split())
     assert main(["export", "measured", "--table", "measures"]) == 0
     assert capsys.readouterr().out.count("measured") == len(rows(run, "measures")) > 0
 
@@ -185,7 +189,7 @@ def test_runs_of_format_3_open_whole_with_their_tests_and_causes(of_tests, capsy
     for name in ("tests", "causes"):
         assert main(["report", name]) == 0
         said = " ".join(capsys.readouterr().out.split())
-        assert "% of its time is in shop/core.py:work)" in said
+        assert "% of its time is in shop/core.py:work " in said
         [run] = of_tests.glob(f"2*/{name}")
         assert "assert work() == 12_497_500" in (run / "report.html").read_text()
         replace(Run.open(run), folder=of_tests / "copy").save()

@@ -61,7 +61,7 @@ def test_one_line_installs_gates_and_annotates_the_guilty_line(tmp_path, own_cac
     report = Path(done.given["actions/upload-artifact"]["path"])
     assert verdicts(report) == {"a": "slower", "b": "slower"}
     assert ((report / "report.html").exists(), any(report.glob("suites*"))) == (True, False)
-    assert "2 cases are slower, of which 1 is accepted" in done.summary
+    assert "1 case is slower, besides 1 accepted" in done.summary
     assert "Your working tree against origin/main" in done.summary
     assert re.search("(?s)- commit: .*- function: `work", done.summary), done.summary
     [annotation] = re.findall("(?m)^::(?:error|warning).*", done.log)

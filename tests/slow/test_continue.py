@@ -1,6 +1,7 @@
 """`abreast continue` with real workers, and a night that decides nothing."""
 
 import json
+import re
 import shutil
 import venv
 
@@ -98,9 +99,8 @@ def test_it_refuses_with_the_reason_where_new_rounds_would_not_be_like_the_old(h
     flags = ("--budget=0.01s", "--env=MODE")
     shell = {"MODE": "a"}
     done = abreast("run", *CONFIG, *flags, "--fail-on=possibly-slower", cwd=here, env=shell)
-    assert (done.returncode, "abreast continue 2" in done.stdout.splitlines()[-1]) == (3, True), (
-        done.said
-    )
+    advice = re.search(r"abreast continue 2\S+ --fail-on=possibly-slower\n\Z", done.stdout)
+    assert (done.returncode, bool(advice)) == (3, True), done.said
     run = here / "results/latest"
 
     def refusal(**variables):

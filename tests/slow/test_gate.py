@@ -1,6 +1,7 @@
 """Whole runs in which `--fail-on` must not pass, and some in which it must."""
 
 import json
+import re
 import venv
 
 import pytest
@@ -69,7 +70,8 @@ def test_a_lost_or_lazy_case_fails_the_gate_until_it_is_accepted_and_a_new_one_n
     for text in (done.stdout, (run / "report.md").read_text(), page.inner_text("body")):
         first = text.splitlines()[0].strip("*")
         assert first.startswith("Not tested: 1 case ran in the baseline but not in the target")
-        assert all(each in first for each in ("work that nobody ran", "1 case is new"))
+        assert "Not tested: returned work that nobody ran" in text
+        assert re.search(r"(?m)^(### )?New$", text)
         assert all(each in text for each in ("the fast path is gone", "a_new_function"))
     page.click(".worst a >> nth=0")
     assert "lost" in page.inner_text("#case .outcome")

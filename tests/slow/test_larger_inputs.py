@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from textwrap import dedent
 
 import pytest
 
@@ -33,9 +32,8 @@ def verdicts_of_grown(here, table="comparison"):
 def test_a_quadratic_loop_fails_the_gate_and_every_command_follows_it(here, run, open_page):
     guilty = project(here, UNIQUE, QUADRATIC, OF_UNIQUE)
     done = run(*GATE)
-    said = (
-        r"test_it\[grown=work.items,times=\d+\] \(the \w+ item of `items`, numbered.* → quadratic;"
-    )
+    said = r"test_it\[grown=work.items,times=\d+\] .*\n"
+    said += r" +the \w+ item of `items`, numbered.* → quadratic;"
     assert (done.returncode, bool(re.search(said, done.stdout))) == (1, True), done.said
     assert (git(here, "status", "--short"), verdicts_of_grown(here)) == ("", ["slower"])
     first, sizes = (here / "results/latest").resolve(), rows(here / "results/latest", "growth")
@@ -46,7 +44,8 @@ def test_a_quadratic_loop_fails_the_gate_and_every_command_follows_it(here, run,
     page.locator(".worst a").first.click()
     assert page.locator("#case circle.size").count() == len(sizes) > 4
     kept, command = page.locator("#case h3:has(button) + pre").all_inner_texts()
-    assert dedent(re.search(r"(?s)your benchmarks:\n\n(.*?)\n\n\S", done.stdout)[1]) == kept.strip()
+    assert f"```python\n{kept.strip()}\n```" in (first / "report.md").read_text()
+    assert "The report has a benchmark that keeps the larger input." in done.stdout
 
     assert "work (lib.py:5)" in (done := run("why")).stdout, done.said
     assert guilty[:7] in (done := run("bisect")).stdout, done.said

@@ -126,7 +126,8 @@ def test_a_slower_function_is_found_and_said_once_for_all_its_dtypes(compared):
     assert {row["threshold"] for row in found.values()} == {0.25}
     assert "The worst is sinh[" in done.stdout.strip().splitlines()[0]
     [line] = re.findall(
-        r"operators +sinh\[.*", done.stdout.partition("\nSlower\n")[2].split("\n\n")[0]
+        r"operators +sinh\[.*(?:\n {6}also .*)?",
+        done.stdout.partition("\nSlower\n")[2].split("\n\n")[0],
     )
     assert all(each in line for each in ("float32", "int32", "int64"))
     assert "same within 25%" in done.stdout

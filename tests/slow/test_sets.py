@@ -244,10 +244,12 @@ def test_resuming_mends_a_damaged_environment_and_repeats_no_job(tmp_path, own_c
     )
     [six] = Path(own_cache["XDG_CACHE_HOME"]).glob("*/environments/*/lib/*/*/six-1.15.0.dist-info")
     six.with_name("six.py").unlink()
+    [events] = tmp_path.glob("results/2*/r/logs/events.jsonl")
+    tried = events.read_text().count("trying mine")
     done = helpers.abreast(*words, cwd=tmp_path, env=own_cache)
     assert (done.returncode, "six.py is gone" in done.stderr) == (0, True), done.said
     assert six.with_name("six.py").exists()
-    assert "trying mine" not in done.stderr
+    assert events.read_text().count("trying mine") == tried > 0
 
 
 def test_packages_of_a_nightly_index_are_the_newest_that_fit_together(tmp_path, own_cache):

@@ -68,8 +68,9 @@ def make_venv(project, *words):
         assert done.returncode == 0, done.said
 
 
-def first_line(done):
-    return next(line for line in done.said.splitlines() if re.match("Not tested|abreast:", line))
+def opening(done):
+    """A refusal, or an answer's first line with the cause that follows it."""
+    return re.search(r"(?m)^(abreast:|Not tested.*\n).*", done.said)[0]
 
 
 def test_an_editable_venv_serves_both_sides_and_stays_as_it_is(project, tmp_path):
@@ -181,7 +182,7 @@ def test_a_missing_module_is_named_with_the_flag_that_adds_it(project, own_cache
     slow_down(project)
     done = abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
     assert done.returncode in (2, 3)
-    flag = re.search(r"no module named `yaml`. Add it with `(.*?)`", first_line(done))[1]
+    flag = re.search(r"no module named `yaml`. Add it with `(.*?)`", opening(done))[1]
     assert abreast(*CHECK, *shlex.split(flag), cwd=project, env=own_cache).returncode == 0
 
 
@@ -196,9 +197,9 @@ def test_a_named_environment_is_told_what_to_install_and_which_plugin_to_leave_o
     write(site / "bad.py", "1 / 0")
     slow_down(project)
     words, variables = [*GATE, "--python", ".venv"], own_cache | {"COLUMNS": "999"}
-    said = first_line(abreast(*words, cwd=project, env=variables))
+    said = opening(abreast(*words, cwd=project, env=variables))
     words += shlex.split(re.search(r"plugin bad failed: ZeroDivisionError.*`(.*)`", said)[1])
-    said = first_line(abreast(*words, cwd=project, env=variables))
+    said = opening(abreast(*words, cwd=project, env=variables))
     command = re.search(r"no module named `six`. Install it with `(.*?)`", said)[1]
     shell = {"PATH": f"{BIN}:/usr/bin:/bin", "UV_SYSTEM_CERTS": "1"}
     assert call("sh", "-c", command, cwd=project, env=shell).returncode == 0
@@ -210,7 +211,7 @@ def test_a_requirement_that_cannot_be_had_is_named_with_its_file(project, tmp_pa
     slow_down(project)
     done = abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
     assert done.returncode == 3
-    assert "requirements.txt requires six==0.0.1, which cannot be installed" in first_line(done)
+    assert "requirements.txt requires six==0.0.1, which cannot be installed" in opening(done)
 
 
 def test_awkward_benchmarks_are_listed_and_the_rest_are_judged(project, own_cache):
@@ -237,7 +238,7 @@ def test_awkward_benchmarks_are_listed_and_the_rest_are_judged(project, own_cach
     done = helpers.abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
     assert done.returncode == 1, done.said
     assert "note: test_bench test_bench.test_sleeps is left out, since its first" in done.stderr
-    assert "  still trying test_bench on cpu in baseline" in done.stderr
+    assert "  trying test_bench on cpu in baseline" in done.stderr
     assert "fails alike on both sides: ModuleNotFoundError" in done.stdout
     assert abreast(*GATE, "--filter", "rival|work", cwd=project, env=own_cache).returncode == 3
 

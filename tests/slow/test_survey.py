@@ -152,7 +152,7 @@ def test_each_side_runs_its_own_test_where_the_result_has_changed(gate, own_cach
     core = SLOWER["shop/core.py"].replace("return total", "return total + 1")
     done = gate({"shop/core.py": core, "tests/test_core.py": OF_CORE.replace("500", "501")})
     assert (done.returncode, done.slower) == (1, {("tests-own", WORK)}), done.said
-    assert "calls `sum` 100 times, where it called it once" in done.first
+    assert "calls `sum` 100 times, where it called it once" in done.stdout
     again = abreast("rerun", "latest", "--fail-on", "worse", cwd=".", env=own_cache)
     assert again.returncode == 1, again.said
     assert "That covers 1 of 1 changed function." in again.said
@@ -224,7 +224,7 @@ def test_more_queries_are_worse(gate, here):
     )
     done = gate({"shop/store.py": STORE[: STORE.index("    marks")] + one_by_one})
     assert done.returncode == 1, done.said
-    assert "makes 12 queries, where it made 1" in done.first
+    assert "makes 12 queries, where it made 1" in done.stdout
     [row] = [r for r in rows(here / "results/latest", "measures") if r["measure"] == "queries"]
     assert (row["baseline_value"], row["target_value"], row["verdict"]) == (1, 12, "worse")
 
@@ -246,7 +246,7 @@ def test_code_that_nothing_runs_fails_the_gate_until_it_is_accepted_or_benchmark
     for flag in (advised, "--accept=^untested$", "--disable=tests"):
         assert gate({}, None, flag).returncode == 0
     benchmark = "from shop.core import untested\ndef bench_it(): return untested"
-    assert "That covers 1 of 1" in gate({"benchmarks/bench_it.py": benchmark}).first
+    assert "That covers 1 of 1" in gate({"benchmarks/bench_it.py": benchmark}).stdout
 
 
 def test_new_code_and_a_fix_with_its_longer_test_pass(gate):
@@ -267,10 +267,10 @@ def test_a_test_that_runs_the_change_and_is_too_long_for_the_survey_is_no_pass(g
 
 def test_the_next_edit_leaves_out_a_long_module_that_runs_none_of_it(gate):
     long = {"tests/test_long.py": "import time\ndef test_long(): time.sleep(10.5)"}
-    assert "4 tests ran on both sides." in gate({"shop/store.py": f"{STORE}    pass"}, long).first
+    assert "4 tests ran on both sides." in gate({"shop/store.py": f"{STORE}    pass"}, long).stdout
     done = gate({"shop/store.py": STORE} | SLOWER)
     assert (done.returncode, done.slower) == (1, {("tests", WORK)}), done.said
-    assert "known to run none of the change" in done.first
+    assert "known to run none of the change" in done.stdout
 
 
 def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
@@ -281,12 +281,15 @@ def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
     flags = ("--against", "main", "--fail-on", "worse")
     for text, status, said in (
         ("def work(): return 2", 3, "Not tested: no test or benchmark runs app.py:work"),
-        ("def work(): return 1\ndef new(): pass", 0, "No test moved. 1 test ran on both sides."),
+        ("def work(): return 1\ndef new(): pass", 0, "No test moved."),
     ):
         write(here / "app.py", text)
         done = helpers.abreast("run", *flags, cwd=here, env=own_cache)
         assert (done.returncode, done.stdout.startswith(said)) == (status, True), done.said
-        assert said in open_page(here / "results/latest/report.html").inner_text(".headline")
+        page = open_page(here / "results/latest/report.html")
+        assert said in page.inner_text(".headline")
+        for shown in (done.stdout, page.inner_text("body")):
+            assert "1 test ran on both sides." in shown
 
 
 def test_tests_that_the_settings_name_by_their_file_are_surveyed(gate):

@@ -114,7 +114,7 @@ def test_a_slower_function_is_found_through_its_test_and_named(gate, project):
     assert done.rows[CASE]["ratio"] == pytest.approx(2, rel=0.2)
     assert done.rows[CASE]["threshold"] == 0.25
     for words in (
-        "% of its time is in src/lib/work.py:total)",
+        "% of its time is in src/lib/work.py:total ",
         "4 tests ran on both sides. That covers 1 of 2 changed functions.",
         "No test or benchmark runs src/lib/work.py:unused.",
         "1 as failing",

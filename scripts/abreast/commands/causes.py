@@ -60,7 +60,7 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
     if not quiet:
         rebuild(Results.holding(run))
         show_causes(answer := read_answer(run), [each.pair for each in subjects], Console())
-        show_ending(run.report("html"), answer.ruling.advice, Console())
+        show_ending(run.report("html"), answer, Console())
     return status
 
 

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from abreast.report.answer import Answer
 
 
-def print_answer(run: Run) -> "Answer":
+def print_answer(run: Run, fail_on: str | None) -> "Answer":
     from abreast.report.answer import read_answer
     from abreast.report.screen import show
 
-    answer = read_answer(run)
+    answer = read_answer(run, fail_on)
     tell("")
     show(answer, Console())
     return answer
@@ -28,8 +28,8 @@ def show_answer(run: Run, fail_on: str | None, printed: "Answer | None" = None) 
     """Print the answer, unless it is `printed` already, and the report's path."""
     from abreast.report.screen import show_ending
 
-    answer = printed or print_answer(run)
-    show_ending(run.report("html"), answer.ruling.advice, Console())
+    answer = printed or print_answer(run, fail_on)
+    show_ending(run.report("html"), answer, Console())
     return answer.ruling.status(fail_on)
 
 

@@ -88,7 +88,9 @@ def measure(
         run,
         options,
         prepare=prepare,
-        on_tables=lambda: printed.append(print_answer(Run.open(run.folder).accepting(accept))),
+        on_tables=lambda: printed.append(
+            print_answer(Run.open(run.folder).accepting(accept), fail_on)
+        ),
     )
     if ending is None:
         return nothing_was_timed(fail_on)

@@ -28,7 +28,10 @@ def advice_for(
     shown: Mapping[str, Sequence[Shown]],
     explained: Explained,
     findings: Sequence[Finding],
+    fail_on: str | None,
 ) -> Advice | None:
+    """Return the next step. A command that judges again keeps the gate, or it would pass."""
+    gate = [f"--fail-on={fail_on}"] if fail_on else []
     name = shlex.join([run.name, *run.request.results_flag])
     slower = {row.pair for row in rows if row.verdict is Verdict.SLOWER}
     slower |= {each.timed.pair for each in shown[Verdict.WORSE]}
@@ -41,9 +44,9 @@ def advice_for(
     unsettled = bool(shown[POSSIBLY_WORSE])
     unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)
     if unsettled and not what_it_lacks(run):
-        return Advice("To settle the undecided cases", f"abreast continue {name}")
+        return Advice("To settle the undecided cases", " ".join(["abreast continue", name, *gate]))
     for finding in (each for each in findings if each.fails and run.request.flags):
-        again = ["abreast", "run", *(run.request.flags or ())]
+        again = ["abreast", "run", *(run.request.flags or ()), *gate]
         if finding.kind is Kind.UNTIMED:
             return Advice("To survey for longer", shlex.join([*again, "--budget=2h"]))
         if finding.kind is Kind.UNREACHED:

@@ -1,17 +1,31 @@
 """What a reader should know before believing a run's verdicts."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from abreast.config.sets import Set
 from abreast.config.settings import Config
 from abreast.environments.conda import CORE
 from abreast.environments.differences import differences
+from abreast.judging.finding import Finding, Kind
 from abreast.model.locks import Lock
 from abreast.store.run import Run
 from abreast.system.machine import hardware_changes, system_changes
 
+# The remarks of a lock that only say which file or environment it was made from.
+_OF_THE_SOURCE = re.compile(r"(?:dependencies|packages) come from | gives (?:its|the group) ")
 
-def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
+
+def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[Finding]:
+    yield from (Finding.quoting(Kind.CAUTION, words) for words in _cautions_on_run(run))
+    for words in () if run.request.imported else cautions_on_sets(run.config, locks):
+        yield Finding.quoting(Kind.DETAIL if _OF_THE_SOURCE.search(words) else Kind.CAUTION, words)
+    if run.request.against is not None and locks:
+        for remark in list(filter(_OF_THE_SOURCE.match, locks[-1].remarks))[:1]:
+            yield Finding.quoting(Kind.SOURCE, f"The {remark}.")
+
+
+def _cautions_on_run(run: Run) -> Iterator[str]:
     for number, name in enumerate(run.request.joins, 1):
         if name is None:
             yield f"Shard {number}/{len(run.request.joins)} is missing."
@@ -19,8 +33,6 @@ def cautions(run: Run, locks: Sequence[Lock]) -> Iterator[str]:
     machines = (run.request.repeated_on, run.result.timed_on)
     if run.request.repeats and (moved := hardware_changes(*machines) + system_changes(*machines)):
         yield f"Not restored: the machine ({', '.join(moved)})."
-    if not run.request.imported:
-        yield from cautions_on_sets(run.config, locks)
 
 
 def cautions_on_sets(config: Config, locks: Sequence[Lock]) -> Iterator[str]:

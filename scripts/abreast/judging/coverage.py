@@ -11,7 +11,7 @@ from abreast.model.survey import CoverageRow, Covered
 from abreast.store.run import Run
 from abreast.system.formatting import count, listed
 
-_MOST_NAMED, _MOST_LISTED = 3, 8  # in the first line, and below it
+_MOST_LISTED = 8
 
 
 def findings_of_coverage(
@@ -21,19 +21,20 @@ def findings_of_coverage(
     gates = GATES * all(suite.unasked for suite in run.catalog.suites)
     watched = dict.fromkeys(row for row in coverage if not _is_accepted(row, run))
     if untimed := [row.label for row in watched if row.status is Covered.UNTIMED]:
-        words = "Not tested: there was no time for all the tests that may run {}."
+        words = "Not tested: no time for all the tests that may run {}."
         yield _naming(Kind.UNTIMED, words, untimed, gates)
     if lost := sorted({row.case for row in summary if _has_lost_its_timing(run, row)}):
-        words = "Not tested: {} looked slower in the survey, and then failed when run alone."
+        words = "Not tested: {} looked slower in the survey, but fails alone."
         yield _naming(Kind.UNTIMED, words, lost, gates)
     code = [row for row in coverage if row.is_code and row.status is not Covered.NEW]
     unreached = [row.label for row in code if row.status is Covered.UNREACHED]
     is_refused = len(unreached) == len(code) and any(row in watched for row in code)
     if is_refused:
-        words = "Not tested: no test or benchmark runs {}, so add one, or give --accept."
-        yield _naming(Kind.UNREACHED, words, [r.label for r in code if r in watched], gates)
+        words = "Not tested: no test or benchmark runs {}."
+        names = [row.label for row in code if row in watched]
+        yield _naming(Kind.UNREACHED, words, names, gates, "Add one, or give --accept.")
     for suite in (each for each in run.catalog.suites if each.coverage):
-        yield Finding.saying(Kind.COVERAGE, suite.coverage)
+        yield Finding(Kind.COVERAGE, suite.coverage)
     functions = [row.status for row in code if row.is_function]
     if functions and not (is_refused or untimed):
         compared = (
@@ -41,14 +42,21 @@ def findings_of_coverage(
         )
         yield Finding(Kind.COVERAGE, f"That covers {compared}.")
     if unreached and not is_refused:
-        words = f"No test or benchmark runs {listed(unreached, _MOST_LISTED)}."
-        yield Finding.saying(Kind.CAUTION, words)
+        yield Finding(
+            Kind.COVERAGE, "No test or benchmark runs {}.", listed(unreached, _MOST_LISTED)
+        )
 
 
-def _naming(kind: Kind, words: str, names: Sequence[str], gates: Sequence[str]) -> Finding:
-    named = names[:_MOST_NAMED]
-    places = listed([*["{}"] * len(named), *names[_MOST_NAMED:]], _MOST_NAMED)
-    return Finding(kind, words.format(places), tuple(named), gates)
+def _naming(
+    kind: Kind, words: str, names: Sequence[str], gates: Sequence[str], remedy: str = ""
+) -> Finding:
+    """Name the first in the sentence, which must fit the first line, and the others after it."""
+    if not gates:
+        return Finding(Kind.COVERAGE, words, listed(names, _MOST_LISTED))
+    first, *others = names
+    rest = f"That also holds for {listed(others, _MOST_LISTED)}. " * bool(others)
+    text = words.format(listed(["{}", *others], 1))
+    return Finding(kind, text, first, gates, "Not all was tested.", (rest + remedy).strip())
 
 
 def _is_accepted(row: CoverageRow, run: Run) -> bool:

@@ -22,25 +22,32 @@ class Kind(StrEnum):
     UNTIMED = "untimed"
     UNREACHED = "unreached"
     DOUBT = "doubt"
-    BOUND = "bound"  # how much slower a case could still be
-    ONE_SIDED = "one-sided"  # cases that are new or gone
-    MEAN = "mean"
+    CALM = "calm"  # that no case is slower
+    # The rest never open the answer.
     COVERAGE = "coverage"
-    CAUTION = "caution"  # the only kind that is no part of the first line
+    CAUTION = "caution"
+    SOURCE = "source"  # of the packages, under `--against`
+    DETAIL = "detail"  # which only the reports show
 
     @property
     def status(self) -> int:
         return GATE_MET if self in (Kind.SLOWER, Kind.WORSE, Kind.UNDECIDED) else FAILED
 
+    @property
+    def can_lead(self) -> bool:
+        return self not in (Kind.COVERAGE, Kind.CAUTION, Kind.SOURCE, Kind.DETAIL)
+
 
 @dataclass(frozen=True)
 class Finding:
     kind: Kind
-    text: str = ""  # with `{}` for each subject. It is empty if another finding says it too.
-    subjects: tuple[ComparisonRow | str, ...] = ()
+    text: str  # with `{}` for the subject, if it has one. Only the subject is the user's text.
+    subject: ComparisonRow | str | None = None
     fails: Collection[str | None] = ()  # the gates, and None if it fails a run without any
+    brief: str = ""  # what stands for it where the first line has no room for the text
+    more: str = ""  # the cause or the remedy, which may hold the user's text
 
     @classmethod
-    def saying(cls, kind: Kind, words: str, fails: Collection[str | None] = ()) -> "Finding":
-        """Return one without subjects, whose words may hold braces."""
-        return cls(kind, words.replace("{", "{{").replace("}", "}}"), (), fails)
+    def quoting(cls, kind: Kind, words: str) -> "Finding":
+        """Return one whose words are all the user's, or may be."""
+        return cls(kind, "{}", words)

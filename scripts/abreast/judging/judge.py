@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from abreast.config.runtimes import runtimes
 from abreast.judging.advice import Advice, advice_for
@@ -11,7 +12,7 @@ from abreast.judging.finding import ALWAYS, Finding, Kind
 from abreast.judging.gate import Gate, gate_of
 from abreast.judging.measures import Shown, measures_to_show
 from abreast.judging.starting import failure_to_start
-from abreast.judging.timed import findings_of_cases
+from abreast.judging.timed import findings_of_cases, such_as
 from abreast.model.enums import Status, Verdict
 from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, SummaryRow, leading
@@ -22,10 +23,13 @@ from abreast.store.survey import read_coverage
 from abreast.system import formatting
 from abreast.system.text import gist
 
+_CHANGES = (Kind.SLOWER, Kind.WORSE)
+
 
 @dataclass(frozen=True)
 class Ruling:
     findings: list[Finding]  # in the order of their kinds
+    fail_on: str | None  # the gate that the first line and the advice are for
     advice: Advice | None  # the one next step
     # What those rest on.
     summary: Sequence[SummaryRow]
@@ -39,12 +43,27 @@ class Ruling:
         """Return the exit status under that `--fail-on`."""
         return next((each.kind.status for each in self.findings if fail_on in each.fails), DONE)
 
+    @property
+    def leading(self) -> list[Finding]:
+        """The one or two findings of the first line: the worst case, and what decides the status.
+
+        Without a gate, they are those of `--fail-on worse`.
+        """
+        failing = [each for each in self.findings if (self.fail_on or "worse") in each.fails]
+        if not failing:
+            # An undecided case that cannot be slower is news only to the gate that it fails.
+            news = (f for f in self.findings if f.kind.can_lead and f.fails != ("inconclusive",))
+            return list(islice(news, 1))
+        decisive, changes = failing[0], [each for each in failing[1:] if each.kind in _CHANGES][:1]
+        return [decisive, *changes] if decisive.kind in _CHANGES else [*changes, decisive]
+
 
 def judge(
     run: Run,
     summary: Sequence[SummaryRow],
     comparison: Sequence[ComparisonRow],
     locks: Sequence[Lock],
+    fail_on: str | None = None,
 ) -> Ruling:
     summary, comparison = _without_impossible(run, summary, comparison)
     explained = Explained.read(run.folder)
@@ -52,38 +71,39 @@ def judge(
     shown, sides = measures_to_show(comparison, gate), leading(summary)
     measured = [row for row in sides if row.status == Status.OK]
     measured_nothing = not (measured or gate.rests_on_survey)
-    findings = [Finding(Kind.FAILED, fails=ALWAYS * measured_nothing)]
-    findings += _failures(run, sides, comparison, gate)
+    findings = list(_failures(run, sides, comparison, gate))
+    if measured_nothing and not findings:
+        findings.append(Finding(Kind.FAILED, "Nothing was measured.", None, ALWAYS))
     findings += findings_of_coverage(run, read_coverage(run), sides)
-    is_tested = not any(each.text and each.fails for each in findings)
+    is_tested = not any(each.fails for each in findings)
     if not any(row.ratio for row in comparison) and is_tested:
         is_calm = gate.rests_on_survey and not comparison
-        findings.append(
-            Finding(Kind.BOUND, "No test moved." if is_calm else "No time was compared.")
-        )
+        words = "No test moved." if is_calm else "No time was compared."
+        findings.append(Finding(Kind.CALM, words))
     findings += findings_of_cases(run.catalog, comparison, gate, shown, is_tested=is_tested)
     skipped = [row for row in sides if row.status == Status.SKIPPED]
-    for words in (*cautions(run, locks), *_left_out(run, skipped)):
-        findings.append(Finding.saying(Kind.CAUTION, words))
-    order = list(Kind).index
-    findings = sorted((f for f in findings if f.text or f.fails), key=lambda f: order(f.kind))
-    advice = advice_for(run, comparison, shown, explained, findings)
-    return Ruling(findings, advice, summary, comparison, gate, shown, explained, measured_nothing)
+    findings += (Finding.quoting(Kind.CAUTION, words) for words in _left_out(run, skipped))
+    findings += cautions(run, locks)
+    findings.sort(key=lambda each: list(Kind).index(each.kind))
+    advice = advice_for(run, comparison, shown, explained, findings, fail_on)
+    return Ruling(
+        findings, fail_on, advice, summary, comparison, gate, shown, explained, measured_nothing
+    )
 
 
 def _failures(
     run: Run, sides: Sequence[SummaryRow], comparison: Sequence[ComparisonRow], gate: Gate
 ) -> Iterator[Finding]:
     failed, measured = ([r for r in sides if r.status == s] for s in (Status.FAILED, Status.OK))
-    not_started = failure_to_start(run, failed, measured)
-    if gate.compared_nothing:
-        yield Finding(Kind.FAILED, "Nothing was compared." * (not not_started), (), ALWAYS)
-    cases = sum(row.verdict is Verdict.FAILED for row in comparison)
-    words = not_started or f"{formatting.count(cases, 'case')} failed, so mend the errors below."
-    if failed or cases:
-        yield Finding.saying(
-            Kind.FAILED, f"Not tested: {words}" * bool(cases or not_started), ALWAYS
-        )
+    cases = [row.case for row in comparison if row.verdict is Verdict.FAILED]
+    if not_started := failure_to_start(run, failed, measured):
+        yield not_started
+    elif cases := cases or [row.case for row in failed]:
+        said = f"{formatting.count(len(cases), 'case')} failed"
+        text = f"Not tested: {said}{such_as(len(cases))}"
+        yield Finding(Kind.FAILED, text, cases[0], ALWAYS, f"{said}.")
+    elif gate.compared_nothing:
+        yield Finding(Kind.FAILED, "Nothing was compared.", None, ALWAYS)
 
 
 def _left_out(run: Run, skipped: Sequence[SummaryRow]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from abreast.judging.finding import ALWAYS, Finding, Kind
 from abreast.model.rows import SummaryRow
 from abreast.store.run import Run
 from abreast.suites.discovery import IMPORT
@@ -26,7 +27,9 @@ _FIXTURES = {
 }
 
 
-def failure_to_start(run: Run, failed: Sequence[SummaryRow], measured: Sequence[SummaryRow]) -> str:
+def failure_to_start(
+    run: Run, failed: Sequence[SummaryRow], measured: Sequence[SummaryRow]
+) -> Finding | None:
     """Word the first failure that has cost a set a whole suite before any case could run."""
     working = {(row.suite, row.set) for row in measured}
     for row in (each for each in failed if (each.suite, each.set) not in working):
@@ -34,10 +37,13 @@ def failure_to_start(run: Run, failed: Sequence[SummaryRow], measured: Sequence[
             cause = gist(error.removeprefix(_NO_ENVIRONMENT), 400).rstrip(".")
             way_out = " To use an environment of your own, give `--python PATH`."
             is_due = run.config.sets[0].inferred and not run.config.sets[0].basis.python
-            return f"{row.set} has no environment: {cause}.{way_out * is_due}"
+            text, more = "Not tested: {} has no environment.", f"{cause}.{way_out * is_due}"
+            return Finding(Kind.FAILED, text, row.set, ALWAYS, "A set has no environment.", more)
         if row.case == IMPORT or _remedy(run, error):
-            return f"{row.suite} could not start in {row.set}. {how_to_start(run, error)}"
-    return ""
+            what, more = f"{row.suite} could not start in {row.set}", how_to_start(run, error)
+            brief = "A suite could not start."
+            return Finding(Kind.FAILED, "Not tested: {}.", what, ALWAYS, brief, more)
+    return None
 
 
 def how_to_start(run: Run, error: str) -> str:

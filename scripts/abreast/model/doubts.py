@@ -47,12 +47,12 @@ _WORDS = {
         "use that result in the benchmark, as with list(), or give --accept",
     ),
     Doubt.CORES: (
-        "lost parallelism, and had too few free cores to show what that costs",
+        "lost parallelism, with too few cores to time it",
         "run it where more cores are free, or give --accept",
     ),
     Doubt.UNBOUNDED: (
         "got too few rounds to rule out a large slowdown",
-        "give the run a larger --budget",
+        "time it for longer, or give the run a larger --budget",
     ),
     Doubt.NOT_REPRODUCED: (
         "showed no slowdown when `bisect` tried again",

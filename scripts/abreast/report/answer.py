@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from abreast.config.accepting import is_accepted
 from abreast.config.packages import in_words
 from abreast.environments.differences import Difference, differences
+from abreast.judging import finding
 from abreast.judging.finding import Kind
 from abreast.judging.gate import Gate
 from abreast.judging.judge import Ruling, judge
@@ -20,18 +21,20 @@ from abreast.model.locks import Lock
 from abreast.model.rows import ComparisonRow, Row, SummaryRow, leading
 from abreast.report.causes import Finding, findings_of, of_leads, of_remedies
 from abreast.report.grouping import grouped, others_in
+from abreast.report.headline import LONGEST_HEADLINE, Sentence, headline_of
 from abreast.report.reproduction import reproduction
 from abreast.report.standing import NOT_SLOWER, POSSIBLY_SLOWER, leaning, standing
 from abreast.store.causes import Explained
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison, read_original, read_summary
 from abreast.system import formatting
-from abreast.system.text import cut, printable
+from abreast.system.text import cut, one_line, printable
 
 # What differs between two failures of one cause: a process's id, an address or a scratch file.
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
+_FEW_CASES = 5
 _LONGEST_SIDE = 60  # characters, in the title
 
 
@@ -44,6 +47,9 @@ class Line:
     note: str = ""
     id: str = ""
     standing: str = ""  # the verdict, or how much slower an undecided case could be
+    beside: str = ""  # the case's other measures that have moved
+    floor: str = ""  # why a large change is `same`, which the note says too
+    is_watched: bool = True  # whether it can fail a gate
 
 
 @dataclass(frozen=True)
@@ -65,8 +71,8 @@ class Explanation:
 @dataclass(frozen=True)
 class Answer:
     ruling: Ruling
-    opening: str  # the headline, with {} for each of the `names`; empty for one set
-    names: tuple[str, ...]
+    opening: Sentence | None  # the first line, which one set alone lacks
+    sentences: list[Sentence]  # the findings that the first line does not spell out
     title: str
     counts: dict[str, int]
     members: dict[str, set[Pair]]  # the comparisons of each verdict and of each section
@@ -82,14 +88,36 @@ class Answer:
     comparison: Sequence[ComparisonRow]
     causes: dict[Pair, Explanation]  # the largest change first
     to_keep: list[str]  # for each larger input that is slower or worse, its benchmark
+    has_few_cases: bool  # so that even those that are `same` are shown
+    is_surveyed: bool  # whether Abreast chose all of its cases
 
     @property
     def cautions(self) -> list[str]:
-        return [each.text.format() for each in self.ruling.findings if each.kind is Kind.CAUTION]
+        return [each.worded() for each in self.of_kind(Kind.CAUTION)]
+
+    @property
+    def details(self) -> list[str]:
+        """All that was found beside the first line and the cautions, for the page."""
+        told = (s.whole() for s in self.sentences if s.kind not in (Kind.CAUTION, Kind.SOURCE))
+        return list(filter(None, (self.opening.more if self.opening else "", *told)))
+
+    @property
+    def without_section(self) -> list[Sentence]:
+        """The other findings that can fail the run, and that no list of cases would show."""
+        return [s for s in self.sentences if s.more or s.kind in (Kind.UNTIMED, Kind.UNREACHED)]
+
+    def of_kind(self, *kinds: Kind) -> list[Sentence]:
+        return [each for each in self.sentences if each.kind in kinds]
 
     @property
     def headline(self) -> str:
-        return self.opening.format(*self.names)
+        return self.opening.worded() if self.opening else ""
+
+    @property
+    def first_line(self) -> str:
+        """The headline, or for one set its counts."""
+        room = LONGEST_HEADLINE - len(f": {self.tally}")
+        return self.headline or f"{one_line(self.title, room)}: {self.tally}"
 
     @property
     def tally(self) -> str:
@@ -106,12 +134,12 @@ class Answer:
         return f"{counted} ({', '.join(f'{n:,} within {each}' for each, n in found.items())})"
 
 
-def read_answer(run: Run) -> Answer:
+def read_answer(run: Run, fail_on: str | None = None) -> Answer:
     comparison = read_comparison(run)
     if repeats := run.request.repeats:
         said, comparison = reproduction(repeats, read_original(run), comparison)
         run = run.with_result(remarks=(said, *run.result.remarks))
-    return make_answer(run, read_summary(run), comparison, run.read_locks().values())
+    return make_answer(run, read_summary(run), comparison, run.read_locks().values(), fail_on)
 
 
 def make_answer(
@@ -119,9 +147,10 @@ def make_answer(
     summary: Sequence[SummaryRow],
     comparison: Sequence[ComparisonRow],
     locks: Iterable[Lock] = (),
+    fail_on: str | None = None,
 ) -> Answer:
     config, locks = run.config, [lock for lock in locks if not lock.error]
-    ruling = judge(run, summary, comparison, locks)
+    ruling = judge(run, summary, comparison, locks, fail_on)
     summary, gate, shown = ruling.summary, ruling.gate, ruling.measures
     comparison = [_with_notes(run, row, gate) for row in ruling.comparison]
     by_status = {each: [row for row in leading(summary) if row.status == each] for each in Status}
@@ -138,24 +167,19 @@ def make_answer(
         counts = {
             w: len(members.get(w, ())) for w in Verdict if members.get(w) or w in _ALWAYS_COUNTED
         }
-        lines = {
-            word: [
-                *_lines_of(run, word, rows),
-                *(_line(run, s) for s in shown.get(word, ())),
-            ]
-            for word, rows in sections.items()
-        }
+        lines = {word: list(_lines_of(run, word, rows, ruling)) for word, rows in sections.items()}
     else:
         title = config.baseline
         absent = {word: len(rows) for word, rows in by_status.items() if rows and word != Status.OK}
         counts = {"measured": len(measured), **{str(word): n for word, n in absent.items()}}
         lines = {"measured": [line_of(run, row) for row in measured]}
-    told = [each for each in ruling.findings if each.text and each.kind is not Kind.CAUTION]
+    first = ruling.leading if config.targets else []
+    others = (f for f in ruling.findings if f not in first[:1] and (first or not f.kind.can_lead))
     same = (row for row in comparison if row.verdict is Verdict.SAME)
     return Answer(
         ruling=ruling,
-        opening=" ".join(each.text for each in told) if config.targets else "",
-        names=tuple(_name_of(run, subject) for each in told for subject in each.subjects),
+        opening=headline_of([_sentence(run, each) for each in first]) if first else None,
+        sentences=[_sentence(run, each) for each in others],
         title=title,
         counts=counts,
         members=members,
@@ -176,25 +200,31 @@ def make_answer(
             if any(row.pair in members.get(each, ()) for each in (Verdict.SLOWER, Verdict.WORSE))
             if (source := run.catalog.case(row).to_keep)
         ],
+        has_few_cases=sum(bool(row.ratio) for row in comparison) <= _FEW_CASES,
+        is_surveyed=run.catalog.is_surveyed,
     )
 
 
 def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
     """Put what only the gate and the survey know beside the row's verdict."""
-    case, plain = run.catalog.case(row), run.catalog.threshold_without_floor(row)
-    is_below = row.verdict is Verdict.SAME and case.floor and abs((row.ratio or 1) - 1) > plain
     is_own = run.catalog.suite(row.suite).version is Version.OWN
     notes = [
         Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
-        is_below and f"below the floor of {formatting.durations(case.floor)}",
+        _below_floor(run, row),
         is_own and "each side ran its own version of the test",
-        case.chosen_for,
+        run.catalog.case(row).chosen_for,
     ]
     if not any(notes):
         return row
     return replace(row, note="; ".join(each for each in (*notes, row.note) if each))
+
+
+def _below_floor(run: Run, row: ComparisonRow) -> str:
+    floor, plain = run.catalog.case(row).floor, run.catalog.threshold_without_floor(row)
+    is_below = row.verdict is Verdict.SAME and floor and abs((row.ratio or 1) - 1) > plain
+    return f"below the floor of {formatting.durations(floor)}" if is_below else ""
 
 
 def _sections(comparison: Sequence[ComparisonRow], gate: Gate) -> dict[str, list[ComparisonRow]]:
@@ -232,12 +262,12 @@ def _plain_skips(
     return [row for row in skipped if (row.key, row.set) not in shown]
 
 
-def _name_of(run: Run, row: ComparisonRow | str) -> str:
-    if isinstance(row, str):
-        return row
+def _sentence(run: Run, found: finding.Finding) -> Sentence:
+    if isinstance(row := found.subject or "", str):
+        return Sentence(found.kind, found.text, row, "", found.brief, found.more)
     where = where_of(run, row).removeprefix(row.suite).removeprefix(", ")
-    where = ", ".join(filter(None, (run.catalog.case(row).chosen_for, where)))
-    return f"{row.case} ({where})" if where else row.case
+    where = f" ({where})" if where else ""
+    return Sentence(found.kind, found.text, row.case, where, found.brief, found.more)
 
 
 def _explanations(
@@ -276,10 +306,9 @@ def heading_of(section: str) -> str:
 
 
 def remedies_of(answer: Answer) -> list[str]:
-    """Say what to do about each kind of doubt that meets no gate."""
-    found = {doubt for own in answer.ruling.gate.doubts.values() for doubt in own} - {
-        *FAILS_THE_GATE
-    }
+    """Say what to do about each kind of doubt."""
+    found = {doubt for own in answer.ruling.gate.doubts.values() for doubt in own}
+    found -= {*FAILS_THE_GATE} - answer.lines.keys()  # which have been accepted
     return [f"Where a case {each.sentence}, {each.remedy}." for each in Doubt if each in found]
 
 
@@ -308,10 +337,23 @@ def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
     return Line(where, row.case, times, change, note, f"{address}/{row.target}", standing(row))
 
 
-def _lines_of(run: Run, section: str, rows: Sequence[ComparisonRow]) -> Iterator[Line]:
+def _lines_of(
+    run: Run, section: str, rows: Sequence[ComparisonRow], ruling: Ruling
+) -> Iterator[Line]:
+    watched, moved = {row.pair for row in ruling.gate.rows}, dict[Pair, list[str]]()
+    for shown in (*ruling.measures[Verdict.WORSE], *ruling.measures[Verdict.BETTER]):
+        moved.setdefault(shown.timed.pair, []).append(shown.what)
     for group in ([row] for row in rows) if section == Verdict.SAME else grouped(run, rows):
         line = line_of(run, group[0])
-        yield replace(line, note="; ".join(filter(None, (others_in(group), line.note))))
+        yield replace(
+            line,
+            note="; ".join(filter(None, (others_in(group), line.note))),
+            beside=", ".join(moved.get(group[0].pair, ())),
+            floor=_below_floor(run, group[0]),
+            is_watched=any(row.pair in watched for row in group),
+        )
+    for shown in ruling.measures.get(section, ()):
+        yield replace(_line(run, shown), is_watched=shown.timed.pair in watched)
 
 
 def _line(run: Run, shown: Shown) -> Line:

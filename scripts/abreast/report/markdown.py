@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from abreast.judging.finding import Kind
 from abreast.judging.measures import OF_MEASURES, POSSIBLY_WORSE
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.report.answer import (
@@ -35,7 +36,7 @@ _ORDER = (
     *("skipped", _PACKAGES, "same"),
 )
 _FOLDED = (_TO_KEEP, "same", "skipped", _PACKAGES)
-_MOST_CAUTIONS = 10
+_MOST_CAUTIONS, _MOST_DETAILS = 10, 20
 _LONGEST_CELL = 300
 
 
@@ -46,21 +47,7 @@ class _Section:
 
 
 def render(answer: Answer, run_name: str) -> str:
-    top = (
-        f"**{answer.opening.format(*map(code_span, answer.names))}**\n\n" if answer.opening else ""
-    )
-    top += f"## {code_span(answer.title)}\n\n**{answer.tally}**\n"
-    end = "".join(f"\n{remedy}\n" for remedy in remedies_of(answer))
-    end += "".join(f"\n> {code_span(caution)}\n" for caution in answer.cautions[:_MOST_CAUTIONS])
-    end += (
-        "\nA change is the target against the baseline, with its 95% interval. "
-        f"Abreast run {code_span(run_name)}; its report.html has the plots.\n"
-    )
-    end += (
-        f"\n{answer.ruling.advice.purpose}: {code_span(answer.ruling.advice.command)}\n"
-        if answer.ruling.advice
-        else ""
-    )
+    top, end = _opening(answer), _ending(answer, run_name)
     sections = {word: _table(word, lines) for word, lines in answer.lines.items()}
     for word, absences in (("failed", answer.failures), ("skipped", answer.skips)):
         if absences:
@@ -79,13 +66,39 @@ def render(answer: Answer, run_name: str) -> str:
         - sum(300 + len(each.head.encode()) for each in sections.values())
     )
     texts, waiting = [], sorted(sections, key=_ORDER.index)
+    shows_same = answer.has_few_cases and not answer.is_surveyed
     while waiting:
         word = waiting.pop(0)
         reserve = _KEPT_FOR_EACH * sum(each in _DECIDING for each in waiting)
         kept = list(_fitting(sections[word].entries, room - reserve))
         room -= len("".join(kept).encode())
-        texts.append(_section(word, sections[word], kept))
+        is_folded = word in _FOLDED and not (word == "same" and shows_same)
+        texts.append(_section(word, sections[word], kept, is_folded=is_folded))
     return top + "".join(texts) + end
+
+
+def _opening(answer: Answer) -> str:
+    said = []
+    if answer.opening:
+        said += [f"**{answer.opening.worded(code_span)}**", code_span(answer.opening.more)]
+    said += (each.whole(code_span) for each in answer.without_section)
+    said.append(f"{code_span(answer.title)}: {answer.tally}")
+    said.append(" ".join(each.worded(code_span) for each in answer.of_kind(Kind.COVERAGE)))
+    return "\n\n".join(filter(None, said)) + "\n"
+
+
+def _ending(answer: Answer, run_name: str) -> str:
+    said = remedies_of(answer)
+    said += (f"> {code_span(caution)}" for caution in answer.cautions[:_MOST_CAUTIONS])
+    if advice := answer.ruling.advice:
+        said.append(f"{advice.purpose}: {code_span(advice.command)}")
+    said.append("<details><summary>About this run</summary>")
+    said += (each.worded(code_span) for each in answer.of_kind(Kind.DETAIL)[:_MOST_DETAILS])
+    said.append(
+        "A change is the target against the baseline, with its 95% interval. "
+        f"Abreast run {code_span(run_name)}; its report.html has the plots."
+    )
+    return "".join(f"\n{each}\n" for each in (*said, "</details>"))
 
 
 def _fitting(entries: Sequence[str], room: int) -> Iterator[str]:
@@ -96,11 +109,11 @@ def _fitting(entries: Sequence[str], room: int) -> Iterator[str]:
         yield entry
 
 
-def _section(word: str, section: _Section, kept: Sequence[str]) -> str:
+def _section(word: str, section: _Section, kept: Sequence[str], *, is_folded: bool) -> str:
     body = section.head + "".join(kept) if kept else ""
     if dropped := len(section.entries) - len(kept):
         body += f"\n{dropped:,} more did not fit here, and are in report.html.\n"
-    if word in _FOLDED:
+    if is_folded:
         return f"\n<details><summary>{heading_of(word)}</summary>\n\n{body}\n</details>\n"
     return f"\n### {heading_of(word)}\n\n{body}"
 
@@ -110,6 +123,7 @@ def _table(word: str, lines: Sequence[Line]) -> _Section:
         cells = [code_span(line.where), code_span(line.case), line.times]
         bounds = word in (POSSIBLY_SLOWER, Doubt.UNBOUNDED)
         change = f"{line.change}, {line.standing}" if bounds else line.change
+        change = "; ".join(filter(None, (change, line.beside)))
         cells += [] if word == "measured" else [change, code_span(line.note)]
         return _row(cells)
 

@@ -125,7 +125,7 @@ class Driver:
             from abreast.report.screen import show, show_ending
 
             show(answer := read_answer(run), Console())
-            show_ending(run.report("html"), answer.ruling.advice, Console())
+            show_ending(run.report("html"), answer, Console())
 
     def _find_run(self) -> Run:
         if self._launched:

@@ -120,7 +120,8 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
     # A new lock makes new findings, and on a cluster the next attempt may get another machine.
     journal = Journal[Entry](run.journal(group, device), digest([alone, machine, __version__]))
     if rounds := len({each.number for each in journal.entries}):
-        report(f"going on from {formatting.count(rounds, 'round')} of an earlier attempt")
+        words = f"going on from {formatting.count(rounds, 'round')} of an earlier attempt"
+        say(run.folder, words, Kind.NOTE)
     settings = replace(settings, past=[*settings.past, *journal.entries], on_entry=journal.add)
     compared = compare(tasks, spawn, settings)
     if clash := compared.lanes_clashed:

@@ -24,7 +24,7 @@ from abreast.system.errors import UsageError, unknown_flag
 from abreast.system.processes import die_with_parent
 from abreast.system.text import printable
 from abreast.workflow.driver import RUN_VARIABLE
-from abreast.workflow.events import Event, Follower, Kind, faults, unwritable
+from abreast.workflow.events import WAITING, Event, Follower, Kind, faults, unwritable
 from abreast.workflow.server import serving
 
 # Seldom, and with no spinner: this process is awake while others are being timed.
@@ -152,8 +152,7 @@ def launch(
                         live.stop()
                         on_tables()
                         on_tables, quiet = None, True
-                    lasting = event.kind in (Kind.FOUND, Kind.NOTE) or not console.is_interactive
-                    if lasting and not quiet and event.kind not in (Kind.FAULT, Kind.TIME):
+                    if _is_lasting(event, said, console) and not quiet:
                         console.out(printable(f"{elapsed}  {event}"), highlight=False)
                         spoke_at = time.monotonic()
                 doings = (
@@ -162,7 +161,7 @@ def launch(
                 latest = printable(str(next(doings, "starting Snakemake")))
                 is_silent = time.monotonic() - spoke_at > _LONGEST_SILENCE
                 if is_silent and not (quiet or console.is_interactive):
-                    console.out(f"{elapsed}  still {latest}", highlight=False)
+                    console.out(f"{elapsed}  {latest}", highlight=False)
                     spoke_at = time.monotonic()
                 if console.is_interactive and live.is_started:
                     status = Text(f"{elapsed}  {latest}", no_wrap=True, overflow="ellipsis")
@@ -177,6 +176,12 @@ def launch(
         if received:  # every job then says that it was ended
             return Ending(child.returncode, logged, bool(said), received[0], [])
         return Ending(child.returncode, logged, bool(said), None, found)
+
+
+def _is_lasting(event: Event, said: Sequence[Event], console: Console) -> bool:
+    """Say whether an event gets a line at once. Other progress gets one only after a silence."""
+    begins_to_wait = event.text == WAITING and said.count(event) == 1
+    return event.kind in (Kind.FOUND, Kind.NOTE) or (begins_to_wait and not console.is_interactive)
 
 
 @contextmanager
