@@ -10,7 +10,7 @@ inputs:
     description: A branch, tag or commit. By default the pull request's base, or what a push replaced.
     default: ""
   python:
-    description: An environment or its interpreter, whose packages both sides take. By default the one that earlier steps made, if it fits.
+    description: An environment or its interpreter, whose packages both sets take. By default the one that earlier steps made, if it fits.
     default: ""
   fail-on:
     description: One of worse, slower, possibly-slower and inconclusive.

@@ -99,7 +99,7 @@ def snakemake(*words, cwd, **how):
 def readme_commands():
     """The words of each line in the README's shell blocks."""
     blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text())
-    return [shlex.split(line) for block in blocks for line in block.splitlines()]
+    return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
 def edit_kept(run, name, text):

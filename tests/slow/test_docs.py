@@ -3,7 +3,7 @@ import re
 import pytest
 
 from direct import abreast
-from helpers import ROOT, call, commit, library, readme_commands, write
+from helpers import BIN, ROOT, call, commit, library, readme_commands, write, write_config
 from made_up import made_up_run
 
 pytestmark = pytest.mark.slow
@@ -39,10 +39,23 @@ def test_the_readmes_commands_work_in_a_project_with_only_tests(here, own_cache)
     by_program = {}
     for command in readme_commands():
         by_program.setdefault(command[0], []).append(command[1:])
-    assert by_program.keys() == {"abreast", "make", "uvx"}
+    assert by_program.keys() == {"abreast", "make", "uvx", ".", "snakemake", "(crontab"}
     for words in by_program["make"]:
         assert call("make", "--dry-run", *words, cwd=ROOT).returncode == 0
-    expected = ((1, "That covers 1 of 1"), (0, "work (lib.py:3)"), (1, "train.py"), (0, "commit "))
+    expected = ((1, "That covers 1 of 1"), (0, "work (lib.py:3)"), (0, "commit "), (1, "train.py"))
     for words, (status, said) in zip(by_program["abreast"], expected, strict=True):
         done = abreast(*words, cwd=here, env=own_cache)
         assert (done.returncode, said in done.stdout) == (status, True), done.said
+
+
+def test_the_readmes_pipeline_plans_its_jobs_and_adds_a_line_to_the_crontab(here, python):
+    for name in ("Snakefile", "rules", "profiles"):
+        (here / name).symlink_to(ROOT / name)
+    write_config(here, python).rename("my.yaml")
+    [on_cluster] = (words for words in readme_commands() if "--profile" in words)
+    done = call(BIN / "snakemake", "--dry-run", *on_cluster[1:], cwd=here)
+    assert (done.returncode, "rule pair" in done.said) == (0, True), done.said
+    [line] = re.findall(r"(?m)^\(crontab.*", (ROOT / "README.md").read_text())
+    crontab = 'crontab() { if [ "$1" = -l ]; then echo "@daily old"; else cat; fi; }'
+    done = call("sh", "-c", f"{crontab}; PATH={BIN}:$PATH; {line}", cwd=here)
+    assert re.fullmatch(r"@daily old\n30 3 \* \* \* .*abreast daily.*\n", done.stdout), done.said

@@ -1,4 +1,4 @@
-"""Chooses the files that a run keeps of a suite, and copies them. docs/suites.md has the rules."""
+"""Chooses the files that a run keeps of a suite, and copies them. docs/details.md says which."""
 
 import os
 import re
