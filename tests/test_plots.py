@@ -1,10 +1,12 @@
 """The plots, from tables that the tests make up."""
 
 import json
-from itertools import pairwise
+from itertools import combinations, pairwise
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from matplotlib.collections import PathCollection
 
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
@@ -61,6 +63,15 @@ def timed(name, median, clock="wall", device="cpu", peak_bytes=None, **params):
     return row(f"b{params}", clock=clock, device=device, **facts)
 
 
+def points_of(axes):
+    [points] = [each for each in axes.collections if isinstance(each, PathCollection)]
+    return points
+
+
+def written_on(axes):
+    return [text.get_text() for text in axes.texts]
+
+
 def test_lines_show_each_clock_and_peak_memory_beside_them(tmp_path):
     times = [
         timed("old", n * scale, clock, peak_bytes=8 * n, n=n)
@@ -98,11 +109,11 @@ def test_a_gpus_speed_up_over_a_cpu_baseline_compares_finished_work(tmp_path):
     on_gpu = [timed("new", 2, device="cuda"), timed("new", 0.01, "submit", device="cuda")]
     both = pd.DataFrame([timed("old", 10), *on_gpu], columns=SUMMARY.names)
     [axes] = drawn(tmp_path, "", on_gpu, plots.against_cpu(both, "cuda", "old"))
-    assert [bar.get_extents().x0 for bar in axes.collections[0].get_paths()] == pytest.approx([0.2])
+    assert points_of(axes).get_offsets()[:, 0].tolist() == pytest.approx([0.2])
     assert axes.get_xlabel().startswith("time against old on the CPU (left is faster; a hollow")
 
 
-def test_an_unpaired_bar_is_hollow_and_never_the_longest_and_what_is_cut_short_is_marked(tmp_path):
+def test_an_unpaired_point_is_hollow_and_never_the_furthest_and_what_is_cut_is_marked(tmp_path):
     times = [timed("new", 1, n=n) for n in range(3)]
     found = ((1.5, 1.4, 1.6, True), (30, None, None, False), (0.9, 0.1, 1.2, True))
     ratios = [
@@ -112,14 +123,15 @@ def test_an_unpaired_bar_is_hollow_and_never_the_longest_and_what_is_cut_short_i
         for each, own in zip(times, found, strict=True)
     ]
     [axes] = drawn(tmp_path, "", times, pd.DataFrame(ratios, columns=COMPARISON.names))
-    bars = axes.collections[0]
-    assert [bar.get_extents().x1 for bar in bars.get_paths()] == pytest.approx([1.5, 1.5, 1])
-    assert bars.get_facecolors()[:, 3].tolist() == [1, 0, 1]
+    points = points_of(axes)
+    assert points.get_offsets()[:, 0].tolist() == pytest.approx([1.5, 1.5, 0.9])
+    assert [(face == 1).all() for face in points.get_facecolors()] == [False, True, False]
+    assert written_on(axes) == ["+50%", "30× slower", "-10%"]
     marks = {line.get_marker(): list(line.get_ydata()) for line in axes.lines}
     assert (marks["<"], marks[">"]) == ([2], [1])
 
 
-def test_bars_are_named_by_their_title_and_the_parameters_that_tell_them_apart(tmp_path):
+def test_rows_are_named_by_their_title_and_the_parameters_that_tell_them_apart(tmp_path):
     same = {"k": 1, "m": 1, "dtype": "f32"}
     times = [timed("old", 1, part=part, n=n, **same) for part, n in (("up", 1), ("down", 2))]
     [axes] = drawn(tmp_path, "benchmarks: {b: {title: Pooling}}", times)
@@ -130,7 +142,7 @@ def test_bars_are_named_by_their_title_and_the_parameters_that_tell_them_apart(t
 @pytest.mark.parametrize(
     ("values", "first"),
     [
-        ([100, 200, 300, 400, 500, 5000, 10_000], ["100", "200"]),
+        ([100, 200, 300, 400, 500, 5000, 10_000], ["100", "300"]),
         ([0, 100_000, 200_000, 300_000, 400_000], ["0", "100k"]),
         ([[0], [1, 1], [100] * 2, [100] * 3, [100] * 4], ["0", "1²"]),
     ],
@@ -166,3 +178,66 @@ def test_no_labels_of_a_plot_overlap(tmp_path, largest):
         boxes = [each.get_window_extent() for each in shown if each.get_text()]
         assert len(boxes) > 1
         assert not [(a, b) for a, b in pairwise(boxes) if a.overlaps(b)], shown
+        ratios = [each.get_window_extent() for each in axes.texts]
+        assert not [(a, b) for a, b in combinations(ratios, 2) if a.overlaps(b)]
+        assert all(axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1 for box in ratios)
+
+
+def compared(times, ratio):
+    """The comparison in which each of the new set's rows has that ratio."""
+    facts = {"baseline": "old", "target": "new", "ratio": ratio, "paired": True}
+    return [each | facts for each in times if each["set"] == "new"]
+
+
+@pytest.mark.parametrize("kind", ["lines", "relative", "bars"])
+def test_each_mark_has_its_ratio_written_at_it(tmp_path, kind):
+    times = [timed(name, s * n, n=n) for name, s in (("old", 2), ("new", 3)) for n in (1, 2)]
+    axes = drawn(tmp_path, f"plot: {{kind: {kind}, x: n}}", times, compared(times, 1.5))[0]
+    assert written_on(axes) == ["+50%", "+50%"]
+
+
+def test_a_peak_of_memory_has_its_ratio_too(tmp_path):
+    peaks = (("old", 1000), ("new", 1250))
+    times = [timed(name, 1, peak_bytes=n * peak, n=n) for name, peak in peaks for n in (1, 2)]
+    _, memory, _ = drawn(tmp_path, "plot: {kind: lines, x: n, memory: true}", times)
+    assert written_on(memory) == ["+25%", "+25%"]
+
+
+@pytest.mark.parametrize("kind", ["lines", "relative"])
+def test_one_size_gets_a_row_and_no_line_chart(tmp_path, kind):
+    times = [timed(name, 1, peak_bytes=8, n=1) for name in ("old", "new")]
+    [axes] = drawn(
+        tmp_path, f"plot: {{kind: {kind}, x: n, memory: true}}", times, compared(times, 1.5)
+    )
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["b: n 1"]
+    assert written_on(axes) == ["+50%"]
+
+
+def test_no_panel_is_empty_and_each_row_of_them_fills_the_width(tmp_path):
+    times = [timed("old", 1, n=n, f=f) for n in (1, 2) for f in "abcde"]  # with no peaks
+    *panels, _ = drawn(tmp_path, "plot: {kind: lines, x: n, memory: true}", times)
+    assert [len(each.lines) for each in panels] == [1] * 5
+    width = panels[0].get_figure(root=True).bbox.width
+    assert [each.bbox.x1 > 0.95 * width for each in panels] == [False, False, True, False, True]
+
+
+@pytest.mark.parametrize("description", ["plot: {kind: bars, x: n}", ""])
+def test_a_log_axis_has_points_and_no_bars(tmp_path, description):
+    [axes] = drawn(tmp_path, description, [timed("old", n, n=n) for n in (1, 1000)])
+    assert "log" in (axes.get_xscale(), axes.get_yscale())
+    assert (len(axes.patches), len(points_of(axes).get_offsets())) == (0, 2)
+
+
+def test_long_names_that_differ_only_at_their_end_stay_apart(tmp_path):
+    description = f"benchmarks: {{b: {{title: {'a_long_name_' * 12}}}}}"
+    [axes] = drawn(tmp_path, description, [timed("old", 1, n=n) for n in (1, 2)])
+    assert [label.get_text()[-3:] for label in axes.get_yticklabels()] == ["n 1", "n 2"]
+
+
+def test_an_svg_lies_beside_each_png_and_its_words_are_text(tmp_path):
+    suite = write_suite(tmp_path / "s", {"a": {"title": "<b>$x$ & y"}})
+    run = made_up_run(tmp_path, ["old", "new"], [suite], {("new", "a"): 3})
+    plots.write_plots(run)
+    assert sorted(file.name for file in run.plots.glob("s.*")) == ["s.cpu.1.png", "s.cpu.1.svg"]
+    words = set(ElementTree.parse(run.plots / "s.cpu.1.svg").getroot().itertext())
+    assert {"<b>$x$ & y", "3.0× slower"} <= words

@@ -22,28 +22,39 @@ class Facet:
 
 
 def lay_out(suite: Suite, times: pd.DataFrame) -> tuple[list[Facet], list[str]]:
-    """The facets that have an x axis, and the cases of the one chart of bars."""
+    """Return the facets that have an x axis, and the cases that get a row of the forest plot."""
     cases = times.drop_duplicates("case")
     headings = [(b := suite.benchmarks[name]).group or b.title for name in cases["benchmark"]]
-    facets, barred = [], []
+    facets, listed = [], set[str]()
     for heading, rows in cases.groupby(pd.Series(headings, cases.index), sort=False):
         plot, *others = {suite.benchmarks[name].plot for name in rows["benchmark"]}
         # A group whose members differ in their plots cannot share an axis.
         if others or plot.x is None or not all(plot.x in params for params in rows["params"]):
-            barred += list(rows["case"])
             continue
         if plot.kind != "lines":
             facets.append(Facet(str(heading), plot, tuple(rows["case"])))
             continue
-        # Lines show times, so each also gets a bar of its change, where its x is largest.
+        # Lines show times, so each also gets a row for its change, where its x is largest.
         sizes = pd.Series([_size(params[plot.x]) for params in rows["params"]], rows.index)
         lines = sizes[::-1].groupby(_lines_of(rows, plot.x), sort=False)  # of equals, the last
-        barred += list(rows.loc[sorted(lines.idxmax()), "case"])
-        if lines.size().max() > 1:
-            facets += _split(str(heading), plot, rows)
-    measured = times.loc[times["peak_bytes"].notna(), "case"]
-    memory = [f for f in facets if f.plot.memory and measured.isin(f.cases).any()]
-    return [*facets, *(replace(facet, memory=True) for facet in memory)], barred
+        listed |= set(rows.loc[list(lines.idxmax()), "case"])
+        facets += _split(str(heading), plot, rows)
+    facets = [f for f in facets if f.plot.kind == "bars" or has_a_line(f, times)]
+    weighed = times[times["peak_bytes"] > 0]
+    memory = [f for f in facets if f.plot.memory and has_a_line(f, weighed)]
+    drawn = {case for facet in facets for case in facet.cases}
+    rest = [case for case in cases["case"] if case in listed or case not in drawn]
+    return [*facets, *(replace(facet, memory=True) for facet in memory)], rest
+
+
+def has_a_line(facet: Facet, rows: pd.DataFrame) -> bool:
+    """Say whether some set has two points of one of the facet's lines among the rows."""
+    points = rows[rows["case"].isin(facet.cases)].drop_duplicates(["case", "set"])
+    if points.empty:
+        return False
+    return bool(
+        points.assign(line=_lines_of(points, facet.plot.x)).duplicated(["set", "line"]).any()
+    )
 
 
 def _size(value: object) -> float:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from abreast.model.enums import Verdict
 from abreast.model.suites import Suite, spell
+from abreast.report.labels import spread
 from abreast.system.text import printable
 
 _MOST_SLOWER, _MOST_FASTER, _LEAST_LINES = 30, 10, 10
@@ -21,7 +22,8 @@ def draw_map(suite: Suite, ratios: pd.DataFrame, title: str) -> Figure:
     cells = gravest_cells(suite, ratios)
     lines = _lines_to_show(cells)
     ratio, shade = (
-        cells.pivot_table(each, "line", "column").loc[lines] for each in ("ratio", "shade")
+        cells.pivot_table(each, "line", "column").loc[lines].dropna(axis=1, how="all")
+        for each in ("ratio", "shade")
     )
     figure = Figure(figsize=(10.5, 1.7 + 0.25 * len(lines)), dpi=100, layout="constrained")
     axes = sns.heatmap(
@@ -46,8 +48,9 @@ def draw_map(suite: Suite, ratios: pd.DataFrame, title: str) -> Figure:
         f"blue faster, by more than {ratios['threshold'].min():.0%}. These are {len(lines):,} of "
         f"{cells['line'].nunique():,} benchmarks, and a cell is the worst of its cases."
     )
-    axes.set(xlabel=textwrap.fill(printable(legend), 120), ylabel="")
-    figure.suptitle(textwrap.shorten(printable(title), 90), fontsize=12, fontweight="bold")
+    axes.set(xlabel=textwrap.fill(printable(legend), 110), ylabel="")
+    figure.suptitle(textwrap.shorten(printable(title), 90), fontsize=13, fontweight="bold")
+    spread(figure)
     return figure
 
 

@@ -17,12 +17,12 @@ _POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 def time_axis(axes: Axes, which: str, seconds: "pd.Series[float]") -> None:
     axis = axes.yaxis if which == "y" else axes.xaxis
     if seconds.max() > 4 * seconds.min() > 0:
-        axes.set(**{f"{which}scale": "log"})
+        axes.set(**{f"{which}scale": "log", f"{which}margin": 0.15})
         narrow = seconds.max() < 100 * seconds.min()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
         axis.set_minor_formatter(NullFormatter())
     else:
-        axes.set(**{f"{which}lim": (0, seconds.max() * 1.1)})
+        axes.set(**{f"{which}lim": (0, seconds.max() * 1.2)})
     axis.set_major_formatter(EngFormatter(unit="s"))
 
 
