@@ -24,6 +24,7 @@ import yaml
 from abreast.engine.alone import measure_in
 from abreast.engine.pool import WorkerPool
 from abreast.system.capacity import cores_to_pin
+from abreast.tables.outputs import compare_outputs
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -199,3 +200,9 @@ def measure_alone(spawn, name, cases, threads, *, brief=True, **how):
     with WorkerPool(spawn) as pool:
         found = [measure_in(pool, name, case, threads, brief=brief, **how) for case in cases]
     return [outcome for outcome, _ in found], [each for _, samples in found for each in samples]
+
+
+def outputs_differ(baseline, target):
+    """Return what is said of two outputs that do not agree."""
+    found = compare_outputs(baseline, target)
+    return found.note if found and not found.agree else None

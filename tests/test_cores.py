@@ -8,7 +8,6 @@ from abreast.model.doubts import Doubt
 from abreast.model.enums import Clock, Format, Status, Verdict
 from abreast.model.findings import Comparison, Judgement, Outcome, Parallelism
 from abreast.model.formats import TRAITS
-from abreast.model.suites import Benchmark
 from abreast.tables.doubts import doubts
 
 POOL = Parallelism(cores=2, width=1.9, seconds=1)
@@ -45,5 +44,5 @@ def test_lost_parallelism_that_the_rounds_did_not_show_is_not_tested(target, ver
         for name, own in (("old", POOL), ("new", target))
     ]
     found = Comparison("new", "app", 1, Clock.WALL, 2, Judgement(verdict, 4))
-    kinds = dict(doubts(sides, found, Benchmark("app"), traits=TRAITS[Format.COMMANDS]))
+    kinds = dict(doubts(sides, found, traits=TRAITS[Format.COMMANDS]))
     assert (Doubt.CORES in kinds) == is_doubted

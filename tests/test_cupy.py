@@ -19,11 +19,10 @@ from abreast.environments.activation import variables_for
 from abreast.model.suites import Case
 from abreast.suites.loading import load_suites
 from abreast.system.machine import present_devices
-from abreast.tables.remarks import outputs_differ
 from abreast.worker import timing
 from abreast.worker.case import Prepared
 from abreast.worker.runtimes.python import DeviceAbsent
-from helpers import measure_alone, write
+from helpers import measure_alone, outputs_differ, write
 
 ADAPTER = "abreast.worker.runtimes.cupy"
 

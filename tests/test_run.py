@@ -67,7 +67,7 @@ def test_a_finished_run_holds_the_documented_files(slowed):
         *("run.json", "locks", "suites.tar", "logs", "plots", "report.md", "report.html"),
         ".gitignore",
         *("samples.parquet", "summary.parquet", "comparison.parquet", "rounds.parquet"),
-        *("measures.parquet", "readings.parquet"),
+        *("measures.parquet", "readings.parquet", "outputs.parquet"),
         *("doubts.parquet", "result-baseline.json", "result-target.json"),
     }
     assert call("tar", "-xOf", "suites.tar", "suites/mine.py", cwd=run).stdout == WORK_SUITE

@@ -14,8 +14,7 @@ from abreast.environments.activation import variables_for
 from abreast.environments.conda import runtime_of
 from abreast.environments.existing import installed
 from abreast.model.suites import Case
-from abreast.tables.remarks import outputs_differ
-from helpers import ROOT, abreast, measure_alone, rows, write
+from helpers import ROOT, abreast, measure_alone, outputs_differ, rows, write
 
 
 @pytest.fixture(scope="module")

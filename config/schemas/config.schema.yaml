@@ -125,6 +125,13 @@ properties:
     format: duration
     minimum: 0
     default: 15s
+  steps: {description: true or false, type: boolean, default: false}
+  tolerance:
+    description: a relative error from 0 to 1, such as 1e-4 or 1%
+    type: number
+    format: fraction
+    minimum: 0
+    maximum: 1
   results: {<<: *text, default: results}
   cache: *text
   run:

@@ -12,10 +12,9 @@ import pytest
 from abreast.engine.worker import Worker
 from abreast.model.findings import CaseError
 from abreast.model.suites import Case
-from abreast.tables.remarks import outputs_differ
 from abreast.worker.outputs import summarise
 from abreast.worker.runtimes.python import Runtime
-from helpers import write
+from helpers import outputs_differ, write
 from sets import built_in, launch, measure
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import os
 import pytest
 
 from abreast.model.suites import Case
-from abreast.tables.remarks import outputs_differ
+from helpers import outputs_differ
 from sets import built_in, measure, small_nn_cases
 
 pytestmark = pytest.mark.slow

@@ -5,8 +5,7 @@ from functools import cache
 import pytest
 
 from abreast.engine.worker import Worker
-from abreast.tables.remarks import outputs_differ
-from helpers import ROOT
+from helpers import ROOT, outputs_differ
 from sets import built_in, launch
 
 pytestmark = pytest.mark.slow

@@ -32,8 +32,7 @@ from abreast.environments.rtorch import library_variables
 from abreast.model.findings import CaseError
 from abreast.model.locks import Lock, Pin, SetError
 from abreast.model.suites import Case
-from abreast.tables.remarks import outputs_differ
-from helpers import commit, git, write
+from helpers import commit, git, outputs_differ, write
 
 pytestmark = pytest.mark.slow
 TRAINING = sets.built_in("training")

@@ -1,7 +1,7 @@
 """All that `why` learns of one case, round by round, and what it then says."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from time import monotonic
 
@@ -10,7 +10,9 @@ import numpy as np
 from abreast.causes import native
 from abreast.causes.difference import Difference
 from abreast.causes.leads import Lead, Leads
-from abreast.causes.profiles import Spent, spent_in
+from abreast.causes.moves import function_moves, of_all_operators, of_compiling, operator_moves
+from abreast.causes.profiles import Spent, added, spent_in
+from abreast.causes.steps import replayed, with_operators
 from abreast.causes.subjects import Subject
 from abreast.engine import slow_start
 from abreast.engine.calibration import Schedules, size_turns
@@ -21,7 +23,7 @@ from abreast.engine.worker import Worker
 from abreast.model.enums import Clock, ProfileKind
 from abreast.model.findings import log_ratio
 from abreast.model.measures import Measure
-from abreast.model.profiles import Profile
+from abreast.model.profiles import Entry, Profile
 from abreast.stats.profiles import is_clear
 from abreast.stats.verdict import MIN_ROUNDS, typical
 from abreast.system import formatting
@@ -29,6 +31,8 @@ from abreast.system import formatting
 MOST_ROUNDS = 8
 _PASSES = 3  # of a round's profiles, if they are short
 _PASS_SECONDS = {"traced": 0.02, "sampled": 0.15}
+_STEPS_SECONDS = 0.7  # of a script's timed steps in a round, and of its sampled ones
+_VIEWS = {"function": "code", "import": "code", "operator": "operator", "native": "native"}
 _LONG_PASS = 0.1
 _VISIT_LENGTH = 0.3  # against that of a run's, since only a large change has a cause to name
 _RETAINING_CALLS, _MOST_LAUNCHES = 20, 20
@@ -45,6 +49,7 @@ class Inquiry:
         self._native: native.Native | None = None
         self._refusal, self._has_extensions = "", False
         self._leads: list[Lead] = []
+        self._compiled: dict[str, dict[str, int]] = {}  # by set
         self.found: Difference | None = None
         self.is_open = True
 
@@ -71,8 +76,9 @@ class Inquiry:
             worker.setup(self.subject.case, tried=True)
             seconds = self.subject.values[worker.set != self.subject.row.baseline]
             loops = math.ceil(_PASS_SECONDS["traced"] / seconds)
-            nature = {"helpers": True} if worker.launched else worker.explain("nature", loops)
-            self._how = "sampled" if nature["helpers"] else self._how
+            nature = {} if worker.launched else worker.explain("nature", loops)
+            self._how = "sampled" if nature.get("helpers", True) else self._how
+            self._compiled[worker.set] = nature.get("compiled", {})
             self._has_extensions |= nature.get("extensions", False)
             worker.teardown()
         self._how = self._how or "traced"
@@ -112,7 +118,26 @@ class Inquiry:
         found, expected = typical(log_ratios(old, new, clock)), math.log(row.ratio or 1)
         return math.exp(total if found < expected / 2 < total and self.subject.is_worse else found)
 
-    def add(self, sides: Sequence[tuple[list[Profile], float]], ratio: float | None) -> None:
+    def add_steps(self, workers: Sequence[Worker]) -> None:
+        """Give a script a round. Launching is most of its cost, so one launch serves for all."""
+        steps = math.ceil(_STEPS_SECONDS / max(self.subject.values))
+        for worker in workers:
+            worker.setup(self.subject.case, tried=True)
+        turns = Worker.take_turns(workers, {each.set: [1] for each in workers}, steps + 1)
+        profiles = [worker.profile("sampled", steps) for worker in workers]
+        self._compiled = {each.set: each.explain("nature", 1)["compiled"] for each in workers}
+        ratio = math.exp(typical(log_ratios(turns[workers[0].set], turns[workers[1].set])))
+        self._how = "sampled"
+        self.add([([each], each.amount) for each in profiles], ratio, replayed(workers))
+        for worker in workers:
+            worker.teardown()
+
+    def add(
+        self,
+        sides: Sequence[tuple[list[Profile], float]],
+        ratio: float | None,
+        operators: Sequence[Sequence[Entry]] = ((), ()),
+    ) -> None:
         wholes = [whole for _, whole in sides]
         if self.subject.measure is Measure.TIME:  # on the scale of the run
             seconds = self.subject.values[1]
@@ -120,15 +145,16 @@ class Inquiry:
         # A larger input's memory is traced on a part of it.
         is_scaled = not self.subject.is_memory or self.subject.case.is_grown
         old, new = (
-            spent_in(profiles, whole, is_scaled=is_scaled)
-            for (profiles, _), whole in zip(sides, wholes, strict=True)
+            with_operators(spent_in(profiles, whole, is_scaled=is_scaled), own)
+            for (profiles, _), whole, own in zip(sides, wholes, operators, strict=True)
         )
         self._rounds.append((old, new))
         self.found = Difference(self._rounds)
         if len(self._rounds) >= MIN_ROUNDS:
             self._leads = self._find_leads(self.found) if self._came_again(self.found) else []
             is_explained = _explained([e for e in self._leads if e.is_deepest]) >= _EXPLAINED
-            is_hopeless = not self._is_large(self.found) or (
+            awaits_a_gain = self.subject.is_faster and not self._moves(self.found, -1)
+            is_hopeless = not (self._is_large(self.found) or awaits_a_gain) or (
                 self.subject.is_memory and self._came_again(self.found)
             )
             self.is_open = len(self._rounds) < MOST_ROUNDS and not (is_explained or is_hopeless)
@@ -189,14 +215,13 @@ class Inquiry:
                 Lead("unknown", "", note=f"the budget had room for {rounds}, and not {MIN_ROUNDS}")
             ]
         if not self._came_again(self.found):
+            signs = (1, -1) if after > before else (-1, 1)
+            if moves := [each for sign in signs for each in self._moves(self.found, sign)]:
+                return [*moves, *self._of_the_whole(self.found)]
             values = f"{self.subject.measure.label} {self.subject.measure.values(before, after)}"
-            return [
-                Lead(
-                    "unknown",
-                    "",
-                    note=f"when it was measured again, the growth was within the noise: {values}",
-                )
-            ]
+            what = "the growth was" if self.subject.is_worse else "each part's change was"
+            note = f"when it was measured again, {what} within the noise: {values}"
+            return [Lead("unknown", "", note=note), *self._of_the_whole(self.found)]
         natives = list(self._native.leads()) if self._native else []
         operators = [each for each in self._leads if each.kind == ProfileKind.OPERATOR]
         others = [each for each in self._leads if each not in operators]
@@ -205,19 +230,40 @@ class Inquiry:
         else:
             leads = [*others, *operators, *natives]
         if (rest := 1 - _explained(leads)) >= 0.1:
-            unseen = "only Python's and NumPy's memory is traced" * self.subject.is_memory
+            unseen = "only Python's, NumPy's and torch's memory is traced" * self.subject.is_memory
             leads.append(Lead("unexplained", "", share=rest, note=unseen))
         if self._refusal:
             leads.append(Lead(ProfileKind.NATIVE, "", note=f"not sampled: {self._refusal}"))
-        return [replace(each, share=each.share and min(1, each.share)) for each in leads]
+        if self.subject.case.steps and not self.subject.is_memory:
+            leads += operator_moves(self.found, -1)
+        return [*_within_the_whole(leads), *self._of_the_whole(self.found)]
+
+    def _moves(self, found: Difference, sign: int) -> list[Lead]:
+        if self.subject.is_memory:
+            return []
+        return [*operator_moves(found, sign), *function_moves(found, sign)]
+
+    def _of_the_whole(self, found: Difference) -> Iterator[Lead]:
+        row = self.subject.row
+        if self.subject.case.steps and found.beside.keys and not self.subject.is_memory:
+            yield of_all_operators(found)
+        yield from of_compiling(
+            [self._compiled.get(name, {}) for name in (row.baseline, row.target)]
+        )
+
+
+def _within_the_whole(leads: Sequence[Lead]) -> Iterator[Lead]:
+    """Scale the shares of one view down to the whole, which they pass if other parts shrank."""
+    for lead in leads:
+        whole = max(1, _shares(leads).get(_VIEWS.get(lead.kind, ""), 0), lead.share or 0)
+        yield replace(lead, share=lead.share and lead.share / whole)
 
 
 def _explained(leads: Sequence[Lead]) -> float:
-    """Return the share that is named. Operators and symbols lie within the functions."""
-    shares: Mapping[str, float] = {
-        kinds: sum(
-            each.share or 0 for each in leads if each.kind in kinds and each.name != "page faults"
-        )
-        for kinds in ("function import", "operator", "native")
-    }
-    return max(shares.values())
+    return max(_shares(leads).values(), default=0)
+
+
+def _shares(leads: Sequence[Lead]) -> dict[str, float]:
+    """Return the share that is named in each view. Operators and symbols lie within functions."""
+    named = (each for each in leads if each.kind in _VIEWS and each.name != "page faults")
+    return added((_VIEWS[each.kind], each.share or 0) for each in named)

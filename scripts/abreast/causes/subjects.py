@@ -40,6 +40,10 @@ class Subject:
         return bool(self.measured) or self.row.verdict is Verdict.SLOWER
 
     @property
+    def is_faster(self) -> bool:
+        return not self.measured and self.row.verdict is Verdict.FASTER
+
+    @property
     def threshold(self) -> float:
         return threshold_of_measures(self.row.threshold) if self.measured else self.row.threshold
 

@@ -123,7 +123,7 @@ def _without_a_profile(subject: Subject, launches: Mapping[str, Launch]) -> Lead
     for launch in launches.values():
         if runtimes()[launch.runtime].language != "python":
             return Lead("unknown", "", note=f"Abreast has no profiler for {launch.runtime}")
-    if subject.is_memory and subject.suite.traits.launched:
+    if subject.is_memory and subject.suite.traits.launched and not subject.case.steps:
         return Lead("unknown", "", note="the memory of another process is not traced")
     return None
 
@@ -141,8 +141,10 @@ def _round(inquiries: Sequence[Inquiry], launches: Mapping[str, Launch]) -> None
     with WorkerPool(lambda name: Worker(launches[name], place)) as pool:
         workers = _started(pool, list(launches))
         for each in inquiries:
+            if (is_timed := each.subject.measure is Measure.TIME) and each.subject.case.steps:
+                each.add_steps(workers)
+                continue
             each.choose_how(workers)
-            is_timed = each.subject.measure is Measure.TIME
             ratio = each.ratio_in_turns(workers) if is_timed else None
             each.add([each.profiles_in(worker) for worker in workers], ratio)
             if each.wants_native:

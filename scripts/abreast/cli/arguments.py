@@ -148,6 +148,8 @@ def _cases(parser: _Parser) -> None:
     add("--suite", "SUITE", text, dest="suites", action="extend", type=_suites)
     text = "time a launch of this shell command; may be repeated. Or end with -- WORDS"
     add("--command", "TEXT", text, dest="commands", action="append")
+    text = "time each command by its steps of training or inference, and then stop it"
+    parser.add("--steps", None, text, action="store_const", const=True)
     add("--import", "MODULE", "time this import in a fresh interpreter", dest="imports", **listed)
     add("--pytest-args", "TEXT", "more options for pytest, as --pytest-args=\"-m 'not slow'\"")
     add("--grow", "TIME", "how long --against tries larger inputs, or 0; default: 15s")
@@ -164,6 +166,7 @@ def _cases(parser: _Parser) -> None:
 def _judging(parser: _Parser) -> None:
     parser.add("--threshold", "FRACTION", "the least change that matters; default: 3%%")
     parser.add("--budget", "TIME", "the time for comparing, as 3m; default: a few seconds a case")
+    parser.add("--tolerance", "X", "outputs must agree within this relative error, as 1e-4")
     parser.add("--lanes", "N", "how many groups of workers time at once; default: auto")
 
 

@@ -19,7 +19,7 @@ from abreast.workflow.snakemake import SnakemakeOptions
 _SETTINGS = (
     *("suites", "enable", "disable", "tags", "filter", "preset", "devices", "threads"),
     *("threshold", "budget", "lanes", "results", "run", "extras", "commands", "imports"),
-    *("pytest_args", "share", "python", "grow"),
+    *("pytest_args", "share", "python", "grow", "steps", "tolerance"),
 )
 
 

@@ -73,8 +73,8 @@ def _tidy(value: Any, rules: Any) -> Any:
     if _is_count(rules) and word.isdecimal():
         return int(word)
     units = _UNITS.get(rules.get("format", ""), {})
-    if (match := re.fullmatch(rf"{NUMBER}\s*(\D*)", word)) and match[2] in units:
-        return round(float(match[1]) * units[match[2]], 12)
+    if (match := re.fullmatch(rf"({NUMBER}(?:[eE]-\d\d?)?)\s*(\D*)", word)) and match[3] in units:
+        return round(float(match[1]) * units[match[3]], 12)
     return value
 
 

@@ -142,7 +142,8 @@ class Flags:
             "--tag": self.settings.get("tags", ()),
             "--disable": self.settings.get("disable", ()),
         }
-        return [f"{flag}={value}" for flag, values in given.items() for value in values if value]
+        words = [f"{flag}={value}" for flag, values in given.items() for value in values if value]
+        return words + ["--steps"] * bool(self.settings.get("steps"))
 
     def config(self) -> Config:
         locks = absolute(self.locks) if self.locks else None

@@ -11,7 +11,7 @@ from typing import Any
 from abreast.config.accepting import checked_patterns
 from abreast.config.addresses import absolute
 from abreast.config.sets import Set, make_set, repositories_of
-from abreast.config.sources import Source, merged
+from abreast.config.sources import COMMAND_LINE, Source, merged
 from abreast.model.enums import Format
 from abreast.system.credentials import refuse_credentials, refuse_secret_values, refuse_secrets_in
 from abreast.system.errors import UsageError, located, suggest
@@ -53,6 +53,8 @@ class Config:
     share: tuple[Path, ...] = ()  # the paths that all sides use themselves, and may write to
     auto_threads: tuple[Format, ...] = ()  # those whose cases get the cores that they use
     grow: float = 0  # the seconds for which larger inputs are searched
+    steps: bool = False  # whether commands are timed by their steps
+    tolerance: float | None = None  # the relative error within which outputs must agree
 
     @property
     def steady_baseline(self) -> bool:
@@ -107,6 +109,8 @@ def make_config(sources: Sequence[Source]) -> Config:
     for command in commands:
         with located(at("commands")):
             refuse_secrets_in(command if isinstance(command, str) else " ".join(command))
+    if settings["steps"] and not commands and origins["steps"] == COMMAND_LINE:
+        raise UsageError("--steps needs a script to time. End with `-- python train.py`.")
     try:
         pytest_args = shlex.split(settings.get("pytest_args", ""))
     except ValueError as error:
@@ -150,6 +154,8 @@ def make_config(sources: Sequence[Source]) -> Config:
         threshold_is_given="threshold" in origins,
         share=tuple(map(absolute, settings["share"])),
         grow=settings["grow"],
+        steps=settings["steps"],
+        tolerance=settings.get("tolerance"),
     )
 
 

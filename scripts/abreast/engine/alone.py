@@ -20,6 +20,7 @@ _TURN_SECONDS, _TURNS, _MOST_SECONDS = 0.001, 20, 0.2
 # What a first call takes beyond this is likely to be cached for later processes.
 _CACHED_COMPILE_SECONDS = 2
 _WATCHED_SECONDS, _MOST_WATCHED = 0.02, 200  # of the calls that show its parallelism
+_WATCHED_STEPS = 8
 
 
 def measure_in(
@@ -31,6 +32,7 @@ def measure_in(
     brief: bool,
     may_start_slowly: bool = True,
     finds_cores: bool = False,
+    thorough: bool = False,
 ) -> tuple[Outcome, list[Sample]]:
     """Measure a case in the pool's worker. `brief` if rounds follow, whose times will count."""
     try:
@@ -39,7 +41,8 @@ def measure_in(
         # A pool may take its size from the cores that it is allowed when it starts.
         first = worker.setup(replace(case, cores=len(allowed_cores())) if finds_cores else case)
         setting_up = time.monotonic() - began
-        described = first and worker.describe()  # now that both sides have made as many calls
+        # Now, while both sides have made as many calls.
+        described = first and worker.describe(thorough=thorough)
         parallelism, watched = _parallelism(worker, first) if finds_cores else (None, None)
         if first and described:
             described = _warm_up(worker, described, brief) if may_start_slowly else described
@@ -69,8 +72,9 @@ def _warm_up(worker: Worker, described: Description, brief: bool) -> Description
 def _parallelism(worker: Worker, first: Turn | None) -> tuple[Parallelism, Turn]:
     """Watch a turn on all cores, and leave the case those that it uses."""
     seconds = max(first.elapsed if first else math.inf, _WATCHED_SECONDS / _MOST_WATCHED)
-    loops = max(1, round(_WATCHED_SECONDS / seconds))
-    with (watch := ParallelismWatch(worker.pid, launches=worker.launched)).watching():
+    loops = _WATCHED_STEPS if worker.stepped else max(1, round(_WATCHED_SECONDS / seconds))
+    only_watches = worker.launched or worker.stepped
+    with (watch := ParallelismWatch(worker.pid, launches=only_watches)).watching():
         turn = worker.turn(loops, warm=False)
     worker.use_cores((found := watch.found(loops)).cores)
     return found, turn

@@ -11,6 +11,7 @@ from abreast.model.enums import Clock
 from abreast.model.findings import LEAST_SECONDS, Turn
 
 Floats = NDArray[np.float64]
+_WEIGHTS = 10  # the copies of the ratio of a step of average length
 _COLUMNS = ("started_at", "elapsed", "own")
 
 
@@ -24,6 +25,7 @@ class Turns:
     own: Floats  # the part of that which no other process took
     spent: dict[str, Floats]  # by clock: a row for each turn, and a column for each block
     overlapped: bool = False  # whether each ran at once with the other sets', and not between them
+    in_step: bool = False  # whether turns are a script's steps, each alike only to the other sets'
 
     def __len__(self) -> int:
         return len(self.elapsed)
@@ -72,6 +74,9 @@ def log_ratios(baseline: Turns, target: Turns, clock: str = Clock.WALL) -> Float
     one, other = np.log(baseline.per_call(clock)), np.log(target.per_call(clock))
     if baseline.overlapped:
         return other - one
+    if baseline.in_step:  # where a long step counts for more than a short one
+        seconds = np.exp(np.minimum(one, other))
+        return np.repeat(other - one, np.ceil(_WEIGHTS * seconds / seconds.mean()).astype(int))
     target_first = target.started_at[0] < baseline.started_at[0]
     across = other[1:] - one[:-1] if target_first else other[:-1] - one[1:]
     return np.concatenate([other - one, across])

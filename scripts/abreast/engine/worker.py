@@ -46,6 +46,7 @@ _ANSWER_SECONDS = 3  # for a worker that is only waiting for its turn
 # Importing a runtime is no part of a case, and can be slow on a cold network disk.
 _START_SECONDS = 120
 _FINISH_SECONDS = 30
+_CATCHING_UP_SECONDS = 30
 _CALLS_A_VISIT = 5  # at most, if they are long
 _ROOM = 1.5  # of a time limit that is suggested
 # torch.set_num_threads alone misses a BLAS that keeps threads of its own.
@@ -116,6 +117,8 @@ class Worker:
     def __init__(self, launch: Launch, place: Place | None = None) -> None:
         self.set, self.asynchronous = launch.set, launch.device != "cpu"
         self.launched = False  # whether each call of its case is a fresh process
+        self.stepped = False  # whether each call of its case is one step of a script
+        self.calls = 0  # that it has made of its case in turns
         self.seconds_alone = 0.0  # of its last call by itself, on the wall clock
         self._only_computed = False  # whether its last calls neither waited nor wrote
         self._launch, self._place = launch, place or Place()
@@ -250,12 +253,12 @@ class Worker:
         self._limit = self._left = max(self._launch.timeout, _CALLS_A_VISIT * (case.timeout or 0))
         if (case.setup_timeout or 0) > self._limit:
             self._limit = self._left = self._limit + (case.setup_timeout or 0)
-        self.asynchronous = self._always_asynchronous
+        self.asynchronous, self.stepped, self.calls = self._always_asynchronous, case.steps, 0
         self.use_cores(case.cores)
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
             params = case.params | case.unnamed
-            params = self._own_command(case) if case.command else params
+            params = self._own_command(case) | {"steps": case.steps} if case.command else params
             reply = self._ask(do="setup", benchmark=case.benchmark, params=params, **other)
         except CaseError as error:
             self._idle = error.status is Status.SKIPPED
@@ -288,6 +291,7 @@ class Worker:
         started_at = time.time()
         self._left = self._limit if self.launched else self._left  # the limit is for each launch
         reply = self._ask(do="turn", loops=loops, warm=warm)
+        self.calls += loops + warm
         self.seconds_alone = reply["seconds"][Clock.WALL]
         self._only_computed = self.launched or bool(reply.get("only_computed"))
         faults = None if self.asynchronous else reply.get("faults")
@@ -298,6 +302,8 @@ class Worker:
         workers: Sequence["Worker"], blocks: Mapping[str, Sequence[int]], laps: int
     ) -> dict[str, Turns]:
         """Let the workers wake each other in a ring, and return each set's `laps` turns."""
+        if in_step := workers[0].stepped:
+            _catch_up(workers)
         processes = [worker._process for worker in workers]
         # A process that only waits on its inbox takes no CPU. Its threads and children might.
         has_helpers = (worker.launched or worker._process.has_helpers for worker in workers)
@@ -322,7 +328,9 @@ class Worker:
             reply, own = replies[worker], tuple(blocks[worker.set])
             columns = (np.array(reply[name], float) for name in ("started_at", "elapsed", "own"))
             spent = {clock: np.reshape(each, (laps, -1)) for clock, each in reply["spent"].items()}
-            taken[worker.set] = Turns(own, next(columns), next(columns), next(columns), spent)
+            turns = Turns(own, next(columns), next(columns), next(columns), spent, in_step=in_step)
+            taken[worker.set] = turns
+            worker.calls += turns.calls
             worker._left -= sum(reply["elapsed"])
         return taken
 
@@ -354,15 +362,16 @@ class Worker:
         self._left = max(self._left, laps * (self._limit if self.launched else 2 * call))
 
     @spent_on("reading memory")
-    def describe(self) -> Description:
-        """Make one more call, for all that it shows beside its time."""
+    def describe(self, *, thorough: bool = False) -> Description:
+        """Make one more call, for all that it shows beside its time, or if `thorough` a few."""
         # A first call may have compiled. If the second is as long, the others cannot fit.
         if is_long := self._first_seconds * _CALLS_A_VISIT > self._limit:
             self._left = self._limit / _CALLS_A_VISIT
-        reply = self._ask_for_peak(do="describe")
+        is_python = self._launch.code.suffix not in _OTHERS
+        reply = self._ask_for_peak(do="describe", **({"thorough": thorough} if is_python else {}))
         self._left = self._limit if is_long else self._left
         parts = (
-            Part(tuple(p["shape"]), tuple(map(float, p["numbers"])), p["tolerance"])
+            Part(**p | {"shape": tuple(p["shape"]), "numbers": tuple(map(float, p["numbers"]))})
             for p in reply["output"]
         )
         doubts = reply.get("lazy"), reply.get("children", False)
@@ -383,7 +392,7 @@ class Worker:
 
     def _ask_for_peak(self, **request: Any) -> dict[str, Any]:
         """Add its children's memory to its own. A thread in the worker would change its forks."""
-        if self.launched or self._launch.device != "cpu":
+        if self.launched or self.stepped or self._launch.device != "cpu":
             return self._ask(**request)
         with (children := Descendants(self._process.pid)).watched():
             reply = self._ask(**request)
@@ -398,6 +407,10 @@ class Worker:
         """Make calls in a way of worker/explaining.py, with the case's whole time limit."""
         self._left = self._limit
         return self._ask(do="explain", how=how, loops=loops, until=str(until))
+
+    def replay(self, index: int) -> float:
+        """Return the seconds of one of the operator calls that `explain` has recorded."""
+        return float(self._ask(do="replay", index=index)["seconds"])
 
     def profile(self, how: str, loops: int) -> Profile:
         return validated(self.explain(how, loops), Profile)
@@ -442,6 +455,8 @@ class Worker:
         return reply
 
     def _timed_out(self) -> str:
+        if self.stepped and not self.calls:
+            return f"the command had not made its first steps after {self._limit:g} s"
         if (needed := self._first_seconds * _CALLS_A_VISIT) <= self._limit:
             return f"timed out after {self._limit:g} s"
         return (
@@ -502,6 +517,14 @@ class Worker:
         if printed := self._secrets.hide(self._process.take_output()):
             print(f"--- {self.set}, {self._doing}\n{printed}", flush=True)
         return printed
+
+
+def _catch_up(workers: Sequence[Worker]) -> None:
+    """Bring scripts to the same step if that is quick, since one step may be unlike the next."""
+    furthest = max(worker.calls for worker in workers)
+    for worker in workers:
+        if 0 < (behind := furthest - worker.calls) < _CATCHING_UP_SECONDS / worker.seconds_alone:
+            worker.turn(behind, warm=False)
 
 
 def _hidden(reply: Any, secrets: Secrets) -> Any:

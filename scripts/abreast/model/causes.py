@@ -64,6 +64,14 @@ class DoubtRow(PairRow):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutputRow(PairRow):
+    largest_error: float | None = None  # relative; None if the outputs have other shapes
+    dtypes_differ: bool
+    new_nans: bool
+    agree: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class FoundRow(PairRow):
     """What `why` or `bisect` has found of one measure."""
 

@@ -27,6 +27,8 @@ class Part:
     shape: tuple[int, ...]
     numbers: tuple[float, ...]
     tolerance: float
+    dtype: str = ""  # if it is known, and not exact
+    call: int = 0  # which of the case's calls returned it, or which of a script's steps
 
 
 @dataclass(frozen=True)

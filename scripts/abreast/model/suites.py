@@ -43,6 +43,7 @@ class Case:
     params: dict[str, Any]
     timeout: float | None = None  # for one call, if the benchmark has a limit of its own
     command: tuple[str, ...] = ()  # its words, in the suite `commands`
+    steps: bool = False  # whether a call is one step of that command, and not a launch
     threshold: float | None = None  # if it has one of its own
     floor: float = 0  # the seconds that a change must exceed too
     chosen_for: str = ""  # by the survey: what grew in it, or the changed code that it runs
@@ -59,7 +60,8 @@ class Case:
 
     @cached_property
     def name(self) -> str:
-        return f"{self.benchmark}[{spell_params(self.params)}]" if self.params else self.benchmark
+        inside = "step" if self.steps else spell_params(self.params)
+        return f"{self.benchmark}[{inside}]" if inside else self.benchmark
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,9 @@ def _of_a_pair(**columns: pa.DataType) -> pa.Schema:
 _INTERVAL = dict.fromkeys(("ratio", "low", "high"), _REAL)
 _VALUES = {"measure": _TEXT, "baseline_value": _REAL, "target_value": _REAL}
 MEASURES = _of_a_pair(**_VALUES, **_INTERVAL, verdict=_TEXT, note=_TEXT)
+OUTPUTS = _of_a_pair(
+    largest_error=_REAL, **dict.fromkeys(("dtypes_differ", "new_nans", "agree"), pa.bool_())
+)
 TABLES = {"samples": SAMPLES, "summary": SUMMARY, "comparison": COMPARISON, "measures": MEASURES}
 
 

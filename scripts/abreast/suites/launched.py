@@ -18,7 +18,7 @@ IMPORT_FLOOR = 0.01  # seconds
 def launched_suites(config: Config) -> Iterator[Suite]:
     """Yield them. Under `auto` they run once: a command on a GPU if there is one, as when typed."""
     if config.commands:
-        cases = map(_case_of, config.commands)
+        cases = (replace(_case_of(each), steps=config.steps) for each in config.commands)
         yield _suite(Format.COMMANDS, cases, present_devices()[-1:] * (config.devices == ("auto",)))
     if config.imports:
         yield _imports(config.imports, config)
@@ -58,12 +58,13 @@ def _name(text: str) -> str:
 
 def _suite(form: Format, cases: Iterable[Case], devices: Sequence[str]) -> Suite:
     named = {case.name: case for case in cases}
+    names = (case.benchmark for case in named.values())
     return Suite(
         name=str(form),
         title=form.capitalize(),
         source=Path(formats.__file__).with_name(f"{form}.py"),
         aliases=(),
-        benchmarks={name: Benchmark(name, group=str(form), devices=(*devices,)) for name in named},
+        benchmarks={name: Benchmark(name, group=str(form), devices=(*devices,)) for name in names},
         cases=tuple(named.values()),
         format=form,
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from abreast.model.causes import DoubtRow
+from abreast.model.causes import DoubtRow, OutputRow
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.findings import Comparison, Findings, Outcome, Rounds
@@ -30,6 +30,7 @@ from abreast.tables.absences import (
 from abreast.tables.doubts import doubts
 from abreast.tables.measures import write_measures
 from abreast.tables.merge import LOST_PAIR
+from abreast.tables.outputs import Agreement, compare_outputs
 from abreast.tables.stored import stored_times
 
 
@@ -70,6 +71,17 @@ def aggregate(run: Run) -> None:
         if doubt is not row.doubt
     )
     replace_rows(run.folder, DoubtRow, facts.doubts, others)
+    outputs = (
+        OutputRow(
+            **row.shared_columns(),
+            baseline=row.baseline,
+            target=row.target,
+            **{name: value for name, value in vars(found).items() if name != "note"},
+        )
+        for row in comparison
+        if (found := facts.outputs.get(row.pair))
+    )
+    replace_rows(run.folder, OutputRow, facts.doubts, outputs)
     write_measures(run, comparison, facts.comparisons, earlier)
     write_rows(run, summary, comparison)
 
@@ -80,6 +92,7 @@ class _Facts:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.doubts: dict[Pair, list[Doubt]] = {}  # of each row that `comparison` has made
+        self.outputs: dict[Pair, Agreement] = {}  # of each of those whose outputs were compared
         self._stored = stored_times(run) if run.config.fetch_result else {}
         self._runtimes = {name: lock.runtime for name, lock in run.read_locks().items()}
         self._outcomes: dict[tuple[CaseKey, str], Outcome] = {}
@@ -180,13 +193,23 @@ class _Facts:
         if seconds is None or ratio is None:
             seconds, others = (self._unpaired(key, side) for side in sides)
             ratio = others / seconds
-        doubted = list(doubts(sides, found, benchmark, traits=suite.traits))
+        doubted, remark = list(doubts(sides, found, traits=suite.traits)), None
+        outputs = compare_outputs(sides[0].output, sides[1].output, config.tolerance)
+        if outputs and benchmark.check:
+            self.outputs[key, target] = outputs
+            # Libraries differ in their dtypes and last digits, and the built-in suites allow that.
+            is_unasked = config.tolerance is None and not suite.built_in
+            if not outputs.agree or (outputs.dtypes_differ and is_unasked):
+                doubted.append((Doubt.OUTPUTS, outputs.note or ""))
+            elif not suite.built_in:
+                remark = outputs.note
         kinds = self.doubts[key, target] = list(dict.fromkeys(doubt for doubt, _ in doubted))
         notes = (
             judgement.note,
             None if paired else "the times are unpaired",
             found.cores > 1 and f"each side had {found.cores} cores",
             *(note for _, note in doubted),
+            remark,
             benchmark.unstable and f"unstable: {benchmark.unstable}",
             sides[1].child_error and f"in both sets {sides[1].child_error.splitlines()[0]}",
             self._stored.get(key),

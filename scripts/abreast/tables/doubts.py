@@ -6,9 +6,8 @@ from abreast.model.doubts import Doubt, highest_pass
 from abreast.model.enums import Verdict
 from abreast.model.findings import Comparison, FirstCall, Outcome
 from abreast.model.formats import Traits
-from abreast.model.suites import Benchmark
 from abreast.system import formatting
-from abreast.tables.remarks import allocations_moved, outputs_differ
+from abreast.tables.remarks import allocations_moved
 
 # A first call did other work if it took this many times a later one, and this long.
 _FIRST_FACTOR, _FIRST_SECONDS = 8, 0.0005
@@ -20,7 +19,7 @@ _NARROWER = 1.3  # times fewer threads at once, which noise does not make
 
 
 def doubts(
-    sides: Sequence[Outcome], found: Comparison, benchmark: Benchmark, *, traits: Traits
+    sides: Sequence[Outcome], found: Comparison, *, traits: Traits
 ) -> Iterator[tuple[Doubt, str]]:
     """Yield the doubts. `sides` are the baseline and the target."""
     if found.drift and not traits.stateless:  # of whose thousands a few seem to, by chance
@@ -28,8 +27,6 @@ def doubts(
     # A test is known to run the changed code in later calls too, and returns nothing.
     if not (traits.stateless or traits.ordinary_tests):
         yield from _of_the_work(sides, found)
-    if benchmark.check and (note := outputs_differ(sides[0].output, sides[1].output)):
-        yield Doubt.OUTPUTS, note
     if note := allocations_moved(*sides):
         yield Doubt.ALLOCATIONS, note
     if note := _hidden_by_few_cores(sides, found):

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import gc
-import linecache
 import signal
 import sys
 import tracemalloc
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from .runtimes.python import Calls
-from .sampler import is_standard, place_of
-from .sampling import Frame, as_profile
+from .sampling import Frame, Held, as_profile, frame_at
 
 _DEPTH = 25
 _MOST_EVENTS, _PAUSE = 50_000, 0.001  # and the seconds between looks after those
@@ -27,7 +27,7 @@ def at_the_peak(calls: Calls) -> dict[str, Any]:
 
     Each look is slow, so in a long call the later ones are taken by the clock.
     """
-    highest, found, events = 0.0, Counter[tuple[Frame, ...]](), count()
+    highest, found, events = 0.0, Held(), count()
 
     def look() -> None:
         nonlocal highest, found
@@ -59,38 +59,66 @@ def at_the_peak(calls: Calls) -> dict[str, Any]:
         stop()
         signal.signal(signal.SIGALRM, before)
         tracemalloc.stop()
-    return as_profile(sum(found.values()), found)
+    if tensors := _tensors():
+        calls(1, tensors.__enter__, partial(tensors.__exit__, None, None, None))
+        found += tensors.at_the_peak
+    return profile_of(found)
 
 
 def retained(calls: Calls, loops: int) -> dict[str, Any]:
     """Compare what is held after two batches of calls, so that a last result does not count."""
-    tracemalloc.start(_DEPTH)
-    try:
-        held = []
+
+    def growth(held: Callable[[], Held]) -> Held:
+        batches = []
         for _ in range(2):
             calls(loops, int, int)
             gc.collect()
-            held.append(_held())
+            batches.append(held())
+        return batches[1] - batches[0]
+
+    tracemalloc.start(_DEPTH)
+    try:
+        found = growth(_held)
     finally:
         tracemalloc.stop()
-    found = {stack: size / loops for stack, size in (held[1] - held[0]).items()}
-    return as_profile(sum(found.values()), found)
+    if tensors := _tensors():
+        with tensors:
+            found += growth(tensors.held.copy)
+    return profile_of({stack: size / loops for stack, size in found.items()})
 
 
-def _held() -> Counter[tuple[Frame, ...]]:
-    """Return the bytes by stack. A line is named by its text, which stays when the line moves."""
-    found = Counter[tuple[Frame, ...]]()
+def _tensors() -> Any:
+    """Return what follows torch's tensors, if the case may have any."""
+    if "torch" not in sys.modules:
+        return None
+    from .tensors import Tensors
+
+    return Tensors()
+
+
+def profile_of(held: Mapping[tuple[Frame, ...], float]) -> dict[str, Any]:
+    """Return the profile. An operator at a stack's end is listed beside the lines."""
+    lines, operators = (
+        defaultdict[tuple[Frame, ...], float](float),
+        defaultdict[Frame, float](float),
+    )
+    for stack, size in held.items():
+        is_tensor = stack[-1].kind == "operator"
+        lines[(stack[:-1] if is_tensor else stack) or (Frame("the timed call"),)] += size
+        operators[stack[-1] if is_tensor else Frame("")] += size
+    entries = [{**frame._asdict(), "seconds": size} for frame, size in operators.items()]
+    return as_profile(sum(held.values()), lines) | {"operators": entries}
+
+
+def _held() -> Held:
+    """Return the bytes by stack."""
+    found = Held()
     for each in tracemalloc.take_snapshot().statistics("traceback"):
         frames = list(each.traceback)
         ours = [n for n, frame in enumerate(frames) if frame.filename.startswith(_WORKER)]
         if not (ours and frames[ours[-1]].filename == __file__):
             inside = frames[ours[-1] + 1 :] if ours else frames
             found[
-                tuple(_frame(f.filename, f.lineno) for f in inside) or (Frame("the timed call"),)
+                tuple(frame_at(f.filename, f.lineno) for f in inside) or (Frame("the timed call"),)
             ] += each.size
     return found
-
-
-def _frame(path: str, line: int) -> Frame:
-    text = linecache.getline(path, line).strip()[:120] or f"line {line}"
-    return Frame(text, "function", place_of(path), line, path, is_standard(path))

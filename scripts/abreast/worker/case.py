@@ -39,6 +39,7 @@ class Prepared:
     between: Callable[[Callable[[], Any], Callable[[], Any]], None] | None = None
     # Runs a profiler of one call in the process of its own in which a launch is made.
     apart: Callable[[Callable[[Calls], dict[str, Any]]], dict[str, Any]] | None = None
+    script: Any = None  # the `Script` of steps/script.py, if each call makes one of its steps
 
 
 class Launched(NamedTuple):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
@@ -73,8 +73,7 @@ class Descendants:
         total = 0
         for pid, parent in below(self._pid):
             with suppress(*_GONE):
-                worked, queued = _read(f"/proc/{pid}/schedstat").split()[:2]
-                self.times[pid] = int(worked) / 1e9, int(queued) / 1e9
+                self.times[pid] = _times_of(f"/proc/{pid}")
             with suppress(*_GONE):
                 total += max(0, self._added_by(pid, parent))
         self.peak = max(self.peak, total)
@@ -88,6 +87,26 @@ class Descendants:
         if pid not in self._inherited:
             self._inherited[pid] = memory_of(parent, "RssAnon")
         return memory_of(pid, "RssAnon") - self._inherited[pid]
+
+
+def thread_times(pid: int) -> dict[int, tuple[float, float]]:
+    """Return the seconds on and waiting for a core of each thread below a process."""
+    times = {}
+    for child, _ in below(pid):
+        with suppress(*_GONE):
+            for thread in os.listdir(f"/proc/{child}/task"):  # noqa: PTH208
+                times[int(thread)] = _times_of(f"/proc/{child}/task/{thread}")
+    return times
+
+
+def taken_by_others(times: Iterable[tuple[float, float]], worked: float) -> float:
+    """Return the longest wait for a core that the case's own `worked` seconds cannot explain."""
+    return max([0, *(queued - (worked - own) for own, queued in times)])
+
+
+def _times_of(folder: str) -> tuple[float, float]:
+    worked, queued = _read(f"{folder}/schedstat").split()[:2]
+    return int(worked) / 1e9, int(queued) / 1e9
 
 
 def below(pid: int) -> Iterator[tuple[int, int]]:

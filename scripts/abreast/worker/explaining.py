@@ -16,6 +16,7 @@ from typing import Any
 from . import allocations
 from .case import Prepared
 from .clocks import perf_counter
+from .compiling import compiled_so_far
 from .profiling import call_between, profile
 from .runtimes.python import Calls, Runtime
 from .sampler import is_standard
@@ -33,17 +34,20 @@ class Explainer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._family, self._started = runtime, Family(), 0
         runtime.operators(partial(call_between, int, None, None), 1)  # which is slow to start
+        self._compiled = compiled_so_far()
         sys.addaudithook(self._on_event)
 
     def _on_event(self, event: str, _: object) -> None:
         self._started += event in _STARTING
 
     def explain(self, case: Prepared, how: str, loops: int, until: str) -> dict[str, Any]:
-        calls, only_waits = calls_of(case, self._runtime), case.launches and not case.between
+        calls, script = calls_of(case, self._runtime), case.script
+        only_waits = bool(script) or (case.launches and not case.between)
         ways: dict[str, Callable[[], dict[str, Any]]] = {
             "nature": lambda: {
                 "helpers": self._has_helpers(calls, loops),
                 "extensions": _has_extensions(),
+                "compiled": self._newly_compiled(),
             },
             "traced": partial(profile, calls, loops, self._runtime, collects=case.collects),
             "sampled": partial(self._family.profile, calls, loops, launched=only_waits),
@@ -51,7 +55,15 @@ class Explainer:
             "retained_memory": partial(allocations.retained, calls, loops),
             "watched": partial(_be_watched, calls, loops, Path(until)),
         }
+        if script:
+            ways["nature"] = lambda: {"helpers": True, "compiled": script.ask("compiled")}
+            ways["peak_memory"] = partial(script.across_a_step, "tensors")
+            ways["operators"] = lambda: {"operators": script.across_a_step("operators")}
         return ways[how]()
+
+    def _newly_compiled(self) -> dict[str, int]:
+        before, self._compiled = self._compiled, compiled_so_far()
+        return {what: count - before[what] for what, count in self._compiled.items()}
 
     def _has_helpers(self, calls: Calls, loops: int) -> bool:
         """Say whether the calls use other threads or processes, which cProfile cannot follow."""

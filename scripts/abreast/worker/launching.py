@@ -11,7 +11,7 @@ from typing import IO
 
 from .case import Failed, Launched
 from .clocks import perf_counter, process_time
-from .descendants import Descendants, memory_of
+from .descendants import Descendants, memory_of, taken_by_others
 
 _LONGEST_PAUSE = 0.01  # between two looks at its processes
 _LAST_LINES, _LAST_BYTES = 5, 1500
@@ -24,14 +24,24 @@ def launch(words: Sequence[str]) -> Launched:
         try:
             status, launched = _run(words, output.fileno())
         except OSError as error:
-            raise Failed(f"{words[0]} cannot be started in this set: {error.strerror}") from None
-        output.seek(0)
-        with open(1, "wb", closefd=False) as log:
-            shutil.copyfileobj(output, log)
-        if status:
-            how = f"exited with status {status}" if status > 0 else f"got signal {-status}"
-            raise Failed(f"the command {how}\n{last_lines(_end_of(output))}")
+            raise cannot_start(words, error) from None
+        pass_output_on(output, status)
     return launched
+
+
+def cannot_start(words: Sequence[str], error: OSError) -> Failed:
+    return Failed(f"{words[0]} cannot be started in this set: {error.strerror}")
+
+
+def pass_output_on(output: IO[bytes], status: int) -> None:
+    """Move an ended command's output to the log, and raise its end if the status is not 0."""
+    output.seek(0)
+    with open(1, "wb", closefd=False) as log:
+        shutil.copyfileobj(output, log)
+    if status:
+        how = f"exited with status {status}" if status > 0 else f"got signal {-status}"
+        raise Failed(f"the command {how}\n{last_lines(_end_of(output))}")
+    output.truncate(0)
 
 
 def last_lines(output: str | bytes) -> str:
@@ -56,10 +66,8 @@ def _run(words: Sequence[str], output: int) -> tuple[int, Launched]:
         seconds = perf_counter() - began
         family.look()
         _, status, usage = os.wait4(pid, 0)
-    # Only a wait that none of the case's own threads and processes can have caused is left out.
     worked = process_time() - worked - family.own_seconds + usage.ru_utime + usage.ru_stime
-    waits = (queued - (worked - own) for own, queued in family.times.values())
-    taken = 0 if family.earlier else max(0, max(waits, default=0))
+    taken = 0 if family.earlier else taken_by_others(family.times.values(), worked)
     largest = usage.ru_maxrss * 1024
     peak = max(family.peak, largest if largest > memory_of("self") else 0)
     return os.waitstatus_to_exitcode(status), Launched(seconds - taken, peak)

@@ -94,8 +94,11 @@ class Sampler:
     def _stack(self, frame) -> str:  # type: ignore[no-untyped-def]
         """Return the frames' numbers from the innermost on, as far as Abreast's own code."""
         numbers = []
-        while frame and not (path := (code := frame.f_code).co_filename).startswith(_WORKER):
-            if code.co_name == "_find_and_load":
+        while frame:
+            if (path := (code := frame.f_code).co_filename).startswith(_WORKER):
+                if not path.endswith("/steps/ends.py"):  # which stands amid a script's own frames
+                    break
+            elif code.co_name == "_find_and_load":
                 name = frame.f_locals.get("name")
                 numbers.append(self._numbers.get(name) or self._add(name, "import", name, "", 0))
             elif not ("<frozen importlib" in path or path.endswith("_abreast_imports.py")):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import sys
 import threading
 import time
@@ -29,6 +30,15 @@ class Frame(NamedTuple):
     line: int = 0
     path: str = ""
     standard: bool = True
+
+
+Held = Counter[tuple[Frame, ...]]  # bytes by stack
+
+
+def frame_at(path: str, line: int) -> Frame:
+    """Return the frame of a line, which is named by its text and so stays when it moves."""
+    text = linecache.getline(path, line).strip()[:120] or f"line {line}"
+    return Frame(text, "function", sampler.place_of(path), line, path, sampler.is_standard(path))
 
 
 class Thread(NamedTuple):

@@ -34,7 +34,7 @@ from .heap import shift_heap, shift_pools
 from .lazy import FEW, lazy_kind
 from .memory import allocators_shown
 from .neighbours import Neighbours
-from .outputs import summarise
+from .outputs import later_outputs, summarise
 from .pools import largest_pool
 from .queries import count_queries
 from .ring import turns_in_ring
@@ -158,7 +158,7 @@ class Session:
         return {}
 
     def _hold(self, case: Prepared) -> None:
-        if self._absent and not (case.wait or case.launches):
+        if self._absent and not (case.wait or case.launches or case.script):
             raise self._absent
         self._peaks: list[int | None] = []  # of its launches
         case = self._noting_peaks(case) if case.launches else case
@@ -166,7 +166,7 @@ class Session:
         self.runtime.settle()
         self._asynchronous = self.runtime.asynchronous or bool(case.wait)
         # A launch leaves other processes' time out by itself, and a device's cannot be told.
-        self._keeps_all = self._asynchronous or case.launches
+        self._keeps_all = self._asynchronous or case.launches or bool(case.script)
         self._send({"status": "ok", "asynchronous": self._asynchronous, "launched": case.launches})
         for action, request in self._read(until="teardown"):
             shift_pools()
@@ -200,7 +200,7 @@ class Session:
                 clock: own * (spent + untimed.get(clock, 0)) / (loops + warm)
                 for clock, spent in timed.items()
             },
-            "faults": faults if disk_faults() == from_disk else None,
+            "faults": faults if disk_faults() == from_disk and not self.case.script else None,
             "only_computed": counts and counts == self.neighbours.waits_and_writes(),
         }
 
@@ -245,15 +245,29 @@ class Session:
         own = self.runtime.threads_in_force()
         return {"threads": own if own != self.runtime.threads else max(own, largest_pool())}
 
-    def describe(self) -> dict[str, Any]:
-        """Make one more call, for its peak memory, its output and what it leaves undone."""
+    def describe(self, thorough: bool = False) -> dict[str, Any]:
+        """Make one more call, for its peak memory, its output and what it leaves undone.
+
+        A `thorough` look keeps some of the output's values, and those of a few later calls.
+        """
         case = self.case
+        if case.script:
+            return dict(case.script.describe())
         if case.launches:
             return self.weigh(retained=False) | {"output": []}
         with allocators_shown():
-            return self._described(case)
+            described = self._described(case, thorough)
+        if thorough and described["output"]:
+            described["output"] += later_outputs(self._call, self.runtime.as_array)
+        return described
 
-    def _described(self, case: Prepared) -> dict[str, Any]:
+    def _call(self) -> Any:
+        if self.case.before:
+            self.runtime.wait(self.case.before())
+        (self.case.wait or self.runtime.wait)(output := self.case.call())
+        return output
+
+    def _described(self, case: Prepared, thorough: bool) -> dict[str, Any]:
         if case.before:
             self.runtime.wait(case.before())
         with dropped_by(case.call, self._folder) as dropped:
@@ -266,7 +280,7 @@ class Session:
         lazy = lazy_kind(output, FEW) or lazy_kind(dropped, FEW)
         return {
             "peak_bytes": peak(),
-            "output": summarise(output, self.runtime.as_array),
+            "output": summarise(output, self.runtime.as_array, thorough=thorough),
             "lazy": None if case.wait else lazy or lazy_kind(output),
             "children": ended_children() > ended or bool(living_children() - self._children),
             "child_error": child_error(output),
@@ -275,6 +289,8 @@ class Session:
 
     def weigh(self, retained: bool, brief: bool = False) -> dict[str, Any]:
         """Take a call's peak memory, and perhaps what calls retain. Launches have shown theirs."""
+        if self.case.script:
+            return dict(self.case.script.weigh())
         if not self.case.launches:
             with allocators_shown():
                 peak, kept = weigh(self.case, self.runtime, retained=retained, brief=brief)
@@ -295,6 +311,10 @@ class Session:
 
     def explain(self, how: str, loops: int, until: str) -> dict[str, Any]:
         return self._explainer.explain(self.case, how, loops, until)
+
+    def replay(self, index: int) -> dict[str, Any]:
+        """Time one of the operator calls that `explain` has recorded in a script."""
+        return dict(self.case.script.ask("replay", index=index))
 
     def serve(self, until: str = "") -> None:
         for action, request in self._read(until):

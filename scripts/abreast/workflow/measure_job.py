@@ -65,6 +65,7 @@ def measure(
                         brief=bool(config.targets),
                         may_start_slowly=is_watched and suite.traits.may_start_slowly(device),
                         finds_cores=suite.format in config.auto_threads,
+                        thorough=config.tolerance is not None or not suite.traits.stateless,
                     )
                 if is_limited and found.error == f"timed out after {_LONG} s":
                     found = Outcome(name, case.name, threads, Status.SKIPPED, _TOO_LONG)

@@ -61,6 +61,8 @@ def _environment(side: Candidate, threads: int) -> Iterator[tuple[str, str]]:
 def _code(run: Run, subject: Subject, old: Candidate, new: Candidate) -> dict[str, str]:
     suite, case, device = subject.suite, subject.case, subject.row.device
     runtime, wait, modules = runtimes()[new.lock.runtime or "python"], "None", {}
+    if case.steps:
+        raise Stop("a script's steps can only be timed with Abreast")
     if suite.traits.launched:
         words = list(case.command) or ["python", "-c", f"import {case.benchmark}"]
         set_up = f"import subprocess\n\nmade = lambda: subprocess.run({words!r}, check=True)"

@@ -1,17 +1,21 @@
-"""The suite `commands`, in which a case is one launch of the words that it is given."""
+"""The suite `commands`, in which a case is one launch of its words, or one step of that."""
 
 from __future__ import annotations
 
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..case import Context, Hold, Prepared, Suite
+from ..children import start_in_children
 from ..launching import launch
 from ..restoring import remove, restore
+from ..steps import hook
+from ..steps.script import Script
 
 
 def load(_code: Path, context: Context, serve: Callable[[Suite], None]) -> None:
@@ -30,7 +34,11 @@ class Commands:
 
     def run(self, _benchmark: str, params: dict[str, Any], hold: Hold, /) -> None:
         renew = partial(self._renew, **params["copy"]) if params.get("copy") else None
-        hold(Prepared(partial(launch, params["command"]), renew, launches=True))
+        if not params.get("steps"):
+            hold(Prepared(partial(launch, params["command"]), renew, launches=True))
+            return
+        with closing(Script(params["command"], start_in_children(hook), renew or int)) as script:
+            hold(Prepared(script.step, int, timed=lambda: script.seconds, script=script))
 
     def _renew(self, files: list[str], views: list[Any] | None) -> None:
         """Undo what the last launch has written, so that each one does the same work."""

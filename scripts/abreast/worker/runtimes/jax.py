@@ -67,7 +67,8 @@ class Jax(Runtime):
         numpy = self._jax.numpy
         inexact = numpy.issubdtype(output.dtype, numpy.inexact)
         values = output.__array__().reshape(-1)[:: stride(output.size)].tolist()
-        return Array(output.shape, values, float(numpy.finfo(output.dtype).eps) if inexact else 0)
+        epsilon = float(numpy.finfo(output.dtype).eps) if inexact else 0
+        return Array(output.shape, values, epsilon, output.dtype)
 
 
 RUNTIME = Jax

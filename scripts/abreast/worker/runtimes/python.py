@@ -85,7 +85,7 @@ class Runtime:
             return None
         values = numpy.asarray(output).flat[:: stride(output.size)]
         epsilon = float(numpy.finfo(output.dtype).eps) if output.dtype.kind in "fc" else 0
-        return Array(output.shape, values.tolist(), epsilon)
+        return Array(output.shape, values.tolist(), epsilon, output.dtype)
 
 
 def growth_of(in_use: Callable[[], int]) -> Callable[[], int]:

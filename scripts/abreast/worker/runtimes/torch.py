@@ -155,7 +155,8 @@ class Torch(Runtime):
             return super().as_array(output)
         inexact = output.is_floating_point() or output.is_complex()
         values = output.detach().to_dense().reshape(-1)[:: stride(output.numel())].tolist()
-        return Array(output.shape, values, torch.finfo(output.dtype).eps if inexact else 0)
+        epsilon = torch.finfo(output.dtype).eps if inexact else 0
+        return Array(output.shape, values, epsilon, output.dtype)
 
 
 RUNTIME = Torch
