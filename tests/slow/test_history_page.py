@@ -283,6 +283,7 @@ def test_a_case_that_keeps_failing_comes_first_with_its_error(open_page, upgrade
     page.fill("[name=regex]", "^a")
     expect(page.locator("#failing")).to_be_hidden()
     page.fill("[name=regex]", "^c")
+    expect(page.locator("#changes")).to_contain_text("4 later runs did not measure this")
     failure.get_by_role("link", name=MARKUP).click()
     expect(page).to_have_title("2025-01-12/daily-03")
     changes = open_page(upgraded_file, "#regex=c&set=new").locator("#changes")

@@ -9,12 +9,28 @@ function failureLine({ series, place, error }) {
   );
 }
 
+const since = (failure) => runsOf(failure.series)[failure.place];
+
+function failingAmong(series) {
+  const shown = new Set(series);
+  return DATA.failures.map((each) => ({ ...each, series: DATA.series[each.series] })).filter((each) => shown.has(each.series));
+}
+
+/** Returns the points of these series, up to where their case began to fail in any of their sets. */
+function pointsBeforeFailures(series) {
+  const caseOf = (each) => [each.suite, each.case, each.device, each.threads, each.machine].join("/");
+  const ends = new Map();
+  const endOf = (each) => ends.get(caseOf(each)) ?? Infinity;
+  for (const failure of failingAmong(series)) ends.set(caseOf(failure.series), Math.min(endOf(failure.series), since(failure).at));
+  return series.flatMap((each) => {
+    const end = endOf(each);
+    return pointsOf(each).filter((point) => point.run.at < end);
+  });
+}
+
 /** Returns an entry for each set and each run since which some of these series have failed. */
 function failuresOf(series) {
-  const shown = new Set(series);
-  const failures = DATA.failures.map((each) => ({ ...each, series: DATA.series[each.series] })).filter((each) => shown.has(each.series));
-  const since = (failure) => runsOf(failure.series)[failure.place];
-  return grouped(failures, (each) => [since(each).name, each.series.set]).map((cases) =>
+  return grouped(failingAmong(series), (each) => [since(each).name, each.series.set]).map((cases) =>
     html("article", { class: "failure" },
       html("h3", {}, "Since ", html("a", { href: reportOf(since(cases[0]), cases[0].series) }, whenOf(since(cases[0]))), " ", html("span", { class: "set" }, setName(cases[0].series.set))),
       caseList(cases, failureLine),

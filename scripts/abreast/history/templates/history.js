@@ -21,7 +21,7 @@ function firstOf(name, items) {
 /** Says why no change is listed. Only runs that measured these cases can show that none changed. */
 function nothingToShow(series, hasDrift) {
   if (DATA.series.length && !series.length) return "No case matches.";
-  const valued = series.flatMap((each) => pointsOf(each).filter((point) => point.value && inPeriod(point.run)));
+  const valued = pointsBeforeFailures(series).filter((point) => point.value && inPeriod(point.run));
   const runs = [...new Set(valued.map((point) => point.run))].sort((one, other) => one.at - other.at);
   if (!runs.length) return "Nothing was measured in this period, so nothing is known about it.";
   const which = state.get("cause") ? " with this cause" : hasDrift ? " other than the machine's" : "";
