@@ -508,3 +508,10 @@ def test_the_title_names_what_differs_between_the_sets(tmp_path):
     sets = tuple(replace(each, packages=p) for each, p in zip(run.config.sets, own, strict=True))
     run = replace(run, request=replace(run.request, config=replace(run.config, sets=sets)))
     assert read_answer(run).title == "your working tree against torch@2.10"
+
+
+@pytest.mark.parametrize(("rounds", "said"), [(3, "from 3 rounds"), (4, None)])
+def test_a_ratio_from_few_rounds_says_so(tmp_path, rounds, said):
+    answer = make_answer(plan_of(), MEASURED, [compared("a", "slower", 9, rounds=rounds)])
+    for text in (on_screen(answer, tmp_path), markdown.render(answer, "run")):
+        assert re.findall(r"from \d rounds", text) == ([said] * 2 if said else [])

@@ -45,7 +45,7 @@ def test_the_answer_is_the_counts_the_changes_and_the_reports_path(slowed):
     first, counts, heading, change, report, advice = filter(None, done.stdout.splitlines())
     assert first.startswith("1 case is slower: work, ")
     assert advice.endswith(f": abreast why {run.parent.name}/first")
-    assert counts == "new against old: 1 slower, 0 faster, 0 same"
+    assert counts == "new against old: 1 slower, 0 faster, 0 same. Outputs agree"
     assert heading == "Slower"
     assert change.split()[:2] == ["mine", "work"]
     assert report == f"Report: {run.relative_to(folder)}/report.html"

@@ -20,7 +20,7 @@ from abreast.config.sources import Source
 from abreast.model.statuses import BAD_USAGE, DONE
 from abreast.report.annotations import annotations
 from abreast.report.answer import read_answer
-from abreast.report.markdown import code_span
+from abreast.report.markdown import code_span, render
 from abreast.store.archive import ARCHIVE
 from abreast.store.results import Results
 from abreast.store.run import Run
@@ -48,7 +48,10 @@ def main() -> int:
         # Without its copy of the suites, which may hold files that git ignores.
         shutil.copytree(run.folder, report, ignore=shutil.ignore_patterns(ARCHIVE, "work", ".*"))
         workspace = Path(os.environ["GITHUB_WORKSPACE"]).resolve()
-        print(*annotations(run, read_answer(run), workspace), sep="\n")
+        answer = read_answer(run, arguments.parse(words)[0].fail_on)
+        # The stored comment's first line is that of `--fail-on worse`.
+        (report / "report.md").write_text(render(answer, run.name), "utf-8")
+        print(*annotations(run, answer, workspace), sep="\n")
     else:  # or the comment would go on showing the answer to an earlier push
         report.mkdir()
         text = NO_CODE if status == DONE else f"**Not tested:** {code_span(cause)}"

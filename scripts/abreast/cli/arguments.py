@@ -27,8 +27,8 @@ _EPILOG = (
     "A SET is a name in the config, a package list such as python@3.13,torch@2.10.0 or "
     ".,uv.lock, or "
     "the path of an environment or its interpreter. Other flags, such as --cores and --profile, go "
-    "to Snakemake. Exit status: 0 done, 1 --fail-on was met, 2 bad usage or config, 3 something "
-    "failed, or under --fail-on was not tested."
+    "to Snakemake. Exit status: 0 done, 1 --fail-on was met or a gain was not, 2 bad usage or "
+    "config, 3 something failed, or under --fail-on was not tested."
 )
 FOR_SNAKEMAKE = ("run", "setup", "check", "daily", "rerun", "continue")
 _TAKE_CASES = ("run", "list", "setup", "check", "daily")
@@ -53,12 +53,14 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--version", action="version", version=f"abreast {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     usual = (_places, _sets, _cases, _judging, _verbose, _gate, _pushing, _remote)
-    planning, inquiring = (*usual, _run), (_stored, _places, _inquiry)
+    planning, inquiring = (*usual, _run), (_stored, _places, _inquiry, _json)
+    running = (*planning, _gain, _explaining, _json)
+    continuing = (_stored, _places, _more, _gate, _json)
     for name, summary, groups in (
-        ("run", "compare two versions of your code or its dependencies", (*planning, _explaining)),
+        ("run", "compare two versions of your code or its dependencies", running),
         ("why", "name the code that made cases slower or worse", inquiring),
         ("bisect", "find the package, release and commit that made cases slower", inquiring),
-        ("continue", "time a run's undecided cases for longer", (_stored, _places, _more, _gate)),
+        ("continue", "time a run's undecided cases for longer", continuing),
         (
             "reproduce",
             "write a script and a report for the maintainers of what got slower",
@@ -67,7 +69,7 @@ def parse(words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         ("list", "show the cases that a run would measure", planning),
         ("setup", "only build the sets' environments", planning),
         ("check", "build the sets, and call each case once in each", planning),
-        ("report", "redraw a stored run's plots and reports", (_stored, _places)),
+        ("report", "redraw a stored run's plots and reports", (_stored, _places, _json)),
         (
             "daily",
             "measure, update the history and tell of changes; for cron",
@@ -122,11 +124,13 @@ def _places(parser: _Parser) -> None:
 def _sets(parser: _Parser) -> None:
     text = "compare your working tree with where it left this branch, each with its own locks"
     parser.add("--against", "REV", text)
-    text = "with --against: take this environment's packages; default: one that fits, as .venv"
+    text = "the environment for --against or --vary; default: one that fits, as .venv"
     parser.add("--python", "PATH", text)
     parser.add("--baseline", "SET", "the set to compare with")
     parser.add("--target", "SET", "a set to judge; may be repeated", action="append")
     parser.add("--deps-list", "SETS", 'sets, as "A,B;C,D"; the first is the baseline')
+    text = "compare values of a benchmark's parameter, or else of a variable, in one set"
+    parser.add("--vary", "NAME=A,B", text, action="append")
     text = "a package or project file for every set that is built; may be repeated"
     parser.add("--with", "PACKAGE", text, dest="packages", action="append")
     text = "a dependency group or extra of the project files; default: bench, benchmark(s)"
@@ -211,6 +215,15 @@ def _gate(parser: _Parser) -> None:
     parser.add("--fail-on", None, text, choices=GATES)
     text = "cases whose name matches are shown, but meet no --fail-on; may be repeated"
     parser.add("--accept", "REGEX", text, action="append")
+
+
+def _gain(parser: _Parser) -> None:
+    text = "exit 1 unless each case whose name matches is faster; may be repeated"
+    parser.add("--expect-faster", "REGEX", text, action="append")
+
+
+def _json(parser: _Parser) -> None:
+    parser.switch("--json", "print the answer as one JSON document")
 
 
 def _pushing(parser: _Parser) -> None:

@@ -120,6 +120,8 @@ def flags_of(options: argparse.Namespace) -> Flags:
         build_variables=get("build_env") or (),
         packages=get("packages") or (),
         accepted=get("accept") or (),
+        vary=get("vary") or (),
+        expect_faster=get("expect_faster") or (),
     )
 
 

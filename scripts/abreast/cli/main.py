@@ -1,6 +1,6 @@
 """The entry point, which turns errors into messages and exit statuses.
 
-It imports next to nothing before it can catch a Ctrl-C. Only `--fail-on` ever exits 1.
+It imports next to nothing before it can catch a Ctrl-C. Only a gate ever exits 1.
 """
 
 import gc
@@ -8,8 +8,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import takewhile
 
 _FAILED = 3
+_NO_ANSWER = "There is no answer. The standard error says why."
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -32,7 +35,32 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _run(words: Sequence[str] | None) -> int:
-    from abreast.cli import arguments, streams
+    from abreast.cli import streams
+    from abreast.commands.output import collecting, tell
+
+    if words is None:
+        words = sys.argv[1:]
+        streams.guard(is_data=words[:1] == ["export"])
+    # Looked for here, so that words which cannot be parsed get a document too.
+    wants_json = "--json" in takewhile(lambda word: word != "--", words)
+    with ExitStack() as held:
+        answers = held.enter_context(collecting()) if wants_json else []
+        status, message = _attempt(words)
+    if message:
+        tell(message)
+    if wants_json:
+        from abreast.report import document
+
+        if answers and not message:
+            print(document.render(status, *answers[-1]), flush=True)
+        else:
+            print(document.without_answer(status, message or _NO_ANSWER), flush=True)
+    return status
+
+
+def _attempt(words: Sequence[str]) -> tuple[int, str]:
+    """Return the command's status, and the message with which it has ended early, if any."""
+    from abreast.cli import arguments
     from abreast.cli.dispatch import dispatch
     from abreast.commands.output import tell
     from abreast.model.statuses import BAD_USAGE, DONE
@@ -41,9 +69,6 @@ def _run(words: Sequence[str] | None) -> int:
     from abreast.system.errors import Refused, UsageError, explain
 
     try:
-        if words is None:
-            words = sys.argv[1:]
-            streams.guard(is_data=words[:1] == ["export"])
         options, others = arguments.parse(words)
         if vars(options).get("push_password"):
             tell(
@@ -56,14 +81,11 @@ def _run(words: Sequence[str] | None) -> int:
         status = dispatch(options, others)
         sys.stdout.flush()
     except NothingToTime as news:
-        tell(str(news))
-        return DONE
+        return DONE, str(news)
     except (UsageError, Refused) as error:
-        tell(f"abreast: {error}")
-        return BAD_USAGE
+        return BAD_USAGE, f"abreast: {error}"
     except BrokenPipeError:
         raise
     except OSError as error:
-        tell(f"abreast: {explain(error)}")
-        return _FAILED
-    return status
+        return _FAILED, f"abreast: {explain(error)}"
+    return status, ""

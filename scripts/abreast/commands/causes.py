@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
 
 from filelock import FileLock
-from rich.console import Console
 
 from abreast.causes.bisect import Bisection
 from abreast.causes.candidates import Builder
@@ -17,7 +16,13 @@ from abreast.causes.subjects import Subject, subjects_of
 from abreast.causes.trials import Trials
 from abreast.causes.why import Profiler, batches
 from abreast.commands.history import rebuild
-from abreast.commands.output import between_timings, tell, tell_of_waiting
+from abreast.commands.output import (
+    between_timings,
+    collect_answer,
+    show_causes,
+    tell,
+    tell_of_waiting,
+)
 from abreast.config.flags import Flags, Inquiry
 from abreast.environments.cache import SOLUTIONS_LAST, Cache
 from abreast.environments.mamba import Mamba
@@ -25,8 +30,6 @@ from abreast.environments.upkeep import discard_trees
 from abreast.model.findings import CaseError
 from abreast.model.locks import SetError
 from abreast.model.statuses import DONE, FAILED
-from abreast.report.answer import read_answer
-from abreast.report.screen import show_causes, show_ending
 from abreast.report.write import write_reports
 from abreast.store.results import Results
 from abreast.store.run import Run
@@ -36,11 +39,14 @@ from abreast.system.formatting import count
 from abreast.system.machine import this_machine
 
 
-def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False) -> int:
+def find_causes(
+    run: Run, flags: Flags, inquiry: Inquiry, fail_on: str | None = None, *, quiet: bool = False
+) -> int:
     """Add the causes to the run, redraw its report, and unless `quiet` print them."""
     say = (lambda _: None) if quiet else tell
     if not (subjects := subjects_of(run, inquiry.filter)):
         say(f"No case of run {run.name} is slower or worse. --filter chooses others.")
+        collect_answer(run, fail_on)
         return DONE
     for gone in (each.suite.name for each in subjects if not run.kept(each.suite).exists()):
         raise UsageError(f"run {run.name} has lost its benchmarks: its copy of {gone} is gone")
@@ -59,8 +65,7 @@ def find_causes(run: Run, flags: Flags, inquiry: Inquiry, *, quiet: bool = False
         write_reports(run)
     if not quiet:
         rebuild(Results.holding(run))
-        show_causes(answer := read_answer(run), [each.pair for each in subjects], Console())
-        show_ending(run.report("html"), answer, Console())
+        show_causes(run, fail_on, [each.pair for each in subjects])
     return status
 
 

@@ -39,8 +39,8 @@ def compare(
     push: bool,
 ) -> int:
     run = _new_or_named_run(flags)
-    if run.finished and (fail_on or not flags.only_name_a_run):
-        _refuse_old_verdict(run, flags.cache, fail_on)
+    if run.finished and ((gate := _gate_flag(run, fail_on)) or not flags.only_name_a_run):
+        _refuse_old_verdict(run, flags.cache, gate)
     destination = find_remote(remote) if push else None
     if flags.fetch_result and not run.started:
         try:
@@ -49,13 +49,20 @@ def compare(
             if remote.name != DEFAULT_REMOTE:
                 raise
             tell(f"Only local runs are searched for the baseline: {error}")
-    status = measure(run, options, fail_on, then=inquiry.words)
+    try:
+        status = measure(run, options, fail_on, then=inquiry.words)
+    except NothingToTime as news:
+        if not flags.expect_faster or flags.shard:
+            raise
+        raise UsageError(
+            f"--expect-faster: nothing was timed, so nothing is faster. {news}"
+        ) from None
     if not (run.started and (run := Run.open(run.folder)).finished):
         return status
     if inquiry.words and run.config.targets and status <= FAILED:
         from abreast.commands.causes import find_causes
 
-        status = max(status, find_causes(run, flags, inquiry))
+        status = max(status, find_causes(run, flags, inquiry, fail_on))
     return max(status, push_runs([run], destination, run.config.cache)) if destination else status
 
 
@@ -77,7 +84,7 @@ def measure(
         if accept != Run.open(run.folder).config.accept:
             tell("Its stored reports do not show what this call accepts.")
         if run.report("html").exists():
-            return show_answer(run, fail_on)
+            return show_answer(run, fail_on, causes_follow=bool(then))
     else:
         cases = count(sum(len(suite.cases) for suite in run.catalog.suites), "case")
         cases = count(len(run.suites), "suite") if run.lacks_cases else cases
@@ -93,10 +100,12 @@ def measure(
         ),
     )
     if ending is None:
-        return nothing_was_timed(fail_on)
+        return nothing_was_timed(run, fail_on)
     run = Run.open(run.folder).accepting(accept)
     if run.finished and run.report("html").exists():
-        return 128 + ending.signal if ending.signal else show_answer(run, fail_on, *printed)
+        if ending.signal:
+            return 128 + ending.signal
+        return show_answer(run, fail_on, *printed, causes_follow=bool(then))
     if not ending.signal and run.report("html").exists():
         show_answer(run, fail_on, *printed)
     if ending.signal and not printed and (verdicts := verdicts_so_far(run.folder)):
@@ -105,25 +114,31 @@ def measure(
     resume = ["abreast", "run", "--run", run.name, "--results", str(Results.holding(run).folder)]
     gate = ["--fail-on", fail_on, *then] if fail_on else then
     tell(f"The run is unfinished. To resume it: {shlex.join([*resume, *gate, *options.words])}")
-    return 128 + ending.signal if ending.signal else FAILED if ending.status or fail_on else DONE
+    has_failed = ending.status or _gate_flag(run, fail_on)
+    return 128 + ending.signal if ending.signal else FAILED if has_failed else DONE
+
+
+def _gate_flag(run: Run, fail_on: str | None) -> str | None:
+    """Name the flag, if any, by which the status 0 would be taken for a pass."""
+    return "--fail-on" if fail_on else "--expect-faster" if run.config.expect_faster else None
 
 
 def refuse_idle_gate(run: Run, fail_on: str | None) -> None:
-    if fail_on and not run.config.targets:
+    if (flag := _gate_flag(run, fail_on)) and not run.config.targets:
         raise UsageError(
-            f"--fail-on: there is only the set {run.config.baseline}, so nothing would be "
+            f"{flag}: there is only the set {run.config.baseline}, so nothing would be "
             "compared. Give a --target."
         )
 
 
-def nothing_was_timed(fail_on: str | None) -> int:
+def nothing_was_timed(run: Run, fail_on: str | None) -> int:
     """Return the status of a call that only asked Snakemake something, as a dry run does."""
-    if fail_on:
-        raise UsageError("--fail-on: nothing was timed, so this is no pass. Leave the flag out.")
+    if flag := _gate_flag(run, fail_on):
+        raise UsageError(f"{flag}: nothing was timed, so this is no pass. Leave the flag out.")
     return DONE
 
 
-def _refuse_old_verdict(run: Run, cache: Path, fail_on: str | None) -> None:
+def _refuse_old_verdict(run: Run, cache: Path, gate: str | None) -> None:
     """Refuse to give a finished run's verdict for code that it may not have timed."""
     from abreast.workflow.staleness import changes_of_run
 
@@ -131,7 +146,7 @@ def _refuse_old_verdict(run: Run, cache: Path, fail_on: str | None) -> None:
         return
     changes = list(changes_of_run(run, cache))
     inexact = (name for name, lock in run.read_locks().items() if not (lock.exact or lock.error))
-    if fail_on and not changes:
+    if gate and not changes:
         changes = [
             f"{name} holds unlisted code such as an editable install, and may have changed"
             for name in inexact

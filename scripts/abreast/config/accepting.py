@@ -1,4 +1,4 @@
-"""The patterns of the cases whose slowdown someone has decided to take."""
+"""The patterns that name cases: those whose slowdown someone takes, or whose gain is due."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,10 @@ _NAME = re.compile(r"[\w.]+\[\w+=.*\]")
 
 
 def is_accepted(case: str, patterns: Iterable[str]) -> bool:
+    return matches(case, patterns)
+
+
+def matches(case: str, patterns: Iterable[str]) -> bool:
     return any(re.search(_regex(each), case) for each in patterns)
 
 
@@ -24,7 +28,7 @@ def checked_patterns(patterns: Iterable[str]) -> tuple[str, ...]:
     found = tuple(dict.fromkeys(patterns))
     for pattern in found:
         if not pattern.strip():
-            raise UsageError('the pattern is empty. To accept every case, write "."')
+            raise UsageError('the pattern is empty. For every case, write "."')
         try:
             re.compile(_regex(pattern))
         except re.error as error:

@@ -22,6 +22,7 @@ from abreast.config.sources import (
     merged,
     read_sources,
 )
+from abreast.config.variants import Variants
 from abreast.system.credentials import refuse_credentials
 from abreast.system.errors import UsageError, located
 
@@ -54,6 +55,8 @@ class Flags:
     build_variables: Sequence[str] = ()
     packages: Sequence[str] = ()
     accepted: Sequence[str] = ()
+    expect_faster: Sequence[str] = ()
+    vary: Sequence[str] = ()
 
     @cached_property
     def _sources(self) -> list[Source]:
@@ -114,6 +117,7 @@ class Flags:
     def only_name_a_run(self) -> bool:
         shaping = self.settings.keys() - {"run", "results"}
         adding = self.variables or self.build_variables or self.packages
+        adding = adding or self.expect_faster or self.vary
         return not (shaping or self.files or self.shard or adding or self.sets != SetFlags())
 
     @property
@@ -126,6 +130,7 @@ class Flags:
             "--deps-list": [self.sets.deps_list],
             "--locks": [self.locks],
             "--against": [self.sets.against],
+            "--vary": self.vary,
             "--python": [self.settings.get("python")],
             "--with": self.packages,
             "--extra": self.settings.get("extras", ()),
@@ -149,9 +154,17 @@ class Flags:
         locks = absolute(self.locks) if self.locks else None
         if locks and locks.is_file():
             raise UsageError(f'--locks: "{self.locks}" is a file, and locks lie in a folder')
-        sets = Source.of(sets_from_flags(self.sets, self._sources), COMMAND_LINE)
-        config = make_config([*self._sources, sets])
-        if self.sets.against is not None:
+        if self.vary[1:]:
+            raise UsageError("--vary: give it once. --env gives all sets a further variable.")
+        variants = Variants.parse(self.vary[0]) if self.vary else None
+        if variants:
+            sets = variants.sets(self.sets, self._sources, named=self.name_sets)
+        else:
+            sets = sets_from_flags(self.sets, self._sources)
+        config = make_config([*self._sources, Source.of(sets, COMMAND_LINE)])
+        if variants:
+            config = replace(config, varied=variants.name)
+        elif self.sets.against is not None:
             config = with_environments(config, merged(self._sources))
         elif "python" in self.settings:
             raise UsageError(
@@ -159,6 +172,8 @@ class Flags:
                 "as they are, name them with --baseline and --target."
             )
         self._refuse_what_is_ignored(config)
+        with located("--expect-faster"):
+            config = replace(config, expect_faster=checked_patterns(self.expect_faster))
         return replace(config, refresh=self.refresh, locks=locks, fetch_result=self.fetch_result)
 
     def _refuse_what_is_ignored(self, config: Config) -> None:

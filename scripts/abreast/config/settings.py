@@ -40,10 +40,12 @@ class Config:
     machine: str | None
     data: dict[str, Path]
     history_threshold: float | None = None
-    # Only flags set the next three.
+    # Only flags set the next five.
     refresh: bool = False
     locks: Path | None = None
     fetch_result: bool = False
+    expect_faster: tuple[str, ...] = ()  # regexes of the cases that must be faster
+    varied: str | None = None  # the parameter or variable in which `--vary` makes the sets differ
     lanes: int | None = None  # None is `auto`
     accept: tuple[str, ...] = ()  # regexes of the cases that meet no gate
     commands: tuple[str | tuple[str, ...], ...] = ()  # each for a shell, or as words

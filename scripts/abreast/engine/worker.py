@@ -257,7 +257,7 @@ class Worker:
         self.use_cores(case.cores)
         other = {"suite": str(code)} if code and code != self._launch.code else {}
         try:
-            params = case.params | case.unnamed
+            params = case.arguments(self._launch.variables)
             params = self._own_command(case) | {"steps": case.steps} if case.command else params
             reply = self._ask(do="setup", benchmark=case.benchmark, params=params, **other)
         except CaseError as error:

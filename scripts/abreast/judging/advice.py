@@ -47,6 +47,8 @@ def advice_for(
         return Advice("To settle the undecided cases", " ".join(["abreast continue", name, *gate]))
     for finding in (each for each in findings if each.fails and run.request.flags):
         again = ["abreast", "run", *(run.request.flags or ()), *gate]
+        again += (f"--expect-faster={each}" for each in run.config.expect_faster)
+        again += [f"--tolerance={run.config.tolerance}"] * (run.config.tolerance is not None)
         if finding.kind is Kind.UNTIMED:
             return Advice("To survey for longer", shlex.join([*again, "--budget=2h"]))
         if finding.kind is Kind.UNREACHED:

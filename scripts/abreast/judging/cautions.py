@@ -30,6 +30,10 @@ def _cautions_on_run(run: Run) -> Iterator[str]:
         if name is None:
             yield f"Shard {number}/{len(run.request.joins)} is missing."
     yield from (*run.result.remarks, *run.result.warnings)
+    suites, name = run.catalog.suites, run.config.varied
+    is_read = (suite.traits.launched or case.varied for suite in suites for case in suite.cases)
+    if name and not name.isupper() and not any(is_read):
+        yield f"No benchmark takes {name} as a parameter, so --vary has only set a variable."
     machines = (run.request.repeated_on, run.result.timed_on)
     if run.request.repeats and (moved := hardware_changes(*machines) + system_changes(*machines)):
         yield f"Not restored: the machine ({', '.join(moved)})."

@@ -15,8 +15,11 @@ class Kind(StrEnum):
 
     FAILED = "failed"
     UNTESTED = "untested"  # cases with a doubt that fails the gate
+    OTHER_OUTPUTS = "other outputs"  # than the tolerance allows
     SLOWER = "slower"
     WORSE = "worse"
+    NO_OUTPUTS = "no outputs"  # to hold to the tolerance
+    NO_GAIN = "no gain"  # where `--expect-faster` asks for one
     UNDECIDED = "undecided"
     POSSIBLY_WORSE = "possibly worse"
     UNTIMED = "untimed"
@@ -26,16 +29,18 @@ class Kind(StrEnum):
     # The rest never open the answer.
     COVERAGE = "coverage"
     CAUTION = "caution"
+    OUTPUTS = "outputs"  # whether they were compared, and agree
     SOURCE = "source"  # of the packages, under `--against`
     DETAIL = "detail"  # which only the reports show
 
     @property
     def status(self) -> int:
-        return GATE_MET if self in (Kind.SLOWER, Kind.WORSE, Kind.UNDECIDED) else FAILED
+        met = (Kind.OTHER_OUTPUTS, Kind.SLOWER, Kind.WORSE, Kind.NO_GAIN, Kind.UNDECIDED)
+        return GATE_MET if self in met else FAILED
 
     @property
     def can_lead(self) -> bool:
-        return self not in (Kind.COVERAGE, Kind.CAUTION, Kind.SOURCE, Kind.DETAIL)
+        return self not in (Kind.COVERAGE, Kind.CAUTION, Kind.OUTPUTS, Kind.SOURCE, Kind.DETAIL)
 
 
 @dataclass(frozen=True)

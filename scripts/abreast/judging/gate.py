@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import starmap
 
 from abreast.config.accepting import is_accepted
-from abreast.model.causes import CauseRow, DoubtRow, MeasureRow
+from abreast.model.causes import CauseRow, DoubtRow, MeasureRow, OutputRow
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, Verdict
 from abreast.model.keys import Pair
@@ -28,6 +28,11 @@ class Gate:
     compared_nothing: bool
     measures: dict[Pair, list[MeasureRow]]
     of_memory: frozenset[Pair]  # the benchmarks whose peak memory is all that they ask for
+    outputs: dict[Pair, OutputRow]  # of the cases whose outputs were compared
+
+    @property
+    def wrong_outputs(self) -> set[Pair]:
+        return {pair for pair, row in self.outputs.items() if not row.agree}
 
     @property
     def untested(self) -> list[ComparisonRow]:
@@ -85,4 +90,5 @@ def gate_of(
         and not (any(compared) or rests_on_survey),
         read_by_pair(run.folder, MeasureRow),
         of_memory,
+        {pair: own[0] for pair, own in read_by_pair(run.folder, OutputRow).items()},
     )

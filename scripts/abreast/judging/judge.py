@@ -9,8 +9,10 @@ from abreast.judging.advice import Advice, advice_for
 from abreast.judging.cautions import cautions
 from abreast.judging.coverage import findings_of_coverage
 from abreast.judging.finding import ALWAYS, Finding, Kind
+from abreast.judging.gains import findings_of_gains
 from abreast.judging.gate import Gate, gate_of
 from abreast.judging.measures import Shown, measures_to_show
+from abreast.judging.outputs import findings_of_outputs
 from abreast.judging.starting import failure_to_start
 from abreast.judging.timed import findings_of_cases, such_as
 from abreast.model.enums import Status, Verdict
@@ -44,6 +46,10 @@ class Ruling:
         return next((each.kind.status for each in self.findings if fail_on in each.fails), DONE)
 
     @property
+    def has_failed(self) -> bool:
+        return any(each.kind is Kind.FAILED and each.fails for each in self.findings)
+
+    @property
     def leading(self) -> list[Finding]:
         """The one or two findings of the first line: the worst case, and what decides the status.
 
@@ -55,6 +61,9 @@ class Ruling:
             news = (f for f in self.findings if f.kind.can_lead and f.fails != ("inconclusive",))
             return list(islice(news, 1))
         decisive, changes = failing[0], [each for each in failing[1:] if each.kind in _CHANGES][:1]
+        # Without a gate, a missed gain decides the status although another finding comes first.
+        if not self.fail_on and (own := [each for each in failing if None in each.fails]):
+            decisive, changes = own[0], [f for f in failing if f.kind in _CHANGES][:1]
         return [decisive, *changes] if decisive.kind in _CHANGES else [*changes, decisive]
 
 
@@ -81,6 +90,7 @@ def judge(
         words = "No test moved." if is_calm else "No time was compared."
         findings.append(Finding(Kind.CALM, words))
     findings += findings_of_cases(run.catalog, comparison, gate, shown, is_tested=is_tested)
+    findings += (*findings_of_gains(run, comparison), *findings_of_outputs(run, comparison, gate))
     skipped = [row for row in sides if row.status == Status.SKIPPED]
     findings += (Finding.quoting(Kind.CAUTION, words) for words in _left_out(run, skipped))
     findings += cautions(run, locks)

@@ -12,10 +12,23 @@ from abreast.model.enums import Verdict
 from abreast.model.keys import Pair
 from abreast.model.rows import ComparisonRow
 from abreast.model.statuses import GATES
+from abreast.stats.verdict import MIN_ROUNDS
 from abreast.store.records import Catalog
 from abreast.system import formatting
 
 _LEAST_FOR_A_MEAN = 3
+
+
+def how_measured(row: ComparisonRow) -> str:
+    """Say what makes a ratio weaker than usual, if anything does."""
+    if not row.paired:
+        return "unpaired"
+    return f"from {formatting.count(row.rounds, 'round')}" * (0 < row.rounds < MIN_ROUNDS)
+
+
+def size_of(row: ComparisonRow, ratio: float | None = None) -> str:
+    """Word the row's ratio, or an end of its interval, for a sentence."""
+    return ", ".join(filter(None, (formatting.change(ratio or row.ratio or 1), how_measured(row))))
 
 
 def worst_case(row: ComparisonRow) -> float:
@@ -89,7 +102,7 @@ def _slower(rows: Sequence[ComparisonRow], gate: Gate) -> Iterator[Finding]:
     if slower := {row.pair: row for row in rows if row.verdict is Verdict.SLOWER}:
         pairs, said = _counted(slower.keys(), Verdict.SLOWER, gate)
         worst = max((row for row in rows if row.pair in pairs), key=lambda row: row.ratio or 1)
-        size = formatting.change(worst.ratio or 1) + ("" if worst.paired else ", unpaired")
+        size = size_of(worst)
         fails = GATES * any(row.verdict is Verdict.SLOWER for row in gate.rows)
         brief = f"{_cases(len(pairs), 'is', 'are')} slower."
         yield Finding(Kind.SLOWER, said + _the_worst(len(pairs), size), worst, fails, brief)
@@ -113,7 +126,7 @@ def _undecided(gate: Gate) -> Iterator[Finding]:
     undecided = [row for row in gate.rows if row.verdict is Verdict.INCONCLUSIVE]
     if unsure := [row for row in undecided if row.possibly_slower]:
         worst = max(unsure, key=worst_case)
-        size = f"up to {formatting.change(worst.high)}" if worst.high else "with no bound"
+        size = f"up to {size_of(worst, worst.high)}" if worst.high else "with no bound"
         text = f"{_cases(len(unsure), 'is', 'are')} undecided, and may be slower"
         fails = ("possibly-slower", "inconclusive")
         yield Finding(Kind.UNDECIDED, text + _the_worst(len(unsure), size), worst, fails)
@@ -151,13 +164,13 @@ def _calm(catalog: Catalog, timed: Sequence[ComparisonRow]) -> Finding:
     if faster := [row for row in timed if row.verdict is Verdict.FASTER]:
         best = min(faster, key=lambda row: row.ratio or 1)
         said = "1 is faster:" if len(faster) == 1 else f"{len(faster):,} are faster. The best is"
-        size = formatting.change(best.ratio or 1)
+        size = size_of(best)
         return Finding(Kind.CALM, f"No case is slower, and {said} {{}}, {size}.", best)
     limit = catalog.threshold_without_floor
     above = [row for row in timed if 1 < (row.ratio or 1) <= 1 + limit(row)]
     if not (worst := max(above, key=lambda row: row.ratio or 1, default=None)) or not timed[1:]:
         return Finding(Kind.CALM, "No case is slower.")
-    size = f"{formatting.change(worst.ratio or 1)}, within its threshold of {100 * limit(worst):g}%"
+    size = f"{size_of(worst)}, within its threshold of {100 * limit(worst):g}%"
     return Finding(Kind.CALM, f"No case is slower. The worst is {{}}, {size}.", worst)
 
 

@@ -50,6 +50,8 @@ class Case:
     has_moved: bool = False  # whether it looked slower in the survey
     to_keep: str = ""  # of one with a larger input: the source of a benchmark, or of that input
     unnamed: dict[str, str] = field(default_factory=dict)  # arguments that its name leaves out
+    # The argument that `--vary` names, with its value for each text that a set's variable has.
+    varied: dict[str, dict[str, Any]] = field(default_factory=dict)
     setup_timeout: float | None = None  # for asv's `setup_cache`, if that has a limit of its own
     cores: int = 1  # that it gets at least, once it is known to use them. This is never stored.
 
@@ -57,6 +59,11 @@ class Case:
     def is_grown(self) -> bool:
         """Whether it is a test with a larger input."""
         return RECIPE in self.unnamed
+
+    def arguments(self, variables: Mapping[str, str]) -> dict[str, Any]:
+        """Return all that its benchmark gets in a set with these variables."""
+        own = {name: values[variables[name]] for name, values in self.varied.items()}
+        return self.params | self.unnamed | own
 
     @cached_property
     def name(self) -> str:

@@ -13,7 +13,7 @@ from abreast.judging.finding import Kind
 from abreast.judging.gate import Gate
 from abreast.judging.judge import Ruling, judge
 from abreast.judging.measures import POSSIBLY_WORSE, Shown
-from abreast.judging.timed import worst_case
+from abreast.judging.timed import how_measured, worst_case
 from abreast.model.doubts import FAILS_THE_GATE, Doubt
 from abreast.model.enums import Clock, Status, Verdict, Version
 from abreast.model.keys import Pair
@@ -34,6 +34,7 @@ from abreast.system.text import cut, one_line, printable
 _INCIDENTAL = re.compile(r"(?i)\b(?:pid(?:\(s\)|s)?|process)\W{0,3}\d[\d, ]*|0x[0-9a-f]+|/tmp/\S+")
 IN_DOUBT, NEW, GONE = "in doubt", "new", "gone"  # sections beside those of verdicts and doubts
 _ALWAYS_COUNTED = (Verdict.SLOWER, Verdict.FASTER, Verdict.SAME)
+_WITHOUT_SECTION = (Kind.OTHER_OUTPUTS, Kind.NO_GAIN, Kind.UNTIMED, Kind.UNREACHED)
 _FEW_CASES = 5
 _LONGEST_SIDE = 60  # characters, in the title
 
@@ -104,7 +105,7 @@ class Answer:
     @property
     def without_section(self) -> list[Sentence]:
         """The other findings that can fail the run, and that no list of cases would show."""
-        return [s for s in self.sentences if s.more or s.kind in (Kind.UNTIMED, Kind.UNREACHED)]
+        return [s for s in self.sentences if s.more or s.kind in _WITHOUT_SECTION]
 
     def of_kind(self, *kinds: Kind) -> list[Sentence]:
         return [each for each in self.sentences if each.kind in kinds]
@@ -123,6 +124,11 @@ class Answer:
     def tally(self) -> str:
         said = ", ".join(f"{n:,} {self.label_of(word)}" for word, n in self.counts.items())
         return f"{said}. Nothing was measured." if self.ruling.measured_nothing else said
+
+    @property
+    def outputs(self) -> str:
+        """Whether outputs were compared and agree, to follow the tally."""
+        return "".join(f". {each.worded().rstrip('.')}" for each in self.of_kind(Kind.OUTPUTS))
 
     def label_of(self, counted: str) -> str:
         """Word what is counted. `same` has its threshold, or +17% would read as no change."""
@@ -332,7 +338,8 @@ def line_of(run: Run, row: SummaryRow | ComparisonRow) -> Line:
     times = change = ""
     if row.ratio:
         times = formatting.durations(row.baseline_seconds or 0, row.target_seconds or 0)
-        change = formatting.change(row.ratio, row.low, row.high) + " (unpaired)" * (not row.paired)
+        change = formatting.change(row.ratio, row.low, row.high)
+        change += f" ({how})" if (how := how_measured(row)) else ""
     note = "; ".join(each for each in (leaning(row), row.note) if each)
     return Line(where, row.case, times, change, note, f"{address}/{row.target}", standing(row))
 

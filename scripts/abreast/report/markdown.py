@@ -82,7 +82,7 @@ def _opening(answer: Answer) -> str:
     if answer.opening:
         said += [f"**{answer.opening.worded(code_span)}**", code_span(answer.opening.more)]
     said += (each.whole(code_span) for each in answer.without_section)
-    said.append(f"{code_span(answer.title)}: {answer.tally}")
+    said.append(f"{code_span(answer.title)}: {answer.tally}{answer.outputs}")
     said.append(" ".join(each.worded(code_span) for each in answer.of_kind(Kind.COVERAGE)))
     return "\n\n".join(filter(None, said)) + "\n"
 

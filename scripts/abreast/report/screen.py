@@ -104,7 +104,7 @@ def _same(answer: Answer) -> list[Line]:
 
 def _counts(answer: Answer) -> str:
     source = "".join(f". {each.worded()}" for each in answer.of_kind(Kind.SOURCE))
-    return one_line(f"{answer.title}: {answer.tally}{source}", _LONGEST_NOTE)
+    return one_line(f"{answer.title}: {answer.tally}{answer.outputs}{source}", _LONGEST_NOTE)
 
 
 def _texts(answer: Answer) -> Iterator[Text]:

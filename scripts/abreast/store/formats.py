@@ -61,13 +61,14 @@ _SUITE = _Layout(
     ),
     cases=_Layout(
         "benchmark params timeout command threshold floor chosen_for has_moved unnamed "
-        "setup_timeout to_keep steps"
+        "setup_timeout to_keep steps varied"
     ),
 )
 _BASIS = _Layout("python as_of without_lock for_tests")
 _CONFIG = _Layout(
     "baseline suites enable disable tags filter preset devices threads threshold budget timeout "
     "results cache run machine data history_threshold refresh locks fetch_result lanes accept "
+    "expect_faster varied "
     "commands imports pytest_args threshold_is_given share auto_threads grow steps tolerance",
     sets=_Layout(
         "name packages interpreter variables runtime pip_index repositories passed needs "

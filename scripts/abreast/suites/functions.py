@@ -34,17 +34,19 @@ class Functions:
     required: dict[str, set[str]] = field(default_factory=dict)
     complete: bool = False  # whether importing the file could show no others
     error: str | None = None  # why Abreast's own Python cannot read it
+    optional: dict[str, set[str]] = field(default_factory=dict)  # its other arguments
 
 
 def functions_in(file: Path) -> Functions:
     source = read_bytes(file, _MOST_BYTES)
     text = source.decode("utf-8-sig", errors="replace")
+    optional: dict[str, set[str]] = {}
     if file.suffix != ".py":
         names = re.findall(_DEFINITIONS[file.suffix], text, re.MULTILINE)
         found: dict[str, set[str]] = {name: set() for name in names}
     else:
         try:
-            found = _in_python(ast.parse(source))
+            found, optional = _in_python(ast.parse(source))
         except SyntaxError as error:
             line = f" line {error.lineno}:" if error.lineno else ""
             return Functions(error=f"{file}:{line} {error.args[0]}")
@@ -54,11 +56,13 @@ def functions_in(file: Path) -> Functions:
             raise UsageError(f"{file}: the code is nested too deeply for Python to read") from None
     code = re.sub(r"(?m)^\s*#.*", "", text)
     mentioned = set(re.findall(rf"\b{PREFIX}({_NAMES[file.suffix]})", code))
-    return Functions(found, mentioned <= found.keys() and not re.search(_UNSEEN[file.suffix], code))
+    is_complete = mentioned <= found.keys() and not re.search(_UNSEEN[file.suffix], code)
+    return Functions(found, is_complete, optional=optional)
 
 
-def _in_python(module: ast.Module) -> dict[str, set[str]]:
-    found = {}
+def _in_python(module: ast.Module) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    """Return each benchmark's required arguments, and its others."""
+    found, optional = {}, {}
     for node in module.body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith(
             PREFIX
@@ -68,8 +72,9 @@ def _in_python(module: ast.Module) -> dict[str, set[str]]:
             required += [a for a, d in zip(args.kwonlyargs, args.kw_defaults, strict=True) if not d]
             # A decorator may supply arguments of its own.
             names = set() if node.decorator_list else {arg.arg for arg in required}
-            found[node.name.removeprefix(PREFIX)] = names
-    return found
+            found[name := node.name.removeprefix(PREFIX)] = names
+            optional[name] = {arg.arg for arg in (*args.args, *args.kwonlyargs)} - names
+    return found, optional
 
 
 def takes_any_device(run: Run, suite: Suite, runtime: Runtime) -> bool:

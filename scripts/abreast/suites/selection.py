@@ -9,6 +9,7 @@ from abreast.config.settings import Config
 from abreast.model.rows import ComparisonRow
 from abreast.model.suites import Case, Suite
 from abreast.suites.loading import unlisted_benchmark
+from abreast.suites.varying import with_variants
 from abreast.system.errors import UsageError, suggest
 
 _TERM = re.compile(r"([^(),;]+)(?:\(([^()]+)\))?(?:[,;]+|$)")
@@ -24,6 +25,7 @@ def select(config: Config, suites: Sequence[Suite], *, final: bool = True) -> li
 
     Unless this is `final`, the dynamic suites may yet turn out to have any benchmark.
     """
+    suites = with_variants(config, suites)
     unknown = {suite.name for suite in suites if suite.dynamic and not final}
     enabled = _named("enable", config.enable, suites, unknown)
     disabled = _named("disable", config.disable, suites, unknown)

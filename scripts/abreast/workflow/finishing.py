@@ -38,7 +38,7 @@ def finish(run: Run) -> int:
         update(Results.holding(run), run.config.history_threshold)
     except (UsageError, OSError) as error:
         complain(run.folder, f"the history was not updated: {explain(error)}")
-    if read_answer(run).ruling.status(None):
+    if read_answer(run).ruling.has_failed:
         print(f"The run is finished, but not all was measured: see {run.report('md')}")
         return 1
     run.passed.touch()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from abreast.config.accepting import matches
 from abreast.config.settings import Config
 from abreast.model.suites import Suite
 from abreast.store.records import Catalog, Request, Result
@@ -44,6 +45,9 @@ def plan_run(
     dynamic = any(suite.dynamic for suite in loaded)
     kept = [with_files(suite, config.results) for suite in loaded if suite.cases or dynamic]
     everything = [each for suite, _ in kept for each in in_each_version(suite, config.sets[0])]
+    for pattern in () if dynamic else config.expect_faster:
+        if not any(matches(case.name, [pattern]) for suite in everything for case in suite.cases):
+            raise UsageError(f'--expect-faster: "{pattern}" matches no case. See `abreast list`.')
     suites = everything if dynamic else [s for s in shard_of(everything, *shard) if s.cases]
     config = with_needs(config, kept)
     named = [present_devices() if device == "auto" else [device] for device in config.devices]

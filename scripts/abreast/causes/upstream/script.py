@@ -66,6 +66,8 @@ def _code(run: Run, subject: Subject, old: Candidate, new: Candidate) -> dict[st
     if suite.traits.launched:
         words = list(case.command) or ["python", "-c", f"import {case.benchmark}"]
         set_up = f"import subprocess\n\nmade = lambda: subprocess.run({words!r}, check=True)"
+    elif case.varied:
+        raise Stop("the two sets differ in the case's own parameter, and in no package")
     elif not suite.traits.per_runtime:
         raise Stop(f"a benchmark for {suite.format} needs its own project, and that tool")
     elif old.lock.runtime != new.lock.runtime and run.code(suite).is_dir():

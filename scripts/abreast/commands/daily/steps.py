@@ -105,7 +105,7 @@ class _Call:
         # Only as far as the report, since this call seals the run and updates the history itself.
         ending = drive(run, self._options, family=self._folder, targets=["report"], quiet=True)
         if ending is None:
-            raise _Stop(_attempt(partial(nothing_was_timed, self._fail_on)))
+            raise _Stop(_attempt(partial(nothing_was_timed, run, self._fail_on)))
         if ending.signal:
             raise _Stop(128 + ending.signal)
         run = Run.open(run.folder)
