@@ -157,6 +157,15 @@ def test_a_native_symbol_is_named_with_its_library_unless_it_was_only_renamed(ne
     assert all(each.stack.startswith("forward (model.py)\naten::sinh\n") for each in stacks)
 
 
+def test_a_chain_of_native_calls_stays_one_chain_wherever_it_was_sampled():
+    chain = ["forward (m.py)", "dispatch (libt.so)", "wrap (libt.so)", "loop (libt.so)"]
+    chain += ["sinhf (libm.so.6)", "expm1f (libm.so.6)"]
+    seen = Counter({native.stack_of(chain[:depth]): 100 for depth in (4, 5, 6)})
+    rows = native.Native([seen, seen], [1, 1]).found.stack_rows(COLUMNS)
+    kept = [chain[0], *chain[2:]]  # `dispatch` only passes the call on
+    assert [row.stack.split("\n") for row in rows] == [kept[:3], kept[:4], kept]
+
+
 def test_where_native_sampling_is_refused_the_reason_is_given(tmp_path, monkeypatch):
     refusing = write(tmp_path / "py-spy", "#!/bin/sh\necho 'Permission denied' >&2; exit 1")
     refusing.chmod(0o755)

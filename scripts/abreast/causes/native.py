@@ -12,7 +12,7 @@ from pathlib import Path
 
 from abreast.causes.difference import Amounts, Difference
 from abreast.causes.leads import Lead
-from abreast.causes.profiles import Name, Spent, Stack
+from abreast.causes.profiles import Name, Spent, Stack, added
 from abreast.engine.worker import Worker
 from abreast.model.enums import ProfileKind
 from abreast.model.profiles import Entry
@@ -26,7 +26,9 @@ _NATIVE = re.compile(r"\.(so[\d.]*|c|cc|cpp|h|hpp|inl|src|rs|f|f90|S)$")
 # The interpreter and the allocator. A Python function says more than these.
 _GENERAL = re.compile(r"(lib)?python|libc[.-]|libpthread|ld-linux")
 _OPERATOR = re.compile(r"at::_ops::(\w+)::call$")
-_KEPT_FRAMES = 2  # at the end of a stack. torch's dispatcher alone has a dozen.
+# A native frame is kept if it is among the innermost ones of this share of a side's samples.
+# The others only pass a call on: torch's dispatcher alone has a dozen.
+_INNERMOST, _BUSY_SHARE = 2, 0.02
 _LEAST_SHARE, _ERRORS, _MOST_LEADS = 0.2, 3.5, 2
 
 
@@ -72,14 +74,24 @@ def _record(worker: Worker, file: Path) -> Counter[Stack]:
 
 
 def stack_of(frames: Sequence[str]) -> Stack:
-    """Keep py-spy's Python frames, torch's operators, and the innermost native frames."""
+    """Name py-spy's frames. Recursion is folded, but the innermost frame stays last."""
     names = list(map(_name, frames))
-    kept = (
-        name
-        for place, name in enumerate(names)
-        if name.kind is not ProfileKind.NATIVE or len(names) - place <= _KEPT_FRAMES
-    )
-    return tuple(dict.fromkeys(kept))
+    callers = tuple(dict.fromkeys(names))
+    return callers if callers[-1:] == tuple(names[-1:]) else (*callers, names[-1])
+
+
+def _shortened(samples: Sequence[Counter[Stack]]) -> Iterator[Counter[Stack]]:
+    """Drop the same native callers from every stack, so that a chain of calls stays one chain."""
+    busy = set[Name]()
+    for side in samples:
+        inner = added((name, n) for stack, n in side.items() for name in stack[-_INNERMOST:])
+        busy |= {name for name, n in inner.items() if n >= _BUSY_SHARE * side.total()}
+    for side in samples:
+        short = Counter[Stack]()
+        for stack, count in side.items():
+            callers = (n for n in stack[:-1] if n.kind is not ProfileKind.NATIVE or n in busy)
+            short[*callers, stack[-1]] += count
+        yield short
 
 
 def _name(frame: str) -> Name:
@@ -102,7 +114,7 @@ class Native:
                 {stack: whole * count / own.total() for stack, count in own.items()},
                 {n: Entry(n.name, kind=n.kind, file=n.file) for stack in own for n in stack},
             )
-            for own, whole in zip(samples, seconds, strict=True)
+            for own, whole in zip(_shortened(samples), seconds, strict=True)
         )
         self.found = Difference([(old, new)])
         self._seconds, self._counts = seconds, [each.total() for each in samples]
