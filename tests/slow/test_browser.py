@@ -24,6 +24,13 @@ from made_up import made_up_run, thousand_cases, write_suite
 
 pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)> & <b>#?%"
+LONG = "nn_functional_binary_cross_entropy_with_logits"
+# For each element, whether a click on it would reach it once it is scrolled to.
+UNCOVERED = """(all) => all.map((each) => {
+  each.scrollIntoView({ block: "center" });
+  const box = each.getBoundingClientRect();
+  return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) === each;
+})"""
 
 
 @pytest.fixture
@@ -119,9 +126,9 @@ def test_columns_sort_both_ways_with_missing_values_last(visit, mixed):
     page = visit(mixed, "#device=cpu&set=third")
     assert listed(page)[:2] == ["mm[n=2]", "save"]
     page.get_by_role("button", name="Change").click()
-    assert listed(page)[2:] == ["mm[n=2]", "save"]
+    assert listed(page)[::3] == ["mm[n=2]", "save"]  # the slowest first
     page.get_by_role("button", name="Change").click()
-    assert listed(page)[::3] == ["mm[n=2]", "save"]
+    assert listed(page)[2:] == ["mm[n=2]", "save"]
     page.get_by_role("button", name="Case", exact=True).click()
     page.reload()
     assert listed(page) == ["mm[n=2]", "mm[n=10]", "load", "save"]
@@ -173,6 +180,28 @@ def test_a_case_opens_and_closes_by_keyboard_and_has_an_address(visit, mixed, ho
     expect(page.locator("#case")).to_be_visible()
     page.go_back()
     expect(page.locator("#case")).to_be_hidden()
+
+
+def test_neither_a_double_click_nor_a_selection_closes_a_case(visit, mixed):
+    page = visit(mixed)
+    page.locator("#rows a").first.dblclick(position={"x": 2, "y": 8})  # where the backdrop will be
+    expect(page.locator("#case")).to_be_visible()
+    page.locator(".outcome b").hover()
+    page.mouse.down()
+    page.mouse.move(5, 5)
+    page.mouse.up()
+    expect(page.locator("#case")).to_be_visible()
+    page.mouse.click(5, 5)
+    expect(page.locator("#case")).to_be_hidden()
+
+
+@pytest.mark.parametrize("how", [{}, PHONE])
+def test_closing_a_case_from_a_shared_link_leads_to_its_row(visit, mixed, how):
+    page = visit(mixed, "#case=io/load/cpu/1/third", **how)
+    page.get_by_role("button", name="Close").click()
+    link = page.locator("#rows [data-open='io/load/cpu/1/third']")
+    expect(link).to_be_focused()
+    expect(link).to_be_in_viewport()
 
 
 def test_it_says_what_differed_and_how_noisy_the_machine_was(visit, mixed):
@@ -251,6 +280,11 @@ def test_a_thousand_cases_show_the_changes_first_and_the_rest_on_request(visit, 
     assert (len(listed(page)), listed(page)[0]) == (100, "b94[kind=a,size=100]")
     page.get_by_role("button", name="Show all 1,000").click()
     assert len(listed(page)) == 1000
+    last = page.locator("#rows a").last.get_attribute("href")
+    page = visit(run, last)
+    page.keyboard.press("Escape")
+    expect(page.locator("#rows a").last).to_be_in_viewport()
+    assert len(listed(page)) == 1000
 
 
 def test_a_real_failure_has_its_log_and_a_case_has_a_command_that_runs_only_it(
@@ -266,7 +300,7 @@ def test_a_real_failure_has_its_log_and_a_case_has_a_command_that_runs_only_it(
 
     page.locator(".worst a").click()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("button", name="Copy").click()
+    page.locator("#case h3").get_by_role("button", name="Copy").click()
     command = page.evaluate("navigator.clipboard.readText()")
     assert all(part in command for part in ("--budget=90s", "--baseline=old", "--target=new"))
     done = call("sh", "-c", command, cwd="/", env={"PATH": f"{BIN}:{os.environ['PATH']}"})
@@ -286,7 +320,7 @@ def test_every_control_of_a_case_works_and_there_is_always_a_way_out(visit, mixe
     press(links.first)
     press(case.locator("summary"))
     expect(case.locator("details pre")).to_be_visible()
-    press(case.get_by_role("button", name="Copy"))
+    press(case.locator("h3").get_by_role("button", name="Copy"))
     assert "abreast run" in page.evaluate("getSelection().toString()")
     assert case.evaluate("dialog => dialog.scrollTop") > 0
     press(case.get_by_role("button", name="Close"))
@@ -310,9 +344,10 @@ def test_every_control_of_the_page_works(visit, mixed, press):
         assert len(listed(page)) == int(link.inner_text().split()[0])
     press(page.get_by_role("button", name="Clear"))
     assert len(listed(page)) == 16
-    for button in page.locator("[data-sort]").all():
+    orders = ("ascending", "descending", "descending", "ascending")
+    for button, order in zip(page.locator("[data-sort]").all(), orders, strict=True):
         press(button)
-        expect(button.locator("..")).to_have_attribute("aria-sort", "ascending")
+        expect(button.locator("..")).to_have_attribute("aria-sort", order)
     press(page.locator("#overview a").first)
     expect(page.locator("#case")).to_be_visible()
 
@@ -349,7 +384,7 @@ def test_a_link_from_the_history_opens_its_case_for_any_set(visit, mixed, name):
 def test_the_map_has_the_worst_case_of_each_cell_and_the_worst_lines_first(visit, tmp_path, how):
     grid = {"params": {"dtype": ["f4", "f8"], "layout": ["c", "s"]}}
     grid["plot"] = {"kind": "map", "x": "dtype"}
-    suite = write_suite(tmp_path / "ops", {f"op{n}": grid for n in range(45)})
+    suite = write_suite(tmp_path / "ops", {f"op{n}": grid for n in range(44)} | {LONG: grid})
     fates = {("new", "op7[dtype=f8,layout=s]"): 3, ("new", "op7[dtype=f8,layout=c]"): 1.5}
     fates |= {("new", "op30[dtype=f4,layout=c]"): 1.5, ("new", "op2[dtype=f4,layout=c]"): 0.25}
     run = drawn(made_up_run(tmp_path / "results", ["old", "new"], [suite], fates, threshold=0.25))
@@ -364,6 +399,8 @@ def test_the_map_has_the_worst_case_of_each_cell_and_the_worst_lines_first(visit
     assert fits(page)
     page.get_by_role("button", name="Map all 45").click()
     expect(lines).to_have_count(45)
+    for line in (lines.first, lines.filter(has_text=LONG)):
+        assert line.locator("a").evaluate_all(UNCOVERED) == [True, True]
     page.locator("#map td.slower a").first.click()
     expect(page.locator("#case-name")).to_have_text("op7[dtype=f8,layout=s]")
     assert [file.name for file in run.plots.glob("*.png")] == ["ops.cpu.1.map.png"]
@@ -455,7 +492,7 @@ def test_the_focus_is_never_hidden(visit, explained, how):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(shows)
     page.keyboard.press("Enter")
-    page.get_by_role("button", name="Copy").focus()
+    page.locator("#case h3").get_by_role("button", name="Copy").focus()
     for _ in range(4):
         page.keyboard.press("Shift+Tab")
         assert page.evaluate(shows)
@@ -465,7 +502,8 @@ def test_the_focus_is_never_hidden(visit, explained, how):
 def test_no_word_is_split_and_no_label_overlaps(visit, explained, how):
     page = visit(explained, **how)
     page.locator(".worst a").first.click()
-    expect(page.locator(".wordy").last).to_contain_text("SequenceStripper")
+    page.get_by_text("The profile").click()
+    expect(page.locator(".wordy").last).to_contain_text("SequenceStripper", use_inner_text=True)
     assert page.evaluate(SPLIT_WORDS) == []
     assert page.evaluate(OVERLAPS, "svg text, #axis span") == []
     for table in page.locator(".wordy").all():

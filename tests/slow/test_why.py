@@ -237,10 +237,10 @@ def test_an_opened_case_has_the_search_and_the_flame_graph(explained, open_page,
     assert 0.8 * whole < cube < whole <= page.viewport_size["width"]
     case.locator(".flame button", has_text="cube").focus()
     page.keyboard.press("Enter")
-    expect(case.locator("#frame")).to_contain_text("cube (_core.py): ")
+    expect(case.locator(".frame")).to_contain_text("cube (_core.py): ")
     expect(case.locator(".flame button").first).to_be_focused()
     case.locator(".flame button").first.click()
-    expect(case.locator("#frame")).to_contain_text("all: ")
+    expect(case.locator(".frame")).to_contain_text("all: ")
     case.get_by_role("button", name="Close").click()
     expect(case).to_be_hidden()
 

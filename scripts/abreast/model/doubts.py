@@ -52,7 +52,7 @@ _WORDS = {
     ),
     Doubt.UNBOUNDED: (
         "got too few rounds to rule out a large slowdown",
-        "time it for longer, or give the run a larger --budget",
+        "time it for longer, with `abreast continue` or a --budget",
     ),
     Doubt.NOT_REPRODUCED: (
         "showed no slowdown when `bisect` tried again",

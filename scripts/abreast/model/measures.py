@@ -19,19 +19,24 @@ class Measure(StrEnum):
     def label(self) -> str:
         return self.replace("_", " ")
 
+    @property
+    def floor(self) -> float:
+        """The amount by which a change must pass the threshold."""
+        return _FLOORS[self]
+
     def padding(self, of_time: float = 0) -> float:
         """Return what is added to both sides before they are compared.
 
         With it, a ratio is past the threshold where the change is that and the floor together.
         """
-        return _FLOORS[self] / threshold_of_measures(of_time)
+        return self.floor / threshold_of_measures(of_time)
 
     def is_past(self, smaller: float, larger: float, of_time: float) -> bool:
         """Say whether the second value is so much larger than the first that it matters."""
         least = smaller * (1 + threshold_of_measures(of_time))
         if self is Measure.QUERIES:
-            return larger >= max(least, smaller + _FLOORS[self])
-        return larger > least + _FLOORS[self]
+            return larger >= max(least, smaller + self.floor)
+        return larger > least + self.floor
 
     def values(self, *values: float) -> str:
         """Word one value or two, as `6.10 MB → 82.0 MB`."""

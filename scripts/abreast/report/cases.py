@@ -2,8 +2,6 @@
 
 import json
 import math
-import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,11 +11,15 @@ import numpy as np
 
 from abreast.config.runtimes import runtimes
 from abreast.judging.measures import Shown
-from abreast.model.enums import Clock, Format, Stage, Status, Verdict
+from abreast.model.causes import MeasureRow
+from abreast.model.enums import Clock, Stage, Status, Verdict
 from abreast.model.keys import CaseKey, SampleKey
-from abreast.model.rows import ComparisonRow, Row, SummaryRow
+from abreast.model.measures import Measure, threshold_of_measures
+from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import spell
 from abreast.report.answer import Answer, line_of, where_of
+from abreast.report.case_commands import NextSteps, rerun_command
+from abreast.report.cause_views import workarounds
 from abreast.report.logs import LogFinder
 from abreast.report.palette import palette_of
 from abreast.report.traces import Trace, round_ratios
@@ -27,21 +29,26 @@ from abreast.store.tables import read_rounds
 from abreast.suites.source import find_foreign_source, find_source, read_source
 from abreast.system import formatting
 from abreast.system.text import printable
-from abreast.worker.formats.ways import GROWN
 
 Data = dict[str, Any]
 _MOST_SAMPLES = 300  # of one side: a chart has no room for more
 _MOST_ON_A_PAGE = 1_000_000
 _MOST_LOGS = 200
+_BELOW_FLOOR = "same, below the floor"
 _FINE = 0.03  # up to this threshold, `same` needs no explaining
-_NAME_SETS = ("--baseline", "--target", "--deps-list", "--against")
 
 
 class CaseViews:
     def __init__(
-        self, run: Run, answer: Answer, traces: Mapping[SampleKey, Trace], logs: LogFinder
+        self,
+        run: Run,
+        answer: Answer,
+        traces: Mapping[SampleKey, Trace],
+        logs: LogFinder,
+        steps: NextSteps,
     ) -> None:
         self._run, self._answer, self._traces = run, answer, traces
+        self._steps = steps
         self._summary: dict[CaseKey, dict[str, list[SummaryRow]]] = {}
         for row in answer.summary:
             self._summary.setdefault(row.key, {}).setdefault(row.set, []).append(row)
@@ -74,10 +81,13 @@ class CaseViews:
     def _row(self, row: ComparisonRow | SummaryRow) -> Data:
         """Describe a row of the comparison, or with one set a row of the summary."""
         line, own = line_of(self._run, row), vars(row)
+        is_below_floor = False
         if isinstance(row, ComparisonRow):
             name, verdict, seconds = row.target, str(row.verdict), row.target_seconds
             labels = [word for word, pairs in self._answer.members.items() if row.pair in pairs]
-            if row.verdict is Verdict.SAME and row.threshold > _FINE:
+            if is_below_floor := self._is_below_floor(row):  # whose amount is in the note
+                line = replace(line, standing=_BELOW_FLOOR)
+            elif row.verdict is Verdict.SAME and row.threshold > _FINE:
                 line = replace(line, standing=f"{line.standing} within {100 * row.threshold:g}%")
         else:
             name, verdict, seconds = row.set, row.status.replace("ok", "measured"), row.median
@@ -94,6 +104,7 @@ class CaseViews:
             "verdict": verdict,
             "labels": labels,
             "standing": line.standing or verdict,
+            "belowFloor": is_below_floor,
             "mayBeSlower": isinstance(row, ComparisonRow) and row.possibly_slower,
             "tags": sorted({*self._run.catalog.benchmark(row).tags} - runtimes().keys() | used),
             "seconds": seconds,
@@ -104,13 +115,30 @@ class CaseViews:
             **{key: printable(getattr(line, key)) for key in ("where", "times", "change", "note")},
             "rounds": self._round_ratios(row.key, name, one, other) if one and other else {},
             "measures": self._measures_of(row) if isinstance(row, ComparisonRow) else [],
+            "steps": self._steps_of(row) if isinstance(row, ComparisonRow) else [],
         }
 
-    def _measures_of(self, timed: ComparisonRow) -> list[tuple[str, str, str, str, bool]]:
-        """Return each one's name, values, change and verdict, and whether it is news."""
+    def _is_below_floor(self, row: ComparisonRow) -> bool:
+        """Say whether only the case's floor keeps its change from counting."""
+        is_past = abs((row.ratio or 1) - 1) > self._run.catalog.threshold_without_floor(row)
+        return is_past and row.verdict is Verdict.SAME and self._run.catalog.case(row).floor > 0
+
+    def _steps_of(self, row: ComparisonRow) -> list[Data]:
+        remedies = self._answer.ruling.explained.remedies.get(row.pair, ())
+        return [vars(each) for each in (*workarounds(remedies), self._steps.of(row)) if each]
+
+    def _measures_of(self, timed: ComparisonRow) -> list[Data]:
         shown = (Shown(timed, row) for row in self._answer.ruling.gate.measures.get(timed.pair, ()))
+        threshold = threshold_of_measures(self._run.catalog.threshold_without_floor(timed))
         return [
-            (each.row.measure.label, each.values, each.change, each.row.verdict, bool(each.section))
+            {
+                "name": each.row.measure.label,
+                "values": each.values,
+                "change": each.change,
+                "verdict": each.row.verdict,
+                "standing": _standing_of(each.row, threshold),
+                "isNews": bool(each.section),
+            }
             for each in shown
         ]
 
@@ -181,6 +209,18 @@ class CaseViews:
         return {"file": name, "start": source.start, "end": source.end}
 
 
+def _standing_of(row: MeasureRow, threshold: float) -> str:
+    """Word a measure's verdict, with what explains it where its ratio seems to say otherwise."""
+    if row.verdict is Verdict.WORSE and row.measure is Measure.RETAINED_MEMORY:
+        return "worse, a leak"
+    if row.verdict is not Verdict.SAME:
+        return row.verdict
+    smaller, larger = sorted((row.baseline_value or 0, row.target_value or 0))
+    if larger > smaller * (1 + threshold):
+        return f"{_BELOW_FLOOR} of {row.measure.values(row.measure.floor)}"
+    return f"same within {100 * threshold:g}%"
+
+
 def _thinned(trace: Trace, most: int) -> dict[int, list[float]]:
     """Return, by round, its start, or 0 if that is unknown, and then its samples."""
     step, seconds = len(trace.seconds) // most + 1, trace.seconds.tolist()
@@ -195,33 +235,3 @@ def _times(row: SummaryRow) -> list[str]:
     """Word the median, the minimum and the interquartile range."""
     groups = ([row.median], [row.min], [row.q1, row.q3])
     return [formatting.durations(*(s or 0 for s in group)).replace("→", "to") for group in groups]
-
-
-def rerun_command(run: Run, row: Row) -> str | None:
-    """Return the command that measures one case again, if the run recorded its flags."""
-    if run.request.flags is None:
-        return None
-    suite = run.catalog.suite(row.suite)
-    # Another search may end at another size.
-    is_grown = run.catalog.case(row).is_grown
-    name = f"{re.escape(row.benchmark)}\\[.*{GROWN}=.*" if is_grown else re.escape(row.case)
-    flags = {
-        "--filter": f"^{name}$",
-        "--preset": run.config.preset,
-        "--device": row.device,
-        "--threads": "auto" if suite.format in run.config.auto_threads else row.threads,
-    }
-    if run.config.threshold_is_given or not run.catalog.case(row).threshold:
-        flags["--threshold"] = f"{suite.threshold or run.config.threshold:g}"
-    if suite.format is Format.IMPORTS and suite.unasked:  # which a survey may have added
-        flags["--import"] = row.case
-    elif not re.search("[(),;]", row.suite + row.benchmark):  # which `--enable` would misread
-        flags["--enable"] = f"{suite.base_name}({row.benchmark})"
-    config, words = run.config, list(run.request.flags)
-    if config.budget:
-        flags["--budget"] = f"{config.budget:g}s"
-    if config.targets and not any(word.startswith(_NAME_SETS) for word in words):
-        words += [f"--baseline={config.baseline}", *(f"--target={n}" for n in config.targets)]
-    words += [*(f"{flag}={value}" for flag, value in flags.items()), *run.request.results_flag]
-    command = shlex.join(["abreast", "run", *words])
-    return f"cd {shlex.quote(str(run.request.workdir))} && {command}"

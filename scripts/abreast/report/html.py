@@ -3,12 +3,14 @@
 import base64
 import struct
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from abreast.model.enums import Verdict
 from abreast.report.answer import Answer, heading_of, remedies_of
+from abreast.report.case_commands import NextSteps
 from abreast.report.cases import CaseViews
-from abreast.report.cause_views import cause_views
+from abreast.report.cause_views import cause_views, workarounds
 from abreast.report.logs import LogFinder
 from abreast.report.pages import render_page
 from abreast.report.palette import palette_of
@@ -17,7 +19,7 @@ from abreast.store.run import Run
 from abreast.system import formatting
 
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
-_SCRIPTS = ("run", "charts", "table", "overview", "map", "causes", "case", "page")
+_SCRIPTS = ("run", "charts", "table", "overview", "map", "causes", "case", "clicks", "page")
 _MOST_CHARTS = 5000  # comparisons whose samples the page holds
 _MOST_LOGS = 20
 _MOST_MOMENTS = 1500
@@ -29,9 +31,12 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
     first = sorted(answer.comparison, key=lambda row: row.verdict == Verdict.SAME)[:_MOST_CHARTS]
     charted = {(row.key, row.target) for row in first}
     traces = read_traces(run, lambda each: each.set == baseline or (each.key, each.set) in charted)
-    data = CaseViews(run, answer, traces, logs := LogFinder(run)).data()
+    logs, steps = LogFinder(run), NextSteps(run, answer.ruling)
+    data = CaseViews(run, answer, traces, logs, steps).data()
     data["run"] = run.name
-    data["causes"] = cause_views(run, answer)
+    causes = cause_views(run, answer)
+    data["causes"] = {name: list(map(asdict, views)) for name, views in causes.items()}
+    tried = [row for rows in answer.ruling.explained.remedies.values() for row in rows]
     noise = noise_of(traces, baseline)
     moments = noise.moments[:: len(noise.moments) // _MOST_MOMENTS + 1] if noise else []
     data["moments"] = [(round(at, 1), round(slowness, 3)) for at, slowness in moments]
@@ -41,6 +46,9 @@ def render(run: Run, answer: Answer, plots: Sequence[tuple[str, bytes]]) -> str:
         run=run,
         answer=answer,
         data=data,
+        causes=causes,
+        workarounds=workarounds(tried),
+        steps=steps.for_the_run(),
         noise=noise,
         logs=[logs.log_of(each.example) for each in answer.failures[:_MOST_LOGS]],
         palette=palette_of(run.config),

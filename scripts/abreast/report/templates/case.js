@@ -20,15 +20,10 @@ function sourceOf({ file, start, end }) {
   ];
 }
 
-function toCopy(heading, command) {
-  const button = html("button", { type: "button" }, "Copy");
-  const text = html("pre", {}, command);
-  button.onclick = () => {
-    getSelection().selectAllChildren(text);
-    navigator.clipboard?.writeText(command).then(() => (button.textContent = "Copied"), () => {});
-  };
-  return [html("h3", {}, `${heading} `, button), text];
-}
+const copyButton = () => html("button", { type: "button", "data-copy": "" }, "Copy");
+const toCopy = (heading, text) => [html("h3", {}, `${heading} `, copyButton()), html("pre", {}, text)];
+const step = ({ purpose, command }) =>
+  html("div", { class: "command" }, html("p", {}, breakable(purpose), " ", copyButton()), html("pre", {}, command));
 
 function facts(sides, row) {
   const counted = sides.some((side) => side.allocations !== null);
@@ -63,21 +58,23 @@ function showCase(row) {
   const sources = new Map(sides.filter((side) => side.source).map(({ source }) => [source.file, source]));
   const [samples, rounds] = [html("div"), html("div")];
   const grown = sides.filter((side) => side.growth.length);
-  const isLarger = row.measures.some(([, , , verdict]) => verdict === "worse");
+  const isLarger = row.measures.some(({ verdict }) => verdict === "worse");
   const growths = (grown.length ? GROWTHS.slice(0, 1 + isLarger) : []).map((each) => [html("div"), each]);
   const paired = row.ratio && Object.keys(row.rounds).length > 0;
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
     html("p", { class: "quiet" }, breakable(`${slot.title} · ${row.where}`)),
-    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.standing.startsWith(row.verdict) ? row.standing : `${row.verdict}, ${row.standing}`), " · ", row.change, " ", html("span", { class: "quiet" }, row.times)),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.standing.startsWith(row.verdict) ? row.standing : `${row.verdict}, ${row.standing}`), row.change && " · ", html("span", {}, row.change), " ", html("span", { class: "quiet" }, row.times)),
+    newsOf(row).map(({ name, values, verdict, standing }) => html("p", { class: "news" }, html("b", { class: verdict }, standing), ` · ${name} `, html("span", {}, values))),
     row.note && html("p", { class: "caution" }, breakable(row.note)),
+    row.steps.map(step),
     row.measures.length > 0 && textTable(
       ["Measure", "Values", "Change", "Verdict"],
-      row.measures.map(([name, values, change, verdict]) => [name, values, change, html("span", { class: verdict }, verdict)]),
+      row.measures.map(({ name, values, change, verdict, standing }) => [name, values, change, html("span", { class: verdict }, standing)]),
     ),
     sides.filter((side) => side.log).map(({ set, log }) =>
       html("details", { open: "" }, html("summary", {}, `${set}, from `, html("code", {}, log[0])), html("pre", {}, DATA.logs[log[1]]))),
-    Object.hasOwn(DATA.causes, row.id) && causeOf(DATA.causes[row.id]),
+    Object.hasOwn(DATA.causes, row.id) && DATA.causes[row.id].map(causeOf),
     growths.map(([holder, { name }]) => [
       html("h3", {}, name),
       html("p", { class: "legend small" }, grown.map((side) => html("span", {}, setName(side.set)))),

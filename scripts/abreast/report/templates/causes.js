@@ -43,7 +43,7 @@ function flame(node, parent, root, choose) {
 
 /** Choosing a frame widens it and spells it out. Choosing it again goes back to the whole. */
 function flameGraph(root) {
-  const [graph, chosen] = [html("div", { class: "flame" }), html("p", { class: "small", id: "frame", "aria-live": "polite" })];
+  const [graph, chosen] = [html("div", { class: "flame" }), html("p", { class: "small frame", "aria-live": "polite" })];
   function show(top) {
     chosen.textContent = timesOf(top);
     graph.replaceChildren(flame(top, top, top, (node) => {
@@ -55,18 +55,23 @@ function flameGraph(root) {
   return [chosen, graph];
 }
 
-function causeOf({ findings, trials, profile, stacks }) {
+/** Shows the cause of one measure's growth. */
+function causeOf({ subject, findings, trials, profiles, stacks }) {
   const root = treeOf(stacks);
-  return [
-    html("h3", {}, "Cause"),
+  return html("section", { class: "explained" },
+    html("h3", {}, `Cause of ${subject}`),
     html("ul", { class: "findings" }, findings.map(({ level, what, size, note, found }) =>
       html("li", found ? {} : { class: "quiet" }, `${level}: `, what && html(found ? "code" : "i", {}, breakable(what)), ` ${size} `, html("span", { class: "quiet" }, breakable(note))))),
     root.after > 0 && [
-      html("h3", {}, "Where the target's time goes"),
+      html("h4", {}, "Where the target's time goes"),
       html("p", { class: "quiet small" }, "Each function lies below its caller. Red has grown, and green has shrunk. Choose one to widen it, and again to go back."),
       flameGraph(root),
     ],
-    profile.length > 0 && textTable(["Function or operator", "Place or shapes", "Without its callees", "Change"], profile),
-    trials.length > 0 && [html("h3", {}, "The search"), textTable(["Level", "Compared", "Change", "Rounds"], trials)],
-  ];
+    profiles.length > 0 && html("details", {},
+      html("summary", {}, "The profile"),
+      profiles.length > 1 && html("p", { class: "quiet small" }, "Each table divides up the same call in another way, so do not add them together."),
+      profiles.map(([heads, lines]) => textTable(heads, lines)),
+    ),
+    trials.length > 0 && html("details", {}, html("summary", {}, "The search"), textTable(["Level", "Compared", "Change", "Rounds"], trials)),
+  );
 }

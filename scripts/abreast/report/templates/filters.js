@@ -3,18 +3,18 @@
 
 const form = byId("filters");
 
-function matching(rows, filters, nameOf) {
+/** `namesOf` gives the name of a row, or several, of which the search must find one. */
+function matching(rows, filters, namesOf) {
   let pattern = null;
   try {
     pattern = new RegExp(state.get("regex"), "i");
   } catch {
     // While one is being typed, or for a pasted name, it is looked for as plain text.
   }
-  const text = state.get("regex").toLowerCase();
+  const text = state.get("regex").trim().toLowerCase();
   const active = Object.entries(filters).map(([name, of]) => [state.get(name), of]).filter(([value]) => value);
   return rows.filter((row) => {
-    const name = nameOf(row);
-    const found = pattern?.test(name) || name.toLowerCase().includes(text);
+    const found = [namesOf(row)].flat().some((name) => pattern?.test(name) || name.toLowerCase().includes(text));
     return found && active.every(([value, of]) => of(row).includes(value));
   });
 }

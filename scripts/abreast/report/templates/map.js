@@ -20,8 +20,8 @@ function showMap(rows) {
     html("thead", {}, html("tr", {}, ["Benchmark", ...columns].map((text) => html("th", {}, text)))),
     html("tbody", {}, shown.map(({ name, where, cells }) =>
       html("tr", {},
-        html("th", { scope: "row" }, html("code", {}, name), saysWhere && html("div", { class: "quiet" }, where)),
-        columns.map((column) => overviewCell(cells.get(column))),
+        html("th", { scope: "row" }, html("code", {}, breakable(name)), saysWhere && html("div", { class: "quiet" }, where)),
+        columns.map((column) => overviewCell(cells.get(column), column)),
       ),
     )),
   );

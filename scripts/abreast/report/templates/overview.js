@@ -1,13 +1,16 @@
 
 // Cases × sets, for a run of three sets or more.
 
-function overviewCell(row) {
+/** `head` is that of its column, which a narrow screen shows in the cell. */
+function overviewCell(row, head) {
   if (!row) return html("td");
   const strength = ["slower", "faster"].includes(row.verdict) ? 8 + Math.abs(logRatio(row)) * 16 : 0;
-  const text = row.ratio ? (row.paired ? "" : "~") + percent(row.ratio) + (row.verdict === "inconclusive" ? "?" : "") : row.verdict;
+  const ratio = Math.abs(row.ratio - 1) < 0.01 ? +row.ratio.toFixed(3) : row.ratio; // a tenth of a percent is fine enough
+  const change = ratio && `${row.paired ? "" : "~"}${percent(ratio)}${row.verdict === "inconclusive" ? "?" : ""}`;
+  const text = row.belowFloor ? "below floor" : change || row.verdict;
   const style = `--strength: ${Math.min(30, strength)}%`;
-  return html("td", { class: `number ${row.verdict}`, style, title: row.verdict }, caseLink(row, text),
-    newsOf(row).map(([name, , , verdict]) => html("div", { class: `small ${verdict}` }, `${verdict}: ${name}`)));
+  return html("td", { class: `number ${row.verdict}`, style, title: row.standing, "data-head": head }, caseLink(row, text),
+    newsOf(row).map(({ name, verdict, standing }) => html("div", { class: `small ${verdict}` }, `${standing}: ${name}`)));
 }
 
 /** Over the cases that all sets with any ratio have, or a set could win by skipping. */
@@ -18,7 +21,7 @@ function geometricMeans(lines, sets) {
   const mean = (set) => Math.exp(common.reduce((sum, line) => sum + logRatio(line.get(set)), 0) / common.length);
   return common.length > 0 && html("tr", { class: "means" },
     html("th", { scope: "row" }, `Geometric mean of the ${common.length} that all have`),
-    sets.map((set) => html("td", { class: "number" }, timed.includes(set) && unpaired(set) + percent(mean(set)))),
+    sets.map((set) => html("td", { class: "number", "data-head": set }, timed.includes(set) && unpaired(set) + percent(mean(set)))),
   );
 }
 
@@ -33,7 +36,7 @@ function showOverview(rows) {
       [...lines].map(([slot, line]) =>
         html("tr", {},
           html("th", { scope: "row" }, caseName(DATA.slots[slot]), " ", html("span", { class: "quiet small" }, DATA.slots[slot].where)),
-          sets.map((set) => overviewCell(line.get(set))),
+          sets.map((set) => overviewCell(line.get(set), set)),
         ),
       ),
     ),

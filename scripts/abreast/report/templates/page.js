@@ -10,12 +10,19 @@ const FILTERS = {
 };
 let drawnFor = null;
 
+/** People search for what they know: `torch.sinh`, or a test as pytest names it. */
+function namesOf(row) {
+  const { case: name, title } = slotOf(row);
+  const asInPytest = name.replace(/^([\w.]+?)\.((?:[A-Z]\w*\.)*\w+)(?=\[|$)/, (_, file, test) => `${file.replaceAll(".", "/")}.py::${test.replaceAll(".", "::")}`);
+  return [name, title, ...(state.get("regex").match(/\.py|::|\//) ? [asInPytest] : [])];
+}
+
 function show() {
   // Opening a case leaves the table as it is, so that the focus can return to its link.
   const view = state.with({ case: "" });
   if (view !== drawnFor) {
     drawnFor = view;
-    const rows = matching(DATA.rows, FILTERS, (row) => slotOf(row).case);
+    const rows = matching(DATA.rows, FILTERS, namesOf);
     const [some, all] = [rows, DATA.rows].map((each) => each.length.toLocaleString("en"));
     byId("matches").textContent = rows.length ? `${some} of ${all}` : "No case matches.";
     showFilters(DATA.rows, FILTERS, { verdict: (a, b) => rankOf(a) - rankOf(b) });
@@ -44,18 +51,19 @@ byId("more").onclick = () => {
 /** A case that was opened here is a step in the history, which closing it takes back. */
 byId("case").onclose = () => {
   if (!state.get("case") || byId("case").open) return;
-  if (history.state?.opened) history.back();
-  else state.set({ case: "" });
+  if (history.state?.opened) return history.back();
+  const row = shownCase;
+  state.set({ case: "" });
+  goToRow(row);
 };
-byId("case").addEventListener("click", ({ target }) => target === byId("case") && target.close()); // the backdrop
-document.addEventListener("click", (event) => {
-  const { sort, goto, verdict, open } = (isPlain(event) && event.target.closest("a, button")?.dataset) || {};
-  if (sort) state.set({ sort: (state.get("sort") || "verdict") === sort ? `-${sort}` : sort });
-  if (open) state.go(state.with({ case: open }), { opened: true });
-  if (goto) state.go(state.with(verdict ? { ...noFilters(), verdict } : {}));
-  if (goto) jumpTo(byId(goto));
-  if (goto || open) event.preventDefault(); // which would drop the filters from the address
-});
+
+/** A case that a link opened was reached from no place on this page, so its place is its row. */
+function goToRow(row) {
+  const link = () => [...byId("rows").querySelectorAll("a")].find((each) => each.dataset.open === row.id);
+  if (!link() && !byId("more").hidden) state.set({ all: "1" });
+  link()?.focus({ preventScroll: true });
+  link()?.scrollIntoView({ block: "center" });
+}
 
 /** The history lies beside the days of a results folder, so a page that was moved has none. */
 function linkToHistory() {

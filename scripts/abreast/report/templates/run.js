@@ -9,7 +9,7 @@ const rankOf = (label) => (VERDICTS.indexOf(label) + 1 || VERDICTS.length + 1) -
 
 const slotOf = (row) => DATA.slots[row.slot];
 /** The measures beside time that have changed, or may be worse. */
-const newsOf = (row) => row.measures.filter((measure) => measure[4]);
+const newsOf = (row) => row.measures.filter((measure) => measure.isNews);
 
 function caseLink(row, ...children) {
   return html("a", { href: state.with({ case: row.id }), "data-open": row.id }, ...children);

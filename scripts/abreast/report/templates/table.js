@@ -11,6 +11,14 @@ const ORDERS = {
   verdict: (row) => Math.min(row.mayBeSlower ? 1 + 1 / (2 + (row.high ?? 1e9)) : Infinity, ...row.labels.map(rankOf)),
 };
 
+const LARGEST_FIRST = ["time", "change"];
+
+/** Returns the order that a click on a column's head gives: its most telling one, or else the reverse. */
+function nextOrder(column) {
+  const [first, reverse] = LARGEST_FIRST.includes(column) ? [`-${column}`, column] : [column, `-${column}`];
+  return (state.get("sort") || "verdict") === first ? reverse : first;
+}
+
 /** `order` is a column, with "-" in front for the largest first. Rows without a value come last. */
 function sorted(rows, order) {
   const column = order.replace("-", "");
@@ -67,12 +75,12 @@ function tableRow(row, place) {
     html("td", { class: "name" },
       caseLink(row, caseName(slotOf(row))),
       html("div", { class: "quiet small" }, row.where, row.note && [" · ", html("span", {}, breakable(row.note))]),
-      newsOf(row).map(([name, values, , verdict]) => html("div", { class: `small ${verdict}` }, `${verdict}: ${name} ${values}`)),
+      newsOf(row).map(({ name, values, verdict, standing }) => html("div", { class: `small ${verdict}` }, `${standing}: ${name} ${values}`)),
     ),
     html("td", { class: "number" }, row.times),
     COMPARED && html("td", { class: "plot" }, row.ratio && forestMark(row, place)),
     COMPARED && html("td", { class: "number change" }, row.change),
-    html("td", { class: `verdict ${row.verdict}`, title: row.verdict }, row.standing),
+    html("td", { class: `verdict ${row.verdict}${row.belowFloor ? " long" : ""}`, title: row.verdict }, row.standing),
   );
 }
 
