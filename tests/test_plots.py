@@ -196,6 +196,17 @@ def test_each_mark_has_its_ratio_written_at_it(tmp_path, kind):
     assert written_on(axes) == ["+50%", "+50%"]
 
 
+def test_in_a_crowd_the_largest_change_keeps_its_label_and_none_covers_a_mark(tmp_path):
+    cases = [{"n": n, "f": f} for n in range(1, 6) for f in range(4)]
+    times = [timed(name, 20 + each["f"], **each) for each in cases for name in ("old", "new")]
+    ratios = compared(times, 1.001)
+    ratios[5] |= {"ratio": 1.04, "verdict": "slower"}
+    axes = drawn(tmp_path, "plot: {kind: lines, x: n}", times, ratios)[0]
+    assert "+4.0%" in written_on(axes)
+    marks = [axes.transData.transform(xy) for line in axes.lines for xy in line.get_xydata()]
+    assert not any(t.get_window_extent().contains(*mark) for t in axes.texts for mark in marks)
+
+
 def test_a_peak_of_memory_has_its_ratio_too(tmp_path):
     peaks = (("old", 1000), ("new", 1250))
     times = [timed(name, 1, peak_bytes=n * peak, n=n) for name, peak in peaks for n in (1, 2)]

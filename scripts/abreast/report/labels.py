@@ -3,10 +3,12 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Annotation
+from matplotlib.transforms import Bbox
 
 _LABEL_POINTS = 9
+_MARK_PIXELS = 4  # around a mark, which no label covers
 _MOVABLE = "movable"  # the labels' `gid`
-# In points from its mark: above and below it, to its sides, and then further off.
+# In points from its mark: above and below it, and for a bold one also to its sides and further off.
 _PLACES = ((0, 9), (0, -10), (-22, 7), (22, 7), (-22, -8), (22, -8), (0, 20), (0, -21))
 
 
@@ -34,13 +36,15 @@ def write_near(axes: Axes, text: str, mark: tuple[float, float], *, is_bold: boo
 def spread(figure: Figure) -> None:
     """Settle the figure's layout, and move its labels apart. One that fits nowhere is removed."""
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)  # with "none", each file would still be drawn twice
     for axes in figure.axes:
         labels = [t for t in axes.texts if isinstance(t, Annotation) and t.get_gid() == _MOVABLE]
-        legend = axes.get_legend()
-        taken = [legend.get_window_extent()] if legend and labels else []
+        marks = (axes.transData.transform(label.xy) for label in labels)
+        taken = [Bbox([mark, mark]).padded(_MARK_PIXELS) for mark in marks]
+        if labels and (legend := axes.get_legend()):
+            taken.append(legend.get_window_extent())
         for label in labels:
-            for place in _PLACES:
+            for place in _PLACES if label.get_fontweight() == "bold" else _PLACES[:2]:
                 label.xyann = place
                 box = label.get_window_extent()
                 is_inside = all(axes.bbox.contains(*corner) for corner in box.corners())
