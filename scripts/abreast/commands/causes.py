@@ -52,13 +52,13 @@ def find_causes(
         raise UsageError(f"run {run.name} has lost its benchmarks: its copy of {gone} is gone")
     if (cpu := this_machine().cpu) not in (each.cpu for each in run.machines):
         tell(f"The run was timed on another CPU than this {cpu}, so the answer may differ.")
-    status = DONE
+    status, cases = DONE, count(len({each.pair for each in subjects}), "case")
     with claimed(run, flags.cache) as builder:
         if inquiry.why:
-            say(f"Profiling {count(len(subjects), 'case')}")
+            say(f"Profiling {cases}")
             status = _profile(builder, subjects, inquiry.budget)
         if inquiry.bisect:
-            say(f"Timing {count(len(subjects), 'case')} again")
+            say(f"Timing {cases} again")
             trials = Trials(builder, subjects, inquiry.budget, hold, say)
             status = max(status, _bisect(trials, subjects, flags))
     with between_timings(quiet=quiet):

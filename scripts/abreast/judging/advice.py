@@ -39,7 +39,7 @@ def advice_for(
         in_python = all(each.language == "python" for each in run.config.sets)
         if in_python and not slower & explained.leads.keys():
             return Advice("To see which functions grew", f"abreast why {name}")
-        if not slower & explained.causes.keys():
+        if not (slower & explained.causes.keys() or run.config.varied):
             return Advice("To find the package, release and commit", f"abreast bisect {name}")
     unsettled = bool(shown[POSSIBLY_WORSE])
     unsettled |= any(row.verdict is Verdict.INCONCLUSIVE for row in rows)

@@ -10,6 +10,7 @@ from abreast.environments.differences import differences
 from abreast.judging.finding import Finding, Kind
 from abreast.model.locks import Lock
 from abreast.store.run import Run
+from abreast.suites.discovery import IMPORT
 from abreast.system.machine import hardware_changes, system_changes
 
 # The remarks of a lock that only say which file or environment it was made from.
@@ -31,8 +32,8 @@ def _cautions_on_run(run: Run) -> Iterator[str]:
             yield f"Shard {number}/{len(run.request.joins)} is missing."
     yield from (*run.result.remarks, *run.result.warnings)
     suites, name = run.catalog.suites, run.config.varied
-    is_read = (suite.traits.launched or case.varied for suite in suites for case in suite.cases)
-    if name and not name.isupper() and not any(is_read):
+    may_read = (s.traits.launched or c.varied or c.name == IMPORT for s in suites for c in s.cases)
+    if name and not name.isupper() and not any(may_read):
         yield f"No benchmark takes {name} as a parameter, so --vary has only set a variable."
     machines = (run.request.repeated_on, run.result.timed_on)
     if run.request.repeats and (moved := hardware_changes(*machines) + system_changes(*machines)):

@@ -32,4 +32,4 @@ def findings_of_gains(run: Run, rows: Sequence[ComparisonRow]) -> Iterator[Findi
         yield Finding(Kind.NO_GAIN, text, worst, ALWAYS, f"{said}.")
     elif expected:
         cases = formatting.count(len(expected), "case")
-        yield Finding(Kind.COVERAGE, f"The expected gain is proven in {cases}.")
+        yield Finding(Kind.COVERAGE, f"As expected, {cases} got faster.")

@@ -90,7 +90,9 @@ def judge(
         words = "No test moved." if is_calm else "No time was compared."
         findings.append(Finding(Kind.CALM, words))
     findings += findings_of_cases(run.catalog, comparison, gate, shown, is_tested=is_tested)
-    findings += (*findings_of_gains(run, comparison), *findings_of_outputs(run, comparison, gate))
+    if not measured_nothing:
+        findings += findings_of_gains(run, comparison)
+        findings += findings_of_outputs(run, comparison, gate)
     skipped = [row for row in sides if row.status == Status.SKIPPED]
     findings += (Finding.quoting(Kind.CAUTION, words) for words in _left_out(run, skipped))
     findings += cautions(run, locks)

@@ -27,7 +27,7 @@ from abreast.model.findings import Findings, Judgement, Outcome
 from abreast.model.formats import Traits
 from abreast.model.keys import CaseKey
 from abreast.model.measures import Measure, Reading
-from abreast.stats.verdict import rounds_for_change
+from abreast.stats.verdict import MIN_ROUNDS, rounds_for_change
 from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.journal import Journal
@@ -84,6 +84,7 @@ def pair(run: Run, group: str, device: str, cores: int, report: Callable[[str], 
     def on_change(task: Task, target: str, found: Judgement) -> None:
         where = f" in {target}" if config.targets[1:] else ""
         change = formatting.change(found.ratio or 1, found.low, found.high)
+        change += f" (from {found.rounds} rounds)" * (found.rounds < MIN_ROUNDS)
         case = f"{task.key.suite} {task.key.case}"
         say(run.folder, f"{found.verdict}{where}: {case} {change}", Kind.FOUND)
 
