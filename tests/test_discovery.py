@@ -103,7 +103,7 @@ def test_an_asv_suite_gets_verdicts_a_history_and_a_rerun(here, python):
     )
     assert "is worse" in done.stdout.splitlines()[0]
     assert "peakmem_list[param1=20000]" in done.stdout.partition("\nWorse\n")[2]
-    assert "a round takes about" in done.said
+    assert "a round takes about" in (run / "logs/events.jsonl").read_text()
     assert json.loads((run / "run.json").read_text())["comparisons"] == 4
     assert "def time_work" in (run / "report.html").read_text()
     history = rows(here / "results/history", "history")
