@@ -1,3 +1,4 @@
+import ast
 import re
 
 import pytest
@@ -28,6 +29,15 @@ def test_every_link_of_the_manual_leads_to_a_file_and_a_heading():
             titles = re.findall("(?m)^#+ (.*)", target.read_text()) if heading else [""]
             anchors = [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
             assert heading in anchors, (page.name, path, heading)
+
+
+def test_every_message_that_the_manual_lists_is_one_of_abreasts():
+    messages = re.findall(r"(?m)^(?:\| )?`([^`]+)`", (ROOT / "docs/faults.md").read_text())
+    files = ROOT.glob("scripts/**/*.py")
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_text())))
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert messages
+    assert [message for message in messages if message not in texts] == []
 
 
 def test_the_readmes_commands_work_in_a_project_with_only_tests(here, own_cache):
