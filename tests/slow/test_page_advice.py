@@ -36,6 +36,7 @@ def troubled_run(folder):
     changes = {
         "undecided": {"verdict": Verdict.INCONCLUSIVE, "high": 1.1},
         "vague": {"verdict": Verdict.INCONCLUSIVE, "high": 1.9, "doubt": "unbounded"},
+        "unexplained": {"ratio": 400_000, "low": 350_000, "high": 460_000, "rounds": 3},
         "tiny": {"ratio": 2, "low": 1.9, "high": 2.1, "threshold": 9},
     }
     rows = [replace(row, **changes.get(row.case, {})) for row in read_comparison(run)]
@@ -166,3 +167,12 @@ def test_the_search_finds_a_test_by_the_name_that_pytest_gives_it(open_page, tmp
     page = open_page(page_of(Run.open(folder)))
     page.get_by_label("regex").fill("tests/test_core.py::test_work")
     assert page.locator("#rows a").all_inner_texts() == ["tests.test_core.test_work"]
+
+
+@pytest.mark.parametrize("width", [1000, 800, 360])
+def test_a_long_change_leaves_room_for_the_names(open_page, troubled, width):
+    page = open_page(troubled, viewport={"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.locator("#rows a", has_text="unexplained").click()
+    assert page.evaluate(SPLIT_WORDS) == []
+    assert page.locator("#case").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")

@@ -64,7 +64,7 @@ function showCase(row) {
   byId("case-name").replaceChildren(caseName(slot));
   byId("case-body").replaceChildren(html("div", {},
     html("p", { class: "quiet" }, breakable(`${slot.title} · ${row.where}`)),
-    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.standing.startsWith(row.verdict) ? row.standing : `${row.verdict}, ${row.standing}`), row.change && " · ", html("span", {}, row.change), " ", html("span", { class: "quiet" }, row.times)),
+    html("p", { class: "outcome" }, html("b", { class: row.verdict }, row.standing.startsWith(row.verdict) ? row.standing : `${row.verdict}, ${row.standing}`), row.change && " · ", changeOf(row), " ", html("span", { class: "quiet" }, row.times)),
     newsOf(row).map(({ name, values, verdict, standing }) => html("p", { class: "news" }, html("b", { class: verdict }, standing), ` · ${name} `, html("span", {}, values))),
     row.note && html("p", { class: "caution" }, breakable(row.note)),
     row.steps.map(step),

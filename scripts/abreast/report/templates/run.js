@@ -11,6 +11,9 @@ const slotOf = (row) => DATA.slots[row.slot];
 /** The measures beside time that have changed, or may be worse. */
 const newsOf = (row) => row.measures.filter((measure) => measure.isNews);
 
+/** A long change may break before its interval or its remark, and nowhere else. */
+const changeOf = (row) => row.change.split(/ (?=[[(])/).map((part, n) => [n > 0 && " ", html("span", { class: "part" }, part)]);
+
 function caseLink(row, ...children) {
   return html("a", { href: state.with({ case: row.id }), "data-open": row.id }, ...children);
 }

@@ -79,7 +79,7 @@ function tableRow(row, place) {
     ),
     html("td", { class: "number" }, row.times),
     COMPARED && html("td", { class: "plot" }, row.ratio && forestMark(row, place)),
-    COMPARED && html("td", { class: "number change" }, row.change),
+    COMPARED && html("td", { class: "number change" }, changeOf(row)),
     html("td", { class: `verdict ${row.verdict}${row.belowFloor ? " long" : ""}`, title: row.verdict }, row.standing),
   );
 }
