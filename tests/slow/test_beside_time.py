@@ -89,7 +89,7 @@ def test_each_measure_gets_its_verdict_in_the_answer_the_page_and_the_history(
     expect(page.locator("#case tr", has_text="retained memory")).to_contain_text("worse")
     page = open_page(here / "results/history/index.html")
     expect(page.locator("#changes li", has_text="retained memory")).to_contain_text("worse")
-    expect(page.locator("#cards section", has_text="peak memory")).to_contain_text("MB")
+    expect(page.locator("#cards section", has_text="peak memory")).to_contain_text(["MB"] * 2)
 
 
 def test_a_peakmem_benchmark_meets_the_gate_and_continue_settles_it(here, python):
