@@ -102,6 +102,42 @@ def test_among_ones_own_code_the_edited_function_leads_with_its_line(tmp_path):
     assert (lead.name, lead.location, lead.is_in_python) == ("outer", "lib.py:3", True)
 
 
+def test_a_new_function_that_many_call_leads_and_not_the_wrapper_above_them(tmp_path):
+    code = "def outer():\n    pass\n\ndef inner():\n    pass\n"
+    paths = [str(write(tmp_path / f"{n}/lib.py", text)) for n, text in enumerate((code[:22], code))]
+    before = {f"decorator f{n}": 10 for n in range(10)}
+    after = before | {f"{stack} inner": 1 for stack in before}
+    found = leads(spent(before, {}, path=paths[0]), spent(after, {"inner": 748}, path=paths[1]))
+    assert found == [("inner", 1, "newly called (0 → 748 calls)")]
+
+
+def test_work_that_has_only_moved_below_a_wrapper_has_not_grown():
+    old = spent({"top work _sum": 100, "top wrapper small": 1, "top true": 1}, {})
+    new = spent({"top wrapper work _sum": 100, "top wrapper small": 1, "top true": 11}, {})
+    assert [(name, share) for name, share, _ in leads(old, new)] == [("true", 1)]
+
+
+def test_a_wrapper_is_not_blamed_for_a_growth_below_it_that_is_not_yet_clear():
+    old = spent({"wrapper inner": 10, "wrapper other": 10}, {})
+    new = (spent({"wrapper inner": 20 + n, "wrapper other": 10 - n}, {}) for n in (-8, 8, -5, 5))
+    found = Leads(Difference([(old, each) for each in new]), of_lines=False, own_code=False)
+    assert found.functions() == []
+
+
+def test_a_new_wrapper_in_a_recursion_changes_no_other_functions_own_time():
+    def calls(*more):
+        inner = Entry("inner", 2, 4, file="lib.py", total=4)
+        outer = Entry("outer", 2, 2, file="lib.py", total=6, callees=((1, 2), (2, 2)))
+        below = Entry("below", 1, 0, file="lib.py", total=2, callees=((0, 2),))
+        top = Entry("top", 1, 0, file="lib.py", total=6, callees=((0, 6),))
+        return traced(6, outer, inner, *more, below, top)
+
+    wrapper = Entry("wrapper", 1, 0, file="lib.py", total=2, callees=((3, 2),))
+    for side in (calls(), calls(wrapper)):
+        own = {stack[-1].name: seconds for stack, seconds in side.stacks.items()}
+        assert own == pytest.approx({"outer": 2, "inner": 4})
+
+
 def test_a_new_import_leads_with_the_chain_that_pulls_it_in():
     old = spent({"App Core": 10})
     new = spent({"App Core": 10, "App Core Rich Markup": 20, "App Core Rich Table": 20})

@@ -1,5 +1,6 @@
 """Sets the rounds of two sides against each other, function by function."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -12,6 +13,7 @@ from abreast.stats.profiles import interval_of
 
 K = TypeVar("K")
 _LEAST_SHARE = 1e-4  # of the longer side's call, for a row
+_ENDINGS = (8, 4, 2, 1)  # the numbers of last frames by which stacks are matched
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Difference:
         own = (e.path.removesuffix(e.file) for e in old.values() if e.path)
         self.old_folders = {*own, *rounds[0][0].folders}  # in which the baseline's files lie
         self.whole = self._of(lambda spent: {"": spent.whole})
-        self.stacks = self._of(lambda spent: spent.stacks)
+        self.stacks = _on_the_targets_paths(self._of(lambda spent: spent.stacks))
         self.beside = self._of(lambda spent: spent.beside)
         self.calls = self._of(lambda spent: spent.calls)
         self.inclusive = self.by(set)
@@ -55,8 +57,11 @@ class Difference:
     def by(self, keys_of: Callable[[Stack], Iterable[K]]) -> Amounts[K]:
         """Add each stack's amount to each of the keys that it has."""
         keys = {stack: list(keys_of(stack)) for stack in self.stacks.keys}
-        return self._of(
-            lambda s: added((k, n) for stack, n in s.stacks.items() for k in keys[stack])
+        return Amounts(
+            *(
+                [added((k, n) for stack, n in own.items() for k in keys[stack]) for own in side]
+                for side in (self.stacks.old, self.stacks.new)
+            )
         )
 
     def _of(self, amounts: Callable[[Spent], Mapping[K, float]]) -> Amounts[K]:
@@ -90,6 +95,31 @@ class Difference:
             yield StackRow(
                 **columns, stack="\n".join(lines), baseline_seconds=before, target_seconds=after
             )
+
+
+def _on_the_targets_paths(stacks: Amounts[Stack]) -> Amounts[Stack]:
+    """Move each stack that only the baseline has to those that end alike and have grown.
+
+    Else a new wrapper, or a renamed caller, would seem to have added all the work below it.
+    """
+    means = {stack: stacks.means(stack) for stack in stacks.keys}
+    grown = defaultdict[Stack, dict[Stack, float]](dict)
+    for stack, (before, after) in means.items():
+        for depth in _ENDINGS if after > before else ():
+            grown[stack[-depth:]][stack] = after - before
+
+    def heirs(stack: Stack) -> dict[Stack, float]:
+        alike = (grown.get(stack[-depth:]) for depth in _ENDINGS if not means[stack][1])
+        found = next(filter(None, alike), {stack: 1})
+        whole = sum(found.values())
+        return {heir: growth / whole for heir, growth in found.items()}
+
+    parts = {stack: heirs(stack).items() for stack in means}
+    old = [
+        added((heir, part * n) for stack, n in own.items() for heir, part in parts[stack])
+        for own in stacks.old
+    ]
+    return Amounts(old, stacks.new)
 
 
 def label_of(name: Name) -> str:

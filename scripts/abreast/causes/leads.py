@@ -52,15 +52,24 @@ class Leads:
         self._edited_line = cache(self._first_edited_line)
         self._old_texts = cache(self._texts_in_the_baseline)
         self._is_addition = cache(self._is_an_addition)
-        code = filter(self._is_code, self._carriers)
+        self._runs_as_before = cache(self._is_called_no_more_often)
+        self._is_counted = cache(lambda name: any(found.calls.means(name)))
+        code = set(filter(self._is_code, self._carriers))
         self._suspects = {name for name in code if of_lines or not self._is_more(name)}
+        self._newcomers = code - self._suspects
         if own_code and not of_lines:
             edited = {name for name in self._suspects if self._edited_line(name)}
             self._suspects = edited or self._suspects
 
+    def _is_large(self, amounts: Amounts[Name], name: Name) -> bool:
+        return amounts.growth(name) >= _LEAST_SHARE * self._whole
+
     def _carries(self, amounts: Amounts[Name], name: Name) -> bool:
-        is_large = amounts.growth(name) >= _LEAST_SHARE * self._whole
-        return is_large and is_clear(amounts.steps(name), self._tests)
+        """Say whether its growth is large and clear. What the baseline never had is no noise."""
+        if not self._is_large(amounts, name):
+            return False
+        is_new = not amounts.means(name)[0] and min(amounts.steps(name)) > amounts.growth(name) / 2
+        return is_new or is_clear(amounts.steps(name), self._tests)
 
     def operators(self) -> list[Lead]:
         """Return the operators that have grown, and the page faults if those have."""
@@ -94,22 +103,35 @@ class Leads:
         return not were or (are > were and (are / were - 1) * before > (after - before) / 2)
 
     def _owner(self, stack: Stack) -> Iterator[Name]:
-        """Yield the frame to which a stack's amount is charged, which is the deepest suspect."""
-        owner = None
+        """Yield the frame to which a stack's amount is charged.
+
+        That is the deepest suspect, or new code below it which no edit of that suspect has called.
+        """
+        suspect = newcomer = None
+        follows_an_edit = False
         for name in stack:
-            if self._is_addition(name) and (self._of_lines or not self._old_texts(name)):
+            is_addition = not self._is_counted(name) and self._is_addition(name)
+            if is_addition and (self._of_lines or not self._old_texts(name)):
                 yield name  # all below a new import, file or line follows from it
                 return
-            is_first = (
-                not owner and not self._of_lines and self._is_code(name) and self._is_more(name)
-            )
-            if name in self._suspects or self._is_addition(name) or is_first:
-                owner = name
-        if not owner:  # as when the timed call is a built-in, or a part of Python
+            if name in self._suspects or is_addition:
+                suspect, newcomer, follows_an_edit = name, None, bool(self._edited_line(name))
+            elif self._runs_as_before(name) and not (follows_an_edit and self._own_code):
+                # A wrapper does not answer for what it wraps, even if that growth is not yet clear.
+                suspect = None if self._is_large(self._found.inclusive, name) else suspect
+                newcomer, follows_an_edit = None, False
+            elif name in self._newcomers and not follows_an_edit:
+                is_first = not (newcomer or suspect)
+                newcomer = name if is_first or self._is_addition(name) else newcomer
+        if not (owner := newcomer or suspect):  # as when the timed call is a built-in
             entries = self._found.entries
             owner = next((n for n in stack[::-1] if n.file or not entries[n].standard), None)
         if owner and owner.name != WHOLE_CALL:
             yield owner
+
+    def _is_called_no_more_often(self, name: Name) -> bool:
+        were, are = self._found.calls.means(name)
+        return self._is_code(name) and 0 < are <= were
 
     def _texts_in_the_baseline(self, name: Name) -> list[str]:
         paths = (f"{each}/{name.file}" for each in self._found.old_folders if name.file)
@@ -120,11 +142,10 @@ class Leads:
     def _is_an_addition(self, name: Name) -> bool:
         """Say whether it is a new import, or new text that has had no amount in the baseline.
 
-        With counted calls, a new function is its caller's doing. A sampler cannot tell it from an
-        old one that was too quick to be seen.
+        The text decides, since a sampler misses an old function that was too quick to be seen.
         """
         entry = self._found.entries[name]
-        if not self._is_code(name) or entry.calls or not self._is_more(name):
+        if not self._is_code(name) or not self._is_more(name):
             return False
         if name.kind is ProfileKind.IMPORT:
             return True
@@ -134,6 +155,7 @@ class Leads:
     def _lead(self, name: Name, growth: float) -> Lead:
         entry, line, path = self._found.entries[name], self._edited_line(name), self._path_to(name)
         notes, is_in_python, is_deepest = ["edited"] * bool(line), True, True
+        is_new = self._is_counted(name) and self._is_addition(name)
         if name.kind is ProfileKind.IMPORT:
             chain = [each.name for each in path if each.kind is name.kind][-_LONGEST_CHAIN:]
             notes += ["new" * self._is_more(name), " → ".join(chain) * (len(chain) > 1)]
@@ -141,12 +163,12 @@ class Leads:
             above = [self._found.entries[each].location for each in path[:-1] if each.file]
             notes += [f"below {each}" for each in above[-1:]]
         else:
-            callee = self._main_callee(name, growth)
+            callee = None if is_new else self._main_callee(name, growth)
             how = self._how(self._found.inclusive, callee or name)
             notes += [f"in {path[0].name}" * (path[0].name in APART)]
             notes += [": ".join(filter(None, (callee and label_of(callee), how)))]
             is_edit = bool(line) and (self._own_code or not callee)
-            is_in_python = is_edit or bool(callee and self._is_more(callee))
+            is_in_python = is_edit or is_new or bool(callee and self._is_more(callee))
             is_deepest = is_in_python or not (callee and self._is_code(callee))
         location = f"{entry.file}:{line}" if line else entry.location
         note = "; ".join(filter(None, notes))

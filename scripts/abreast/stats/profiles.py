@@ -49,12 +49,13 @@ def stacks_of(
     """Yield each chain of calls, with the share that its last function spends by itself there.
 
     cProfile knows only who called whom. So a function's time is divided among its callers in
-    proportion, as gprof does, and recursion is folded into the outermost call.
+    proportion, as gprof does, and recursion is folded into the outermost call. Its chains add up to
+    its share, or a new wrapper in a recursion would seem to change all the functions below it.
     """
     whole = sum(each.seconds for each in entries)
 
     def below(stack: tuple[int, ...], part: float) -> Iterator[tuple[tuple[int, ...], float]]:
-        yield stack, part * shares[stack[-1]]
+        yield stack, part
         for place, seconds in entries[stack[-1]].callees:
             if (
                 place not in stack
@@ -66,5 +67,8 @@ def stacks_of(
                 )
 
     called = {place for each in entries for place, _ in each.callees}
-    for root in (place for place in range(len(entries)) if place not in called):
-        yield from below((root,), 1)
+    roots = (place for place in range(len(entries)) if place not in called)
+    chains = [each for root in roots for each in below((root,), 1)]
+    parts = np.bincount([s[-1] for s, _ in chains], [part for _, part in chains], len(entries))
+    yield from ((stack, shares[stack[-1]] * part / parts[stack[-1]]) for stack, part in chains)
+    yield from (((place,), share) for place, share in enumerate(shares) if not parts[place])

@@ -11,7 +11,7 @@ def durations(*seconds: float) -> str:
     """Word one time or two, as `1.09 → 1.21 ms`. Two that are far apart get a unit each."""
     if max(seconds) >= 100 * min(seconds) > 0:
         return " → ".join(map(durations, seconds))
-    shortest = float(f"{min(seconds):.3g}")
+    shortest = float(f"{min(filter(None, seconds), default=0):.3g}")
     scale, unit = next((each for each in _UNITS if shortest >= each[0]), _UNITS[-1])
     return " → ".join(_digits(each / scale, 3) for each in seconds) + f" {unit}"
 
