@@ -14,6 +14,7 @@ import sys
 import time
 
 _PAUSE, _PAUSE_WHILE_OFF, _SWITCH_SECONDS = 0.0005, 0.004, 0.0001
+BUSY = 0.2  # of a core, from which an instant counts as work
 _STANDARD = os.path.dirname(os.__file__)
 _WORKER = os.path.dirname(__file__)
 CLOCK, _SLEEP = time.monotonic, time.sleep
@@ -37,7 +38,7 @@ class Sampler:
         self._folder, self._numbers, self._lines = folder, dict[object, str](), list[str]()
         self.file = f"{folder}/{os.getpid()}-{CLOCK()}"
         self._is_wanted, self._running = True, _thread.allocate_lock()
-        self._modules = 0
+        self._modules, self._queued = 0, dict[int, float]()
         self._running.acquire()
         _thread.start_new_thread(self._run, ())
 
@@ -61,21 +62,35 @@ class Sampler:
         sys.setswitchinterval(_SWITCH_SECONDS)  # or this thread would wait 5 ms for its turn
         while os.access(f"{self._folder}/on", os.F_OK):
             _SLEEP(_PAUSE)
-            now, before, worked, fields = CLOCK(), worked, {}, []
+            now, before, fields = CLOCK(), worked, list[object]()
             frames = sys._current_frames()
             del frames[_thread.get_ident()]
-            for thread in frames:  # at once, while none of them can have ended
-                worked[thread] = time.clock_gettime(time.pthread_getcpuclockid(thread))
-            for thread, frame in frames.items():
+            # At once, while none of them can have ended.
+            clocks = {thread: time.pthread_getcpuclockid(thread) for thread in frames}
+            worked = {thread: time.clock_gettime(clock) for thread, clock in clocks.items()}
+            doing = {thread: (_reason_to_wait(f), self._stack(f)) for thread, f in frames.items()}
+            del frames
+            for thread, own in doing.items():
                 # One that was not there before has just started, unless this is the first look.
                 seconds = worked[thread] - before.get(thread, 0 if before else worked[thread])
-                fields += [thread, seconds, _reason_to_wait(frame), self._stack(frame)]
-            del frames, frame
+                if seconds < BUSY * (now - last):
+                    seconds += self._kept_from_a_core(clocks[thread])
+                fields += [thread, seconds, *own]
             self._note_imports()
             self._lines.append("\t".join(map(str, ("sample", last, now, *fields))))
             self._write()
             last = now
         sys.setswitchinterval(usual)
+
+    def _kept_from_a_core(self, clock: int) -> float:
+        """Return a thread's seconds in the run queue since the last look, which are no waiting."""
+        try:
+            with open(f"/proc/self/task/{~(clock >> 3)}/schedstat", "rb", 0) as file:  # noqa: PTH123
+                queued = int(file.read(99).split()[1]) / 1e9
+        except OSError:
+            return 0
+        before, self._queued[clock] = self._queued.get(clock, queued), queued
+        return queued - before
 
     def _note_imports(self) -> None:
         """Note each module, so that one which is imported between two samples is not new later."""

@@ -20,7 +20,6 @@ from .runtimes.python import Calls
 APART = ("another thread", "a child process")
 _STEP, _MOST_STEPS = 0.0005, 4000  # between the instants whose time is given to someone
 _SETTLING = 0.01  # until every process that is there already has taken a sample
-_BUSY = 0.2  # of a core, from which an instant counts as work
 
 
 class Frame(NamedTuple):
@@ -153,7 +152,7 @@ def _responsible(
 
     That is likeliest one that waits for a reason of its own, and that the case has started.
     """
-    if (busy := sum(each.rate for each in threads)) > _BUSY:
+    if (busy := sum(each.rate for each in threads)) > sampler.BUSY:
         return [(each, each.rate / busy) for each in threads if each.rate]
 
     def rank(thread: Thread) -> tuple[int, ...]:
