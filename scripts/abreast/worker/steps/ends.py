@@ -20,9 +20,9 @@ _is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", bool)
 class StepEnds:
     """Calls `end` with a step's loss, or without an optimiser with a module's output."""
 
-    def __init__(self, end: Callable[[Any], None], restart: Callable[[], None]) -> None:
-        """`restart` is called when the first optimiser is made, after which only its kind count."""
-        self._end, self._restart = end, restart
+    def __init__(self, start: Callable[[], None], end: Callable[[Any], None]) -> None:
+        """`start` is called before the first step, and anew when the first optimiser is made."""
+        self._start, self._end, self._has_started = start, end, False
         self._loss: Any = None
         self._stepping: Any = None  # the outermost optimiser that is in its `step`
         self._trains = False
@@ -38,6 +38,9 @@ class StepEnds:
         if _is_compiling() or torch.utils.data.get_worker_info():
             return
         self._hook.remove()
+        if not self._has_started:
+            self._has_started = True
+            self._start()
 
         def on_output(_module: object, _input: object, output: object) -> None:
             own.remove()
@@ -51,9 +54,9 @@ class StepEnds:
         if not self._trains:
             self._trains = True
             self._hook.remove()
-            self._restart()
             from torch._dynamo import disable  # which every optimiser imports, and slowly
 
+            self._start()
             _before(torch.autograd, "backward", disable(self._on_backward))
             register_optimizer_step_pre_hook(disable(self._before_step))
             register_optimizer_step_post_hook(disable(self._after_step))

@@ -30,11 +30,11 @@ class Stepper:
         self._folder, self._watching = folder, ExitStack()
         self._timed_pid: int | None = None
         self._began = perf_counter()
-        self._restart()
-        self._ends = StepEnds(self.end_step, self._restart)
+        self._ends = StepEnds(self._start, self.end_step)
 
-    def _restart(self) -> None:
+    def _start(self) -> None:
         self._number, self._outputs = 0, list[dict[str, Any]]()
+        self._growth = _runtime_in_use().watch_growth() or int
 
     def _claim(self) -> int:
         """Become the process that is timed and return its id, or 0 if another has come first."""
@@ -86,7 +86,9 @@ class Stepper:
         return {"seen": self._seen()}
 
     def _peak(self) -> AbstractContextManager[Callable[[], Any]]:
-        return nullcontext(self._runtime.watch_memory())
+        """Count what earlier steps have left too, such as gradients and an optimiser's state."""
+        rise, left = self._runtime.watch_memory(), max(0, self._growth())
+        return nullcontext(lambda: None if (own := rise()) is None else left + own)
 
     @contextmanager
     def _tensors(self) -> Iterator[Callable[[], Any]]:
