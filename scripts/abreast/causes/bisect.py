@@ -26,6 +26,7 @@ from abreast.system.text import one_line
 
 # Another case has the same cause if that gives this part of its log ratio.
 _EXPLAINED = 0.75
+_MOST_TRIES = 3  # to see a slowdown again, while it is neither shown nor ruled out
 _OBSTACLES = (Stop, SetError, CaseError, GitError, UsageError)
 
 
@@ -79,12 +80,16 @@ class Bisection:
             each: max(size_of(each.judgement) / 3, math.log1p(each.row.threshold) / 2)
             for each in subjects
         }
-        found = self._trials.run(Level.PACKAGE, old, new, least)
+        found: dict[Subject, Judgement] = {}
+        for _ in range(_MOST_TRIES):
+            found |= self._trials.run(Level.PACKAGE, old, new, least)
+            least = {e: size for e, size in least.items() if _is_undecided(found[e], e.judgement)}
         for each in (each for each in subjects if found[each].verdict is not Verdict.SLOWER):
-            own = found[each]
+            own, status = found[each], CauseStatus.NOT_REPRODUCED
             why = f"it is {own.verdict}" if own.ratio else f"it did not run: {own.note}"
-            detail = f"in fresh rounds{where}, {why}"
-            self._write(each, [_unfound(CauseStatus.NOT_REPRODUCED, old, new, own, detail)])
+            if each in least:
+                status, why = CauseStatus.RANGE, f"{_MOST_TRIES} tries have left it undecided"
+            self._write(each, [_unfound(status, old, new, own, f"in fresh rounds{where}, {why}")])
         return {each: found[each] for each in subjects if found[each].verdict is Verdict.SLOWER}
 
     def _search(
@@ -179,6 +184,11 @@ class Bisection:
         ]
         folder = self._trials.builder.run.folder
         replace_of_measure(folder, subject.pair, subject.measure, CauseRow, rows)
+
+
+def _is_undecided(again: Judgement, original: Judgement) -> bool:
+    """Say whether it is not slower, though its interval holds the ratio that the run found."""
+    return again.verdict is not Verdict.SLOWER and (again.high or 0) >= (original.ratio or 1) > 1
 
 
 def _explains(steps: Sequence[Judgement], whole: Judgement) -> bool:
