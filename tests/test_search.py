@@ -2,9 +2,13 @@
 
 import math
 import random
+from contextlib import nullcontext
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
+from abreast.causes.bisect import Bisection
 from abreast.model.enums import Verdict
 from abreast.model.findings import Judgement
 from abreast.stats.search import find_slowdowns
@@ -75,3 +79,20 @@ def test_in_heavy_noise_the_right_point_is_named_and_none_where_nothing_changed(
     named = [bool(History({}, noise=0.05, seed=n).search(size=math.log(1.2))) for n in range(100)]
     assert sum(planted) >= 95
     assert sum(named) <= 1
+
+
+@pytest.mark.parametrize(
+    ("highs", "status"),
+    [([1.05], "not reproduced"), ([1.3, 1.05], "not reproduced"), ([1.3] * 3, "range")],
+)
+def test_an_interval_that_holds_the_runs_ratio_is_tried_again_and_refutes_nothing(highs, status):
+    subject = Mock(judgement=Judgement(Verdict.SLOWER, 5, 1.2), row=Mock(threshold=0.03))
+    again = [Judgement(Verdict.INCONCLUSIVE, 5, 1.02, 0.9, high) for high in highs]
+
+    def run(_level, _old, _new, least):
+        return {each: again.pop(0) for each in least}
+
+    bisection = Bisection(SimpleNamespace(run=run, builder=Mock(), hold=nullcontext), {})
+    bisection._write = Mock()
+    bisection.run([subject])
+    assert ([cause.status for cause in bisection._write.call_args.args[1]], again) == ([status], [])

@@ -151,7 +151,7 @@ class Inquiry:
         self._rounds.append((old, new))
         self.found = Difference(self._rounds)
         if len(self._rounds) >= MIN_ROUNDS:
-            self._leads = self._find_leads(self.found) if self._came_again(self.found) else []
+            self._leads = self._find_leads(self.found)
             is_explained = _explained([e for e in self._leads if e.is_deepest]) >= _EXPLAINED
             awaits_a_gain = self.subject.is_faster and not self._moves(self.found, -1)
             is_hopeless = not (self._is_large(self.found) or awaits_a_gain) or (
@@ -169,6 +169,8 @@ class Inquiry:
         return self._is_large(found) and is_clear(found.whole.steps(""), 1)
 
     def _find_leads(self, found: Difference) -> list[Lead]:
+        if len(self._rounds) < 2 or not self._came_again(found):
+            return []
         leads = Leads(found, of_lines=self.subject.is_memory, own_code=self._own_code)
         return [*leads.functions(), *leads.operators()]
 
@@ -211,9 +213,10 @@ class Inquiry:
         before, after = self.found.whole.means("")
         if len(self._rounds) < MIN_ROUNDS:
             rounds = formatting.count(len(self._rounds), "round")
-            return [
-                Lead("unknown", "", note=f"the budget had room for {rounds}, and not {MIN_ROUNDS}")
-            ]
+            cut = Lead(
+                "unknown", "", note=f"the budget had room for {rounds}, and not {MIN_ROUNDS}"
+            )
+            return [*_within_the_whole(self._find_leads(self.found)), cut]
         if not self._came_again(self.found):
             signs = (1, -1) if after > before else (-1, 1)
             if moves := [each for sign in signs for each in self._moves(self.found, sign)]:
