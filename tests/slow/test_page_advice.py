@@ -176,3 +176,8 @@ def test_a_long_change_leaves_room_for_the_names(open_page, troubled, width):
     page.locator("#rows a", has_text="unexplained").click()
     assert page.evaluate(SPLIT_WORDS) == []
     assert page.locator("#case").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+
+
+def test_a_threshold_of_more_than_the_whole_leaves_the_marks_apart(open_page, troubled):
+    points = open_page(troubled).locator("#rows .point")
+    assert len(set(points.evaluate_all("all => all.map(each => each.style.left)"))) > 2

@@ -32,12 +32,17 @@ function sorted(rows, order) {
   });
 }
 
+/** The lower end of the threshold's band. A threshold of 100% or more would put it at nothing. */
+function lowestSame(row) {
+  return row.threshold < 1 ? 1 - row.threshold : 1 / (1 + row.threshold);
+}
+
 /** From a ratio to percent of the width. It is stretched near 1, or one 5× would hide each 5%. */
 function forestScale(rows) {
   const stretch = (ratio) => Math.asinh(Math.log(ratio) / 0.08);
   const paired = rows.filter((row) => row.paired);
   const reach = (paired.length ? paired : rows).reduce(
-    (most, row) => (row.ratio ? Math.max(most, Math.abs(stretch(row.ratio)), -stretch(1 - row.threshold)) : most),
+    (most, row) => (row.ratio ? Math.max(most, Math.abs(stretch(row.ratio)), -stretch(lowestSame(row))) : most),
     stretch(1.12),
   );
   return (ratio) => Math.min(100, Math.max(0, 50 + (45 * stretch(ratio)) / reach));
@@ -62,7 +67,7 @@ function forestMark(row, place) {
   const span = (low, high) => `left: ${place(low)}%; width: ${place(high) - place(low)}%`;
   const cut = (ratio, edge, style, sign) => place(ratio ?? row.ratio) === edge && html("i", { class: "cut", style }, sign);
   return html("div", { class: `forest ${row.verdict} ${row.paired ? "" : "unpaired"}`, role: "img", "aria-label": row.change },
-    html("i", { class: "band", style: span(1 - row.threshold, 1 + row.threshold) }),
+    html("i", { class: "band", style: span(lowestSame(row), 1 + row.threshold) }),
     row.low && html("i", { class: "interval", style: span(row.low, row.high) }),
     html("i", { class: "point", style: `left: ${place(row.ratio)}%` }),
     cut(row.low, 0, "right: 100%", "◂"),
