@@ -1,6 +1,7 @@
 """Who may work beside whom on one machine, and how cards and cores are dealt."""
 
 import random
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pytest
 from abreast.system import timing_lock
 from abreast.system.machine import visible_cards
 from abreast.workflow.seats import seats_of
+from helpers import call, cpu_hog
 
 
 @pytest.fixture
@@ -75,3 +77,19 @@ def test_no_two_seats_share_a_card_or_a_core(cards, cores, threads, expected):
 def test_an_inherited_list_of_cards_is_read_as_cuda_reads_it(monkeypatch, inherited, cards):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", inherited)
     assert visible_cards("cuda") == cards
+
+
+def test_free_time_leaves_out_what_other_programs_take_of_the_cores(tmp_path):
+    code = """if True:
+        import os, time
+        from abreast.system.capacity import cores_to_pin
+        from abreast.system.free_time import FreeTime
+        os.sched_setaffinity(0, cores_to_pin()[-1:])
+        began, clock = time.monotonic(), FreeTime()
+        while clock() < 0.3:
+            pass
+        print(clock() / (time.monotonic() - began))
+    """
+    with cpu_hog(), cpu_hog():
+        done = call(sys.executable, "-c", code, cwd=tmp_path)
+    assert 0.15 < float(done.stdout) < 0.7, done.said

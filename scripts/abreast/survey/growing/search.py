@@ -17,6 +17,7 @@ from abreast.survey.growing.screening import screened
 from abreast.survey.growing.site import Site
 from abreast.survey.growing.waiting import Waiting
 from abreast.survey.sides import Sides, Surveyed
+from abreast.system.free_time import FreeTime
 from abreast.system.stopwatch import spent_on
 from abreast.worker.growing.recipe import Recipe
 
@@ -47,7 +48,7 @@ class Search:
         self._leads: list[list[Lead]] = [[] for _ in _GOALS]  # by the goal that they have next
         self._tried, self._followed, self._failures = (Counter[object]() for _ in range(3))
         self._gaps: dict[object, float] = {}  # by function: how far apart it came to no avail
-        self._began, self._in_vain_at = monotonic(), math.inf
+        self._began, self._clock, self._in_vain_at = monotonic(), FreeTime(), math.inf
         self.finds: list[Find] = []
         self._causes: list[str] = []  # for which each listed test cannot be grown, if any
 
@@ -83,7 +84,7 @@ class Search:
         most = max(self._seconds - _LAST_TRIAL, self._seconds / 2)
         # The ways are counted too, so that a slow machine gives up no sooner.
         has_tried = sum(site.tried for site in self._sites) >= _LEAST_WAYS
-        return monotonic() < min(self._began + most, self._in_vain_at if has_tried else math.inf)
+        return self._clock() < min(most, self._in_vain_at if has_tried else math.inf)
 
     def _possible_steps(self) -> Iterator[tuple[int, Callable[[], None]]]:
         if self._waiting:
@@ -101,7 +102,7 @@ class Search:
         hope = nearness / (1 + self._listed / 8)
         self._sites += (Site(test, deque(own), hope) for own in listing.sites)
         if not self._listed:
-            self._in_vain_at = monotonic() + self._seconds * _IN_VAIN
+            self._in_vain_at = self._clock() + self._seconds * _IN_VAIN
         self._causes.append(listing.unavailable or listing.cause)
         if listing.unavailable:
             self._waiting.clear()
