@@ -168,7 +168,7 @@ def test_what_grew_comes_first_with_its_calls_on_both_sides(explained, case, nam
         ("command", "time", "crunch", ""),
         ("leak", "retained_memory", "KEPT.append(bytearray(500))", ""),
         ("peak", "peak_memory", 'whole = b"x" * 40_000_000', "below mine.py:"),
-        ("unchanged", "time", "", "the growth was within the noise"),
+        ("unchanged", "time", "", "each part's change was within the noise"),
     ],
 )
 def test_the_code_that_a_person_would_change_is_named_first(explained, case, measure, name, note):
