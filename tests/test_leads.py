@@ -91,6 +91,12 @@ def test_a_slowdown_that_is_spread_over_many_callees_is_their_callers():
     assert [(name, share) for name, share, _ in leads(old, new)] == [("outer", 1)]
 
 
+def test_a_thin_growth_of_all_else_beside_a_true_cause_is_taken_for_the_profilers():
+    old, new = ({f"top outer f{n}": each for n in range(10)} for each in (1, 1.14))
+    found = leads(spent(old | {"top true": 0.1}, {}), spent(new | {"top true": 2}, {}))
+    assert [name for name, *_ in found] == ["true"]
+
+
 def test_among_ones_own_code_the_edited_function_leads_with_its_line(tmp_path):
     code = "def outer():\n    pass\n    inner({})\ndef inner(n):\n    return sum(range(n))\n"
     old, new = (

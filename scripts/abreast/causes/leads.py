@@ -82,8 +82,21 @@ class Leads:
     def functions(self) -> list[Lead]:
         owned = self._found.by(self._owner)
         names = [name for name in owned.keys if self._carries(owned, name)]
+        names = [name for name in names if not self._is_the_profilers(owned, name)]
         names.sort(key=owned.growth, reverse=True)
         return [self._lead(name, owned.growth(name)) for name in names[:_MOST_LEADS]]
+
+    def _is_the_profilers(self, owned: Amounts[Name], name: Name) -> bool:
+        """Say whether it has grown thinly all over, and by less than the whole has.
+
+        cProfile slows many small calls more than one long loop. So when the profiles are scaled to
+        the true times, a part of that loop's growth is spread over all the code that is unchanged.
+        """
+        (before, after), (all_before, all_after) = owned.means(name), self._found.whole.means("")
+        if not self._is_counted(name) or after * all_before >= before * all_after:
+            return False
+        leaves = self._found.by(lambda stack: stack[-1:] if name in self._owner(stack) else ())
+        return max(map(leaves.growth, leaves.keys)) < _LEAST_SHARE * (after - before)
 
     def _is_code(self, name: Name) -> bool:
         """Say whether it is something that a person could change."""
@@ -123,7 +136,8 @@ class Leads:
             elif name in self._newcomers and not follows_an_edit:
                 is_first = not (newcomer or suspect)
                 newcomer = name if is_first or self._is_addition(name) else newcomer
-        if not (owner := newcomer or suspect):  # as when the timed call is a built-in
+        owner = newcomer or suspect or next(filter(self._is_code, stack[::-1]), None)
+        if not owner:  # as when the timed call is a built-in, or a part of Python
             entries = self._found.entries
             owner = next((n for n in stack[::-1] if n.file or not entries[n].standard), None)
         if owner and owner.name != WHOLE_CALL:
