@@ -153,11 +153,20 @@ class Inquiry:
         if len(self._rounds) >= MIN_ROUNDS:
             self._leads = self._find_leads(self.found)
             is_explained = _explained([e for e in self._leads if e.is_deepest]) >= _EXPLAINED
+            is_explained = is_explained and not self._awaits_an_operator(self.found)
             awaits_a_gain = self.subject.is_faster and not self._moves(self.found, -1)
             is_hopeless = not (self._is_large(self.found) or awaits_a_gain) or (
                 self.subject.is_memory and self._came_again(self.found)
             )
             self.is_open = len(self._rounds) < MOST_ROUNDS and not (is_explained or is_hopeless)
+
+    def _awaits_an_operator(self, found: Difference) -> bool:
+        """Say whether the step's operator that has grown most is large, and not yet clear."""
+        if not (self.subject.case.steps and found.beside.keys):
+            return False
+        most = max(found.beside.keys, key=found.beside.growth)
+        is_named = any((each.name, each.location) == (most.name, most.file) for each in self._leads)
+        return not is_named and found.beside.growth(most) > found.whole.growth("") / 3
 
     def _is_large(self, found: Difference) -> bool:
         """Say whether it has grown by its threshold, or by half of that if the run is sure."""

@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
 
 from abreast.causes.profiles import Name, Spent, added, name_of
 from abreast.engine.worker import Worker
 from abreast.model.profiles import Entry
 from abreast.system.files import validated
 
+_PASSES = 3  # over all calls, since a machine changes its speed for longer than one of them takes
+
 
 def replayed(workers: Sequence[Worker]) -> list[list[Entry]]:
     """Return each side's distinct calls, with the seconds that all of one kind take in a step."""
     sides = [validated(w.explain("operators", 1)["operators"], list[Entry]) for w in workers]
     calls = [(name_of(e), side, n) for side, own in enumerate(sides) for n, e in enumerate(own)]
-    for _, side, index in sorted(calls):
-        seconds, entry = workers[side].replay(index), sides[side][index]
+    passes = [{(s, n): workers[s].replay(n) for _, s, n in sorted(calls)} for _ in range(_PASSES)]
+    for _, side, index in calls:
+        seconds, entry = median(each[side, index] for each in passes), sides[side][index]
         sides[side][index] = replace(entry, seconds=seconds * entry.calls)
     return sides
 
