@@ -65,6 +65,7 @@ class Stepper:
             except Exception as error:
                 traceback.print_exc()
                 self._send(error=f"Abreast could not watch a step: {error!r}")
+        _move_to_the_last_core()
         self._began = perf_counter()
 
     def _send(self, **reply: Any) -> None:
@@ -109,6 +110,13 @@ class Stepper:
 
     def replay(self, index: int) -> dict[str, Any]:
         return {"seconds": self._recording.replay(index)}
+
+
+def _move_to_the_last_core() -> None:
+    """Let both sets step on one core, since two differ in speed. New threads still get all."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    os.sched_setaffinity(0, cores)
 
 
 def _runtime_in_use() -> Torch:
