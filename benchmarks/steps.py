@@ -27,7 +27,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         python = abreast(folder, "setup", "--device=cpu").splitlines()[-1].partition(": ")[2]
-        extras = {"old": 0, "new": options.extra}
+        extras = {"old": "0", "new": str(options.extra)}
         sets = [{"name": n, "prefix": python, "variables": {"EXTRA": e}} for n, e in extras.items()]
         (folder / "config.yaml").write_text(json.dumps({"sets": sets, "devices": ["cpu"]}))
         for _, model in product(range(options.runs), ("transformer", "resnet", "loader")):
