@@ -23,6 +23,7 @@ from abreast.engine.worker import Launch, Place
 from abreast.environments.activation import variables_for
 from abreast.model.enums import Format, Verdict
 from abreast.survey.change import Change, changed_lines
+from abreast.survey.growing import finds
 from abreast.survey.growing.search import Search
 from abreast.survey.runner import Runner, Watched
 from abreast.survey.sides import Sides
@@ -169,6 +170,11 @@ def test_each_kind_of_growth_is_found(tmp_path, kind):
     *sources, expected = FINDS[kind]
     find = search(tmp_path, *sources)[-1]
     assert (find.verdict, find.case.params["grown"]) == expected
+
+
+def test_a_fixed_cost_at_small_sizes_does_not_hide_a_quadratic_growth():
+    milliseconds = {1: 0, 512: 2.9, 1024: 1.7, 2048: 3.4, 4096: 13.8, 8192: 47.7}
+    assert finds._power(milliseconds) == pytest.approx(1.9, abs=0.1)
 
 
 def slow_on(new, old, flags=0):

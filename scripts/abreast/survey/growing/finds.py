@@ -23,7 +23,8 @@ _CLEAR_SECONDS, _CLEAR_BYTES = 0.001, 500_000  # above the plain test's, for a p
 _LONG_ENOUGH = 0.01  # seconds, up to which the quicker side is followed by itself
 _LEAST_LIMIT, _ROOM = 1, 10  # seconds, and times what a case took in the search
 _SAME_GROWTH = 0.6  # in the power
-_FITTED = 32  # times, between the least and the largest size that give a power
+# The largest sizes give the power, over at least this range. A fixed cost flattens smaller ones.
+_FITTED = 3.5
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,8 @@ def _powers(curves: tuple[Curve, Curve], verdict: Verdict) -> tuple[float, float
 
 def _power(costs: Mapping[int, float]) -> float:
     clear = [(math.log(n), math.log(cost)) for n, cost in costs.items() if cost > 1]
-    clear = [each for each in clear if each[0] >= clear[-1][0] - math.log(_FITTED)]
+    smaller = sum(size <= clear[-1][0] - math.log(_FITTED) for size, _ in clear)
+    clear = clear[max(0, smaller - 1) :]
     if len(clear) > 1:
         return max(0, linear_regression(*zip(*clear, strict=True)).slope)
     if not clear:
