@@ -15,6 +15,7 @@ from abreast.config.accepting import is_accepted
 from abreast.config.settings import make_config
 from abreast.config.sources import Source
 from abreast.environments.programs import run_program
+from abreast.judging.finding import Kind
 from abreast.model.causes import CauseRow, DoubtRow
 from abreast.model.doubts import Doubt
 from abreast.model.enums import CauseStatus, FailureKind, Level, Status, Verdict
@@ -24,6 +25,7 @@ from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import Case
 from abreast.report import markdown, screen
 from abreast.report.answer import make_answer, read_answer
+from abreast.report.headline import Sentence, headline_of
 from abreast.report.logs import LogFinder
 from abreast.store.causes import replace_rows
 from abreast.store.doubts import lost_and_new
@@ -304,6 +306,13 @@ def test_the_first_line_is_short_and_agrees_with_the_status_and_a_pass_takes_fiv
         assert not (status and first.startswith("No case"))
         assert status or len(others) < 5, others
         assert status or "It was hot. The report has 1 more note." in "".join(others)
+
+
+def test_a_crowded_first_line_keeps_the_worst_case_and_leaves_out_the_other_measures():
+    text = "1,200 cases are slower, besides 12 accepted. The worst is {}, 10× slower."
+    slower = Sentence(Kind.SLOWER, text, "render_the_page", brief="1,200 cases are slower.")
+    worse = Sentence(Kind.WORSE, "", brief="2 cases are worse in other measures.")
+    assert headline_of([slower, worse]).worded() == text.format("render_the_page")
 
 
 def test_a_large_slowdown_comes_before_a_case_that_got_too_few_rounds():

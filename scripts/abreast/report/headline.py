@@ -35,6 +35,8 @@ def headline_of(leading: Sequence[Sentence]) -> Sentence:
     ending = "".join(f" {each.brief or each.text}" for each in others)
     room = LONGEST_HEADLINE - len(first.text.replace("{}", "") + ending)
     if room < min(_SHORTEST_NAME, len(first.name)) and first.brief:
+        if others and all(each.kind is Kind.WORSE for each in others):  # which decide nothing more
+            return headline_of([first])
         return replace(first, text=first.brief + ending)
     name = first.name + first.where if len(first.name + first.where) <= room else first.name
     return replace(first, text=first.text + ending, name=one_line(printable(name), room), where="")
