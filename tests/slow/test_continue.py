@@ -132,8 +132,10 @@ def test_a_night_that_decides_nothing_says_so_and_can_be_continued(here, python,
     done = abreast("daily", *CONFIG, "--why", cwd=here)
     assert (done.returncode, "nothing was decided: 1 case" in done.stdout) == (0, True), done.said
     assert open_page(here / "results/history/index.html").locator("#days .undecided").count() == 1
+    assert "too small" in (report := here / "results/latest/report.md").read_text()
     assert abreast("continue", cwd=here).returncode == 0
     assert verdicts(here / "results/latest") == {"work": "slower"}
+    assert "too small" not in report.read_text()
     assert open_page(here / "results/history/index.html").locator("#days .ok").count() == 1
 
 

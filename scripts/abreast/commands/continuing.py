@@ -16,7 +16,7 @@ from abreast.model.rows import ComparisonRow
 from abreast.model.suites import Suite
 from abreast.store.causes import read_by_pair
 from abreast.store.continuing import write_earlier
-from abreast.store.records import Result
+from abreast.store.records import SMALL_BUDGET, Result
 from abreast.store.results import Results, new_id
 from abreast.store.run import Run
 from abreast.store.tables import read_comparison
@@ -81,7 +81,8 @@ def continue_run(flags: Flags, name: str, options: SnakemakeOptions, fail_on: st
     if "threshold" in given:  # which replaces a case's floor too
         keys = {(row.suite, row.case) for row in chosen}
         suites = tuple(_without_floors(suite, keys) for suite in suites)
-    remarks = (*original.result.remarks, *original.result.warnings)
+    warnings = (each for each in original.result.warnings if not each.startswith(SMALL_BUDGET))
+    remarks = (*original.result.remarks, *warnings)
     result = Result(remarks=remarks, failures=original.result.failures)
     run = results.new_run(run_id, request, replace(original.catalog, suites=suites), result)
     tell(f"Continuing {count(len(reopened), 'undecided case')} of run {original.name}.")

@@ -12,6 +12,9 @@ from abreast.model.rows import ComparisonRow, Row
 from abreast.model.suites import Benchmark, Case, Suite
 from abreast.system.machine import Machine
 
+# The start of the one warning that no longer holds when a run is continued.
+SMALL_BUDGET = "The budget is too small to judge every case"
+
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")

@@ -31,6 +31,7 @@ from abreast.stats.verdict import MIN_ROUNDS, rounds_for_change
 from abreast.store.continuing import Earlier, read_earlier
 from abreast.store.jobs import read_findings, table_of_samples, write_job
 from abreast.store.journal import Journal
+from abreast.store.records import SMALL_BUDGET
 from abreast.store.run import Run
 from abreast.system import formatting
 from abreast.system.capacity import Capacity, find_capacity
@@ -280,6 +281,6 @@ def _too_small(run: Run, share: float | None, round_seconds: float) -> Iterator[
     if run.config.budget and share and share < rounds * round_seconds:
         minutes = math.ceil(_SPARE * rounds * round_seconds * run.config.budget / share / 60)
         yield (
-            f"The budget is too small to judge every case: that takes {rounds} rounds, or about "
+            f"{SMALL_BUDGET}: that takes {rounds} rounds, or about "
             f"{formatting.rough_time(rounds * round_seconds)}. Give --budget {minutes}m, or none."
         )
