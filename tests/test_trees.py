@@ -140,7 +140,7 @@ def test_a_shared_path_may_lie_in_large_data_or_beside_the_checkout_but_holds_no
     shared = [write(project / name, "").parent for name in ("data/out/a", "../runs/a")]
     side(share=list(map(str, shared)))("touch data/out/b ../runs/b data/b")
     assert [(each / "b").exists() for each in (*shared, project / "data")] == [True, True, False]
-    with pytest.raises(CaseError, match=r"holds app\.py, so both sides would run the same code"):
+    with pytest.raises(CaseError, match=r"holds app\.py, so both sets would run the same code"):
         side(share=["."])
 
 

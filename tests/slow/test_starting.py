@@ -118,7 +118,7 @@ def test_a_conda_environment_can_be_named_until_a_dependency_differs(project, ow
         assert said in abreast(*CHECK, *flags, cwd=project, env=own_cache).said
     write(project / "pyproject.toml", PYPROJECT % "'numpy>=2'")
     done = abreast(*GATE, "--python", prefix, cwd=project, env=own_cache)
-    assert (done.returncode, "the sides differ in numpy" in done.said) == (2, True), done.said
+    assert (done.returncode, "the sets differ in numpy" in done.said) == (2, True), done.said
 
 
 def test_a_venv_that_lacks_a_requirement_or_would_hide_a_bump_is_passed_over(project, own_cache):
@@ -129,7 +129,7 @@ def test_a_venv_that_lacks_a_requirement_or_would_hide_a_bump_is_passed_over(pro
     assert ".venv is not used: it lacks six==1.16.0" in done.said
     write(project / "requirements.txt", "six==1.17.0")
     done = abreast("setup", "--against", "main", cwd=project, env=own_cache)
-    assert ".venv is not used: the sides differ in six" in done.said
+    assert ".venv is not used: the sets differ in six" in done.said
 
 
 def test_an_unchanged_lock_that_cannot_be_read_gives_way_and_a_changed_one_fails(
@@ -138,7 +138,7 @@ def test_an_unchanged_lock_that_cannot_be_read_gives_way_and_a_changed_one_fails
     commit(project, {"uv.lock": "not a lock"})
     slow_down(project)
     done = abreast(*CHECK, cwd=project, env=own_cache)
-    assert (done.returncode, "neither side takes the lock" in done.said) == (0, True), done.said
+    assert (done.returncode, "neither set takes the lock" in done.said) == (0, True), done.said
     make_venv(project, "pytest")
     done = abreast(*CHECK, "--refresh", cwd=project, env=own_cache)
     assert (done.returncode, "come from the environment" in done.said) == (0, True), done.said
@@ -159,7 +159,7 @@ def test_an_old_commit_gets_the_tools_and_the_python_of_its_day(project, own_cac
     guilty = commit(project, {"src/shop/core.py": WORK.format(5, 5)})
     done = abreast(*GATE, "--bisect", cwd=project, env=own_cache)
     assert done.returncode == 1, done.said
-    assert "both sides take the releases of 2021-11-01" in done.stdout
+    assert "both sets take the releases of 2021-11-01" in done.stdout
     assert guilty in [row["after"] for row in rows(project / "results/latest", "causes")]
     lock = (project / "results/latest/locks/target.json").read_text()
     assert re.search(r'"pytest",\s+"version": "6\.2\.5"', lock)
@@ -239,7 +239,7 @@ def test_awkward_benchmarks_are_listed_and_the_rest_are_judged(project, own_cach
     assert done.returncode == 1, done.said
     assert "note: test_bench test_bench.test_sleeps is left out, since its first" in done.stderr
     assert "  trying test_bench on cpu in baseline" in done.stderr
-    assert "fails alike on both sides: ModuleNotFoundError" in done.stdout
+    assert "fails alike in both sets: ModuleNotFoundError" in done.stdout
     assert abreast(*GATE, "--filter", "rival|work", cwd=project, env=own_cache).returncode == 3
 
 
@@ -248,7 +248,7 @@ def test_an_import_that_fails_on_both_sides_and_a_change_to_the_docs_pass(projec
     commit(project, files | {"tests/conftest.py": "import os; os.environ['URL'] = ''"})
     write(project / "README.md", "New.")
     done = abreast(*GATE, cwd=project, env=own_cache)
-    assert (done.returncode, "fails alike on both sides" in done.stdout) == (0, True), done.said
+    assert (done.returncode, "fails alike in both sets" in done.stdout) == (0, True), done.said
     write(project / "src/shop/__init__.py", "1 / 0")
     assert abreast(*GATE, cwd=project, env=own_cache).returncode in (2, 3)
     git(project, "rm", "--force", "src/shop/__init__.py")

@@ -267,7 +267,7 @@ def test_a_test_that_runs_the_change_and_is_too_long_for_the_survey_is_no_pass(g
 
 def test_the_next_edit_leaves_out_a_long_module_that_runs_none_of_it(gate):
     long = {"tests/test_long.py": "import time\ndef test_long(): time.sleep(10.5)"}
-    assert "4 tests ran on both sides." in gate({"shop/store.py": f"{STORE}    pass"}, long).stdout
+    assert "4 tests ran in both sets." in gate({"shop/store.py": f"{STORE}    pass"}, long).stdout
     done = gate({"shop/store.py": STORE} | SLOWER)
     assert (done.returncode, done.slower) == (1, {("tests", WORK)}), done.said
     assert "known to run none of the change" in done.stdout
@@ -289,7 +289,7 @@ def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
         page = open_page(here / "results/latest/report.html")
         assert said in page.inner_text(".headline")
         for shown in (done.stdout, page.inner_text("body")):
-            assert "1 test ran on both sides." in shown
+            assert "1 test ran in both sets." in shown
 
 
 def test_tests_that_the_settings_name_by_their_file_are_surveyed(gate):

@@ -115,7 +115,7 @@ def test_a_slower_function_is_found_through_its_test_and_named(gate, project):
     assert done.rows[CASE]["threshold"] == 0.25
     for words in (
         "% of its time is in src/lib/work.py:total ",
-        "4 tests ran on both sides. That covers 1 of 2 changed functions.",
+        "4 tests ran in both sets. That covers 1 of 2 changed functions.",
         "No test or benchmark runs src/lib/work.py:unused.",
         "1 as failing",
     ):

@@ -159,7 +159,7 @@ class _Search:
 
     def _first_parents(self, old: str, new: str) -> list[str]:
         if not (commit_of(self._history, old) and commit_of(self._history, new)):
-            raise Stop("one repository must hold the commits of both sides")
+            raise Stop("one repository must hold the commits of both sets")
         return git(
             self._history, "rev-list", "--first-parent", "--reverse", f"{old}..{new}"
         ).split()

@@ -50,7 +50,7 @@ def of_all_operators(found: Difference) -> Lead:
     )
     step = formatting.durations(*found.whole.means(""))
     own = formatting.durations(before, after)
-    return Lead("operators", "all", note=f"by themselves {own}, in a step of {step}")
+    return Lead("operators", "together", note=f"{own} when each is timed alone, of a step's {step}")
 
 
 def of_compiling(sides: Sequence[Mapping[str, int]]) -> Iterator[Lead]:

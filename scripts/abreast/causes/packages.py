@@ -73,7 +73,7 @@ class PackageSearch:
             len(parts) > 1 and "they are slow only together",
             len(own) > len(parts)
             and f"{'some' if parts[1:] else 'these'} can only be upgraded together",
-            rest and f"measured with the target's {self._label(rest)} on both sides",
+            rest and f"measured with the target's {self._label(rest)} in both sets",
         )
         detail = "; ".join(each for each in details if each) or None
         leads = [lead for part in parts for lead in self._lead(part, made)]

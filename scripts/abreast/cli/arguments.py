@@ -139,7 +139,7 @@ def _sets(parser: _Parser) -> None:
     parser.add("--build-env", "NAME[=VALUE]", text, action="append")
     text = "a variable for every set; without a value, the shell's; may be repeated"
     parser.add("--env", "NAME[=VALUE]", text, action="append")
-    text = "a file or folder that all sides use itself, and may write to; may be repeated"
+    text = "a file or folder that all sets use itself, and may write to; may be repeated"
     parser.add("--share", "PATH", text, action="append")
     parser.switch("--refresh", "solve pinned sets anew, in place of the locks that they keep")
     parser.add("--locks", "DIR", "use the locks in this folder, and add those that it lacks")

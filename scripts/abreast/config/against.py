@@ -60,7 +60,7 @@ def _is_projects_own(text: str, project: Path, base: str) -> bool:
 def why_the_same(project: Path, revision: str) -> str:
     """Word why both sides of `--against` are the same tree, and what to give instead."""
     head, other = commit_of(project, "HEAD"), _commit_named(project, revision)
-    same = f"--against {revision}: nothing would be tested, since both sides are the same files."
+    same = f"--against {revision}: nothing would be tested, since both sets are the same files."
     if other == head:
         return (
             f"{same} {revision} is the commit that is checked out, and there are no edits. "

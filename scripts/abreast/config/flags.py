@@ -168,7 +168,7 @@ class Flags:
             config = with_environments(config, merged(self._sources))
         elif "python" in self.settings:
             raise UsageError(
-                "--python gives the packages of both sides of --against. To compare environments "
+                "--python gives the packages of both sets of --against. To compare environments "
                 "as they are, name them with --baseline and --target."
             )
         self._refuse_what_is_ignored(config)

@@ -22,7 +22,7 @@ def with_environments(config: Config, settings: Mapping[str, Any]) -> Config:
         raise UsageError(f'--python: "{named}" is no Python interpreter, and holds none in bin/')
     if named and added:
         raise UsageError(
-            f"--python: Abreast never changes {named}, so the sides would lack "
+            f"--python: Abreast never changes {named}, so the sets would lack "
             f"{', '.join(added)}. Install that there, or leave out --python."
         )
     if not target.project:

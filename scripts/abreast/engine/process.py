@@ -74,7 +74,7 @@ class Process:
         except subprocess.SubprocessError:
             self._free()
             raise OSError(
-                "this machine cannot protect the large data that the side's tree links to, though "
+                "this machine cannot protect the large data that the set's tree links to, though "
                 "the one that made the tree can. Name that data with --share."
             ) from None
         finally:

@@ -81,6 +81,6 @@ def _refuse_unfollowed(baseline: Side, target: Side) -> None:
         member = new[what][0]
         raise Refused(
             f"{member.source} differs from {baseline.wanted.name}'s in its {what}, which Abreast "
-            "cannot follow, so that change would not be tested. Lock each side, or build both "
+            "cannot follow, so that change would not be tested. Lock each set, or build both "
             "environments yourself and give their folders to --baseline and --target."
         )

@@ -58,7 +58,7 @@ _WORDS = {
         "showed no slowdown when `bisect` tried again",
         "repeat the run with `abreast rerun`",
     ),
-    Doubt.OUTPUTS: ("gave other outputs in the target", "check that both sides do the same work"),
+    Doubt.OUTPUTS: ("gave other outputs in the target", "check that both sets do the same work"),
     Doubt.CACHED: (
         "skipped work after the first call",
         "clear the cache, or restore the input, in `before`",

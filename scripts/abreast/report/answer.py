@@ -219,7 +219,7 @@ def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
         _below_floor(run, row),
-        is_own and "each side ran its own version of the test",
+        is_own and "each set ran its own version of the test",
         run.catalog.case(row).chosen_for,
     ]
     if not any(notes):

@@ -170,7 +170,7 @@ class Chooser:
         return is_accepted(case.name, self._config.accept)
 
     def _sentence(self, survey: TestSurvey) -> str:
-        said = f"{count(len(survey.matched.compared), 'test')} ran on both sides"
+        said = f"{count(len(survey.matched.compared), 'test')} ran in both sets"
         if survey.skipped:
             said += f", without {count(survey.skipped, 'module')} known to run none of the change"
         if survey.missed:

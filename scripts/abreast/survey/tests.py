@@ -75,7 +75,7 @@ class _Clock:
     def is_enough(self, test: Surveyed) -> bool:
         self._tests, seconds = self._tests + 1, self.seconds
         if seconds > self._told_at + _TELLING_EVERY:
-            self._report(f"surveyed {count(self._tests, 'test')} on both sides")
+            self._report(f"surveyed {count(self._tests, 'test')} in both sets")
             self._told_at = seconds
         if (
             test.is_comparable

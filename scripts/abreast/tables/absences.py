@@ -19,7 +19,7 @@ from abreast.system.files import slug
 from abreast.system.git import ask, edited_since, top_of
 
 Outcomes = Mapping[tuple[CaseKey, str], Outcome]
-_ALIKE = "left out, since it fails alike on both sides: "
+_ALIKE = "left out, since it fails alike in both sets: "
 _INCIDENTAL = re.compile(r"/\S+|0x[0-9a-f]+|\d+")  # paths, addresses and numbers
 _NOT_NEW = (
     "This benchmark is not new, and an edit of the suite keeps the baseline from running it. Use "

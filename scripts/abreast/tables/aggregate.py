@@ -207,7 +207,7 @@ class _Facts:
         notes = (
             judgement.note,
             None if paired else "the times are unpaired",
-            found.cores > 1 and f"each side had {found.cores} cores",
+            found.cores > 1 and f"each set had {found.cores} cores",
             *(note for _, note in doubted),
             remark,
             benchmark.unstable and f"unstable: {benchmark.unstable}",

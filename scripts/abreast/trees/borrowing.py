@@ -104,8 +104,8 @@ class Borrower:
         if (means := means_here()) is Means.NONE:
             shown = os.path.relpath(real if real.is_relative_to(self._top) else real.parent)
             raise Refused(
-                f"{real} holds {_size_of(real)}, which is too much to copy for each side, and this "
-                "system has neither overlays nor Landlock to protect it. If the sides may use it "
+                f"{real} holds {_size_of(real)}, which is too much to copy for each set, and this "
+                "system has neither overlays nor Landlock to protect it. If the sets may use it "
                 f"as it is, and write to it, give --share {quote(shown)}"
             )
         self._linked.add(real)

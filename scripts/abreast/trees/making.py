@@ -52,7 +52,7 @@ def tree_of(run: Run, wanted: Set, lock: Lock, environment: Environment, cache: 
     try:
         folder = cache.once(f"{TREES}/{key}", f"the tree of {wanted.name} in run {run.name}", make)
     except (OSError, GitError) as error:
-        raise SetError(f"the side's tree cannot be made: {error}") from None
+        raise SetError(f"the set's tree cannot be made: {error}") from None
     return load(folder / _RECORD, Tree)
 
 
@@ -143,7 +143,7 @@ def _named_by_commands(run: Run, workdir: Path) -> set[str]:
 def _share(path: Path, top: Path, files: Mirror, *, has_commit: bool) -> None:
     if has_commit and path.is_relative_to(top) and (code := _code_in(files(path))):
         raise Refused(
-            f"--share: {path} holds {code[0].name}, so both sides would run the same code. "
+            f"--share: {path} holds {code[0].name}, so both sets would run the same code. "
             "Share only the folders with data."
         )
     if not top.is_relative_to(path):  # or else each neighbour is shared as it is brought

@@ -84,8 +84,8 @@ class BasisChooser:
     def _finished(self, attempt: _Attempt, reason: str) -> list[Lock]:
         """Say in the locks where their packages come from, and why not from the usual place."""
         basis, (baseline, target) = attempt.basis, attempt.locks
-        said = [f"both sides take the releases of {basis.as_of}"] * bool(basis.as_of)
-        said += ["neither side takes the lock"] * basis.without_lock
+        said = [f"both sets take the releases of {basis.as_of}"] * bool(basis.as_of)
+        said += ["neither set takes the lock"] * basis.without_lock
         baseline = replace(baseline, remarks=(*baseline.remarks, *said, *filter(None, [reason])))
         locks = [baseline, target]
         if (folder := self._run.config.locks) and not basis.python:
@@ -184,11 +184,11 @@ class BasisChooser:
             differing |= {name or path for name in held - own}
         if differing and is_named:
             raise Refused(
-                f"--python: the sides differ in {listed(sorted(differing), 5)}, and one "
-                "environment would not test that. Leave out --python, and each side gets its own."
+                f"--python: the sets differ in {listed(sorted(differing), 5)}, and one "
+                "environment would not test that. Leave out --python, and each set gets its own."
             )
         if differing or is_named:
-            return f"the sides differ in {listed(sorted(differing), 5)}" if differing else ""
+            return f"the sets differ in {listed(sorted(differing), 5)}" if differing else ""
         for member in (m for m in members_of(sets[1], cache) if m.original.suffix == ".txt"):
             with suppress(SetError, Refused), member.reading() as file:  # the tests will tell
                 new += file.needs(users.python).lines

@@ -35,7 +35,7 @@ def files_for(builder: Builder, subject: Subject) -> dict[str, str]:
     files = {"run.sh": (TEMPLATES / "run.sh").read_text(), **_code(builder.run, subject, old, new)}
     sides = [dict(_environment(side, row.threads)) for side in (old, new)]
     if sides[0] == sides[1]:
-        raise Stop("its sides differ only in your own code or paths, which nobody else has")
+        raise Stop("its sets differ only in your own code or paths, which nobody else has")
     for folder, own in zip(SIDES, sides, strict=True):
         files |= {f"{folder}/{name}": text for name, text in own.items()}
     return files

@@ -40,7 +40,7 @@ class CondaBasedLock(ProjectFile):
                 if "conda-forge" not in channel:
                     raise Refused(
                         f"{self.path.name} takes {name} from the channel {channel}, and Abreast "
-                        "installs only from conda-forge. Install each side's environment "
+                        "installs only from conda-forge. Install each set's environment "
                         "yourself, and give their folders to --baseline and --target."
                     )
                 specs.append(f"{name}=={version}={build}")

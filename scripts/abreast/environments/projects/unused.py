@@ -147,7 +147,7 @@ def _refuse_namesakes(project: Path, changed: Collection[Path], target: Side) ->
             if pin and local and not pin.source:
                 raise Refused(
                     f"pyproject.toml takes {name} from a folder that has changed, and the sets "
-                    "have an index's, so that change would not be tested. Give each side its "
+                    "have an index's, so that change would not be tested. Give each set its "
                     "own: --against REV --with pyproject.toml, or pyproject.toml#REV in each set."
                 )
 
@@ -200,14 +200,14 @@ def _refusal(path: str, packages: set[str], baseline: Side, target: Side) -> Ref
     what = ", ".join(named[:5]) + (", …" if named[5:] else "")
     pins = "as --baseline .#REV,pip:NAME==OLD --target .,pip:NAME==NEW"
     if is_project_file(path):
-        remedy = f"Give each side its own: --against REV --with {path}, or {path}#REV in each set."
+        remedy = f"Give each set its own: --against REV --with {path}, or {path}#REV in each set."
     elif name == ".python-version":
         remedy = "Name each set's Python, as python@3.12."
     elif name.endswith(".txt"):
-        remedy = f"Include it with `-c` in each side's requirements.txt, or name the pins, {pins}."
+        remedy = f"Include it with `-c` in each set's requirements.txt, or name the pins, {pins}."
     else:
         remedy = (
-            "Install each side's environment, and give their folders to --baseline and --target."
+            "Install each set's environment, and give their folders to --baseline and --target."
         )
     return Refused(
         f"{path} differs between {baseline.wanted.name} and {target.wanted.name}"

@@ -73,7 +73,7 @@ def confirmed(lead: Lead, change: Change) -> Find | None:
     if times not in lead.ended:  # then the largest input on which both end must do
         again = site.run(recipe, max(lead.ended, default=1), limit, "digests")
     if not site.end_alike(again):
-        print(f"not grown: {site.test.case.name}: the sides end differently on {recipe.words}")
+        print(f"not grown: {site.test.case.name}: the sets end differently on {recipe.words}")
         return None
     curves = _curves(lead, times, first, limit)
     powers = _powers(curves, verdict)
