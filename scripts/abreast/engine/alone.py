@@ -21,6 +21,7 @@ _TURN_SECONDS, _TURNS, _MOST_SECONDS = 0.001, 20, 0.2
 _CACHED_COMPILE_SECONDS = 2
 _WATCHED_SECONDS, _MOST_WATCHED = 0.02, 200  # of the calls that show its parallelism
 _WATCHED_STEPS = 8
+_WATCHED_IF_SEVERAL = 0.4  # seconds, since on a busy machine one short call gets only a few looks
 
 
 def measure_in(
@@ -76,6 +77,10 @@ def _parallelism(worker: Worker, first: Turn | None) -> tuple[Parallelism, Turn]
     only_watches = worker.launched or worker.stepped
     with (watch := ParallelismWatch(worker.pid, launches=only_watches)).watching():
         turn = worker.turn(loops, warm=False)
+        more = int(_WATCHED_IF_SEVERAL / turn.elapsed) if watch.has_seen_several else 0
+        if more := min(more * loops, _MOST_WATCHED) * (not only_watches):
+            loops += more
+            worker.turn(more, warm=False)
     worker.use_cores((found := watch.found(loops)).cores)
     return found, turn
 

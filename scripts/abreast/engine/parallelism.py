@@ -36,6 +36,10 @@ class ParallelismWatch:
         self._look()
         return meanwhile(watch)
 
+    @property
+    def has_seen_several(self) -> bool:
+        return len(self._seconds) > 1
+
     def found(self, calls: int) -> Parallelism:
         width = self._work / self._busy if self._busy else 1
         cores = self._most if width > _AT_ONCE else 1
