@@ -146,7 +146,7 @@ def test_touching_numpys_pages_makes_them_real_and_changes_no_value():
     variables = {"NUMPY_MADVISE_HUGEPAGE": "0"}  # or the diagonal alone would reach every page
     outcomes, _ = measure("numpy", FULL.source, cases, variables=variables)
     for outcome, values in zip(outcomes, (np.zeros(size**2), np.eye(size)), strict=True):
-        [expected] = summarise(values, Runtime("cpu", 1).as_array)
+        [expected] = summarise(values, Runtime("cpu", 1).as_array, thorough=False)
         assert list(outcome.output[0].numbers) == pytest.approx(expected["numbers"])
         assert outcome.peak_bytes > 0.9 * values.nbytes
 

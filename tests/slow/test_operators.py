@@ -141,7 +141,7 @@ def test_a_function_of_one_release_is_new_or_gone_but_a_refused_dtype_is_lost(co
         for name in ("linalg.polar[float64]", "qr[float64]", "cos[float64]")
     ]
     assert states == [("skipped", None), ("skipped", None), ("skipped", "lost")]
-    assert re.search(r"\nNew\n.*linalg.polar.*\n\nGone\n.*qr", done.stdout)
+    assert re.search(r"\nNew\n.*linalg.polar.*(\n {6}.*)?\n\nGone\n.*qr", done.stdout)
 
 
 def test_a_crash_costs_only_its_own_case_and_other_results_are_told(compared):

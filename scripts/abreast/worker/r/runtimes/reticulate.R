@@ -38,7 +38,8 @@ RUNTIME <- function(device, threads) {
   runtime$parts <- function(output) {
     if (!reticulate::is_py_object(output)) return(NULL)
     parts <- module("outputs")$summarise(output, python$as_array)
-    lapply(parts, function(part) replace(part, 1:2, lapply(part[c("shape", "numbers")], as.list)))
+    lists <- c("shape", "numbers")
+    lapply(parts, function(part) replace(part, lists, lapply(part[lists], as.list)))
   }
 
   # Through float, since reticulate would cut Python's int to 32 bits.
