@@ -185,6 +185,9 @@ def test_the_first_queue_waits_for_the_second(runtime, tmp_path):
 @each_runtime
 def test_a_long_kernel_is_timed_to_its_end_on_any_queue(runtime, tmp_path):
     source = """
+    # So that a time slice, which the kernel may take from its launch, is a small part of it.
+    SPIN = SPIN.replace("20000000", "100000000")
+
     def bench_nothing_returned(new_queue):
         spin, _ = spinner(new_queue())
         return lambda: spin() and None
