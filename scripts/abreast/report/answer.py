@@ -218,7 +218,7 @@ def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
         Doubt.NOT_REPRODUCED in gate.doubts.get(row.pair, ()) and "not reproduced by `bisect`",
         row.pair in gate.accepted and row.verdict is not Verdict.SAME and "accepted",
         row.pair in gate.new and "new",
-        _below_floor(run, row),
+        below_floor(run, row),
         is_own and "each set ran its own version of the test",
         run.catalog.case(row).chosen_for,
     ]
@@ -227,7 +227,8 @@ def _with_notes(run: Run, row: ComparisonRow, gate: Gate) -> ComparisonRow:
     return replace(row, note="; ".join(each for each in (*notes, row.note) if each))
 
 
-def _below_floor(run: Run, row: ComparisonRow) -> str:
+def below_floor(run: Run, row: ComparisonRow) -> str:
+    """Name the case's floor, if only that keeps its change from counting."""
     floor, plain = run.catalog.case(row).floor, run.catalog.threshold_without_floor(row)
     is_below = row.verdict is Verdict.SAME and floor and abs((row.ratio or 1) - 1) > plain
     return f"below the floor of {formatting.durations(floor)}" if is_below else ""
@@ -356,7 +357,7 @@ def _lines_of(
             line,
             note="; ".join(filter(None, (others_in(group), line.note))),
             beside=", ".join(moved.get(group[0].pair, ())),
-            floor=_below_floor(run, group[0]),
+            floor=below_floor(run, group[0]),
             is_watched=any(row.pair in watched for row in group),
         )
     for shown in ruling.measures.get(section, ()):

@@ -17,7 +17,7 @@ from abreast.model.keys import CaseKey, SampleKey
 from abreast.model.measures import Measure, threshold_of_measures
 from abreast.model.rows import ComparisonRow, SummaryRow
 from abreast.model.suites import spell
-from abreast.report.answer import Answer, line_of, where_of
+from abreast.report.answer import Answer, below_floor, line_of, where_of
 from abreast.report.case_commands import NextSteps, rerun_command
 from abreast.report.cause_views import workarounds
 from abreast.report.logs import LogFinder
@@ -85,7 +85,7 @@ class CaseViews:
         if isinstance(row, ComparisonRow):
             name, verdict, seconds = row.target, str(row.verdict), row.target_seconds
             labels = [word for word, pairs in self._answer.members.items() if row.pair in pairs]
-            if is_below_floor := self._is_below_floor(row):  # whose amount is in the note
+            if is_below_floor := bool(below_floor(self._run, row)):  # whose amount is in the note
                 line = replace(line, standing=_BELOW_FLOOR)
             elif row.verdict is Verdict.SAME and row.threshold > _FINE:
                 line = replace(line, standing=f"{line.standing} within {100 * row.threshold:g}%")
@@ -117,11 +117,6 @@ class CaseViews:
             "measures": self._measures_of(row) if isinstance(row, ComparisonRow) else [],
             "steps": self._steps_of(row) if isinstance(row, ComparisonRow) else [],
         }
-
-    def _is_below_floor(self, row: ComparisonRow) -> bool:
-        """Say whether only the case's floor keeps its change from counting."""
-        is_past = abs((row.ratio or 1) - 1) > self._run.catalog.threshold_without_floor(row)
-        return is_past and row.verdict is Verdict.SAME and self._run.catalog.case(row).floor > 0
 
     def _steps_of(self, row: ComparisonRow) -> list[Data]:
         remedies = self._answer.ruling.explained.remedies.get(row.pair, ())

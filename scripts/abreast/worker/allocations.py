@@ -13,6 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from .profiling import WHOLE_CALL
 from .runtimes.python import Calls
 from .sampling import Frame, Held, as_profile, frame_at
 
@@ -104,7 +105,7 @@ def profile_of(held: Mapping[tuple[Frame, ...], float]) -> dict[str, Any]:
     )
     for stack, size in held.items():
         is_tensor = stack[-1].kind == "operator"
-        lines[(stack[:-1] if is_tensor else stack) or (Frame("the timed call"),)] += size
+        lines[(stack[:-1] if is_tensor else stack) or (Frame(WHOLE_CALL),)] += size
         operators[stack[-1] if is_tensor else Frame("")] += size
     entries = [{**frame._asdict(), "seconds": size} for frame, size in operators.items()]
     return as_profile(sum(held.values()), lines) | {"operators": entries}
@@ -119,6 +120,6 @@ def _held() -> Held:
         if not (ours and frames[ours[-1]].filename == __file__):
             inside = frames[ours[-1] + 1 :] if ours else frames
             found[
-                tuple(frame_at(f.filename, f.lineno) for f in inside) or (Frame("the timed call"),)
+                tuple(frame_at(f.filename, f.lineno) for f in inside) or (Frame(WHOLE_CALL),)
             ] += each.size
     return found
