@@ -266,8 +266,9 @@ class Inquiry:
 
 def _within_the_whole(leads: Sequence[Lead]) -> Iterator[Lead]:
     """Scale the shares of one view down to the whole, which they pass if other parts shrank."""
+    shares = _shares(leads)
     for lead in leads:
-        whole = max(1, _shares(leads).get(_VIEWS.get(lead.kind, ""), 0), lead.share or 0)
+        whole = max(1, shares.get(_VIEWS.get(lead.kind, ""), 0), lead.share or 0)
         yield replace(lead, share=lead.share and lead.share / whole)
 
 

@@ -16,7 +16,8 @@ def replayed(workers: Sequence[Worker]) -> list[list[Entry]]:
     """Return each side's distinct calls, with the seconds that all of one kind take in a step."""
     sides = [validated(w.explain("operators", 1)["operators"], list[Entry]) for w in workers]
     calls = [(name_of(e), side, n) for side, own in enumerate(sides) for n, e in enumerate(own)]
-    passes = [{(s, n): workers[s].replay(n) for _, s, n in sorted(calls)} for _ in range(_PASSES)]
+    calls.sort()
+    passes = [{(s, n): workers[s].replay(n) for _, s, n in calls} for _ in range(_PASSES)]
     for _, side, index in calls:
         seconds, entry = median(each[side, index] for each in passes), sides[side][index]
         sides[side][index] = replace(entry, seconds=seconds * entry.calls)

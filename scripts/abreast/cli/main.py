@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from itertools import takewhile
 
 _FAILED = 3
@@ -43,8 +43,7 @@ def _run(words: Sequence[str] | None) -> int:
         streams.guard(is_data=words[:1] == ["export"])
     # Looked for here, so that words which cannot be parsed get a document too.
     wants_json = "--json" in takewhile(lambda word: word != "--", words)
-    with ExitStack() as held:
-        answers = held.enter_context(collecting()) if wants_json else []
+    with collecting() if wants_json else nullcontext() as answers:
         status, message = _attempt(words)
     if message:
         tell(message)

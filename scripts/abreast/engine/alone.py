@@ -77,10 +77,10 @@ def _parallelism(worker: Worker, first: Turn | None) -> tuple[Parallelism, Turn]
     only_watches = worker.launched or worker.stepped
     with (watch := ParallelismWatch(worker.pid, launches=only_watches)).watching():
         turn = worker.turn(loops, warm=False)
-        more = int(_WATCHED_IF_SEVERAL / turn.elapsed) if watch.has_seen_several else 0
-        if more := min(more * loops, _MOST_WATCHED) * (not only_watches):
-            loops += more
+        if watch.has_seen_several and not only_watches and turn.elapsed <= _WATCHED_IF_SEVERAL:
+            more = min(loops * int(_WATCHED_IF_SEVERAL / turn.elapsed), _MOST_WATCHED)
             worker.turn(more, warm=False)
+            loops += more
     worker.use_cores((found := watch.found(loops)).cores)
     return found, turn
 

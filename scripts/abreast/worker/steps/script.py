@@ -33,13 +33,13 @@ class Script:
     def __init__(self, words: Sequence[str], folder: Path, renew: Callable[[], object]) -> None:
         """`folder` is known to each Python that it starts, and `renew` restores its files."""
         self._words, self._folder, self._renew = words, folder, renew
-        self._launched, self._is_running = ExitStack(), False
-        self._number = 0  # of its last step
+        self._launched = ExitStack()
+        self._number = 0  # of its last step, or 0 before it has been launched
         self.seconds = 0.0  # of the last call of `step`
 
     def step(self) -> None:
         """Make one step. The first call takes the time from the launch to the first step's end."""
-        is_first = not self._is_running
+        is_first = not self._number
         self.seconds = self._next_step()
         while self._number <= WARM_UP:
             seconds = self._next_step()
@@ -70,7 +70,7 @@ class Script:
     def _next_step(self) -> float:
         """Return the step's seconds, without those for which other processes had its core."""
         before = thread_times(os.getpid())
-        if not (self._is_running and (ended := self.ask("step"))):
+        if not (self._number and (ended := self.ask("step"))):
             began = self._launch()
             ended = self._reply() | {"seconds": perf_counter() - began}
         self._number = ended["number"]
@@ -91,7 +91,7 @@ class Script:
         self._renew()
         self._requests, self._replies = map(self._pipe, ("requests", "replies"))
         self._output = self._launched.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._number, self._is_running, began = 0, True, perf_counter()
+        self._number, began = 0, perf_counter()
         try:
             self._child = subprocess.Popen(self._words, stdout=self._output, stderr=self._output)
         except OSError as error:
