@@ -66,7 +66,7 @@ def _kept_for_good(
     Each takes twice the `seconds` of the one before, since most end the search at once.
     """
     began, rates, all_calls, all_bytes = perf_counter(), [rate], 0, 0
-    forget_bounded = _bounded_caches()
+    forget_bounded: Callable[[], bool] = bool
     gc.collect()
     while growth := runtime.watch_growth():
         seconds = min(2 * seconds, _LONGEST_BATCH)
@@ -78,6 +78,9 @@ def _kept_for_good(
         gc.collect()
         if not _is_real(grown := growth(), calls):
             break
+        if not rates[1:]:  # only now, since finding them takes a tenth of a second beside torch
+            forget_bounded = _bounded_caches()
+            gc.collect()
         rates.append(grown / calls)
         spent, all_calls, all_bytes = perf_counter() - began, all_calls + calls, all_bytes + grown
         enough = spent > _ENOUGH_SECONDS and all_calls > _ENOUGH_CALLS
