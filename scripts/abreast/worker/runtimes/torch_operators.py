@@ -41,13 +41,13 @@ def operators(calls: Calls, loops: int, *, on_device: bool) -> list[dict[str, An
 
 def _events(calls: Calls, loops: int, on_device: bool) -> list[Any]:
     """Return the host's events that began while a call was being timed."""
-    kinds = torch.profiler.supported_activities() if on_device else None
+    # The newer profiler finds the devices by itself, but takes a second to import Inductor.
+    profile = torch.profiler.profile if on_device else torch.autograd.profiler.profile
     mark = torch.profiler.record_function(_MARK)
-    with torch.profiler.profile(
-        activities=kinds or [torch.profiler.ProfilerActivity.CPU], record_shapes=True
-    ) as profiler:
+    with profile(record_shapes=True) as profiler:
         calls(loops, mark.__enter__, lambda: mark.__exit__(None, None, None))
-    events = [each for each in profiler.events() if each.device_type.name == "CPU"]
+    events = profiler.events() if on_device else profiler.function_events
+    events = [each for each in events if each.device_type.name == "CPU"]
     timed = [each.time_range for each in events if each.name == _MARK]
     return [e for e in events if any(t.start <= e.time_range.start <= t.end for t in timed)]
 
