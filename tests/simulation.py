@@ -91,6 +91,7 @@ class Machine:
                 targets,
                 threshold,
                 seconds=2 * (c.setting_up + 4 * c.seconds),
+                setup_seconds=2 * c.setting_up,
                 measures=measures,
                 stateless=stateless,
                 may_start_slowly=not stateless,

@@ -111,11 +111,9 @@ def bench_compiler():
 
 @pytest.fixture
 def paired(spawn):
-    def paired(source, *targets, cases=("work",), threshold=0.03, **settings):
-        tasks = [
-            Task(CaseKey("", name, "cpu", 1), Case(name, {}), targets, threshold, seconds=0.1)
-            for name in cases
-        ]
+    def paired(source, *targets, cases=("work",), threshold=0.03, free=False, **settings):
+        task = partial(Task, targets=targets, threshold=threshold, seconds=0.1, shares_nothing=free)
+        tasks = [task(CaseKey("", name, "cpu", 1), Case(name, {})) for name in cases]
         compared = compare(tasks, partial(spawn, source), EngineSettings("1", **settings))
         return compared, [each for case in compared.evidence for each in case.comparisons()]
 
@@ -590,6 +588,20 @@ def test_lanes_time_at_once_on_their_own_cores_but_never_one_case(paired, tmp_pa
         if float(a[2]) < float(b[3]) and float(b[2]) < float(a[3])
     }
     assert together == {(True, True), (False, False)}
+
+
+def test_a_case_that_shares_nothing_is_visited_in_both_lanes_at_once(paired):
+    source = """
+    import os, time
+
+    def bench_work():
+        open(f"core {os.sched_getaffinity(0)}", "w").close()
+        while sum(name.startswith("core") for name in os.listdir()) < 2:
+            time.sleep(0.01)
+        return lambda: sum(range(20_000 * int(os.environ["WORK"])))
+    """
+    compared, [found] = paired(source, "3", free=True, lanes=TWO_LANES)
+    assert (compared.failures, found.judgement.verdict) == ([], "slower")
 
 
 def test_sets_that_cannot_be_alive_in_two_lanes_go_on_in_one(paired):

@@ -43,6 +43,14 @@ def test_a_budget_bounds_the_stage(seconds, budget):
     assert machine.now <= budget + 1
 
 
+def test_a_case_near_its_threshold_gets_the_turns_that_a_round_has_time_for(machine):
+    cases = [work(str(n), seconds=1e-4, ratio=1.24, noisiness=4) for n in range(6)]
+    compared, _ = machine.pair(cases, threshold=0.25, stateless=True)
+    rounds = [next(case.comparisons()).rounds for case in compared.evidence]
+    late = [each.pairs for own in rounds for each in own[4:]]
+    assert median(late) > 5 * max(each.pairs for own in rounds for each in own[:4])
+
+
 def test_a_budget_goes_to_the_undecided_case():
     cases = [work("steady"), work("noisy", noisiness=16)]
     _, (steady, noisy) = Machine(Noise(0.002, offset=0.003)).pair(cases, budget=300)

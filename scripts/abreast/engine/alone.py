@@ -108,6 +108,7 @@ def _loop(
         first_call_seconds=first.seconds[Clock.WALL],
         first_call=first.as_first_call,
         visit_seconds=setting_up - compiling + turning,
+        setup_seconds=setting_up - compiling,
         call_seconds=paired.call_seconds,
         **vars(described),
     )

@@ -196,12 +196,12 @@ class _Engine:
         """Make this shift's part of a visit, and say whether the case is due another in it."""
         sets = [name for name in begun.sets_left if name in shift]
         self._settings.rng.shuffle(sets)
-        self._in_use.add(_files_of(case))
+        self._in_use.add(files := _files_of(case))
         try:
             with self._unlocked():
                 part = visit(pool.workers(sets), case.task, begun.plan, self._settings.clock)
         finally:
-            self._in_use.remove(_files_of(case))
+            self._in_use.remove(files)
             self._lock.notify_all()
         begun.parts.append(part)
         begun.sets_left = [name for name in begun.sets_left if name not in shift]
@@ -229,4 +229,4 @@ class _Engine:
 
 def _files_of(case: Evidence) -> object:
     """Name what no two lanes may use at once. Any case may have a file or a port of its own."""
-    return case.task.shares or case
+    return object() if case.task.shares_nothing else case.task.shares or case

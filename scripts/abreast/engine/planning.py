@@ -43,17 +43,22 @@ def plan(record: Record, standing: Standing, way: Way, start_seconds: float) -> 
     opening, further = (_visit(record, standing, way, is_opening=each) for each in (True, False))
     is_looped = bool(standing.timed) and not record.is_launched
     wanted = _visits_wanted(record, standing) if is_looped else 1
-    if is_looped and record.costs and _is_costly(record, standing):
+    is_costly = is_looped and _is_costly(record, standing)
+    is_close = is_looped and _is_close(standing)
+    if is_costly:
         # One long visit takes the place of several.
         turns = VisitPlan(further.schedules, length=further.length, screens=further.screens)
-        turning = _seconds(record, standing, turns) - record.costs.setup
-        affordable = (record.costs.setup + start_seconds) / max(turning, LEAST_SECONDS)
-        length, wanted = max(1, min(affordable, wanted)), 1
+        turning = _seconds(record, standing, turns) - record.setup_seconds
+        affordable = (record.setup_seconds + start_seconds) / max(turning, LEAST_SECONDS)
+        length, wanted = max(1, min(affordable, _MOST_VISITS if is_close else wanted)), 1
         opening, further = replace(opening, length=length), replace(further, length=length)
     opening_seconds, seconds = (_seconds(record, standing, each) for each in (opening, further))
     # Each visit would wait for a slow start, which the next probes may yet disprove.
     is_unproven = record.starts_slowly and opening.warm_up is WarmUp.PROBE
-    affordable = round(_VISITS_TO_START * start_seconds / max(seconds, LEAST_SECONDS))
+    in_a_start = start_seconds / max(seconds, LEAST_SECONDS)
+    if is_close and not is_costly:
+        wanted = max(wanted, min(_MOST_VISITS, round(in_a_start)))
+    affordable = round(_VISITS_TO_START * in_a_start)
     visits = 1 if is_unproven or way is Way.APART else max(1, min(wanted, affordable))
     usual = _seconds(record, standing, replace(opening, warm_up=further.warm_up))
     return Plan(opening, further, visits, opening_seconds, seconds, usual + (visits - 1) * seconds)
@@ -99,16 +104,27 @@ def _warm_up(record: Record, standing: Standing, *, is_opening: bool) -> WarmUp:
 
 def _visits_wanted(record: Record, standing: Standing) -> int:
     """Choose how many usual visits a round should have: more for a noisy case."""
-    noise = record.visit_noise(standing.timed)
+    # Until two visits in one round have told them apart, all of a round's noise may be a visit's.
+    noise = record.visit_noise(standing.timed) or max(_USUAL_NOISE, standing.round_noise or 0)
     # More visits cannot undo a process's own luck, which is most of a noisy round.
     goal = max(_PRECISION * standing.threshold, _OF_A_ROUND * (standing.round_noise or 0))
-    wanted = math.ceil(((_USUAL_NOISE if noise is None else noise) / goal) ** 2)
+    wanted = math.ceil((noise / goal) ** 2)
     # If it is still open after the rounds that it would need, the noise is more than it seemed.
     return min(_MOST_VISITS, wanted * (2 if standing.rounds > MIN_ROUNDS else 1))
 
 
+def _is_close(standing: Standing) -> bool:
+    """Say whether an interval still holds the threshold after the rounds that most cases need.
+
+    The last rounds serve few such cases, whose visits then cost little beside starting the workers.
+    """
+    edges, times = (1 - standing.threshold, 1 + standing.threshold), standing.timed.values()
+    holds = ((own.time.low or 0) < edge < (own.time.high or 0) for own in times for edge in edges)
+    return standing.rounds >= MIN_ROUNDS and any(holds)
+
+
 def _is_costly(record: Record, standing: Standing) -> bool:
-    seconds = record.costs.setup / (1 + len(standing.open)) if record.costs else 0
+    seconds = record.setup_seconds / (1 + len(standing.open))
     return seconds >= _COSTLY_SETUP and not record.task.stateless
 
 
@@ -118,7 +134,8 @@ def _seconds(record: Record, standing: Standing, visit: VisitPlan) -> float:
     waiting = waits * (1 + len(standing.open)) * slow_start.WAIT_SECONDS
     if not costs:
         calls = (each.call_seconds for each in task.schedules.values() if not each.is_long)
-        return max(task.seconds, visit.stretch * STRETCH_CALLS * sum(calls)) + waiting
+        longer = max(0, visit.length - 1) * (task.seconds - task.setup_seconds)
+        return max(task.seconds + longer, visit.stretch * STRETCH_CALLS * sum(calls)) + waiting
     fixed = costs.setup + costs.weighing * any(each in visit.measures for each in WEIGHED)
     if Measure.TIME not in visit.measures:
         return fixed

@@ -78,6 +78,11 @@ class Record:
         return 2 * sum(self.probes) > len(self.probes)
 
     @property
+    def setup_seconds(self) -> float:
+        """What setting the case up takes, for all sets together."""
+        return self.costs.setup if self.costs else self.task.setup_seconds
+
+    @property
     def is_launched(self) -> bool:
         """Whether a visit has shown that each call is a fresh process."""
         return any(each.launched for each in self.schedules.values())

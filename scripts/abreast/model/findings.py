@@ -74,6 +74,7 @@ class Outcome:
     peak_bytes: int | None = None
     output: tuple[Part, ...] = ()
     visit_seconds: float = 0  # what its part in a paired visit is likely to take
+    setup_seconds: float = 0  # of those
     allocations: int | None = None
     failure: Failure | None = None
     asynchronous: bool = False  # whether its worker needs a core more, to submit work on

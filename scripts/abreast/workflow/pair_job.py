@@ -185,6 +185,7 @@ def _tasks(
                 threshold=suite.threshold_of(case, run.config.threshold),
                 clock=benchmark.clock,
                 seconds=sum(each.visit_seconds for each in sides.values()),
+                setup_seconds=sum(each.setup_seconds for each in sides.values()),
                 may_start_slowly=suite.traits.may_start_slowly(key.device) and has_a_sign,
                 may_be_disturbed=suite.traits.ordinary_tests,
                 stateless=suite.traits.stateless,
@@ -192,6 +193,8 @@ def _tasks(
                 and not is_part
                 and _may_overlap(suite.traits, sides.values()),
                 shares=benchmark.shares,
+                # Each script has a copy of the files, and has to bear the other set's beside it.
+                shares_nothing=case.steps and not run.config.share,
                 code={name: launcher.code(suite.name, name) for name in sides},
                 schedules=_schedules(sides),
                 measures=[Measure.TIME] if is_part else measures,
