@@ -1,30 +1,39 @@
-"""Abreast's commands with real jobs and workers, but with a loop in the place of Snakemake.
+"""Abreast's commands with the real workflow, but in forks and with a simulated clock for `work`.
 
-Starting Snakemake and importing Abreast are most of a short run's time. So a test takes `abreast`
-from here, unless it is about the workflow itself, about signals, or a capability's one whole test.
+Importing Snakemake and Abreast is most of a short run's time. So a test takes `abreast` from here,
+unless it is about signals or streams, or is a capability's one whole test.
 """
 
 import gc
 import multiprocessing
 import os
+import runpy
+import subprocess
 import sys
 import tempfile
-from itertools import product
+import time
+import traceback
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
+import simulation
 from abreast.cli.main import main
-from abreast.store.run import Run
-from abreast.system.credentials import without_password
-from abreast.system.machine import present_devices
-from abreast.workflow import snakemake
-from abreast.workflow.events import Follower, Kind, faults
-from abreast.workflow.jobs import run_job
-from abreast.workflow.server import STAGES
+from abreast.engine.worker import Worker
+from abreast.workflow import launching, server, snakemake
+from helpers import WORK_SUITE
 
 _FORKS = multiprocessing.get_context("forkserver")
 _MORE = ("report.plots", "cli.arguments", "cli.dispatch", "commands.causes", "report.screen")
-_FORKS.set_forkserver_preload([f"abreast.{name}" for name in (*STAGES, *_MORE)])
+_FORKS.set_forkserver_preload(
+    [
+        *(f"abreast.{name}" for name in (*server.STAGES, *_MORE)),
+        *("snakemake.cli", "snakemake.workflow", "snakemake.report.html_reporter", "pytest"),
+    ]
+)
+_MACHINE = simulation.Machine(simulation.Noise(offset=0.002))
+_SECONDS_OF_WORK = 2e-4
 
 
 def abreast(*words, cwd, env=None, timeout=600):
@@ -44,56 +53,64 @@ def abreast(*words, cwd, env=None, timeout=600):
 
 def _command(words, cwd, variables, streams):
     os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update({name: str(value) for name, value in variables.items()})
-    _write_to(*streams)
+    _set_variables(variables)
+    for number, file in enumerate(streams, 1):
+        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
     gc.freeze()
-    snakemake.launch, sys.argv = _launch, ["abreast", *words]
+    forking = SimpleNamespace(**vars(subprocess) | {"Popen": _forked_python})
+    snakemake.subprocess = server.subprocess = forking
+    launching.Worker, sys.argv = _SimulatedWork, ["abreast", *words]
     sys.exit(main())
 
 
-def _write_to(*files):
-    for number, file in enumerate(files, 1):
-        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
+def _set_variables(variables):
+    os.environ.clear()
+    os.environ.update({name: str(value) for name, value in variables.items()})
 
 
-def _jobs(run, targets):
-    """Yields the stage, the arguments and the log's names of each job, in the rules' order."""
-    sets, devices, sets_up = list(run.sets), run.request.devices, targets == ["setup"]
-    cuda = "cuda" in devices and (sets_up or "cuda" in present_devices())
-    yield "resolve", ["cuda" if cuda else "cpu"], ()
-    for name in sets:
-        yield "environment", [name, "thorough" if sets_up else "quick"], [name]
-    if not sets_up and (run.catalog.dynamic or targets == ["discover"]):
-        yield "discover", [], ()
-    if targets in (["setup"], ["discover"]):
-        return
-    for place in product(sets, run.suites, devices):
-        yield "measure", place, place
-    for place in product(run.groups if sets[1:] else (), devices):
-        yield "pair", [*place, str(len(os.sched_getaffinity(0)))], place
-    for stage in ("merge", "aggregate", "plot", "report", *(() if targets else ["finish"])):
-        yield stage, [], ()
+def _forked_python(command, *, env, preexec_fn, pass_fds=(), **streams):
+    """Start `python -P -c CODE` or `python -P -m MODULE` as a fork that never calls exec."""
+    _, _, flag, code, *words = map(str, command)
+    module = partial(runpy.run_module, code, run_name="__main__")
+    run = module if flag == "-m" else partial(exec, code, {})
+
+    def in_the_fork():
+        preexec_fn()
+        _set_variables(env)
+        kept = sorted([2, *pass_fds, os.sysconf("SC_OPEN_MAX")])
+        for below, above in pairwise(kept):  # which lets Popen return
+            os.closerange(below + 1, above)
+        sys.argv, sys.stdout, sys.stderr, status = [flag, *words], sys.__stdout__, sys.__stderr__, 0
+        try:
+            run()
+        except SystemExit as ending:
+            if isinstance(status := ending.code or 0, str):
+                print(status, file=sys.stderr)
+        except BaseException:
+            status = traceback.print_exc() or 1
+        sys.stdout.flush()
+        os._exit(status if isinstance(status, int) else 1)
+
+    return subprocess.Popen(command, preexec_fn=in_the_fork, restore_signals=False, **streams)
 
 
-def _launch(run, options, variables, *, targets=(), on_tables=None, quiet=False):
-    assert not options.words, "only Snakemake can take its own flags"
-    assert not run.resolved.exists(), "only Snakemake can resume a run"
-    Run.open(run.folder)  # which builds the validators for all jobs
-    events, said, status, owner = Follower(run.folder), [], 0, os.getpid()
-    for stage, arguments, names in _jobs(run, list(targets)):
-        if (job := os.fork()) == 0:
-            os.chdir(run.folder)
-            inherited = without_password() | variables
-            os.environ.clear()
-            os.environ.update(inherited)
-            _write_to(*[run.log(stage, *names)] * 2)
-            run_job([f"--owner={owner}", stage, ".", *arguments])
-        status = os.waitstatus_to_exitcode(os.waitpid(job, 0)[1])
-        for event in events.news():
-            said.append(event)
-            if not quiet and event.kind not in (Kind.FAULT, Kind.TIME):
-                print(event, file=sys.stderr)
-        if status:
-            break
-    return snakemake.Ending(status, "", True, None, faults(said))
+class _SimulatedWork(Worker):
+    """A real worker, in which the case `work` of WORK_SUITE takes simulated time, by $WORK."""
+
+    _twin = None
+
+    def prepare(self, case, code=None):
+        super().prepare(case, code)
+        file, self._twin = code or self._launch.code, None
+        if case.name == "work" and file.is_file() and WORK_SUITE in file.read_text():
+            seconds = _SECONDS_OF_WORK * int(self._launch.variables["WORK"])
+            self._twin, _MACHINE.now = simulation.Worker(_MACHINE, self.set), time.time()
+            self._twin.setup(simulation.work(seconds=seconds, third_seconds=seconds))
+
+    def turn(self, loops, *, warm):
+        return (self._twin or super()).turn(loops, warm=warm)
+
+    def take_turns(self, workers, blocks, laps):
+        if self._twin:
+            return self._twin.take_turns([each._twin for each in workers], blocks, laps)
+        return super().take_turns(workers, blocks, laps)

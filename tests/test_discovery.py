@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-import helpers
 from abreast.cli.main import main
 from direct import abreast
 from helpers import rows, verdicts, write, write_config
@@ -84,7 +83,7 @@ def test_an_asv_suite_gets_verdicts_a_history_and_a_rerun(here, python):
     write_config(here, python, suites=["perf"], threshold=0.25)
     write(here / "perf/__init__.py", "")
     write(here / "perf/sums.py", ASV)
-    done = helpers.abreast("run", *RUN, "--fail-on", "slower", cwd=here)
+    done = abreast("run", *RUN, "--fail-on", "slower", cwd=here)
     assert done.returncode == 1, done.said
     run = (here / "results/latest").resolve()
     found = {row["benchmark"]: (row["verdict"], row["note"]) for row in rows(run, "comparison")}
@@ -127,7 +126,7 @@ def test_check_prints_each_error_and_keeps_no_run(here):
     """
     write_config(here, sys.executable, code, variables={"NOTES": str(here / "notes"), "WORK": 0})
     shell = {"SHARED": "from the shell"}
-    done = helpers.abreast("check", *RUN, "--env", "SHARED", cwd=here, env=shell)
+    done = abreast("check", *RUN, "--env", "SHARED", cwd=here, env=shell)
     assert done.returncode == 3, done.said
     assert "failed: mine mine.test_fails_in_new in new on cpu: ZeroDivisionError" in done.stdout
     assert done.stdout.endswith("3 calls worked, 1 failed.\n")

@@ -98,7 +98,7 @@ def test_samples_have_a_key_and_the_summary_is_of_the_paired_ones(slowed):
 def test_a_finished_run_is_not_measured_again_and_fail_on_reads_it(slowed):
     folder, run, _ = slowed
     before = (run / "samples.parquet").read_bytes()
-    done = helpers.abreast(*RUN, "--run", "first", "--fail-on", "slower", "--forceall", cwd=folder)
+    done = abreast(*RUN, "--run", "first", "--fail-on", "slower", "--forceall", cwd=folder)
     assert done.returncode == 1
     assert "was not measured again" in done.stderr
     assert (run / "samples.parquet").read_bytes() == before
@@ -125,7 +125,7 @@ def test_a_name_is_not_reused_for_other_settings(slowed):
 
 def test_a_flag_that_snakemake_refuses_is_bad_usage(python, tmp_path):
     write_config(tmp_path, python)
-    done = helpers.abreast(*RUN, "--treshold", "5%", cwd=tmp_path)
+    done = abreast(*RUN, "--treshold", "5%", cwd=tmp_path)
     assert done.returncode == 2
     assert done.stderr.endswith('"--treshold" is no flag. Did you mean "--threshold"?\n')
     assert not (tmp_path / "results").exists()
@@ -133,7 +133,7 @@ def test_a_flag_that_snakemake_refuses_is_bad_usage(python, tmp_path):
 
 def test_a_dry_run_shows_sets_by_suites_by_devices_and_leaves_nothing(python, tmp_path):
     write_config(tmp_path, python, works=(1, 2, 3), suites=["mine.py", "models"])
-    done = helpers.abreast(*RUN, "--device", "cpu,cuda", "--dry-run", cwd=tmp_path)
+    done = abreast(*RUN, "--device", "cpu,cuda", "--dry-run", cwd=tmp_path)
     assert done.returncode == 0, done.said
     jobs = done.stdout.split("\nrule ")
     timing = [job for job in jobs if job.startswith(("measure:", "pair:"))]
@@ -223,7 +223,7 @@ def test_a_lost_job_still_gives_a_report_and_resuming_retries_only_it(python, tm
     )
     write_config(tmp_path, python, WORK_SUITE + killer)
     armed = write(tmp_path / "armed/x", "").parent
-    done = helpers.abreast(*RUN, "--run", "lost", cwd=tmp_path)
+    done = abreast(*RUN, "--run", "lost", cwd=tmp_path)
     [run] = tmp_path.glob("results/*/lost")
     assert done.returncode == 3, done.said
     assert "its job was killed" in (run / "report.md").read_text()
@@ -232,7 +232,7 @@ def test_a_lost_job_still_gives_a_report_and_resuming_retries_only_it(python, tm
     kept = rows(run, "samples")
 
     shutil.rmtree(armed)
-    done = helpers.abreast("run", "--run", "lost", cwd=tmp_path)
+    done = abreast("run", "--run", "lost", cwd=tmp_path)
     assert done.returncode == 0, done.said
     assert verdicts(run) == {"work": "slower"}
     assert [r for r in rows(run, "samples") if (r["set"], r["stage"]) == ("old", "alone")] == kept
@@ -240,7 +240,7 @@ def test_a_lost_job_still_gives_a_report_and_resuming_retries_only_it(python, tm
 
 @pytest.mark.slow
 def test_setup_builds_what_it_can_and_starts_no_run(python, tmp_path):
-    done = helpers.abreast("setup", "--deps-list", f"{python};python@0.0.1", cwd=tmp_path)
+    done = abreast("setup", "--deps-list", f"{python};python@0.0.1", cwd=tmp_path)
     assert done.returncode == 3
     assert done.stdout.startswith(f"{python}: {python}\npython@0.0.1: failed:")
     assert not list(tmp_path.iterdir())
@@ -250,7 +250,7 @@ def test_setup_builds_what_it_can_and_starts_no_run(python, tmp_path):
 def test_a_run_that_never_starts_removes_only_the_folders_that_it_made(python, tmp_path, flag):
     (empty := tmp_path / "outer/empty").mkdir(parents=True)
     file = write_config(tmp_path, python, suites=[str(tmp_path / "mine.py")])
-    helpers.abreast("run", "--configfile", file, "--results", "made/results", flag, cwd=empty)
+    abreast("run", "--configfile", file, "--results", "made/results", flag, cwd=empty)
     assert list(empty.iterdir()) == []
 
 
@@ -260,11 +260,11 @@ def test_a_run_that_never_starts_removes_only_the_folders_that_it_made(python, t
 @pytest.mark.slow
 def test_a_bad_lock_is_made_anew_on_resuming_and_its_set_measured_again(python, tmp_path, harm):
     write_config(tmp_path, python)
-    assert helpers.abreast(*RUN, "--run", "r", "--until", "measure", cwd=tmp_path).returncode == 0
+    assert abreast(*RUN, "--run", "r", "--until", "measure", cwd=tmp_path).returncode == 0
     [run] = tmp_path.glob("results/2*/r")
     whole, harmed_at = (run / "locks/new.json").read_text(), datetime.now(UTC)
     harm(run / "locks/new.json")
-    done = helpers.abreast("run", "--run", "r", cwd=tmp_path)
+    done = abreast("run", "--run", "r", cwd=tmp_path)
     assert (done.returncode, verdicts(run)) == (0, {"work": "slower"}), done.said
     assert (run / "locks/new.json").read_text() == whole
     assert all(row["started_at"] > harmed_at for row in rows(run, "samples") if row["set"] == "new")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from abreast.engine.schedule import TURN_SECONDS, schedule_for
 from abreast.environments.activation import variables_for
 from direct import abreast
 from helpers import rows, write, write_config
@@ -104,8 +105,8 @@ def test_a_costly_set_up_is_made_once_in_a_process_and_gets_more_turns(monkeypat
     compared, _ = Machine(Noise(jitter=0.2)).pair(cases)
     most = {c.name: max(set_ups.count(s) for s in set_ups if s[1] == c.name) for c in cases}
     assert most["model"] == 1 < most["cheap"]
-    first, *later = next(compared.evidence[0].comparisons()).rounds
-    assert min(each.pairs for each in later) > 2 * first.pairs
+    rounds = next(compared.evidence[0].comparisons()).rounds
+    assert min(each.pairs for each in rounds) > 2 * schedule_for(1e-4, TURN_SECONDS).pairs
 
 
 DOUBTFUL = """
@@ -127,7 +128,8 @@ def bench_spoiled():
     return [random.random() for _ in range(20_000)].sort
 
 def bench_control():
-    numbers, copy = [random.random() for _ in range(5000)], []
+    # A CPU learns the branches of a shorter sort, which then truly is slow at first.
+    numbers, copy = [random.random() for _ in range(20_000)], []
     return {"call": copy.sort, "before": lambda: copy.__setitem__(slice(None), numbers)}
 
 def bench_paged():
@@ -193,5 +195,4 @@ def test_a_budget_that_is_too_small_names_one_that_would_do(here, python):
     suite = "import time\ndef bench_model():\n    time.sleep(0.3)\n    return int"
     write_config(here, python, suite, budget="0.5s")
     done = abreast("run", "--configfile", "config.yaml", cwd=here)
-    before, _, after = done.said.partition("gathering the samples")
-    assert all("Give --budget 1m, or none." in each for each in (before, after)), done.said
+    assert all("Give --budget 1m, or none." in each for each in (done.stderr, done.stdout))

@@ -160,7 +160,7 @@ def test_one_call_at_a_time_and_the_next_takes_over_from_a_killed_one(python, tm
 def test_a_lost_job_is_told_and_the_rest_of_the_day_counts(python, tmp_path):
     killer = "if os.environ['WORK'] == '3':\n    os.kill(os.getppid(), 9)\n"
     write_config(tmp_path, python, WORK_SUITE + killer)
-    done = helpers.abreast(*DAILY, cwd=tmp_path)
+    done = abreast(*DAILY, cwd=tmp_path)
     assert done.returncode == 3
     assert "the job measure new mine cpu was killed by SIGKILL" in done.stderr
     found = {row["set"]: row["seconds"] for row in rows(tmp_path / "results/history", "history")}
@@ -169,7 +169,7 @@ def test_a_lost_job_is_told_and_the_rest_of_the_day_counts(python, tmp_path):
 
 def test_news_that_the_command_cannot_take_is_printed(python, tmp_path):
     write_config(tmp_path, python, history={"on_change": ["sh", "-c", "exit 7"]})
-    done = helpers.abreast(*DAILY, cwd=tmp_path)
+    done = abreast(*DAILY, cwd=tmp_path)
     assert done.returncode == 3
     assert "history.on_change ended with status 7" in done.stderr
     assert "new verdicts against old" in done.stdout

@@ -113,7 +113,7 @@ def test_a_gate_does_not_pass_a_call_that_times_nothing_or_ignores_a_config(pyth
         (["--until", "measure"], 3, "unfinished"),
         (["--profile", tmp_path / "profile"], 2, "own config would be ignored"),
     ):
-        done = helpers.abreast(*RUN, *GATE, *words, cwd=tmp_path)
+        done = abreast(*RUN, *GATE, *words, cwd=tmp_path)
         assert (done.returncode, said in done.stderr) == (status, True), done.said
 
 
@@ -125,14 +125,14 @@ def test_a_named_run_gives_no_old_verdict_after_its_environment_is_edited(python
     suite += "try:\n    from amount import WORK\nexcept ImportError:\n    WORK = 1\n"
     write(tmp_path / "mine.py", suite)
     words = ("run", "--suite=mine.py", f"--baseline={python}", "--target=./env", "--threshold=25%")
-    assert helpers.abreast(*words, "--run=part", "--until", "pair", cwd=tmp_path).returncode == 0
-    assert helpers.abreast(*words, "--run=whole", *GATE, cwd=tmp_path).returncode == 0
+    assert abreast(*words, "--run=part", "--until", "pair", cwd=tmp_path).returncode == 0
+    assert abreast(*words, "--run=whole", *GATE, cwd=tmp_path).returncode == 0
 
     write(packages / "amount.py", "WORK = 5")
     for call in ((*words, "--run=whole"), ("run", "--run=whole", *GATE)):
-        done = helpers.abreast(*call, cwd=tmp_path)
+        done = abreast(*call, cwd=tmp_path)
         assert (done.returncode, "amount.py has been edited" in done.stderr) == (2, True), done.said
-    done = helpers.abreast("run", "--run=part", *GATE, cwd=tmp_path)
+    done = abreast("run", "--run=part", *GATE, cwd=tmp_path)
     assert (done.returncode, judged(tmp_path)) == (1, {"work": ("slower", None)}), done.said
 
 
@@ -143,9 +143,9 @@ def test_a_resumed_run_keeps_no_time_of_code_that_no_lock_lists(python, tmp_path
         each["variables"] = {"PYTHONPATH": str(tmp_path / each["name"])}
         write(tmp_path / each["name"] / "amount.py", "WORK = 1")
     write(tmp_path / "config.yaml", yaml.safe_dump(config))
-    assert helpers.abreast(*RUN, "--until", "pair", cwd=tmp_path).returncode == 0
+    assert abreast(*RUN, "--until", "pair", cwd=tmp_path).returncode == 0
     write(tmp_path / "new/amount.py", "WORK = 5")
-    done = helpers.abreast(*RUN, *GATE, cwd=tmp_path)
+    done = abreast(*RUN, *GATE, cwd=tmp_path)
     assert (done.returncode, "new is measured anew" in done.stderr) == (1, True), done.said
 
 
@@ -157,18 +157,18 @@ def test_in_a_project_a_new_import_hides_no_old_benchmark_and_an_edit_outdates_a
     write(tmp_path / "bench_lib.py", old + "from lib import fresh\ndef bench_new(): return fresh")
     write(tmp_path / "bench_other.py", "def bench_other(): return int")
     words = ("run", "--against=main", "--threshold=25%", *GATE)
-    done = helpers.abreast(*words, cwd=tmp_path)
+    done = abreast(*words, cwd=tmp_path)
     assert (done.returncode, "is not new" in done.stdout) == (3, True), done.said
 
     write(tmp_path / "bench_lib.py", old + "def bench_new(): return lib.fresh")
     git(tmp_path, "commit", "--all", "--message", "Check more\n\nAbreast-Accept: ^work$")
-    done = helpers.abreast(*words, "--run=mine", cwd=tmp_path)
+    done = abreast(*words, "--run=mine", cwd=tmp_path)
     assert done.returncode == 0, done.said
     assert done.stdout.startswith("1 case is slower, and accepted: work")
     assert judged(tmp_path)["new"] == ("skipped", None)
 
     write(tmp_path / "lib.py", library(50)["lib.py"])
-    done = helpers.abreast(*words, "--run=mine", cwd=tmp_path)
+    done = abreast(*words, "--run=mine", cwd=tmp_path)
     assert (done.returncode, "has been edited" in done.stderr) == (2, True), done.said
 
 
@@ -208,7 +208,7 @@ def test_a_secret_that_a_benchmark_prints_or_raises_is_neither_stored_nor_pushed
 def test_asking_snakemake_about_an_unfinished_run_changes_none_of_its_results(python, tmp_path):
     dies = "if os.environ['WORK'] != '1': os.kill(os.getppid(), 9)\n"
     write_config(tmp_path, python, WORK_SUITE + dies, run="mine")
-    assert helpers.abreast(*RUN[:3], cwd=tmp_path).returncode == 3
+    assert abreast(*RUN[:3], cwd=tmp_path).returncode == 3
     [run] = tmp_path.glob("results/2*/mine")
 
     def results():
@@ -218,7 +218,7 @@ def test_asking_snakemake_about_an_unfinished_run_changes_none_of_its_results(py
 
     before = results()
     assert {run / "report.html", run / "comparison.parquet"} <= before.keys()
-    assert "digraph" in helpers.abreast("run", "--run=mine", "--dag", cwd=tmp_path).stdout
+    assert "digraph" in abreast("run", "--run=mine", "--dag", cwd=tmp_path).stdout
     for flag in ("--dag", "--summary"):
         done = snakemake(flag, "--configfile", "config.yaml", cwd=tmp_path)
         assert done.returncode == 0, done.said
@@ -226,5 +226,5 @@ def test_asking_snakemake_about_an_unfinished_run_changes_none_of_its_results(py
 
     record = run / "run.json"
     write(record, json.dumps(json.loads(record.read_text()) | {"format_version": 1}))
-    before, done = results(), helpers.abreast("run", "--run=mine", cwd=tmp_path)
+    before, done = results(), abreast("run", "--run=mine", cwd=tmp_path)
     assert (done.returncode, "earlier release" in done.stderr, results()) == (2, True, before)

@@ -220,16 +220,14 @@ def test_resuming_solves_the_set_that_failed_and_keeps_the_others_lock(tmp_path,
     write(tmp_path / "mine.py", SUITE + killer)
     armed = write(tmp_path / "armed", "")
     sets = ("--baseline", f"{PYTHON},./lib#main", "--target", f"{PYTHON},./lib#late")
-    done = helpers.abreast(
-        "run", *sets, "--suite", "mine.py", "--run", "x", cwd=tmp_path, env=own_cache
-    )
+    done = abreast("run", *sets, "--suite", "mine.py", "--run", "x", cwd=tmp_path, env=own_cache)
     assert done.returncode == 3, done.said
     assert 'no branch, tag or commit "late"' in done.stdout
 
     armed.unlink()
     commit(tmp_path / "lib", library(3))
     git(tmp_path / "lib", "branch", "late")
-    done = helpers.abreast("run", "--run", "x", cwd=tmp_path, env=own_cache)
+    done = abreast("run", "--run", "x", cwd=tmp_path, env=own_cache)
     assert done.returncode == 0, done.said
     run = tmp_path / "results/latest"
     assert (pins(run, "baseline")["lib"]["commit"], verdicts(run)) == (first, {"work": "slower"})
@@ -239,14 +237,12 @@ def test_resuming_solves_the_set_that_failed_and_keeps_the_others_lock(tmp_path,
 def test_resuming_mends_a_damaged_environment_and_repeats_no_job(tmp_path, own_cache):
     write(tmp_path / "mine.py", "import six\ndef bench_a():\n    return int")
     words = ("run", "--run", "r", "--suite", "mine.py", "--deps-list", f"{PYTHON},pip:six@1.15")
-    assert (
-        helpers.abreast(*words, "--until", "measure", cwd=tmp_path, env=own_cache).returncode == 0
-    )
+    assert abreast(*words, "--until", "measure", cwd=tmp_path, env=own_cache).returncode == 0
     [six] = Path(own_cache["XDG_CACHE_HOME"]).glob("*/environments/*/lib/*/*/six-1.15.0.dist-info")
     six.with_name("six.py").unlink()
     [events] = tmp_path.glob("results/2*/r/logs/events.jsonl")
     tried = events.read_text().count("trying mine")
-    done = helpers.abreast(*words, cwd=tmp_path, env=own_cache)
+    done = abreast(*words, cwd=tmp_path, env=own_cache)
     assert (done.returncode, "six.py is gone" in done.stderr) == (0, True), done.said
     assert six.with_name("six.py").exists()
     assert events.read_text().count("trying mine") == tried > 0

@@ -9,7 +9,6 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-import helpers
 from abreast.store.run import Run
 from abreast.system.formatting import durations
 from abreast.tables.stored import stored_times
@@ -40,7 +39,7 @@ def measured(python, tmp_path_factory):
     for number in (1, 2):
         write_config(folder / str(number), python, SUITE, machine=f"runner {number}")
         words = (*RUN, "--shard", f"{number}/2", "--run", f"shard{number}")
-        done = helpers.abreast(*words, cwd=folder / str(number))
+        done = abreast(*words, cwd=folder / str(number))
         assert done.returncode == 0, done.said
     return folder
 

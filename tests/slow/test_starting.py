@@ -235,7 +235,7 @@ def test_awkward_benchmarks_are_listed_and_the_rest_are_judged(project, own_cach
     groups = "[dependency-groups]\ntests = ['six']"
     commit(project, {"tests/test_bench.py": benchmarks, "pyproject.toml": PYPROJECT % "" + groups})
     write(project / "src/shop/core.py", WORK.format(3, 1))
-    done = helpers.abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
+    done = abreast(*GATE, cwd=project, env=own_cache | {"COLUMNS": "999"})
     assert done.returncode == 1, done.said
     assert "note: test_bench test_bench.test_sleeps is left out, since its first" in done.stderr
     assert "  trying test_bench on cpu in baseline" in done.stderr

@@ -5,7 +5,6 @@ import socket
 
 import pytest
 
-import helpers
 from direct import abreast
 from helpers import commit, git, rows, write
 
@@ -284,7 +283,7 @@ def test_an_application_with_nothing_to_time_gets_its_answer_from_the_survey(
         ("def work(): return 1\ndef new(): pass", 0, "No test moved."),
     ):
         write(here / "app.py", text)
-        done = helpers.abreast("run", *flags, cwd=here, env=own_cache)
+        done = abreast("run", *flags, cwd=here, env=own_cache)
         assert (done.returncode, done.stdout.startswith(said)) == (status, True), done.said
         page = open_page(here / "results/latest/report.html")
         assert said in page.inner_text(".headline")
