@@ -9,7 +9,7 @@ from filelock import FileLock
 from abreast.cli.main import main
 from abreast.environments.cache import CHECKED, COMPLETE, SIZES, Cache
 from abreast.environments.mamba import Mamba
-from abreast.environments.upkeep import entries, prune
+from abreast.environments.upkeep import entries, prune, sizes
 from abreast.model.locks import SetError
 from abreast.system.files import digest
 from abreast.system.git import GitError, git, mirror
@@ -147,6 +147,17 @@ def test_pruning_spares_what_is_recent_or_in_use_and_all_locks(here, monkeypatch
     assert left("--prune", "0") == set()
     assert lock.exists()
     assert not list(root.glob("environments/*"))
+
+
+def test_a_file_with_several_links_counts_in_each_entry_and_once_in_all(tmp_path):
+    cache = Cache(tmp_path / "cache")
+    one, other = (cache.once(f"environments/{digest(name, 16)}", "", fill) for name in "ab")
+    before, all_before = sizes(cache, held := entries(cache))
+    shared = write(one / "lib/shared", "x" * 1000)
+    for link in (one / "again", other / "shared"):
+        link.hardlink_to(shared)
+    write(cache.folder / "beside", "x" * 30)
+    assert sizes(cache, held) == ([each + 1000 for each in before], all_before + 1030)
 
 
 def test_the_users_files_are_neither_listed_nor_changed(here, monkeypatch, capsys):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from abreast.environments.cache import Cache
-from abreast.environments.upkeep import entries, prune, size
+from abreast.environments.upkeep import entries, prune, sizes
 from abreast.model.statuses import DONE
 from abreast.system.errors import UsageError
 from abreast.system.text import printable
@@ -20,10 +20,9 @@ def list_cache(folder: Path, prune_days: float | None) -> int:
         raise UsageError(f"cannot prune {error.filename}: {error.strerror}") from None
     if held := entries(found):
         print(f"{'Folder':29}  {'Size':>8}  Days unused  Holds")
-    for entry in held:
+    own_sizes, whole = sizes(found, held)
+    for entry, size in zip(held, own_sizes, strict=True):
         name, days = str(entry.folder.relative_to(found.folder)), int(entry.idle_seconds / _DAY)
-        print(
-            printable(f"{name:29}  {size(entry.folder) / 1e6:5,.0f} MB  {days:11}  {entry.label}")
-        )
-    print(printable(f"{found.folder} takes {size(found.folder) / 1e9:.1f} GB in all."))
+        print(printable(f"{name:29}  {size / 1e6:5,.0f} MB  {days:11}  {entry.label}"))
+    print(printable(f"{found.folder} takes {whole / 1e9:.1f} GB in all."))
     return DONE

@@ -51,10 +51,18 @@ def entries(cache: Cache, kinds: Sequence[str] = ("environments", "wheels", TREE
     return sorted(found, key=lambda entry: entry.idle_seconds)
 
 
-def size(folder: Path) -> int:
-    """Return the bytes in a folder, counting a file with several hard links once."""
-    found = (Path(top, name).lstat() for top, _, names in os.walk(folder) for name in names)
-    return sum({file.st_ino: file.st_size for file in found}.values())
+def sizes(cache: Cache, held: Sequence[Entry]) -> tuple[list[int], int]:
+    """Return the bytes in each entry and in the whole cache, from one walk of its many files.
+
+    A file with several hard links counts once in each.
+    """
+    by_entry = {str(entry.folder): dict[int, int]() for entry in held}
+    whole, depth = dict[int, int](), len(cache.folder.parts) + 2
+    for top, _, names in os.walk(cache.folder):
+        found = (os.lstat(f"{top}/{name}") for name in names)
+        whole |= (files := {file.st_ino: file.st_size for file in found})
+        by_entry.get(str(Path(*Path(top).parts[:depth])), {}).update(files)
+    return [sum(each.values()) for each in by_entry.values()], sum(whole.values())
 
 
 def prune(cache: Cache, idle_seconds: float) -> Iterator[Entry]:
