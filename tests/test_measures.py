@@ -160,6 +160,14 @@ def test_a_change_must_pass_both_the_threshold_and_the_floor(measure, before, af
     assert (sizes.ratio is None) == (before == 0)
 
 
+def test_one_reading_settles_a_leak_that_both_sets_have_but_no_peak_and_no_larger_leak():
+    def verdict(measure, before, after):
+        return judge_measure(measure, [Reading(before, after)], 0.03, 20).verdict
+
+    assert verdict(RETAINED, 900, 910) == "same"
+    assert verdict(RETAINED, 900, 1200) == verdict(PEAK, 4e7, 4e7) == "inconclusive"
+
+
 def test_a_measure_gets_rounds_of_its_own_and_identical_sides_get_no_verdict():
     def verdicts(seed, **how):
         cases = [work(str(n), peak=40e6, **how) for n in range(5)]

@@ -39,7 +39,7 @@ def judge_measure(
     found = judge(ratios, ratios, threshold_of_measures(threshold), sharers(comparisons))
     if measure is Measure.QUERIES:
         return replace(found, verdict=_verdict_on_counts(readings, threshold), note=None)
-    if _has_settled(measure, readings, ratios):
+    if _has_settled(measure, ratios):
         return replace(found, verdict=Verdict.SAME, note=None)
     return replace(found, verdict=_WORDS.get(found.verdict, found.verdict), note=None)
 
@@ -56,12 +56,11 @@ def _verdict_on_counts(readings: Sequence[Reading], threshold: float) -> Verdict
     return Verdict.SAME
 
 
-def _has_settled(measure: Measure, readings: Sequence[Reading], ratios: Sequence[float]) -> bool:
+def _has_settled(measure: Measure, ratios: Sequence[float]) -> bool:
     """Say whether memory is plainly the same. Unlike time, it hardly varies between processes."""
-    if measure is Measure.RETAINED_MEMORY and readings and not any(map(any, readings)):
-        return True
-    is_memory = measure is not Measure.FIRST_CALL
-    return is_memory and len(ratios) >= _TO_SETTLE and max(map(abs, ratios)) < _SETTLED
+    # What calls retain is already a mean of many, and takes a second to read if it is not nothing.
+    least = {Measure.RETAINED_MEMORY: 1, Measure.PEAK_MEMORY: _TO_SETTLE}.get(measure, math.inf)
+    return len(ratios) >= least and max(map(abs, ratios)) < _SETTLED
 
 
 def sizes_of(
