@@ -61,7 +61,7 @@ class NextSteps:
         in_python = all(each.language == "python" for each in self._run.config.sets)
         if in_python and row.pair not in explained.leads:
             return self._about(row, "To see which functions grew", "why")
-        if row.pair not in explained.causes:
+        if row.pair not in explained.causes and not self._run.config.varied:
             return self._about(row, "To find the package, release and commit", "bisect")
         if any(each.resumable for each in self._trials.get(row.pair, ())):
             return self._about(row, "To go on with the search", "bisect")
