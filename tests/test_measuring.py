@@ -566,6 +566,25 @@ def test_a_profile_keeps_like_functions_of_two_files_apart(spawn, tmp_path):
     assert sorted(functions[place].file for place, _ in caller.callees) == ["one.py", "two.py"]
 
 
+def test_arithmetic_that_is_kept_from_its_core_is_not_sampled_as_waiting(spawn):
+    source = """
+    import time
+    def bench_adds(): return lambda: sum(n * n for n in range(200_000))
+    def bench_sleeps(): return lambda: time.sleep(0.01)
+    """
+    waiting = {}
+    with cpu_hog(), cpu_hog(), WorkerPool(partial(spawn, source, 1)) as pool:
+        [worker] = pool.workers(["1"])
+        worker.watch_children()
+        for name in ("adds", "sleeps"):
+            worker.setup(Case(name, {}))
+            seen = worker.profile("sampled", 30)
+            waits = (own for s, own in seen.stacks if seen.functions[s[-1]].name == "waiting")
+            waiting[name] = sum(waits) / sum(own for _, own in seen.stacks)
+            worker.teardown()
+    assert waiting["adds"] < 0.1 < 0.7 < waiting["sleeps"]
+
+
 def test_lanes_time_at_once_on_their_own_cores_but_never_one_case(paired, tmp_path):
     source = """
     import os, time
