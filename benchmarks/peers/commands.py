@@ -17,8 +17,7 @@ import pyarrow.parquet as pq
 from run import FOLDER, neighbours
 from tools import HERE, call
 
-RELEASE = "23a9f98"
-_AS_RELEASED = "--disable=operators"  # which that release lacks
+RELEASE = "cde96f8"
 _PLANTED_IN = 8  # one case in so many
 
 
@@ -115,9 +114,9 @@ def main() -> None:
         )
     # Each work, and what its time is set against.
     works: dict[str, tuple[Callable[[], Result], Callable[[], Result]]] = {
-        "default": (partial(abreast, _AS_RELEASED), partial(abreast, variables=release())),
+        "default": (abreast, partial(abreast, variables=release())),
         "sweep": (
-            partial(abreast, "--preset=sweep", _AS_RELEASED),
+            partial(abreast, "--preset=sweep"),
             partial(abreast, "--preset=sweep", variables=release()),
         ),
         "many": (partial(many, 400, planted=False), partial(many, 100, planted=False)),
