@@ -79,7 +79,7 @@ def test_each_measure_gets_its_verdict_in_the_answer_the_page_and_the_history(
     assert {row["measure"] for row in rows(run, "measures") if row["case"] == "child_peak"} == {
         "peak_memory"
     }
-    assert "3 cases are worse" in done.stdout.splitlines()[0]
+    assert ", 3 worse." in done.stdout.splitlines()[1]  # the first line may lack the room
     assert "retained memory 0 B → " in (run / "report.md").read_text()
 
     page = open_page(run.resolve() / "report.html")
