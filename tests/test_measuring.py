@@ -566,6 +566,28 @@ def test_a_profile_keeps_like_functions_of_two_files_apart(spawn, tmp_path):
     assert sorted(functions[place].file for place, _ in caller.callees) == ["one.py", "two.py"]
 
 
+def test_the_full_collection_that_imports_leave_due_falls_into_no_profile(spawn):
+    source = """
+    import gc
+    gc.disable()  # as while a library is imported
+    HELD = [[] for _ in range(500_000)]
+    gc.freeze(), gc.unfreeze(), gc.enable()
+
+    def bench_lists():
+        def call():
+            [[] for _ in range(3000)]
+            seen.add(gc.get_stats()[2]["collections"])
+            assert len(seen) == 1, "a full collection"
+        seen = set()
+        return call
+    """
+    with WorkerPool(partial(spawn, source, 1)) as pool:
+        [worker] = pool.workers(["1"])
+        worker.watch_children()
+        worker.prepare(Case("lists", {}))
+        assert worker.profile("traced", 100).garbage.calls >= 1
+
+
 def test_arithmetic_that_is_kept_from_its_core_is_not_sampled_as_waiting(spawn):
     source = """
     import time

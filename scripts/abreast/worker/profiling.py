@@ -6,6 +6,7 @@ import cProfile
 import gc
 import mmap
 import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import repeat
@@ -26,6 +27,7 @@ _NATIVE = (
 
 def profile(calls: Calls, loops: int, runtime: Runtime, *, collects: bool) -> dict[str, Any]:
     """Run the case plainly, under cProfile and under the runtime's own profiler."""
+    _collect_after_imports(len(sys.modules))
     collecting, plain = gc.isenabled(), _Watch()
     gc.callbacks.append(plain.on_collection)
     try:
@@ -47,6 +49,12 @@ def profile(calls: Calls, loops: int, runtime: Runtime, *, collects: bool) -> di
         "garbage": _entry("garbage collection", plain.collections, plain.collecting, loops),
         "faults": _entry("page faults", plain.faults, faulting, loops),
     }
+
+
+@lru_cache(maxsize=1)
+def _collect_after_imports(_modules: int) -> None:
+    """Make the full collection that imports leave due, or one profile would get it every round."""
+    gc.collect()
 
 
 def _entry(name: str, calls: int, seconds: float, loops: int) -> dict[str, Any]:
