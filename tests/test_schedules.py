@@ -65,7 +65,7 @@ def test_a_case_that_cannot_be_decided_usually_stops_early_and_says_so():
     assert min(each.rounds for each in found) >= 8
     assert median(each.rounds for each in found) < (8 + 20) / 2
     assert max(each.rounds for each in found) <= 40
-    assert all("too noisy to settle soon" in each.note for each in found)
+    assert all("unlikely to settle soon" in each.note for each in found)
 
 
 def test_a_case_that_would_fail_the_gate_gets_rounds_until_it_is_bounded_and_at_most_forty():

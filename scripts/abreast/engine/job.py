@@ -50,9 +50,7 @@ class Job:
         """Return the cases to visit, each with whether that is done even if the time runs out."""
         self._undecided = sum(case.standing.alarms_left for case in self.cases)
         for case in (chosen := self._ask_stopping_rule()).hopeless:
-            why = (
-                f"it was given up after {case.standing.rounds} rounds, as too noisy to settle soon"
-            )
+            why = f"it was given up after {case.standing.rounds} rounds, as unlikely to settle soon"
             case.standing = case.standing.stopped(why)
         decided = sum(not case.standing.undecided for case in self.cases)
         while self._rounds_told < self.rounds_done:
