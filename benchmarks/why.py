@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 from abreast.model.causes import LeadRow
@@ -27,9 +28,9 @@ _IMPORTS = {
     **{"filelock": "pydoc", "typing_extensions": "unittest"},
 }
 _EXTRA = 0.5
-# Each with the seconds of one pass, roughly.
-_SPIN = "for _spun in range({}): pass", 15e-9
-_MORE_CALLS = "for _spun in range({}): __import__('networkx').utils.arbitrary_element('a')", 6e-7
+_SPIN = "for _spun in range({}): pass"
+_MORE_CALLS = "for _spun in range({}): __import__('networkx').utils.arbitrary_element('a')"
+_PASSES = 1000  # of such a loop, to find what one takes
 _OPERATORS = ("dense_sinh", "dense_cosh", "conv_sinh", "conv_cosh", "attention_cosh")
 
 
@@ -40,6 +41,14 @@ def abreast(folder: Path, *words: str | Path) -> str:
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
     return done.stdout
+
+
+@cache
+def seconds_of_a_pass(python: str, loop: str) -> float:
+    code = (
+        f"import timeit; print(min(timeit.repeat({loop.format(_PASSES)!r}, number=1, repeat=50)))"
+    )
+    return float(subprocess.check_output([python, "-c", code])) / _PASSES
 
 
 def plant(library: Path, python: str, seed: int) -> dict[str, str]:
@@ -53,7 +62,8 @@ def plant(library: Path, python: str, seed: int) -> dict[str, str]:
             (n for n in nodes if n.name == name and n.lineno >= line), key=lambda n: n.lineno
         )
         first = node.body[bool(ast.get_docstring(node))]
-        text, each = _MORE_CALLS if kind == "calls" else _SPIN
+        text = _MORE_CALLS if kind == "calls" else _SPIN
+        each = seconds_of_a_pass(python, text)
         place = min(n.lineno for n in [first, *getattr(first, "decorator_list", ())]) - 1
         lines.insert(
             place, f"{' ' * first.col_offset}{text.format(round(_EXTRA * seconds / each))}\n"
