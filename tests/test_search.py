@@ -82,11 +82,16 @@ def test_in_heavy_noise_the_right_point_is_named_and_none_where_nothing_changed(
 
 
 @pytest.mark.parametrize(
-    ("highs", "status"),
-    [([1.05], "not reproduced"), ([1.3, 1.05], "not reproduced"), ([1.3] * 3, "range")],
+    ("ratio", "highs", "status"),
+    [
+        (1.2, [1.05], "not reproduced"),
+        (1.2, [1.3, 1.05], "not reproduced"),
+        (1.2, [1.3] * 3, "range"),
+        (1.001, [1.05], "not reproduced"),
+    ],
 )
-def test_an_interval_that_holds_the_runs_ratio_is_tried_again_and_refutes_nothing(highs, status):
-    subject = Mock(judgement=Judgement(Verdict.SLOWER, 5, 1.2), row=Mock(threshold=0.03))
+def test_an_interval_that_holds_the_runs_slowdown_is_tried_again(ratio, highs, status):
+    subject = Mock(judgement=Judgement(Verdict.SLOWER, 5, ratio), row=Mock(threshold=0.03))
     again = [Judgement(Verdict.INCONCLUSIVE, 5, 1.02, 0.9, high) for high in highs]
 
     def run(_level, _old, _new, least):
