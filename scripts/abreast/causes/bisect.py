@@ -83,7 +83,11 @@ class Bisection:
         found: dict[Subject, Judgement] = {}
         for _ in range(_MOST_TRIES):
             found |= self._trials.run(Level.PACKAGE, old, new, least)
-            least = {e: size for e, size in least.items() if _is_undecided(found[e], e, size)}
+            least = {
+                each: size
+                for each, size in least.items()
+                if _is_undecided(found[each], each.judgement, size)
+            }
         for each in (each for each in subjects if found[each].verdict is not Verdict.SLOWER):
             own, status = found[each], CauseStatus.NOT_REPRODUCED
             why = f"it is {own.verdict}" if own.ratio else f"it did not run: {own.note}"
@@ -186,12 +190,12 @@ class Bisection:
         replace_of_measure(folder, subject.pair, subject.measure, CauseRow, rows)
 
 
-def _is_undecided(again: Judgement, subject: Subject, least: float) -> bool:
+def _is_undecided(again: Judgement, original: Judgement, least: float) -> bool:
     """Say whether it is not slower, though its interval holds a slowdown that the run found.
 
     A log ratio below the `least` that the trial looks for is no slowdown.
     """
-    holds = (again.high or 0) >= (subject.judgement.ratio or 1) > math.exp(least)
+    holds = (again.high or 0) >= (original.ratio or 1) > math.exp(least)
     return holds and again.verdict is not Verdict.SLOWER
 
 
